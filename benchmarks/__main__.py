@@ -3,6 +3,7 @@
 import argparse
 import functools
 import importlib
+import operator
 import os
 import pkgutil
 import re
@@ -12,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
-from benchmarks.floors import copy_bandwidth, launch_seconds
+from benchmarks.floors import copy_bandwidth, launch_timer
 from benchmarks.libraries import GPU_PEERS, LOADERS, Library
 from benchmarks.row import Body, Row
 from gpuarr import _core
@@ -28,6 +29,8 @@ from gpuarr import _core
 BATCH_SECONDS, BATCHES = 0.01, 7
 # Less than this may stay in the GPU's cache, and has no floor.
 CACHED_BYTES = 100 << 20
+# Gives the seconds a call, over so many calls.
+Timer = Callable[[int], float]
 
 
 def all_rows() -> list[tuple[str, Row]]:
@@ -40,7 +43,7 @@ def all_rows() -> list[tuple[str, Row]]:
     ]
 
 
-def median_seconds(library: Library, call: Body, inputs: list[Any]) -> float:
+def batch_timer(library: Library, call: Body, inputs: list[Any]) -> Timer:
     sample = call(*inputs)
     library.wait(sample)
     launch = library.launcher(sample)
@@ -55,11 +58,19 @@ def median_seconds(library: Library, call: Body, inputs: list[Any]) -> float:
         library.wait(result)
         return (time.perf_counter() - start) / repeats
 
-    once = timed(1)
-    if once > 0.1:
-        return statistics.median([once, timed(1), timed(1)])
-    repeats = int(BATCH_SECONDS / timed(3)) + 3
-    return statistics.median(timed(repeats) for _ in range(BATCHES))
+    return timed
+
+
+def median_seconds(timers: dict[str, Timer]) -> dict[str, float]:
+    """The libraries take turns, so that a busy host or a cold GPU slows them alike."""
+    times = {name: [timed(1)] for name, timed in timers.items()}
+    quick = [name for name in timers if times[name][0] <= 0.1]
+    repeats = {name: int(BATCH_SECONDS / timers[name](3)) + 3 for name in quick}
+    for turn in range(BATCHES):
+        for name, timed in timers.items():
+            if name in quick or turn < 2:
+                times[name].append(timed(repeats.get(name, 1)))
+    return {name: statistics.median(times[name][name in quick :]) for name in timers}
 
 
 def device_inputs(row: Row, library: Library, hosts: list[Any]) -> list[Any]:
@@ -113,12 +124,15 @@ def device_bytes(values: Iterable[Any]) -> int:
     return sum(value.nbytes for value in values if isinstance(value, ga.ndarray))
 
 
-def measure(outcome: Outcome, name: str, library: Library, hosts: list[Any], check: bool) -> None:
+def try_once(
+    outcome: Outcome, name: str, library: Library, hosts: list[Any], check: bool
+) -> Timer | None:
+    """Notes all but the warm time. None if the library has no spelling of the row."""
     row = outcome.row
     body = row.body_for(library.xp.library)
     call = body and library.prepare(row, functools.partial(body, library.xp))
     if not call:
-        return
+        return None
     inputs = device_inputs(row, library, hosts)
     library.wait(inputs)
     start = time.perf_counter()
@@ -134,7 +148,7 @@ def measure(outcome: Outcome, name: str, library: Library, hosts: list[Any], che
         outcome.peak_bytes[name] = library.peak(lambda: library.wait(call(*inputs)))
     if name == "gpuarr":
         outcome.launches = ga.counters()["launches"]
-    outcome.seconds[name] = median_seconds(library, call, inputs)
+    return batch_timer(library, call, inputs)
 
 
 def cells(outcome: Outcome, libraries: Iterable[str], bandwidth: float | None) -> list[str]:
@@ -216,11 +230,14 @@ def main() -> int:
         if not re.search(options.rows, f"{group}: {row.name}"):
             continue
         outcome, hosts = Outcome(row), list(row.inputs(shrink))
+        timers = {}
         try:
             for name, library in libraries.items():
-                measure(outcome, name, library, hosts, not options.unchecked)
+                if timer := try_once(outcome, name, library, hosts, not options.unchecked):
+                    timers[name] = timer
+            outcome.seconds = median_seconds(timers)
         except Exception as error:
-            print(f"| {row.name} | FAILED in {name}: {error!r:.300} |", flush=True)
+            print(f"| {row.name} | FAILED after {list(timers)}: {error!r:.300} |", flush=True)
             failures += 1
             continue
         print("|", " | ".join(cells(outcome, libraries, bandwidth)), "|", flush=True)
@@ -230,7 +247,12 @@ def main() -> int:
     for group, outcomes in groups.items():
         summarise(group, outcomes)
     if bandwidth:
-        print(f"Floors: {bandwidth / 1e12:.2f} TB/s, {launch_seconds() * 1e6:.1f} us a launch")
+        print(f"Floor: {bandwidth / 1e12:.2f} TB/s")
+        small = batch_timer(
+            libraries["gpuarr"], operator.add, [ga.to_device(np.ones(1000, "f4")) for _ in range(2)]
+        )
+        seconds = median_seconds({"a bare launch": launch_timer(), "a small a + b": small})
+        print("Microseconds:", ", ".join(f"{name} {s * 1e6:.2f}" for name, s in seconds.items()))
     if re.search(options.rows, "import"):
         imports = (f"{name} {import_seconds(name) * 1000:.0f}" for name in ("gpuarr", "numpy"))
         print("Import, ms:", ", ".join(imports))

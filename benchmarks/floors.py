@@ -41,9 +41,9 @@ def copy_bandwidth() -> float:
     return 2 * size * count / _best_seconds(copy_often)
 
 
-def launch_seconds() -> float:
-    """One launch of an empty kernel from C."""
-    count, driver = 3000, ctypes.CDLL("libcuda.so.1")
+def launch_timer() -> Callable[[int], float]:
+    """Gives the seconds a launch of an empty kernel from C, over so many launches."""
+    driver = ctypes.CDLL("libcuda.so.1")
     source = 'extern "C" __global__ void nothing() {}'
     cubin = _core.nvrtc_compile(source, _core.describe_gpu(None)["architecture"])
     module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
@@ -53,4 +53,11 @@ def launch_seconds() -> float:
         built, code = f"{folder}/bare_launch.so", Path(__file__).with_name("bare_launch.c")
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", code, "-o", built], check=True)
         launch = ctypes.CDLL(built).launch_often
-    return _best_seconds(lambda: _check(launch(driver.cuLaunchKernel, kernel, count))) / count
+
+    def timed(count: int) -> float:
+        start = time.perf_counter()
+        _check(launch(driver.cuLaunchKernel, kernel, count))
+        ga.synchronize()
+        return (time.perf_counter() - start) / count
+
+    return timed

@@ -147,6 +147,14 @@ def test_libraries_on_shared_operands():
     in_threads(work)
 
 
+def test_each_thread_gets_the_count_of_its_own_mask():
+    def work(number):
+        x = ga.arange(5000)
+        return {len(x[x < 100 + number]) for _ in range(50)}
+
+    assert in_threads(work) == [{100 + number} for number in range(THREADS)]
+
+
 def test_large_transfers_at_once():
     def work(number):
         host = np.arange(2**21 + 9) + number

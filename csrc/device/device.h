@@ -6,7 +6,8 @@
 
 enum { GA_MAX_INPUTS = 32, GA_MAX_OPERANDS = GA_MAX_INPUTS + GA_MAX_RESULTS, GA_MAX_SCALARS = 128 };
 
-typedef enum { GA_MEMORY_DEVICE, GA_MEMORY_PINNED, GA_MEMORY_UNIFIED } ga_memory;
+// An answer is one element that a call makes only to download it. No user's array is one.
+typedef enum { GA_MEMORY_DEVICE, GA_MEMORY_PINNED, GA_MEMORY_UNIFIED, GA_MEMORY_ANSWER } ga_memory;
 
 // The last three have one output, of rank 0, which is where their target starts. They walk the
 // space in C order.

@@ -89,7 +89,7 @@ static int try_reduce(const ga_view *output, ga_array *source, const ga_reductio
 // `kept` is `form` with the reduced axes left in, at length 1.
 static int run(ga_array *result, ga_view *kept, const ga_view *form, ga_array *source,
                const ga_reduction *r) {
-    if (ga_array_new(result, source->device, form, GA_MEMORY_DEVICE) < 0) return -1;
+    if (ga_array_new(result, source->device, form, r->memory) < 0) return -1;
     kept->data = result->view.data;
     bool must_wait = false;
     int status;
@@ -131,7 +131,8 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
 
 int ga_reduce_to_host(ga_scalar *result, ga_array *source, ga_op op, ga_dtype dtype) {
     ga_array total = {0};
-    const ga_reduction reduction = {GA_REDUCE_OP, op, dtype, ga_all_axes(source->view.ndim)};
+    const ga_reduction reduction = {GA_REDUCE_OP, op, dtype, ga_all_axes(source->view.ndim),
+                                    .memory = GA_MEMORY_ANSWER};
     int status = ga_reduce(&total, source, &reduction);
     if (status == 0) status = ga_download_scalar(&total, result);
     ga_array_clear(&total);

@@ -12,6 +12,7 @@ typedef struct {
     // These two are optional, and only for an op.
     const ga_value *initial; // for an ordered reduction, a scalar of `dtype`
     ga_array *mask;          // of bools, and broadcasts to the source
+    ga_memory memory;        // of the result
 } ga_reduction;
 
 // With no value and no initial one, an output is the op's neutral element.

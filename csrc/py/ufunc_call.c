@@ -45,20 +45,15 @@ static int compare_mixed_signs(call *c) {
 }
 
 static int any_negative(ga_device *device, ga_value exponents, ga_array *mask, ga_scalar *found) {
-    ga_array negative = {.flags = GA_TRANSIENT}, selected = {.flags = GA_TRANSIENT}, any = {0};
+    ga_array negative = {.flags = GA_TRANSIENT}, selected = {.flags = GA_TRANSIENT};
     int status =
         ga_apply(&negative, device, GA_OP_less, exponents.dtype,
                  (ga_value[]){exponents, ga_scalar_value((ga_scalar){{0, 0}}, exponents.dtype)});
     if (status == 0 && mask)
         status = ga_apply(&selected, device, GA_OP_logical_and, GA_BOOL,
                           (ga_value[]){ga_array_value(&negative), ga_array_value(mask)});
-    ga_array *tested = mask ? &selected : &negative;
     if (status == 0)
-        status = ga_reduce(&any, tested,
-                           &(ga_reduction){GA_REDUCE_OP, GA_OP_logical_or, GA_BOOL,
-                                           ga_all_axes(tested->view.ndim)});
-    if (status == 0) status = ga_download_scalar(&any, found);
-    ga_array_clear(&any);
+        status = ga_reduce_to_host(found, mask ? &selected : &negative, GA_OP_logical_or, GA_BOOL);
     ga_array_clear(&selected);
     ga_array_clear(&negative);
     return status;

@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-enum { MAX_MOVERS = 16, PIECE = 2 << 20, SMALLEST_STAGED = 8 * PIECE };
+enum { MAX_MOVERS = 16, PIECE = 2 << 20, SMALLEST_STAGED = 8 * PIECE, LOOKS_PER_QUERY = 1 << 15 };
 
 typedef struct {
     ga_gpu *gpu;
@@ -108,6 +108,16 @@ static int is_pageable(const void *host) {
                                                                                        : type == 0;
 }
 
+// An answer arrives some microseconds before the driver knows that its kernel has ended.
+static CUresult read_answer(CUstream stream, const transfer *job) {
+    const volatile uint64_t *answer = (const uint64_t *)job->source;
+    CUresult result = CUDA_ERROR_NOT_READY;
+    for (unsigned looks = 1; *answer == GA_NO_ANSWER && result == CUDA_ERROR_NOT_READY; looks++)
+        if (looks % LOOKS_PER_QUERY == 0) result = ga_driver.cuStreamQuery(stream);
+    memcpy(job->target, &(uint64_t){*answer}, job->nbytes);
+    return result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result;
+}
+
 int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bool upload) {
     int staged = nbytes >= SMALLEST_STAGED ? is_pageable(upload ? source : target) : 0;
     if (staged < 0 || (staged && prepare_staging(gpu) < 0)) return -1;
@@ -117,7 +127,9 @@ int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bo
     transfer job = {gpu, target, source, nbytes, upload, 0};
     PyThreadState *thread = PyEval_SaveThread();
     CUresult result = staged ? copy_staged(gpu->staging, stream, &job)
-                             : copy_on(ga_stream_handle(gpu, stream), target, source, nbytes);
+                      : ga_is_answer(gpu, source)
+                          ? read_answer(ga_stream_handle(gpu, stream), &job)
+                          : copy_on(ga_stream_handle(gpu, stream), target, source, nbytes);
     PyEval_RestoreThread(thread);
     return ga_driver_check(result, upload ? "copying to the GPU" : "copying from the GPU");
 }

@@ -33,7 +33,8 @@ typedef struct {
 
 extern ga_driver_table ga_driver;
 
-enum { GA_SIZE_CLASSES = 12, GA_CACHED_PER_CLASS = 32 };
+enum { GA_SIZE_CLASSES = 12, GA_CACHED_PER_CLASS = 32, GA_ANSWERS = 64 };
+#define GA_NO_ANSWER UINT64_MAX
 
 // Work goes to the primary context, and by default to its legacy stream, as PyTorch's and CuPy's.
 typedef struct {
@@ -46,12 +47,19 @@ typedef struct {
         int count;
         CUdeviceptr blocks[GA_CACHED_PER_CLASS];
     } small_blocks[GA_SIZE_CLASSES];
-    CUdeviceptr tickets;        // and then partials, shared by the default stream's reductions
+    CUdeviceptr tickets; // and then partials, shared by the default stream's reductions
+    // Pinned, so that a kernel's answer needs no copy after it. A bit for each one in use.
+    uint64_t *answers;
+    uint64_t answers_taken;
     struct ga_streams *streams; // NULL until the first Stream is made
     struct ga_staging *staging;
     ga_table kernels;
     bool reclaimed_for_launch; // memory was freed for the launch that is being tried again
 } ga_gpu;
+
+static inline bool ga_is_answer(const ga_gpu *gpu, const void *data) {
+    return (uintptr_t)data - (uintptr_t)gpu->answers < GA_ANSWERS * sizeof *gpu->answers;
+}
 
 int ga_driver_failure(CUresult result, const char *call);
 

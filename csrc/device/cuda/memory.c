@@ -16,7 +16,10 @@ int ga_gpu_create_pool(ga_gpu *gpu) {
     if (GA_CU(cuMemPoolCreate, &gpu->pool, &properties) < 0 ||
         GA_CU(cuMemPoolSetAttribute, gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
               &keep_everything) < 0 ||
-        GA_CU(cuMemAlloc, &gpu->tickets, GA_MAX_TICKETS * sizeof(unsigned) + GA_PARTIALS_BYTES) < 0)
+        GA_CU(cuMemAlloc, &gpu->tickets, GA_MAX_TICKETS * sizeof(unsigned) + GA_PARTIALS_BYTES) <
+            0 ||
+        GA_CU(cuMemHostAlloc, (void **)&gpu->answers, GA_ANSWERS * sizeof *gpu->answers,
+              CU_MEMHOSTALLOC_DEVICEMAP) < 0)
         return -1;
     return GA_CU(cuMemsetD32, gpu->tickets, 0, GA_MAX_TICKETS);
 }
@@ -40,12 +43,20 @@ static CUresult allocate_on_device(ga_gpu *gpu, int stream, size_t nbytes, CUdev
 }
 
 int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
+    if (memory == GA_MEMORY_ANSWER && nbytes <= sizeof *gpu->answers && ~gpu->answers_taken) {
+        const int vacant = __builtin_ctzll(~gpu->answers_taken);
+        gpu->answers_taken |= (uint64_t)1 << vacant;
+        gpu->answers[vacant] = GA_NO_ANSWER;
+        *data = gpu->answers + vacant;
+        return 0;
+    }
+    if (memory == GA_MEMORY_ANSWER) memory = GA_MEMORY_DEVICE;
     const int stream = ga_current_stream(gpu);
     if (stream < 0) return -1;
     CUdeviceptr block = 0;
     nbytes = nbytes ? nbytes : 1;
-    // Kernels may read small items in whole words.
-    const size_t padded = (nbytes + 3) & ~(size_t)3;
+    // Kernels read whole vectors.
+    const size_t padded = (nbytes + 15) & ~(size_t)15;
     CUresult result =
         memory == GA_MEMORY_DEVICE ? allocate_on_device(gpu, stream, padded, &block)
         : memory == GA_MEMORY_UNIFIED
@@ -60,7 +71,11 @@ int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
 
 int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
     CUdeviceptr block = (CUdeviceptr)data;
-    if (memory != GA_MEMORY_DEVICE) {
+    if (ga_is_answer(gpu, data)) {
+        gpu->answers_taken &= ~((uint64_t)1 << ((uint64_t *)data - gpu->answers));
+        return 0;
+    }
+    if (memory == GA_MEMORY_PINNED || memory == GA_MEMORY_UNIFIED) {
         if (GA_CU(cuStreamSynchronize, CU_STREAM_LEGACY) < 0) return -1;
         return memory == GA_MEMORY_PINNED ? GA_CU(cuMemFreeHost, data) : GA_CU(cuMemFree, block);
     }

@@ -61,6 +61,8 @@ ON_MATRICES = {
     "joined rows": lambda xp, x: x.reshape(-1, 3) + x[0, :3],
     "reduced rows": lambda xp, x: x.max(1),
     "reduced short rows": lambda xp, x: x.reshape(-1, 4).max(1),
+    "reduced shifted columns": lambda xp, x: x.view("i1")[:, 1:-1].sum(0),
+    "reduced in groups of blocks": lambda xp, x: xp.tile(x, (8, 1)).reshape(-1, 86).sum(0),
     "reduced columns": lambda xp, x: x.argmin(0),
     "ordered reduction": lambda xp, x: xp.subtract.reduce(x, 1),
     "scanned rows": lambda xp, x: x.cumsum(1),

@@ -55,6 +55,14 @@ def test_short_axes_share_a_tile(shape, dtype):
     agree(lambda xp, a, b: b + a.T, sample(dtype, shape), sample(dtype, shape[::-1], 1))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "f2", "f4"])
+@pytest.mark.parametrize("shape", [(515, 131), (1301, 45), (259, 7, 23)], ids=str)
+def test_transposes_into_long_ragged_rows(shape, dtype):
+    agree(
+        lambda xp, a, b: (a.T.copy(), b - a.T), sample(dtype, shape), sample(dtype, shape[::-1], 1)
+    )
+
+
 def test_many_transposed_operands():
     agree(
         lambda xp, first, *rest: first + sum(x.T for x in rest),

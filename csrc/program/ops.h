@@ -18,7 +18,7 @@ typedef enum {
 } ga_op;
 
 enum { GA_MAX_ARITY = 4 };
-enum { GA_COSTLY = 1, GA_RAW = 2, GA_INTERNAL = 4, GA_SHARES = 8 };
+enum { GA_COSTLY = 1, GA_RAW = 2, GA_INTERNAL = 4, GA_SHARES = 8, GA_TRUSTS = 16 };
 
 typedef enum {
     GA_NEUTRAL_ORDERED,

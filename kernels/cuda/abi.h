@@ -2,7 +2,7 @@
 #ifndef GA_CUDA_ABI_H
 #define GA_CUDA_ABI_H
 
-enum { GA_THREADS = 256, GA_WARP = 32, GA_MAX_TICKETS = 8192 };
+enum { GA_THREADS = 256, GA_WARP = 32, GA_MAX_TICKETS = 8192, GA_SEGMENT_GROUP = 16 };
 
 // How a thread reaches the elements of its chunk of an operand.
 typedef enum {
@@ -32,16 +32,27 @@ typedef enum {
 // Flags for where a scan starts afresh.
 enum { GA_WHERE_TOLD = 1, GA_AT_EACH_ROW = 2 };
 
+// How a block's threads form columns, which have outputs of their own, and lanes, which share them.
+// From one thread to the next, these four count up in this order. Any threads left over are idle.
+typedef struct {
+    int near_lanes_log2; // within a warp
+    int near_columns, far_lanes, far_columns;
+    int by_near_columns, by_far_lanes; // 65536 over each, rounded up
+} ga_team_shape;
+
 // A kernel's one parameter is this, a pointer for each operand, the axes, then the scalars.
 // An axis is its extent in chunks, a divisor for that (magic, shift) and a stride for each operand.
 typedef struct {
     long long length;       // of the axis that chunks run along, in elements
     long long cross_length; // of a tile's other axis, or of a column's segment
-    long long kept_chunks, reduced_chunks;
-    int lanes_log2;    // threads of a block that share an output
-    int lanes_shift;   // the first bit of threadIdx.x that numbers them
-    int columns;       // that a block scans
-    int passes_left;   // after this launch
+    long long walk_length;  // in elements
+    long long walk_gap;     // between the chunks of a thread's batch, in elements
+    long long kept_chunks;
+    long long reduced_chunks; // or batches of them
+    ga_team_shape team;
+    int walk_mask;     // the bits of a batch's number that count within a gap
+    int group_log2;    // blocks whose states one of them merges
+    int rows_first;    // neighbouring blocks take patches down the rows
     void *partials;    // states of the blocks that share an output
     unsigned *tickets; // how many of those have finished
     unsigned long long start[2];

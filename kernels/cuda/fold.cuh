@@ -7,7 +7,7 @@ GA_INLINE Inputs inputs_at(const Args &args, Index place) {
     Chunk chunk;
     chunk.locate<KEPT_NDIM, NDIM - 1>(args, place, Index(args.header.reduced_chunks));
     Inputs inputs = {};
-    inputs.load_from<true>(args, chunk);
+    inputs.load_from(args, chunk);
     return inputs;
 }
 

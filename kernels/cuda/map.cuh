@@ -9,9 +9,10 @@ __launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args)
     Chunk chunks[UNROLL];
     Inputs inputs[UNROLL] = {};
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++)
+    for (int i = 0; i < UNROLL; i++) {
         chunks[i].locate<0, NDIM - 1>(args, first + i * GA_THREADS, total);
-    load_all(args, chunks, inputs);
+        inputs[i].load_from(args, chunks[i]);
+    }
 #pragma unroll
     for (int i = 0; i < UNROLL; i++) compute_and_store(args, chunks[i], inputs[i]);
 }

@@ -16,8 +16,8 @@ struct Outputs {
             compute(args, inputs, j, [&](auto... results) { keep(j, results...); });
     }
 
-    template <bool Full> GA_INLINE void store_to(const Args &args, const Chunk &chunk) const {
-#define GA_STORE_ONE(operand, type, access) store<Full, operand>(args, chunk, operand_##operand);
+    GA_INLINE void store_to(const Args &args, const Chunk &chunk) const {
+#define GA_STORE_ONE(operand, type, access) store<operand>(args, chunk, operand_##operand);
         GA_OUTPUTS(GA_STORE_ONE)
     }
 };
@@ -25,8 +25,7 @@ struct Outputs {
 GA_INLINE void compute_and_store(const Args &args, const Chunk &chunk, const Inputs &inputs) {
     Outputs outputs = {};
     outputs.compute_from(args, inputs);
-    if (chunk.count == WIDTH) outputs.store_to<true>(args, chunk);
-    else if (WIDTH > 1) outputs.store_to<false>(args, chunk);
+    outputs.store_to(args, chunk);
 }
 
 } // namespace ga

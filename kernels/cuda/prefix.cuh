@@ -3,9 +3,10 @@
 // Each block takes a tile and posts its total on a board. The last tile of each group of 32 also
 // posts the group's total, one level up, and so on. A tile's number, in base 32, then says how many
 // entries of each level precede it. Which entries are merged depends on that number alone, never
-// on timing, so floats get the same bits in each run. A block waits only for earlier blocks, which
-// the GPU has started already, and no chain of waits is longer than the number of levels.
+// on timing, so floats get the same bits in each run. No chain of waits is longer than the
+// number of levels.
 #pragma once
+#include "cuda/board.cuh"
 #include "cuda/states.cuh"
 
 namespace ga {
@@ -24,40 +25,11 @@ template <int Lanes = GA_WARP> GA_INLINE State scan_warp(State state) {
     return state;
 }
 
-// The board starts as zeros. Each word of a state travels with its own mark, so needs no fence.
-GA_INLINE u64 *board_entry(const Args &args, int level, u32 entry) {
+GA_INLINE Entry<State> *board_entry(const Args &args, int level, u32 entry) {
     u64 before = entry;
 #pragma unroll 1
     for (int lower = 0; lower < level; lower++) before += gridDim.x >> 5 * lower;
-    return static_cast<u64 *>(args.header.partials) + before * Words::COUNT;
-}
-
-GA_INLINE void post(u64 *entry, State state) {
-    const Words packed = Words::of(state);
-#pragma unroll
-    for (int i = 0; i < Words::COUNT; i++)
-        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(entry + i),
-                     "l"(1ull << 32 | packed.words[i])
-                     : "memory");
-}
-
-GA_INLINE State wait_for(const u64 *entry) {
-    Words packed;
-    for (;;) {
-        bool posted = true;
-#pragma unroll
-        for (int i = 0; i < Words::COUNT; i++) {
-            u64 marked;
-            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];"
-                         : "=l"(marked)
-                         : "l"(entry + i)
-                         : "memory");
-            packed.words[i] = u32(marked);
-            posted &= marked >> 32 != 0;
-        }
-        if (__all_sync(ALL_LANES, posted)) return packed.state();
-        __nanosleep(100);
-    }
+    return static_cast<Entry<State> *>(args.header.partials) + before;
 }
 
 GA_INLINE int digit_at(int level) { return u64(blockIdx.x) >> 5 * level & 31; }
@@ -66,7 +38,8 @@ GA_INLINE int digit_at(int level) { return u64(blockIdx.x) >> 5 * level & 31; }
 GA_INLINE State earlier_in_group(const Args &args, int level) {
     const int count = digit_at(level);
     const u32 first = (blockIdx.x >> 5 * level) - count;
-    const State state = wait_for(board_entry(args, level, first + min(lane_number(), count - 1)));
+    const State state =
+        board_entry(args, level, first + min(lane_number(), count - 1))->wait(ALL_LANES);
     return from_lane(scan_warp(state), count - 1);
 }
 
@@ -83,7 +56,7 @@ GA_INLINE void look_back(const Args &args, State total, Words (&levels)[WARPS]) 
         total = State::merge(earlier, total);
     }
     if (lane_number() != 0) return;
-    if (ends_group) post(board_entry(args, level + 1, blockIdx.x >> 5 * (level + 1)), total);
+    if (ends_group) board_entry(args, level + 1, blockIdx.x >> 5 * (level + 1))->post(total);
     levels[level] = Words::of(earlier);
 }
 
@@ -99,11 +72,11 @@ GA_INLINE bool merge_before_warp(const Args &args, State total, State &before, b
     bool any = warp > 0;
     if (gridDim.x == 1) return any;
     total = from_lane(scanned, WARPS - 1);
-    if (threadIdx.x == 0) post(board_entry(args, 0, blockIdx.x), total);
+    if (threadIdx.x == 0) board_entry(args, 0, blockIdx.x)->post(total);
     if (!near) {
         look_back(args, total, levels);
     } else if (warp == 0 && blockIdx.x > 0) {
-        const State previous = wait_for(board_entry(args, 0, blockIdx.x - 1));
+        const State previous = board_entry(args, 0, blockIdx.x - 1)->wait(ALL_LANES);
         if (threadIdx.x == 0) levels[0] = Words::of(previous);
     }
     __syncthreads();

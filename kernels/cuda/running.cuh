@@ -10,13 +10,13 @@ GA_INLINE void compute_states(const Args &args, const Inputs &inputs, State (&st
         compute(args, inputs, j, [&](auto... results) { states[j] = state_of(results...); });
 }
 
-GA_INLINE void store_states(const Args &args, const Chunk &chunk, const State (&states)[WIDTH]) {
-    using Output = GA_OUTPUTS(GA_TYPE_OF);
+using Output = GA_OUTPUTS(GA_TYPE_OF);
+
+GA_INLINE auto pack_states(const State (&states)[WIDTH]) {
     Pack<Output, GA_OUTPUTS(GA_ACCESS_OF)> pack = {};
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) pack.set(j, convert<Output>(states[j].value));
-    if (chunk.count == WIDTH) store<true, OPERANDS - 1>(args, chunk, pack);
-    else if (WIDTH > 1) store<false, OPERANDS - 1>(args, chunk, pack);
+    return pack;
 }
 
 } // namespace ga

@@ -27,11 +27,9 @@ GA_INLINE Chunk chunk_at(const Args &args, int i) {
 }
 
 GA_INLINE void fill_runs(const Args &args) {
-    Chunk chunks[UNROLL];
     Inputs inputs[UNROLL] = {};
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++) chunks[i] = chunk_at(args, i);
-    load_all(args, chunks, inputs);
+    for (int i = 0; i < UNROLL; i++) inputs[i].load_from(args, chunk_at(args, i));
 #pragma unroll
     for (int i = 0; i < UNROLL; i++) {
         State states[WIDTH];
@@ -104,6 +102,6 @@ __launch_bounds__(GA_THREADS) void gpuarr_scan(const __grid_constant__ Args args
             states[j] = state_of(values.get(j));
             if (j < reached) states[j] = State::merge(prefix, states[j]);
         }
-        store_states(args, chunk_at(args, i), states);
+        store<OPERANDS - 1>(args, chunk_at(args, i), pack_states(states));
     }
 }

@@ -1,127 +1,167 @@
-// A scan down columns, which lie side by side in memory. A block walks the length of its columns.
-// Each has several lanes that take UNROLL places each; with one, it goes in index order.
-// A column's lanes in one warp form a group, and take turns, so that their accesses lie together.
-// Too few columns to fill the GPU are cut into gridDim.y segments. A first pass then finds only
-// each segment's total, and the second starts from those that precede it.
+// A scan down columns, which lie side by side in memory. A block walks the length of its columns
+// in rounds, in which each lane scans UNROLL consecutive places. With one lane, it goes in index
+// order. Short rows are TURNED: lanes read and write neighbouring rows, so that their accesses lie
+// together, and swap values in shared memory.
+//
+// Too few columns to fill the GPU are cut into gridDim.y segments. A block then reads its segment
+// twice, the second time from the cache: for its total, and to scan on from those before it.
+#include "cuda/board.cuh"
 #include "cuda/running.cuh"
+#include "cuda/team.cuh"
 
-__shared__ Words totals[WIDTH][GA_THREADS];
+struct Row {
+    State states[WIDTH];
 
-GA_INLINE void publish(const State (&own)[WIDTH]) {
-    __syncthreads();
+    static GA_INLINE Row merge(Row a, const Row &b) {
 #pragma unroll
-    for (int j = 0; j < WIDTH; j++) totals[j][threadIdx.x] = Words::of(own[j]);
-    __syncthreads();
-}
+        for (int j = 0; j < WIDTH; j++) a.states[j] = State::merge(a.states[j], b.states[j]);
+        return a;
+    }
+};
 
-// Merges what every `step`-th thread before `end` has published, this thread among them.
-// `earlier` gets the merge of those before this thread, if there are any.
-GA_INLINE void merge_published(int step, int end, State (&all)[WIDTH], State (&earlier)[WIDTH]) {
-    const int first = threadIdx.x & (step - 1);
-#pragma unroll
-    for (int j = 0; j < WIDTH; j++) earlier[j] = all[j] = totals[j][first].state();
+// A round's values travel while the last one's are scanned. Turning needs the registers more, and
+// other blocks to run during its barriers.
+constexpr bool AHEAD = !TURNED;
+constexpr int FEWEST_RESIDENT = TURNED && sizeof(Row) <= 4 ? 4 : 0;
+
+// UNROLL is odd when this is used, which puts the lanes in different banks.
+__shared__ Row tile[TURNED ? GA_THREADS * UNROLL : 1];
+// Its two sides take turns, so that one barrier a step is enough.
+__shared__ Row exchange[2][SHARED ? GA_THREADS : 1];
+
+// The block is one team of near columns and far lanes.
+struct Lanes : Team {
+    int side = 0;
+
+    // Gives the merge of the first `count` lanes. Lanes but the first get that of those before.
+    GA_INLINE Row scan(Row own, int count, Row &earlier) {
+        if constexpr (!SHARED) return own;
 #pragma unroll 1
-    for (int at = first + step; at < end; at += step) {
-#pragma unroll
-        for (int j = 0; j < WIDTH; j++) {
-            if (at == threadIdx.x) earlier[j] = all[j];
-            all[j] = State::merge(all[j], totals[j][at].state());
+        for (int gap = 1;; gap *= 2) {
+            Row *all = exchange[side ^= 1];
+            all[threadIdx.x] = own;
+            __syncthreads();
+            if (gap < count) {
+                if (lane >= gap) own = Row::merge(all[threadIdx.x - gap * columns], own);
+                continue;
+            }
+            if (lane > 0) earlier = all[threadIdx.x - columns];
+            return all[(count - 1) * columns + min(column, columns - 1)];
         }
     }
-}
 
-GA_INLINE Words *segment_total(const Args &args, int columns, int segment) {
-    return static_cast<Words *>(args.header.partials) +
-           ((blockIdx.x * gridDim.y + segment) * columns + (threadIdx.x & (columns - 1))) * WIDTH;
-}
-
-GA_INLINE void merge_earlier_segments(const Args &args, int lanes_log2, State (&carry)[WIDTH]) {
-    const int columns = GA_THREADS >> lanes_log2, lane = threadIdx.x >> (8 - lanes_log2);
-    const int count = blockIdx.y, share = ((count - 1) >> min(lanes_log2, 5)) + 1;
-#pragma unroll 4
-    for (int at = lane * share; at < min((lane + 1) * share, count); at++) {
+    // Swaps rows that lie a whole team apart for consecutive ones, or back.
+    template <bool Back> GA_INLINE void turn(Row (&rows)[UNROLL]) const {
+        // An idle thread has a row of its own, after the others'.
+        const bool idle = column >= columns;
+        Row *apart = tile + (idle ? threadIdx.x * UNROLL : threadIdx.x);
+        Row *together = idle ? apart : tile + lane * UNROLL * columns + column;
+        const int far = idle ? 0 : lanes * columns, near = idle ? 0 : columns;
 #pragma unroll
-        for (int j = 0; j < WIDTH; j++) {
-            const State total = segment_total(args, columns, at)[j].state();
-            carry[j] = at == lane * share ? total : State::merge(carry[j], total);
-        }
+        for (int i = 0; i < UNROLL; i++) *(Back ? together + i * near : apart + i * far) = rows[i];
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++) rows[i] = *(Back ? apart + i * far : together + i * near);
     }
-    State unused[WIDTH];
-    publish(carry);
-    merge_published(columns, ((count - 1) / share + 1) * columns, carry, unused);
-}
+};
 
-// Scans a group's places. `carry` precedes them if `carries`, and comes out as their total.
-GA_INLINE void scan_group(State (&states)[UNROLL][WIDTH], int columns, bool carries,
-                          State (&carry)[WIDTH]) {
+// Posts this segment's total, and gives the merge of those before it. The board has levels, as in
+// prefix.cuh, with GA_SEGMENT_GROUP entries of one for each of the next.
+GA_INLINE Row look_back(const Args &args, Lanes &team, Row total) {
+    const i64 each = i64(gridDim.x) * team.columns;
+    Entry<Row> *level = static_cast<Entry<Row> *>(args.header.partials) +
+                        blockIdx.x * team.columns + min(team.column, team.columns - 1);
+    bool posts = threadIdx.x < team.columns && blockIdx.y < gridDim.y - 1, any = false;
+    Row before = {}, unused;
 #pragma unroll 1
-    for (int gap = columns; gap < GA_WARP; gap *= 2) {
-#pragma unroll
-        for (int i = 0; i < UNROLL * WIDTH; i++) {
-            State &own = states[i / WIDTH][i % WIDTH];
-            const State below = from_below(own, gap);
-            if (lane_number() >= gap) own = State::merge(below, own);
+    for (u32 place = blockIdx.y, size = gridDim.y;;
+         place /= GA_SEGMENT_GROUP, size /= GA_SEGMENT_GROUP) {
+        if (posts) level[place * each].post(any ? Row::merge(before, total) : total);
+        if (place == 0) return before;
+        if (const int count = place % GA_SEGMENT_GROUP) {
+            const int share = (count - 1) / team.lanes + 1, first = team.lane * share;
+            Row own = {};
+#pragma unroll 1
+            for (int at = first; at < min(first + share, count); at++) {
+                const Row next = level[(place - count + at) * each].wait();
+                own = at > first ? Row::merge(own, next) : next;
+            }
+            own = team.scan(own, (count - 1) / share + 1, unused);
+            before = any ? Row::merge(own, before) : own;
+            any = true;
         }
+        posts &= place % GA_SEGMENT_GROUP == GA_SEGMENT_GROUP - 1;
+        level += size * each;
     }
+}
+
+// Stores a lane's rows, which follow `earlier`. The output is new, and so is packed along its rows.
+GA_INLINE void finish_round(const Args &args, const Lanes &team, const Chunk &first, Row earlier,
+                            Row (&rows)[UNROLL]) {
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++) {
+    for (int i = 0; i < UNROLL; i++)
+        if (team.lane > 0) rows[i] = Row::merge(earlier, rows[i]);
+    if constexpr (TURNED) team.turn<true>(rows);
+    const int gap = TURNED ? team.lanes : 1;
+    char *at = address_of<OPERANDS - 1, Output, GA_PACKED>(args, first, 0);
 #pragma unroll
-        for (int j = 0; j < WIDTH; j++) {
-            if (i > 0 || carries) states[i][j] = State::merge(carry[j], states[i][j]);
-            carry[j] = states[i][j];
-            if (columns < GA_WARP)
-                carry[j] = from_lane(carry[j], lane_number() | (GA_WARP - columns));
-        }
-    }
+    for (int i = 0; i < UNROLL; i++, at += args.axes[WALK_AXIS].strides[OPERANDS - 1] * gap)
+        store_pack(pack_states(rows[i].states),
+                   i * gap < first.ahead - first.moved ? first.count : 0,
+                   [at](int j) { return at + j * sizeof(Output); });
 }
 
 extern "C" __global__
-__launch_bounds__(GA_THREADS) void gpuarr_scan_columns(const __grid_constant__ Args args) {
-    const int lanes_log2 = ORDERED ? 0 : args.header.lanes_log2;
-    const int columns = GA_THREADS >> lanes_log2, lane = threadIdx.x >> (8 - lanes_log2);
-    const int group_lanes = 1 << max(lanes_log2 - 3, 0), in_group = lane & (group_lanes - 1);
-    const bool totals_only = !ORDERED && args.header.passes_left > 0, leads = lane < group_lanes;
-    const Index length = Index(args.header.reduced_chunks);
-    const Index segment = Index(args.header.cross_length), begin = Index(blockIdx.y) * segment;
-    Chunk top;
-    const int column = threadIdx.x & (columns - 1), used = args.header.columns;
-    top.locate<0, KEPT_NDIM - 1>(args, Index(blockIdx.x) * used + min(column, used - 1),
-                                 Index(args.header.kept_chunks));
-    if (column >= used) top.count = 0;
-    if (lanes_log2 == 0 && top.count == 0) return;
-    State carry[WIDTH] = {};
-    const bool carries = !ORDERED && !totals_only && blockIdx.y > 0;
-    if (carries) merge_earlier_segments(args, lanes_log2, carry);
+__launch_bounds__(GA_THREADS,
+                  FEWEST_RESIDENT) void gpuarr_scan_columns(const __grid_constant__ Args args) {
+    Lanes team = {Team(args.header.team)};
+    const Index begin = Index(blockIdx.y) * Index(args.header.cross_length);
+    const Index end = min(begin + Index(args.header.cross_length), Index(args.header.walk_length));
+    const int round = UNROLL * team.lanes;
+    Chunk top = team.outputs(args, blockIdx.x);
+    top.ahead = end;
+    if (!SHARED && top.count == 0) return;
+    const auto chunk_at = [&](Index first, int i) {
+        return top.walked(first + (TURNED ? team.lane + i * team.lanes : team.lane * UNROLL + i));
+    };
+    Inputs inputs[UNROLL] = {};
+    const auto load_round = [&](Index first) {
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++) inputs[i].load_from(args, chunk_at(first, i));
+    };
+    if (AHEAD) load_round(begin);
+    // Nothing follows the last segment, and the others are whole rounds.
+    bool totals_only = SHARED && blockIdx.y < gridDim.y - 1, looks_back = SHARED && gridDim.y > 1,
+         carries = false;
+    Row carry = {}, earlier = {};
 #pragma unroll 1
-    for (Index first = begin; first < min(begin + segment, length); first += UNROLL << lanes_log2) {
-        Chunk chunks[UNROLL];
-        Inputs inputs[UNROLL] = {};
-        State states[UNROLL][WIDTH], earlier[WIDTH];
-#pragma unroll
-        for (int i = 0; i < UNROLL; i++) {
-            chunks[i] = top;
-            chunks[i].locate<KEPT_NDIM, NDIM - 1>(
-                args, first + (lane - in_group) * UNROLL + i * group_lanes + in_group, length);
+    for (Index first = begin; first < end;) {
+        if (looks_back && !totals_only) {
+            if (ANY_ORDER && carries) carry = team.scan(carry, team.lanes, earlier);
+            carry = look_back(args, team, carry);
+            carries = blockIdx.y > 0;
+            looks_back = false;
         }
-        load_all<true>(args, chunks, inputs);
+        const bool starts_again = totals_only && first + round >= end;
+        const Index next = starts_again ? begin : first + round;
+        if (!AHEAD) load_round(first);
+        Row rows[UNROLL];
 #pragma unroll
-        for (int i = 0; i < UNROLL; i++) compute_states(args, inputs[i], states[i]);
-        scan_group(states, columns, leads && (carries || first > begin), carry);
-        if (lanes_log2 > 0) {
-            publish(carry);
-            merge_published(columns * group_lanes, GA_THREADS, carry, earlier);
+        for (int i = 0; i < UNROLL; i++) compute_states(args, inputs[i], rows[i].states);
+        if (AHEAD && next < end) load_round(next);
+        if (ANY_ORDER && totals_only) {
+            const Row total = merge_all<UNROLL>(rows);
+            carry = carries ? Row::merge(carry, total) : total;
+        } else {
+            if constexpr (TURNED) team.turn<false>(rows);
+            if (carries && team.lane == 0) rows[0] = Row::merge(carry, rows[0]);
+#pragma unroll
+            for (int i = 1; i < UNROLL; i++) rows[i] = Row::merge(rows[i - 1], rows[i]);
+            carry = team.scan(rows[UNROLL - 1], team.lanes, earlier);
+            if (!totals_only) finish_round(args, team, chunk_at(first, 0), earlier, rows);
         }
-        if (totals_only) continue;
-#pragma unroll
-        for (int i = 0; i < UNROLL; i++) {
-#pragma unroll
-            for (int j = 0; j < WIDTH; j++)
-                if (!leads) states[i][j] = State::merge(earlier[j], states[i][j]);
-            store_states(args, chunks[i], states[i]);
-        }
+        carries = true;
+        totals_only &= !starts_again;
+        first = next;
     }
-#pragma unroll
-    for (int j = 0; j < WIDTH; j++)
-        if (totals_only && lane == 0)
-            segment_total(args, columns, blockIdx.y)[j] = Words::of(carry[j]);
 }

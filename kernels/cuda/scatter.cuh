@@ -7,10 +7,11 @@ __launch_bounds__(GA_THREADS) void gpuarr_scatter(const __grid_constant__ Args a
     Chunk chunks[UNROLL];
     Inputs inputs[UNROLL] = {};
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++)
+    for (int i = 0; i < UNROLL; i++) {
         chunks[i].locate<KEPT_NDIM, NDIM - 1>(args, first + i * GA_THREADS,
                                               Index(args.header.reduced_chunks));
-    load_all(args, chunks, inputs);
+        inputs[i].load_from(args, chunks[i]);
+    }
     Value values[UNROLL];
     i64 offsets[UNROLL];
     bool counts[UNROLL];

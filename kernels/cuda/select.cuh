@@ -11,10 +11,11 @@ __launch_bounds__(GA_THREADS) void gpuarr_select(const __grid_constant__ Args ar
     Chunk chunks[UNROLL];
     Inputs inputs[UNROLL] = {};
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++)
+    for (int i = 0; i < UNROLL; i++) {
         chunks[i].locate<KEPT_NDIM, NDIM - 1>(args, chunk_number(i),
                                               Index(args.header.reduced_chunks));
-    load_all(args, chunks, inputs);
+        inputs[i].load_from(args, chunks[i]);
+    }
 
     int count = 0;
 #pragma unroll

@@ -93,6 +93,10 @@ template <class T> GA_INLINE T from_lane(T value, int lane) {
     return move_words(value, [lane](u32 word) { return __shfl_sync(ALL_LANES, word, lane); });
 }
 
+GA_INLINE State from_partner(State state, int bit) {
+    return move_words(state, [bit](u32 word) { return __shfl_xor_sync(ALL_LANES, word, bit); });
+}
+
 GA_INLINE State from_below(State state, int gap) {
     return move_words(state, [gap](u32 word) { return __shfl_up_sync(ALL_LANES, word, gap); });
 }
@@ -110,11 +114,57 @@ GA_INLINE State read_shared_by_blocks(const Words *at) {
 }
 
 // Merges Count states, Stride apart, as a balanced tree.
-template <int Count, int Stride = 1> GA_INLINE State merge_tree(const State *states) {
+template <int Count, int Stride = 1, class Any> GA_INLINE Any merge_all(const Any *states) {
     if constexpr (Count == 1) return states[0];
     else
-        return State::merge(merge_tree<Count / 2, Stride>(states),
-                            merge_tree<Count - Count / 2, Stride>(states + Count / 2 * Stride));
+        return Any::merge(merge_all<Count / 2, Stride>(states),
+                          merge_all<Count - Count / 2, Stride>(states + Count / 2 * Stride));
+}
+
+// A tree of these would divide at each node. The first state is empty only if all are.
+template <int Count, int Stride = 1, class T>
+GA_INLINE Spread<T> merge_all(const Spread<T> *states) {
+    if constexpr (Count == 1) return states[0];
+    const T pivot = states[0].mean;
+    T count = 0, excess = 0, squares = 0;
+#pragma unroll
+    for (int i = 0; i < Count * Stride; i += Stride) {
+        count += states[i].count;
+        excess = fma(states[i].count, states[i].mean - pivot, excess);
+    }
+    excess /= max(count, T(1));
+#pragma unroll
+    for (int i = 0; i < Count * Stride; i += Stride) {
+        const T gap = states[i].mean - pivot - excess;
+        squares += fma(states[i].count * gap, gap, states[i].squares);
+    }
+    return {count, pivot + excess, squares};
+}
+
+// As merge_all, for states of one value or none.
+template <int Count, int Stride = 1, class Any> GA_INLINE Any merge_values(const Any *states) {
+    return merge_all<Count, Stride>(states);
+}
+
+template <int Count, int Stride = 1, class T>
+GA_INLINE Spread<T> merge_values(const Spread<T> *states) {
+    const T pivot = states[0].mean;
+    T distances[Count], excess = 0, squares = 0;
+    int count = 0;
+#pragma unroll
+    for (int i = 0; i < Count; i++) {
+        const bool counts = states[i * Stride].count > 0;
+        distances[i] = counts ? states[i * Stride].mean - pivot : 0;
+        excess += distances[i];
+        count += counts;
+    }
+    excess /= max(count, 1);
+#pragma unroll
+    for (int i = 0; i < Count; i++) {
+        const T gap = distances[i] - excess;
+        if (states[i * Stride].count > 0) squares = fma(gap, gap, squares);
+    }
+    return {T(count), pivot + excess, squares};
 }
 
 } // namespace ga

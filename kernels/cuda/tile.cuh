@@ -6,8 +6,32 @@
 
 constexpr int COLUMNS = GA_THREADS * UNROLL / ROWS;
 
-// The number of a thread's i-th element in the patch.
-GA_INLINE u32 place(int i) { return threadIdx.x % GA_THREADS + i * GA_THREADS; }
+struct Place {
+    int fast, slow;
+};
+
+// A thread's i-th element in a patch whose fast side is Side long. A warp runs along that side.
+// A thread's elements form a grid, so that few rows and columns have to be found.
+template <int Side> GA_INLINE Place place(int i) {
+    constexpr int ALONG = Side <= GA_WARP ? Side : Side > 4 * GA_WARP ? Side / 4 : GA_WARP;
+    constexpr int THREADS = ALONG < GA_THREADS ? ALONG : GA_THREADS, TURNS = Side / THREADS;
+    static_assert(UNROLL % TURNS == 0);
+    const u32 thread = threadIdx.x % GA_THREADS;
+    return {int(thread % THREADS) + i % TURNS * THREADS,
+            int(thread / THREADS) + i / TURNS * (GA_THREADS / THREADS)};
+}
+
+// Moves along a side. Its axes have strides as joined ones do: see irregular_offset.
+template <int First, int Last>
+GA_INLINE void move_along(const Args &args, Chunk &chunk, Index id, Index length) {
+    if (id >= length) chunk.count = 0;
+    id = min(id, length - 1);
+#pragma unroll
+    for (int axis = Last; axis >= First; axis--) {
+        chunk.advance(args.axes[axis], id);
+        id = quotient_by(args.axes[axis], id);
+    }
+}
 
 struct Corner {
     Chunk origin;
@@ -15,8 +39,9 @@ struct Corner {
 
     GA_INLINE Chunk at(const Args &args, int down, int across) const {
         Chunk chunk = origin;
-        chunk.locate<KEPT_NDIM, CHUNK_AXIS - 1>(args, row + down, Index(args.header.cross_length));
-        chunk.locate<CHUNK_AXIS, NDIM - 1>(args, column + across, Index(args.header.length));
+        move_along<KEPT_NDIM, CHUNK_AXIS - 1>(args, chunk, row + down,
+                                              Index(args.header.cross_length));
+        move_along<CHUNK_AXIS, NDIM - 1>(args, chunk, column + across, Index(args.header.length));
         return chunk;
     }
 };
@@ -24,9 +49,10 @@ struct Corner {
 GA_INLINE Corner find_corner(const Args &args) {
     Corner corner;
     Index id = blockIdx.x;
+    if (args.header.rows_first) corner.row = split_off(id, args.axes[KEPT_NDIM]) * ROWS;
     corner.column = split_off(id, args.axes[CHUNK_AXIS]) * COLUMNS;
-    corner.row = split_off(id, args.axes[KEPT_NDIM]) * ROWS;
-    if constexpr (KEPT_NDIM > 0) corner.origin.locate<0, KEPT_NDIM - 1>(args, id, id + 1);
+    if (!args.header.rows_first) corner.row = split_off(id, args.axes[KEPT_NDIM]) * ROWS;
+    if constexpr (KEPT_NDIM > 0) corner.origin.move_to<0, KEPT_NDIM - 1>(args, id);
     return corner;
 }
 
@@ -36,12 +62,13 @@ template <int Operand, class T, ga_access Access> struct Stage {
 };
 
 template <int Operand, class T> struct Stage<Operand, T, GA_STAGED> {
-    T values[COLUMNS][ROWS + 1];
+    // Neighbouring columns start in different banks.
+    T values[COLUMNS][ROWS + (sizeof(T) < 4 && ROWS >= 16 ? 4 / sizeof(T) : 1)];
 
     GA_INLINE void fill(const Args &args, const Corner &corner) {
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
-            const int row = place(i) % ROWS, column = place(i) / ROWS;
+            const auto [row, column] = place<ROWS>(i);
             values[column][row] = read_element<T, GA_STRIDED>(
                 address_of<Operand, T, GA_STRIDED>(args, corner.at(args, row, column), 0));
         }
@@ -57,7 +84,7 @@ __launch_bounds__(GA_THREADS) void gpuarr_tile(const __grid_constant__ Args args
     Inputs inputs[UNROLL];
 #pragma unroll
     for (int i = 0; i < UNROLL; i++)
-        inputs[i].load_from<true>(args, corner.at(args, place(i) / COLUMNS, place(i) % COLUMNS));
+        inputs[i].load_from(args, corner.at(args, place<COLUMNS>(i).slow, place<COLUMNS>(i).fast));
 #define GA_FILL(operand, type, access)                                                             \
     __shared__ Stage<operand, type, access> stage_##operand;                                       \
     stage_##operand.fill(args, corner);
@@ -65,7 +92,7 @@ __launch_bounds__(GA_THREADS) void gpuarr_tile(const __grid_constant__ Args args
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < UNROLL; i++) {
-        const int row = place(i) / COLUMNS, column = place(i) % COLUMNS;
+        const auto [column, row] = place<COLUMNS>(i);
 #define GA_TAKE(operand, type, access)                                                             \
     stage_##operand.take(inputs[i].operand_##operand, row, column);
         GA_INPUTS(GA_TAKE)

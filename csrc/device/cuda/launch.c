@@ -60,19 +60,28 @@ static int build_kernel(ga_gpu *gpu, const ga_key *key, const char *kind, PyObje
     return status < 0 ? -1 : GA_RETRY;
 }
 
-// Granlund and Montgomery: n / d is (high half of n * magic, plus n) >> shift.
+// After Granlund and Montgomery. For n below 2^31, n / d is (n * magic) >> shift. For a wide n it
+// is (the high half of n * magic, plus n) >> shift.
 static uint64_t *pack_divisor(uint64_t *words, uint64_t divisor, bool wide) {
-    int shift = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
-    uint64_t excess = ((uint64_t)1 << shift) - divisor;
+    const int bits = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
+    const uint64_t excess = ((uint64_t)1 << bits) - divisor;
     *words++ = divisor;
-    *words++ = excess == 0 ? 1
+    *words++ = excess == 0 ? (wide ? 1 : (uint64_t)1 << 31)
                : wide      ? (uint64_t)(((unsigned __int128)excess << 64) / divisor) + 1
-                           : (excess << 32) / divisor + 1;
-    *words++ = shift;
+                           : ((uint64_t)1 << (31 + bits)) / divisor + 1;
+    *words++ = wide ? bits : 31 + bits;
     return words;
 }
 
-// The layout is that of Args in kernels/cuda/frame.cuh.
+// Joined axes, and those of a tile's side, have for their strides what they add to the next one's.
+static bool counts_with_the_next(const ga_plan *plan, int axis) {
+    const ga_kernel_class *kernel = &plan->kernel;
+    if (axis == plan->layout.ndim - 1) return false;
+    if (kernel->form != GA_FORM_TILE) return axis >= kernel->ndim;
+    return axis >= kernel->kept_ndim && axis != kernel->chunk_axis - 1;
+}
+
+// The layout is that of Args in kernels/cuda/chunks.cuh.
 static void pack_parameter(const ga_task *task, const ga_plan *plan, uint64_t *words) {
     const ga_layout *layout = &plan->layout;
     memcpy(words, &plan->header, sizeof plan->header);
@@ -80,7 +89,10 @@ static void pack_parameter(const ga_task *task, const ga_plan *plan, uint64_t *w
     for (int k = 0; k < layout->operand_count; k++) *words++ = (uint64_t)layout->data[k];
     for (int axis = 0; axis < layout->ndim; axis++) {
         words = pack_divisor(words, plan->extents[axis], plan->kernel.wide_index);
-        for (int k = 0; k < layout->operand_count; k++) *words++ = layout->axes[axis].strides[k];
+        const ga_axis *own = &layout->axes[axis];
+        const bool carries = counts_with_the_next(plan, axis);
+        for (int k = 0; k < layout->operand_count; k++)
+            *words++ = own->strides[k] - (carries ? own[1].length * own[1].strides[k] : 0);
     }
     uint16_t starts[GA_MAX_SCALARS];
     words[ga_scalar_words(&task->program, starts)] = 0;
@@ -105,8 +117,7 @@ static int launch_with_scratch(ga_gpu *gpu, const loaded_kernel *kernel, const g
     void *scratch = plan->header.partials;
     if (!scratch) return ga_device_out_of_room(&gpu->base, nbytes, &(bool){true});
     int status = GA_CU(cuMemsetD32Async, (CUdeviceptr)scratch, 0, nbytes / 4, stream);
-    for (; status == 0 && plan->header.passes_left >= 0; plan->header.passes_left--)
-        status = launch(kernel, task, plan, stream);
+    if (status == 0) status = launch(kernel, task, plan, stream);
     return ga_gpu_release(gpu, scratch, nbytes, GA_MEMORY_DEVICE) < 0 ? -1 : status;
 }
 

@@ -74,15 +74,24 @@ ga_access ga_access_for(const ga_task *task, const ga_plan *plan, int k) {
     if (stride != size) return GA_STRIDED;
     if (kernel->step > 1 || bytes > GA_VECTOR_BYTES) return GA_PACKED;
     if (ga_operand_is_aligned(plan, k, bytes, kernel->chunk_axis)) return GA_VECTOR;
-    // A row's short last chunk is read item by item, so it should be one of several.
-    const int64_t length = ga_chunk_axis_length(plan);
-    const bool mostly_whole = length % kernel->width == 0 || length / kernel->width >= 4;
-    return k < task->input_count && size < 4 && bytes >= 4 && mostly_whole ? GA_SHIFTED : GA_PACKED;
+    return k < task->input_count && size < 4 && bytes >= 4 ? GA_SHIFTED : GA_PACKED;
+}
+
+// The fastest joined axes that are together shorter than a chunk.
+static int count_short_axes(const ga_plan *plan) {
+    const ga_kernel_class *kernel = &plan->kernel;
+    const ga_axis *axis = &plan->layout.axes[plan->layout.ndim - 1];
+    const int span = (kernel->width - 1) * kernel->step;
+    int count = 0;
+    for (int64_t size = 1; count < kernel->joined - 1 && (size *= axis[-count].length) < span;)
+        count++;
+    return kernel->irregular ? count : 0;
 }
 
 bool ga_set_chunks(const ga_task *task, ga_plan *plan, int width, int step) {
     plan->kernel.width = width;
     plan->kernel.step = step;
+    plan->kernel.short_axes = count_short_axes(plan);
     bool all_at_once = true;
     for (int k = 0; k < chunked_operands(task); k++) {
         const ga_access access = ga_access_for(task, plan, k);
@@ -179,6 +188,7 @@ void ga_plan_task(const ga_task *task, ga_plan *plan) {
     kernel->input_count = task->input_count;
     kernel->output_count = task->output_count;
     kernel->unroll = kernel->rows = 1;
+    kernel->walk_axis = -1;
     kernel->rounds_to_half = ga_rounds_to_half(task);
     plan->scratch_bytes = 0;
     switch (task->skeleton) {

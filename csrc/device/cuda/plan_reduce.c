@@ -1,4 +1,4 @@
-// Plans for reductions. kernels/cuda/reduce.cuh explains lanes, columns and rows.
+// Plans for reductions. kernels/cuda/reduce.cuh explains lanes, columns, rows and batches.
 #include "device/cuda/planning.h"
 
 enum {
@@ -9,55 +9,96 @@ enum {
     // With fewer values for each output, the stores matter as much as the loads.
     FEW_VALUES = 32,
     LINE_BYTES = 128,
+    // In batches. A walk this long wastes little of its last one.
+    LONG_WALK = 8,
 };
+
+static bool has_input(const ga_task *task, const ga_plan *plan, ga_access access) {
+    for (int k = 0; k < task->input_count; k++)
+        if (plan->kernel.access[k] == access) return true;
+    return false;
+}
+
+// Bytes that are not aligned cost so much to reach that a chunk should have more of them.
+static bool shifts_many_bytes(const ga_task *task, ga_plan *plan) {
+    if (ga_largest_item(task) > 1 || task->reducer != GA_REDUCE_OP ||
+        ga_operand_size(task, task->input_count) > 8 ||
+        plan->layout.reduced_size < (int64_t)2 * FEW_VALUES)
+        return false;
+    ga_set_chunks(task, plan, 4, 1);
+    return has_input(task, plan, GA_SHIFTED);
+}
 
 static void choose_chunks(const ga_task *task, ga_plan *plan) {
     const ga_layout *layout = &plan->layout;
     const int64_t length = ga_chunk_axis_length(plan);
-    const int largest = ga_largest_item(task);
-    int limit = layout->reduces_fastest ? (int)ga_max(ga_copies_allowed(task), 4) : 4;
-    if (!layout->reduces_fastest && layout->reduced_size < FEW_VALUES)
-        limit = (int)ga_min(limit, GA_VECTOR_BYTES / ga_operand_size(task, task->input_count));
+    const bool across = !layout->reduces_fastest;
+    int limit = (int)ga_max(ga_copies_allowed(task), 4);
+    // Across the outputs, each element of a chunk has a state of its own.
+    if (across) limit = (int)ga_min(limit, shifts_many_bytes(task, plan) ? 8 : 4);
     limit = (int)ga_min(limit, (int64_t)1 << ga_log2_ceiling(length));
-    if (ga_vectorise(task, plan, limit) && (plan->kernel.width >= ga_min(limit, 4) || largest >= 4))
-        return;
-    if (length >= GA_LONG_ROW && task->reducer != GA_REDUCE_ORDERED && largest <= 4 &&
-        (largest == 4 || !layout->reduces_fastest))
+    const bool few = across && layout->reduced_size < FEW_VALUES;
+    if (few) limit = (int)ga_min(limit, GA_VECTOR_BYTES / ga_operand_size(task, task->input_count));
+    const int width = ga_vector_width(task, limit), largest = ga_largest_item(task);
+    if (ga_set_chunks(task, plan, width, 1) && (width >= 4 || largest >= 4)) return;
+    if (across && length >= GA_LONG_ROW && task->reducer != GA_REDUCE_ORDERED && largest <= 4)
         ga_set_chunks(task, plan, 4, GA_WARP);
-    else if (largest >= 4) ga_set_chunks(task, plan, 1, 1);
     else ga_set_mixed_chunks(task, plan, limit);
 }
 
-// The log2 of the threads that run along the fastest axis of the group that ends before `end`.
-static int run_log2(const ga_plan *plan, int end) {
-    return ga_log2_ceiling(plan->extents[end - 1]);
+static int64_t row_bytes(const ga_task *task, const ga_plan *plan) {
+    return plan->extents[plan->kernel.chunk_axis] * plan->kernel.width * ga_largest_item(task);
 }
 
-static void arrange_threads(const ga_task *task, ga_plan *plan) {
-    ga_launch_header *header = &plan->header;
+// The fastest reduced axis that is long enough, or else the longest. Neighbouring threads need the
+// chunk axis more, so only its whole cache lines count.
+static int choose_walk(const ga_task *task, const ga_plan *plan, int batch) {
     const ga_kernel_class *kernel = &plan->kernel;
-    const int columns_log2 = ga_log2_ceiling(header->kept_chunks);
-    const int kept_run = run_log2(plan, kernel->kept_ndim),
-              reduced_run = run_log2(plan, kernel->ndim);
-    // Threads that should lie side by side along one axis, to use the cache lines that they touch.
-    const int64_t chunk_bytes =
-        ga_min(kernel->width * ga_max(ga_largest_item(task), 4), GA_VECTOR_BYTES);
-    const int neighbours = ga_log2_ceiling(LINE_BYTES / chunk_bytes);
-    int lanes_log2 = ga_log2_ceiling(ga_ceil_divide(header->reduced_chunks, kernel->unroll));
-    // Where the fastest axis is short, the threads go on along the next, which is of the other
-    // kind.
-    const bool lanes_lead = plan->layout.reduces_fastest
-                                ? reduced_run >= neighbours || kernel->ndim - kernel->kept_ndim == 1
-                                : kept_run < neighbours && reduced_run > kept_run;
-    const int shift = plan->layout.reduces_fastest ? 0 : kept_run;
-    // With outputs to spare, a warp or two for each spends less time merging than a block.
-    if (lanes_lead && lanes_log2 > 5 - shift && columns_log2 > 11)
-        lanes_log2 = (int)ga_max(5 - shift, lanes_log2 - 2);
-    const int64_t most = lanes_lead          ? 8 - shift
-                         : columns_log2 > 18 ? 0
-                                             : 8 - ga_min(columns_log2, 5);
-    header->lanes_log2 = (int)ga_max(ga_min(lanes_log2, most), 0);
-    header->lanes_shift = lanes_lead ? shift : 8 - header->lanes_log2;
+    int walk = kernel->ndim - 1;
+    if (task->reducer == GA_REDUCE_ORDERED) return walk;
+    int64_t best =
+        walk == kernel->chunk_axis ? row_bytes(task, plan) / LINE_BYTES : plan->extents[walk];
+    for (int axis = walk - 1; axis >= kernel->kept_ndim && best < (int64_t)LONG_WALK * batch;
+         axis--) {
+        if (plan->extents[axis] <= best) continue;
+        best = plan->extents[axis];
+        walk = axis;
+    }
+    return walk;
+}
+
+// A batch takes a chunk from each part of a short walk, every 32nd of a long one, and consecutive
+// ones in an ordered reduction. The walk's extent then counts batches.
+static void form_batches(const ga_task *task, ga_plan *plan, int batch) {
+    ga_kernel_class *kernel = &plan->kernel;
+    ga_launch_header *header = &plan->header;
+    const bool ordered = task->reducer == GA_REDUCE_ORDERED;
+    const int walk = choose_walk(task, plan, batch);
+    const int64_t chunks = plan->extents[walk];
+    // A load that is no vector is repeated, so each had better touch few cache lines.
+    const int64_t pieces = row_bytes(task, plan) / (LINE_BYTES / 2);
+    const int least = chunks <= 4 && ga_largest_item(task) > 1 ? 1 : 2;
+    if (walk == kernel->chunk_axis && pieces > 0 && task->reducer == GA_REDUCE_OP &&
+        !has_input(task, plan, GA_VECTOR))
+        while (batch > least && batch > pieces) batch /= 2;
+    const int unroll = ga_unroll_for(chunks, batch);
+    int64_t batches = ga_ceil_divide(chunks, unroll), gap = batches;
+    header->walk_mask = -1;
+    if (ordered || batches >= (int64_t)LONG_WALK * GA_WARP) {
+        gap = ordered ? 1 : GA_WARP;
+        header->walk_mask = (int)gap - 1;
+        batches = chunks / (gap * unroll) * gap + ga_min(chunks % (gap * unroll), gap);
+    }
+    kernel->walk_axis = (int8_t)walk;
+    kernel->unroll = unroll;
+    header->walk_length = plan->layout.axes[walk].length;
+    header->walk_gap = gap * (walk == kernel->chunk_axis ? kernel->width : 1);
+    header->reduced_chunks = header->reduced_chunks / chunks * batches;
+    plan->extents[walk] = batches;
+}
+
+static int64_t columns_of_block(const ga_plan *plan) {
+    return (int64_t)plan->header.team.near_columns * plan->header.team.far_columns;
 }
 
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
@@ -78,27 +119,37 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     ga_count_chunks(plan);
     const int most = (int)ga_min(LARGEST_BATCH / kernel->width, 8);
     const int batch = small ? 1 : ga_choose_unroll(task, plan, 2 * GA_BYTES_IN_FLIGHT, most);
-    // Where an output has few values, a thread keeps memory busy by taking several outputs.
-    kernel->unroll = 1 << ga_log2_ceiling(ga_min(batch, header->reduced_chunks));
-    kernel->rows = batch / kernel->unroll;
-    if (task->reducer != GA_REDUCE_ORDERED) arrange_threads(task, plan);
-    plan->grid[0] = ga_ceil_divide(header->kept_chunks,
-                                   (int64_t)(GA_THREADS >> header->lanes_log2) * kernel->rows);
+    form_batches(task, plan, batch);
+    kernel->shared = task->reducer != GA_REDUCE_ORDERED && (small || header->reduced_chunks > 1);
+    if (kernel->shared) {
+        ga_arrange_threads(task, plan);
+    } else {
+        ga_set_team(plan, 0, GA_THREADS, 1, 1);
+        // Where an output has few values, a thread keeps memory busy by taking several outputs.
+        kernel->rows = batch / kernel->unroll;
+    }
+    plan->grid[0] = ga_ceil_divide(header->kept_chunks, columns_of_block(plan) * kernel->rows);
 }
 
 void ga_split_reduction(const ga_task *task, ga_plan *plan, int resident_blocks) {
     const ga_kernel_class *kernel = &plan->kernel;
-    const int64_t blocks = plan->grid[0], lanes = 1 << plan->header.lanes_log2;
-    if (task->reducer == GA_REDUCE_ORDERED || kernel->rows > 1 || blocks > GA_MAX_TICKETS) return;
-    int64_t batches = ga_ceil_divide(plan->header.reduced_chunks, lanes * kernel->unroll);
-    if (batches <= 4) return;
-    // Whole waves of blocks: one if they fit it closely, otherwise enough to hide a ragged end.
-    int64_t splits = resident_blocks / blocks;
-    if (splits < 4) splits = (int64_t)4 * resident_blocks / blocks;
-    splits = ga_max(splits, 1);
+    ga_launch_header *header = &plan->header;
+    const int64_t blocks = plan->grid[0],
+                  lanes = header->team.far_lanes << header->team.near_lanes_log2;
+    if (!kernel->shared || header->reduced_chunks <= 4 * lanes || blocks > GA_MAX_TICKETS / 2)
+        return;
+    const int64_t batches = ga_ceil_divide(header->reduced_chunks, lanes);
+    // Whole waves of blocks, and one if that is accurate enough.
+    int64_t splits = ga_max(resident_blocks / blocks, 1);
     splits *= ga_ceil_divide(batches, splits * LONGEST_RUN);
-    int64_t states = GA_THREADS / lanes * (plan->layout.reduces_fastest ? 1 : kernel->width);
-    splits =
-        ga_min(ga_min(splits, batches / 2), GA_PARTIALS_BYTES / (blocks * states * LARGEST_STATE));
-    plan->grid[1] = ga_max(ga_min(splits, UINT16_MAX), 1);
+    const int64_t states =
+        columns_of_block(plan) * (plan->layout.reduces_fastest ? 1 : kernel->width);
+    // Each group of blocks takes a ticket and room for states, and so do the groups together.
+    const int64_t room = GA_PARTIALS_BYTES / (blocks * states * LARGEST_STATE) / 2;
+    splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
+    const int64_t most_groups = GA_MAX_TICKETS / blocks - 1;
+    const bool many_states = !plan->layout.reduces_fastest && kernel->width > 4;
+    const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
+    header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
+    plan->grid[1] = splits;
 }

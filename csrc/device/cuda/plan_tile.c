@@ -8,6 +8,7 @@ enum {
     MOST_ROWS = 128,
     SHARED_BYTES = 40 << 10,
     MOST_JOINED = 3,
+    SECTOR_BYTES = 32,
 };
 
 // The axes, fastest first, that together count a patch's rows or its columns.
@@ -97,10 +98,15 @@ bool ga_plan_tiles(const ga_task *task, ga_plan *plan) {
     ga_set_chunks(task, plan, 1, 1);
     const int bytes = stage_inputs(task, plan, cross);
     const bool light = bytes <= 4 && task->input_count <= 3 && ga_copies_allowed(task) >= 16;
-    const int length = light ? LARGE_SIDE : SMALL_SIDE;
-    const int size = length * length * (light && bytes <= 2 && down.length <= SMALL_SIDE ? 2 : 1);
+    int tall = light ? LARGE_SIDE : SMALL_SIDE, size = tall * tall;
+    // Writes that straddle sectors cost the most, so a patch then has fewer and longer ones.
+    const bool ragged =
+        across.length >= (int64_t)4 * LARGE_SIDE &&
+        across.length * ga_operand_size(task, task->input_count) % SECTOR_BYTES != 0;
+    if (light && bytes <= 2 && (ragged || down.length <= SMALL_SIDE)) size *= 2;
+    if (light && ragged) tall = bytes <= 2 ? SMALL_SIDE : SMALL_SIDE / 2;
     // A patch across a short side is narrow and long.
-    const int columns = rounded_up(across.length, size / rounded_up(down.length, length));
+    const int columns = rounded_up(across.length, size / rounded_up(down.length, tall));
     const int rows = rounded_up(down.length, (int)ga_min(size / columns, MOST_ROWS));
     order_axes(plan, taken, &down, &across);
     kernel->form = GA_FORM_TILE;
@@ -109,6 +115,8 @@ bool ga_plan_tiles(const ga_task *task, ga_plan *plan) {
     ga_count_chunks(plan);
     plan->header.cross_length = down.length;
     plan->header.length = across.length;
+    // The two patches that share a sector should run at about the same time.
+    plan->header.rows_first = down.length < across.length / 2;
     plan->grid[0] = plan->header.kept_chunks;
     plan->grid[0] *= plan->extents[kernel->kept_ndim] = ga_ceil_divide(down.length, rows);
     plan->grid[0] *= plan->extents[kernel->chunk_axis] = ga_ceil_divide(across.length, columns);

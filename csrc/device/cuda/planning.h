@@ -17,8 +17,29 @@ enum {
 
 static inline int ga_log2_ceiling(int64_t n) { return n <= 1 ? 0 : 64 - __builtin_clzll(n - 1); }
 
+// Enough for the chunks, up to a power of two. Between those there is one more size, which bounds
+// both the waste and the number of kernels.
+static inline int ga_unroll_for(int64_t chunks, int most) {
+    const int unroll = 1 << ga_log2_ceiling(ga_min(chunks, most));
+    return chunks <= unroll - unroll / 4 ? unroll - unroll / 4 : unroll;
+}
+
 static inline int ga_operand_size(const ga_task *task, int k) {
     return ga_itemsize(task->operands[k]->dtype);
+}
+
+static inline int ga_value_size(const ga_task *task) {
+    return ga_itemsize(ga_program_result_dtype(&task->program, 0));
+}
+
+// Of a scan.
+static inline int ga_state_size(const ga_task *task, const ga_plan *plan) {
+    return ga_value_size(task) * (plan->kernel.restarts ? 2 : 1);
+}
+
+// A board of kernels/cuda/board.cuh with all its levels. It takes 8 bytes for every 4 of a state.
+static inline size_t ga_board_bytes(int64_t entries, int group, int state_size) {
+    return entries > 1 ? (entries + entries / (group - 1)) * ga_ceil_divide(state_size, 4) * 8 : 0;
 }
 
 static inline bool ga_is_counted(const ga_task *task, int k) { return task->positions >> k & 1; }
@@ -51,11 +72,21 @@ int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int mo
 // Fills in the extents, once the chunk's shape is set.
 void ga_count_chunks(ga_plan *plan);
 
+// plan_team.c
+// Shares out a reduction's block, once its batches are formed.
+void ga_arrange_threads(const ga_task *task, ga_plan *plan);
+// The members of ga_team_shape.
+void ga_set_team(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
+                 int64_t far_columns);
+
 void ga_plan_map(const ga_task *task, ga_plan *plan);
 // False, with the plan as it was, if no input is transposed or the patches would be too empty.
 bool ga_plan_tiles(const ga_task *task, ga_plan *plan);
 void ga_plan_reduce(const ga_task *task, ga_plan *plan);
+void ga_plan_columns(const ga_task *task, ga_plan *plan);
 // plan_scan.c
+// A power of two, up to `most`, of elements whose inputs or values fit in a thread's registers.
+int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most);
 void ga_plan_scan(const ga_task *task, ga_plan *plan);
 void ga_plan_select(const ga_task *task, ga_plan *plan);
 void ga_plan_scatter(const ga_task *task, ga_plan *plan);

@@ -96,14 +96,32 @@ static const char *state_name(const ga_kernel_class *kernel) {
     return kernel->restarts ? "Restarting<Value>" : "Combined<Value>";
 }
 
+static bool adds_narrow_integers(const ga_program *program, const ga_kernel_class *kernel) {
+    const ga_instruction *value = &program->code[program->results[0]];
+    return kernel->reducer == GA_REDUCE_OP && kernel->combine == GA_OP_add &&
+           value->op == GA_OP_CAST && ga_dtype_in(value->dtype, GA_INTEGERS) &&
+           ga_itemsize(value->dtype) == 8 && ga_dtype_in(value->loop, GA_EXACT) &&
+           ga_itemsize(value->loop) <= 2;
+}
+
+static bool trusts_its_operands(const ga_program *program) {
+    for (int i = 0; i < program->length; i++)
+        if (ga_ops[program->code[i].op].flags & GA_TRUSTS) return true;
+    return false;
+}
+
 static void emit_reducer(PyObject **text, const ga_program *program,
                          const ga_kernel_class *kernel) {
     ga_dtype dtype = ga_program_result_dtype(program, 0);
     if (kernel->form > GA_FORM_REDUCE)
         emit(text, "constexpr int RESTARTS = %d, MERGE = %d;\n", kernel->restarts, kernel->merge);
     emit(text, "using Value = %s;\n", type_names[dtype]);
-    emit(text, "constexpr bool ORDERED = %d, SEEDED = %d;\n", kernel->reducer == GA_REDUCE_ORDERED,
-         kernel->seeded);
+    emit(text, "constexpr bool ORDERED = %d, TURNED = %d;\n", kernel->reducer == GA_REDUCE_ORDERED,
+         kernel->turned);
+    // A product may overflow in one order and not in another.
+    emit(text, "constexpr bool SHARED = %d, SEEDED = %d, NARROW = %d, ANY_ORDER = %d;\n",
+         kernel->shared, kernel->seeded, adds_narrow_integers(program, kernel),
+         !kernel->restarts && kernel->combine != GA_OP_multiply);
     emit(text, "#define GA_STATE %s\n#define GA_COMBINE(a, b) ", state_name(kernel));
     emit_call(text, kernel->combine, dtype, (const char *const[GA_MAX_ARITY]){"a", "b"});
     emit(text, "\n");
@@ -114,10 +132,11 @@ PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *ker
     PyObject *text = PyUnicode_FromString("");
     emit_includes(&text, program, kernel->combine);
     emit(&text, "\nusing namespace ga;\nusing Index = %s;\n", kernel->wide_index ? "i64" : "i32");
-    emit(&text, "constexpr int NDIM = %d, KEPT_NDIM = %d, CHUNK_AXIS = %d;\n", kernel->ndim,
-         kernel->kept_ndim, kernel->chunk_axis);
-    emit(&text, "constexpr int JOINED = %d;\nconstexpr u64 IRREGULAR = %llu;\n", kernel->joined,
-         (unsigned long long)kernel->irregular);
+    emit(&text, "constexpr int NDIM = %d, KEPT_NDIM = %d, CHUNK_AXIS = %d, WALK_AXIS = %d;\n",
+         kernel->ndim, kernel->kept_ndim, kernel->chunk_axis, kernel->walk_axis);
+    emit(&text, "constexpr int JOINED = %d, SHORT_AXES = %d;\nconstexpr u64 IRREGULAR = %llu;\n",
+         kernel->joined, kernel->short_axes, (unsigned long long)kernel->irregular);
+    emit(&text, "constexpr bool TRUSTS = %d;\n", trusts_its_operands(program));
     emit(&text, "constexpr int WIDTH = %d, STEP = %d, UNROLL = %d, ROWS = %d;\n", kernel->width,
          kernel->step, kernel->unroll, kernel->rows);
     emit(&text, "constexpr int OPERANDS = %d, SCALAR_WORDS = %d;\n",

@@ -1,0 +1,135 @@
+// A chunk's values of one operand in registers, and their ways from and to memory.
+#pragma once
+#include "cuda/chunks.cuh"
+
+namespace ga {
+
+template <int Size> struct alignas(Size) Bytes {
+    If<Size == 1, u8, If<Size == 2, u16, u32>> words[(Size + 3) / 4];
+};
+
+template <class T, ga_access Access> struct Pack {
+    T items[WIDTH];
+    GA_INLINE T get(int j) const { return items[j]; }
+    GA_INLINE void set(int j, T value) { items[j] = value; }
+};
+
+template <class T> struct Pack<T, GA_VECTOR> {
+    Bytes<sizeof(T) * WIDTH> bytes;
+    GA_INLINE T get(int j) const {
+        Stored<T> value;
+        memcpy(&value, reinterpret_cast<const char *>(&bytes) + j * sizeof(T), sizeof(T));
+        return convert<T>(value);
+    }
+    GA_INLINE void set(int j, Stored<T> value) {
+        memcpy(reinterpret_cast<char *>(&bytes) + j * sizeof(T), &value, sizeof(T));
+    }
+};
+
+// The words are shifted only when they are used, so that nothing waits for them before.
+template <class T> struct Pack<T, GA_SHIFTED> {
+    static constexpr int WORDS = sizeof(T) * WIDTH / 4;
+    u32 words[WORDS + 1];
+    int skipped; // bytes
+
+    // Reads only words that hold a wanted byte, so it stays on pages that exist.
+    GA_INLINE void read(const char *first, int count) {
+        const size_t address = __cvta_generic_to_global(first);
+        const u32 *aligned =
+            static_cast<const u32 *>(__cvta_global_to_generic(address & ~size_t(3)));
+        skipped = address & 3;
+#pragma unroll
+        for (int i = 0; i <= WORDS; i++)
+            words[i] = i == 0 || 4 * i < skipped + count * int(sizeof(T)) ? aligned[i] : 0;
+    }
+    GA_INLINE T get(int j) const {
+        const int at = j * sizeof(T) / 4;
+        u32 word;
+        asm("shf.r.wrap.b32 %0, %1, %2, %3;"
+            : "=r"(word)
+            : "r"(words[at]), "r"(words[at + 1]), "r"(8 * skipped));
+        return convert<T>(bit_cast<Stored<T>>(word >> j * sizeof(T) % 4 * 8));
+    }
+};
+
+template <class T> struct Pack<T, GA_UNIFORM> {
+    T item;
+    GA_INLINE T get(int) const { return item; }
+};
+
+// The mask changes nothing, but shows the compiler which bits the elements have in common.
+// The elements that a short chunk lacks are numbered too.
+template <class T> struct Pack<T, GA_NUMBERED> {
+    T first;
+    GA_INLINE T get(int j) const { return (first & -WIDTH) | j; }
+};
+
+template <class T, ga_access Access> GA_INLINE T read_element(const char *at) {
+    if constexpr (Access == GA_COUNTED) {
+        return reinterpret_cast<i64>(at);
+    } else if constexpr (Access == GA_UNALIGNED) {
+        Stored<T> value;
+        memcpy(&value, at, sizeof value);
+        return convert<T>(value);
+    } else {
+        return convert<T>(bit_cast<Stored<T>>(*reinterpret_cast<const Bytes<sizeof(T)> *>(at)));
+    }
+}
+
+template <class T, ga_access Access> GA_INLINE void write_element(char *at, T value) {
+    if constexpr (Access == GA_UNALIGNED) memcpy(at, &value, sizeof value);
+    else *reinterpret_cast<Bytes<sizeof(T)> *>(at) = bit_cast<Bytes<sizeof(T)>>(Stored<T>(value));
+}
+
+// What stands for the elements that a short chunk lacks may be anything. An aligned vector holds
+// at least one that exists, and so is on a page that does.
+template <int Operand, class T, ga_access Access>
+GA_INLINE void load(const Args &args, const Chunk &chunk, Pack<T, Access> &pack) {
+    const char *first = address_of<Operand, T, Access>(args, chunk, 0);
+    if constexpr (Access == GA_VECTOR) {
+        pack.bytes = *reinterpret_cast<const decltype(pack.bytes) *>(first);
+    } else if constexpr (Access == GA_SHIFTED) {
+        pack.read(first, chunk.present);
+    } else if constexpr (Access == GA_NUMBERED) {
+        pack.first = reinterpret_cast<i64>(first);
+    } else if constexpr (Access == GA_UNIFORM) {
+        pack.item = read_element<T, Access>(first);
+    } else if constexpr (Access != GA_STAGED) {
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) {
+            const char *at = address_of<Operand, T, Access>(args, chunk, j);
+            const bool safe =
+                j == 0 || Access == GA_COUNTED || IRREGULAR >> Operand & 1 || j < chunk.present;
+            pack.set(j, safe ? read_element<T, Access>(at) : T{});
+        }
+    }
+}
+
+// A program that TRUSTS its operands, as a gather does its indices, sees only elements that exist.
+template <class T, ga_access Access>
+GA_INLINE T element_of(const Pack<T, Access> &pack, int j, int present) {
+    if constexpr (TRUSTS && Access != GA_NUMBERED) return j < present ? pack.get(j) : pack.get(0);
+    else return pack.get(j);
+}
+
+// Element j goes to `address(j)`.
+template <class T, ga_access Access, class Address>
+GA_INLINE void store_pack(const Pack<T, Access> &pack, int count, Address address) {
+    if constexpr (Access == GA_VECTOR) {
+        if (count == WIDTH) {
+            *reinterpret_cast<decltype(pack.bytes) *>(address(0)) = pack.bytes;
+            return;
+        }
+    }
+#pragma unroll
+    for (int j = 0; j < WIDTH - (Access == GA_VECTOR); j++)
+        if (j < count) write_element<T, Access>(address(j), pack.get(j));
+}
+
+template <int Operand, class T, ga_access Access>
+GA_INLINE void store(const Args &args, const Chunk &chunk, const Pack<T, Access> &pack) {
+    store_pack(pack, chunk.count,
+               [&](int j) { return address_of<Operand, T, Access>(args, chunk, j); });
+}
+
+} // namespace ga

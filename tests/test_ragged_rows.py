@@ -1,0 +1,108 @@
+"""Rows that end within a thread's chunk. What lies beyond them may be read, but must not count."""
+
+import math
+
+import numpy as np
+import pytest
+from oracle import TUNED_SIZE, agree, assert_same, sample
+
+import gpuarr as ga
+
+
+def fenced(xp, x, fence, lead=0):
+    """The same values, in rows that are aligned but for `lead` and have `fence` all around."""
+    room = xp.full((*x.shape[:-1], (x.shape[-1] + lead) // 16 * 16 + 16), fence, x.dtype)
+    rows = room[..., lead : lead + x.shape[-1]]
+    rows[...] = x
+    return rows
+
+
+def signs(dtype, shape, seed=0):
+    """The sums of -1, 0 and 1 stay small, and so are exact in any order."""
+    return sample("i1", shape, seed).clip(-1, 1).astype(dtype)
+
+
+@pytest.mark.parametrize("lead", [0, 1])
+@pytest.mark.parametrize(("dtype", "fence"), [("i1", 127), ("f2", np.nan), ("f4", np.inf)])
+@pytest.mark.parametrize("length", [3, 5, 17, 44, 513])
+def test_neighbours_do_not_count(length, dtype, fence, lead):
+    def body(xp, x):
+        x = fenced(xp, x, fence, lead)
+        return x.sum(), x.sum(0), x.sum(1), x.max(1), x.argmax(), x.cumsum(0), x[x > 0]
+
+    agree(body, signs(dtype, (TUNED_SIZE // length + 40, length)))
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, 2, (0, 2)], ids=str)
+def test_variance_of_ragged_rows(axis):
+    x = sample("f4", (143, 7, 37)) + 1000
+    rows = fenced(ga, ga.to_device(x), np.nan)
+    assert_same(rows.var(axis), x.var(axis, "f8").astype("f4"), ulps=4000)
+    rows[...] = 0.1
+    assert not rows.var(axis).any()
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", "i8"])
+@pytest.mark.parametrize("shape", [(TUNED_SIZE + 1,), (1001, 17), (70, 257)], ids=str)
+def test_an_index_beyond_the_row_is_not_followed(shape, dtype):
+    def body(xp, x, i):
+        i = fenced(xp, i, np.iinfo(dtype).max)
+        return x[i], x[i].sum(), x[i].max(-1), x[i].cumsum(0)
+
+    agree(body, sample("i8", 10), sample(dtype, shape, 1))
+
+
+def test_a_parameter_beyond_the_row_is_not_drawn_from():
+    rates = ga.full((1001, 17), 50.0)
+    draws = [ga.random.default_rng(0).poisson(x) for x in (rates, fenced(ga, rates, np.inf))]
+    assert_same(draws[1], draws[0].to_host())
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2"])
+def test_sums_of_small_integers_pass_32_bits(dtype):
+    extreme = True if dtype == "?" else np.iinfo(dtype).min or np.iinfo(dtype).max
+    agree(
+        lambda xp, x: (x.sum(), x.sum(0), x.sum(1), x.sum(0, "u8"), x.sum(1, "i8")),
+        np.full((200_001, 5), extreme, dtype),
+    )
+
+
+@pytest.mark.parametrize("shape", [(40_000, 100), (200_000, 17), (9_000, 7, 61)], ids=str)
+def test_more_blocks_than_one_group_holds(shape):
+    x = sample("i4", shape)
+    x[-3] = 10
+    agree(lambda xp, x: (x.sum(0), x.argmax(0), x.astype("i1").copy().sum((0, -1))), x)
+    assert_same(ga.to_device(x.astype("f8")).var(0), x.var(0), ulps=len(x) // 8)
+
+
+@pytest.mark.parametrize("columns", [2, 3, 17, 100])
+def test_a_running_product_multiplies_in_order(columns):
+    """Any other order overflows."""
+    factors = np.where(np.arange(400_000 // columns) % 2, 2.0**-100, 2.0**100).astype("f4")
+    agree(lambda xp, x: x.cumprod(0), np.repeat(factors[:, None], columns, 1))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_shapes(seed):
+    rng = np.random.default_rng(seed)
+    shape = [int(n) for n in rng.choice([2, 3, 4, 5, 7, 9, 17, 32, 44], rng.integers(1, 5))]
+    shape = shape[: 1 + (math.prod(shape) < 9000) * 3]
+    size = TUNED_SIZE << int(rng.integers(1, 7))
+    shape.insert(rng.integers(len(shape) + 1), size // math.prod(shape) + int(rng.integers(1, 4)))
+    dtype, lead = ["i1", "i2", "f4", "f8", "c16"][seed % 5], int(rng.integers(2))
+    axes = tuple(int(axis) for axis in rng.permutation(len(shape)))
+    chosen = axes[: rng.integers(1, len(axes))]
+    other = signs(dtype, [1 if axis in chosen else n for axis, n in enumerate(shape)], 1)
+
+    def body(xp, x, other):
+        x = fenced(xp, x, 99, lead) if seed % 3 == 0 else x
+        scans = x.cumsum(axes[0]), xp.add.reduceat(x, [0, 1], axes[-1])
+        return (
+            x + other,
+            (x * other).sum(chosen),
+            x.argmin(axes[0]),
+            scans,
+            x.transpose(axes).copy(),
+        )
+
+    agree(body, signs(dtype, shape), other)

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from oracle import LAYOUTS, TUNED_SIZE, agree, sample
+from oracle import LAYOUTS, TUNED_SIZE, agree, compiled_for_gpu, sample
 
 import gpuarr as ga
 
@@ -61,6 +61,13 @@ def test_transposes_into_long_ragged_rows(shape, dtype):
     agree(
         lambda xp, a, b: (a.T.copy(), b - a.T), sample(dtype, shape), sample(dtype, shape[::-1], 1)
     )
+
+
+@pytest.mark.parametrize("shape", [(70, 128, 2), (70, 64, 4), (40, 250, 2), (9, 2000, 2)], ids=str)
+def test_a_stack_of_the_smallest_tiles(shape):
+    with compiled_for_gpu():
+        for dtype in ("i1", "f8"):
+            agree(lambda xp, a: a.mT.copy(), sample(dtype, shape))
 
 
 def test_many_transposed_operands():

@@ -53,7 +53,7 @@ typedef struct {
     int walk_mask;     // the bits of a batch's number that count within a gap
     int group_log2;    // blocks whose states one of them merges
     int rows_first;    // neighbouring blocks take patches down the rows
-    void *partials;    // states of the blocks that share an output
+    void *partials;    // states of the blocks that share an output, or a board
     unsigned *tickets; // how many of those have finished
     unsigned long long start[2];
     long long capacity; // of a selection's output

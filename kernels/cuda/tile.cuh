@@ -13,9 +13,11 @@ struct Place {
 // A thread's i-th element in a patch whose fast side is Side long. A warp runs along that side.
 // A thread's elements form a grid, so that few rows and columns have to be found.
 template <int Side> GA_INLINE Place place(int i) {
-    constexpr int ALONG = Side <= GA_WARP ? Side : Side > 4 * GA_WARP ? Side / 4 : GA_WARP;
-    constexpr int THREADS = ALONG < GA_THREADS ? ALONG : GA_THREADS, TURNS = Side / THREADS;
-    static_assert(UNROLL % TURNS == 0);
+    constexpr int WANTED = Side > 4 * GA_THREADS ? Side / GA_THREADS
+                           : Side >= 4 * GA_WARP ? 4
+                           : Side > GA_WARP      ? 2
+                                                 : 1;
+    constexpr int TURNS = WANTED < UNROLL ? WANTED : UNROLL, THREADS = Side / TURNS;
     const u32 thread = threadIdx.x % GA_THREADS;
     return {int(thread % THREADS) + i % TURNS * THREADS,
             int(thread / THREADS) + i / TURNS * (GA_THREADS / THREADS)};

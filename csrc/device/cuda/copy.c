@@ -126,10 +126,10 @@ int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bo
         return -1;
     transfer job = {gpu, target, source, nbytes, upload, 0};
     PyThreadState *thread = PyEval_SaveThread();
-    CUresult result = staged ? copy_staged(gpu->staging, stream, &job)
-                      : ga_is_answer(gpu, source)
-                          ? read_answer(ga_stream_handle(gpu, stream), &job)
-                          : copy_on(ga_stream_handle(gpu, stream), target, source, nbytes);
+    CUresult result;
+    if (staged) result = copy_staged(gpu->staging, stream, &job);
+    else if (ga_is_answer(gpu, source)) result = read_answer(ga_stream_handle(gpu, stream), &job);
+    else result = copy_on(ga_stream_handle(gpu, stream), target, source, nbytes);
     PyEval_RestoreThread(thread);
     return ga_driver_check(result, upload ? "copying to the GPU" : "copying from the GPU");
 }

@@ -82,6 +82,20 @@ def test_a_running_product_multiplies_in_order(columns):
     agree(lambda xp, x: x.cumprod(0), np.repeat(factors[:, None], columns, 1))
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", "f2", "f4"])
+@pytest.mark.parametrize(
+    "shape", [(1, 70_001, 3), (5, 4_003, 2), (3, 1_081, 15), (90, 171, 3), (7, 2_126, 3)], ids=str
+)
+def test_running_values_down_short_rows_that_start_anywhere(shape, dtype):
+    steps = signs("i1", shape)
+    x = (steps.cumsum(1) // 8 if dtype != "?" else steps.cumsum(1) > 9).astype(dtype)
+    agree(
+        lambda xp, x, steps: (xp.maximum.accumulate(x, 1), steps.cumsum(1, dtype)),
+        x,
+        steps.astype(dtype),
+    )
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_shapes(seed):
     rng = np.random.default_rng(seed)

@@ -25,7 +25,7 @@ constexpr bool AHEAD = !TURNED;
 constexpr int FEWEST_RESIDENT = TURNED && sizeof(Row) <= 4 ? 4 : 0;
 
 // UNROLL is odd when this is used, which puts the lanes in different banks.
-__shared__ Row tile[TURNED ? GA_THREADS * UNROLL : 1];
+__shared__ alignas(16) Row tile[TURNED ? GA_THREADS * UNROLL + 16 * WHOLE_ROWS : 1];
 // Its two sides take turns, so that one barrier a step is enough.
 __shared__ Row exchange[2][SHARED ? GA_THREADS : 1];
 
@@ -95,12 +95,9 @@ GA_INLINE Row look_back(const Args &args, Lanes &team, Row total) {
     }
 }
 
-// Stores a lane's rows, which follow `earlier`. The output is new, and so is packed along its rows.
-GA_INLINE void finish_round(const Args &args, const Lanes &team, const Chunk &first, Row earlier,
-                            Row (&rows)[UNROLL]) {
-#pragma unroll
-    for (int i = 0; i < UNROLL; i++)
-        if (team.lane > 0) rows[i] = Row::merge(earlier, rows[i]);
+// The output is new, and so is packed along its rows.
+GA_INLINE void store_rows(const Args &args, const Lanes &team, const Chunk &first,
+                          Row (&rows)[UNROLL]) {
     if constexpr (TURNED) team.turn<true>(rows);
     const int gap = TURNED ? team.lanes : 1;
     char *at = address_of<OPERANDS - 1, Output, GA_PACKED>(args, first, 0);
@@ -109,6 +106,52 @@ GA_INLINE void finish_round(const Args &args, const Lanes &team, const Chunk &fi
         store_pack(pack_states(rows[i].states),
                    i * gap < first.ahead - first.moved ? first.count : 0,
                    [at](int j) { return at + j * sizeof(Output); });
+}
+
+// A round's WHOLE_ROWS lie end to end in the output. Laid out alike in shared memory, they leave
+// as vectors.
+GA_INLINE void store_whole_rows(const Args &args, const Lanes &team, Index first, int row_count,
+                                const Row (&rows)[UNROLL]) {
+    constexpr int SIZE = sizeof(Output);
+    Chunk corner;
+    corner.move_to<0, KEPT_NDIM - 1>(args, Index(blockIdx.x) * team.columns);
+    corner.moved = first;
+    char *target = address_of<OPERANDS - 1, Output, GA_PACKED>(args, corner, 0);
+    const int row_bytes = team.columns * SIZE, bytes = row_count * row_bytes;
+    const int skipped = __cvta_generic_to_global(target) % 16;
+    char *staged = reinterpret_cast<char *>(tile) + skipped;
+    if (team.column < team.columns) {
+        char *own = staged + team.lane * UNROLL * row_bytes + team.column * SIZE;
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++)
+            write_element<Output, GA_PACKED>(own + i * row_bytes,
+                                             convert<Output>(rows[i].states[0].value));
+    }
+    __syncthreads();
+    const auto copy = [&](auto piece, int at) {
+        using Piece = decltype(piece);
+        if (at >= 0 && at + int(sizeof(Piece)) <= bytes)
+            *reinterpret_cast<Piece *>(target + at) = *reinterpret_cast<Piece *>(staged + at);
+    };
+#pragma unroll
+    for (int i = 0; i * 16 < UNROLL * SIZE; i++)
+        copy(Bytes<16>{}, (-skipped & 15) + 16 * (i * GA_THREADS + threadIdx.x));
+    // The first and last 16 bytes go item by item too, since vectors may not reach them.
+    const int edge = threadIdx.x * SIZE;
+    if (edge < 32) copy(Bytes<SIZE>{}, edge < 16 ? edge : bytes - 32 + edge);
+    __syncthreads();
+}
+
+// Stores a lane's rows, which follow `earlier`.
+GA_INLINE void finish_round(const Args &args, const Lanes &team, const Chunk &top, Index first,
+                            Row earlier, Row (&rows)[UNROLL]) {
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++)
+        if (team.lane > 0) rows[i] = Row::merge(earlier, rows[i]);
+    if constexpr (WHOLE_ROWS)
+        store_whole_rows(args, team, first, min(top.ahead - first, Index(UNROLL * team.lanes)),
+                         rows);
+    else store_rows(args, team, top.walked(first + team.lane * (TURNED ? 1 : UNROLL)), rows);
 }
 
 extern "C" __global__
@@ -158,7 +201,7 @@ __launch_bounds__(GA_THREADS,
 #pragma unroll
             for (int i = 1; i < UNROLL; i++) rows[i] = Row::merge(rows[i - 1], rows[i]);
             carry = team.scan(rows[UNROLL - 1], team.lanes, earlier);
-            if (!totals_only) finish_round(args, team, chunk_at(first, 0), earlier, rows);
+            if (!totals_only) finish_round(args, team, top, first, earlier, rows);
         }
         carries = true;
         totals_only &= !starts_again;

@@ -28,8 +28,9 @@ typedef struct {
     uint8_t short_axes; // of the joined ones
     int8_t walk_axis;   // or -1
     uint8_t width, step, unroll, rows;
-    uint8_t shared; // several threads may work on one output
-    uint8_t turned; // a scan's rows are so short that its values go through shared memory
+    uint8_t shared;     // several threads may work on one output
+    uint8_t turned;     // a scan's rows are so short that its values go through shared memory
+    uint8_t whole_rows; // and a block's outputs lie end to end
     uint8_t reducer, combine, seeded, rounds_to_half;
     uint8_t restarts, merge; // of a scan, and of a scatter
     uint8_t input_count, output_count;

@@ -44,6 +44,16 @@ static int turned_unroll(const ga_task *task, const ga_plan *plan, int most, int
         unroll, ga_ceil_divide(ga_max(ga_ceil_divide(length, lanes * rounds) - 1, 1), 4) * 4 + 1);
 }
 
+// Larger items already fill a warp's stores.
+static bool stores_whole_rows(const ga_task *task, const ga_plan *plan) {
+    const ga_kernel_class *kernel = &plan->kernel;
+    const int out = task->input_count, size = ga_operand_size(task, out);
+    const ga_axis *row = &plan->layout.axes[kernel->chunk_axis];
+    return kernel->turned && kernel->width == 1 && size <= 4 &&
+           plan->header.team.near_columns == row->length && row->strides[out] == size &&
+           plan->layout.axes[kernel->walk_axis].strides[out] == row->length * size;
+}
+
 void ga_plan_columns(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     ga_launch_header *header = &plan->header;
@@ -70,6 +80,7 @@ void ga_plan_columns(const ga_task *task, ga_plan *plan) {
     kernel->shared = lanes > 1;
     kernel->turned = narrow && kernel->shared;
     ga_set_team(plan, 0, lanes > 1 ? GA_THREADS / lanes / columns * columns : GA_THREADS, lanes, 1);
+    kernel->whole_rows = stores_whole_rows(task, plan);
     header->cross_length = header->walk_length = length;
     plan->grid[0] = ga_ceil_divide(header->kept_chunks, header->team.near_columns);
 }

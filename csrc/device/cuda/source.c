@@ -116,8 +116,8 @@ static void emit_reducer(PyObject **text, const ga_program *program,
     if (kernel->form > GA_FORM_REDUCE)
         emit(text, "constexpr int RESTARTS = %d, MERGE = %d;\n", kernel->restarts, kernel->merge);
     emit(text, "using Value = %s;\n", type_names[dtype]);
-    emit(text, "constexpr bool ORDERED = %d, TURNED = %d;\n", kernel->reducer == GA_REDUCE_ORDERED,
-         kernel->turned);
+    emit(text, "constexpr bool ORDERED = %d, TURNED = %d, WHOLE_ROWS = %d;\n",
+         kernel->reducer == GA_REDUCE_ORDERED, kernel->turned, kernel->whole_rows);
     // A product may overflow in one order and not in another.
     emit(text, "constexpr bool SHARED = %d, SEEDED = %d, NARROW = %d, ANY_ORDER = %d;\n",
          kernel->shared, kernel->seeded, adds_narrow_integers(program, kernel),

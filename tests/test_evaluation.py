@@ -127,6 +127,19 @@ def test_long_and_wide_graphs_are_cut():
     agree(body, *(sample("i8", 10, seed) for seed in range(50)))
 
 
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_graph_is_cut_at_its_own_cap_whatever_is_recorded_beside_it(count):
+    chains, cuts = arrays(count, 8, "f8"), {}
+    starts = [x.to_host() for x in chains]
+    for step in range(150):
+        with counted() as counts:
+            chains = [x + x for x in chains]
+        if counts["launches"]:
+            cuts[step] = counts["launches"]
+    assert cuts == {64: count, 128: count}
+    assert_same(chains, [x * 2.0**150 for x in starts])
+
+
 def test_a_program_too_large_for_one_kernel_runs_in_steps():
     def body(xp, x):
         for step in range(31):

@@ -2,11 +2,11 @@
 
 ga_link *ga_held_ops;
 double ga_pending_bytes;
+uint64_t ga_last_mark;
 
-uint64_t ga_new_mark(void) {
-    static uint64_t last;
-    return ++last;
-}
+// A chain of ops frees its nodes all at once, and the next one takes as many.
+static ga_node *spare_nodes[4 * GA_GRAPH_OPS];
+static size_t spare_count;
 
 static void describe_leaf(ga_node *node) {
     node->op_count = 0;
@@ -17,7 +17,7 @@ static void describe_leaf(ga_node *node) {
 }
 
 ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
-    ga_node *node = PyMem_Malloc(sizeof *node);
+    ga_node *node = spare_count ? spare_nodes[--spare_count] : PyMem_Malloc(sizeof *node);
     if (!node) return (ga_node *)PyErr_NoMemory();
     if (ga_view_keep(&node->view, node->axes, view) < 0) {
         PyMem_Free(node);
@@ -90,7 +90,8 @@ void ga_node_release(ga_node *node) {
     if (node->buffer) ga_buffer_drop_reader(node->buffer, &node->link);
     drop_operands(node);
     ga_view_drop(&node->view);
-    PyMem_Free(node);
+    if (spare_count < Py_ARRAY_LENGTH(spare_nodes)) spare_nodes[spare_count++] = node;
+    else PyMem_Free(node);
 }
 
 void ga_node_hold(ga_array *array, ga_node *node) {
@@ -116,6 +117,7 @@ void ga_node_let_go(ga_array *array) {
 
 void ga_node_become_load(ga_node *node, ga_buffer *buffer) {
     ga_array *holder = node->holder;
+    ga_new_mark();
     if (holder) leave_held_ops(node);
     drop_operands(node);
     node->op = GA_OP_LOAD;
@@ -132,6 +134,7 @@ void ga_node_become_load(ga_node *node, ga_buffer *buffer) {
 }
 
 void ga_node_become_copy(ga_node *node, ga_node *load) {
+    ga_new_mark();
     drop_operands(node);
     node->op = GA_OP_CAST;
     node->loop = node->view.dtype;

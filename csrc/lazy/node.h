@@ -67,8 +67,10 @@ void ga_node_become_load(ga_node *node, ga_buffer *buffer);
 // The op's value is now that of `load`. Takes over the reference to it.
 void ga_node_become_copy(ga_node *node, ga_node *load);
 
+// It also moves on when a node changes, so a search whose mark is the last may be carried on.
+extern uint64_t ga_last_mark;
 // A mark that no node has yet.
-uint64_t ga_new_mark(void);
+static inline uint64_t ga_new_mark(void) { return ++ga_last_mark; }
 
 static inline bool ga_node_is_op(const ga_node *node) { return !ga_op_is_leaf(node->op); }
 static inline int ga_node_arity(const ga_node *node) { return ga_ops[node->op].arity; }

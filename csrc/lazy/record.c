@@ -76,14 +76,15 @@ static bool within_caps(graph_size size) {
     return size.ops <= GA_GRAPH_OPS && size.inputs <= GA_GRAPH_INPUTS;
 }
 
-// The sum of the operands' counts takes shared nodes twice, so one past a cap is counted afresh.
-static graph_size size_with(const ga_value *operands, int arity, bool exactly) {
+// Counts the nodes that have no `mark` into `marked`, or without one takes the operands' own
+// counts.
+static graph_size add_operands(const ga_value *operands, int arity, uint64_t mark,
+                               graph_size *marked) {
     graph_size size = {1, 0};
-    uint64_t mark = exactly ? ga_new_mark() : 0;
     for (int k = 0; k < arity; k++) {
         ga_node *node = operands[k].array ? operands[k].array->node : NULL;
-        if (node && exactly) {
-            count_exactly(node, mark, &size);
+        if (node && mark) {
+            count_exactly(node, mark, marked);
         } else if (node) {
             size.ops += node->op_count;
             size.inputs += node->input_count;
@@ -91,7 +92,21 @@ static graph_size size_with(const ga_value *operands, int arity, bool exactly) {
             size.inputs++;
         }
     }
-    return exactly || within_caps(size) ? size : size_with(operands, arity, true);
+    return (graph_size){size.ops + marked->ops, size.inputs + marked->inputs};
+}
+
+// Tries ever closer bounds. The sum of the operands' counts takes shared nodes twice. Carrying on
+// from the last count visits only new nodes, but includes its neighbours' graphs.
+static graph_size size_with(const ga_value *operands, int arity) {
+    static uint64_t mark;
+    static graph_size marked;
+    graph_size size = add_operands(operands, arity, 0, &(graph_size){0});
+    if (!within_caps(size) && mark && mark == ga_last_mark)
+        size = add_operands(operands, arity, mark, &marked);
+    if (within_caps(size)) return size;
+    mark = ga_new_mark();
+    marked = (graph_size){0};
+    return add_operands(operands, arity, mark, &marked);
 }
 
 static bool too_many_orphans(void) {
@@ -110,11 +125,11 @@ static int settle_operands(int64_t elements, ga_op op, const ga_value *operands,
         bool repeated = !ga_node_is_cheap(array->node) && ga_size(&array->view) < elements;
         if ((repeated || ga_ops[op].signature[k] == 'p') && ga_evaluate(array) < 0) return -1;
     }
-    *size = size_with(operands, arity, false);
+    *size = size_with(operands, arity);
     if (within_caps(*size)) return 0;
     for (int k = 0; k < arity; k++)
         if (operands[k].array && ga_evaluate(operands[k].array) < 0) return -1;
-    *size = size_with(operands, arity, false);
+    *size = size_with(operands, arity);
     return 0;
 }
 

@@ -29,8 +29,8 @@ static int read_numpy_scalar(PyObject *object, ga_operand *operand) {
 static int read_plain(PyObject *object, ga_operand *operand) {
     operand->value = (ga_value){0};
     if (ga_is_ndarray(object)) {
-        operand->value = ga_array_value(ga_array_of(object));
-        operand->kind = operand->value.dtype;
+        operand->value.array = ga_array_of(object);
+        operand->kind = operand->value.dtype = ga_array_of(object)->view.dtype;
     } else if (PyFloat_CheckExact(object)) {
         operand->kind = GA_WEAK_FLOAT;
     } else if (PyLong_CheckExact(object)) {
@@ -107,14 +107,17 @@ int ga_bind_scalar(ga_operand *operand, ga_dtype dtype) {
     }
     if (operand->kind == GA_WEAK_COMPLEX) {
         Py_complex number = PyComplex_AsCComplex(operand->object);
-        *value = ga_scalar_value((ga_scalar){.parts = {number.real, number.imag}}, GA_C128);
+        value->scalar = (ga_scalar){.parts = {number.real, number.imag}};
+        value->dtype = GA_C128;
     } else if (ga_is_weak(operand)) {
         double number = operand->kind == GA_WEAK_FLOAT ? PyFloat_AS_DOUBLE(operand->object)
                                                        : PyLong_AsDouble(operand->object);
         if (number == -1 && PyErr_Occurred()) return -1;
-        *value = ga_scalar_value((ga_scalar){.parts = {number, 0}}, GA_F64);
+        value->scalar = (ga_scalar){.parts = {number, 0}};
+        value->dtype = GA_F64;
     }
-    *value = ga_scalar_value(ga_cast_scalar(value->scalar, value->dtype, dtype), dtype);
+    value->scalar = ga_cast_scalar(value->scalar, value->dtype, dtype);
+    value->dtype = dtype;
     return 0;
 }
 

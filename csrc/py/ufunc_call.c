@@ -11,7 +11,7 @@ typedef struct {
     ga_op op; // of the first output, which a shortcut may replace
     ga_dtype loop;
     PyObject *mask;
-    ga_array ordering; // of a signed and an unsigned operand
+    PyObject *ordering; // of a signed and an unsigned operand
     ga_draft form;
 } call;
 
@@ -36,11 +36,14 @@ static int compare_out_of_range(call *c, int k) {
 
 static int compare_mixed_signs(call *c) {
     const bool swapped = c->loop == GA_U64;
-    c->ordering.flags = GA_TRANSIENT;
-    if (ga_apply(&c->ordering, c->device, GA_OP_order_mixed, GA_I64,
+    c->ordering = ga_ndarray_new();
+    if (!c->ordering) return -1;
+    ga_array *ordering = ga_array_of(c->ordering);
+    ordering->flags = GA_TRANSIENT;
+    if (ga_apply(ordering, c->device, GA_OP_order_mixed, GA_I64,
                  (ga_value[]){c->values[swapped], c->values[!swapped]}) < 0)
         return -1;
-    compare_by_order(c, ga_array_value(&c->ordering), swapped);
+    compare_by_order(c, ga_array_value(ordering), swapped);
     return 0;
 }
 
@@ -195,7 +198,7 @@ PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_
     call c;
     c.ufunc = ufunc;
     c.device = NULL;
-    memset(&c.ordering, 0, offsetof(ga_array, axes));
+    c.ordering = NULL;
     for (int i = 0; i < ufunc->nout; i++)
         if (options->out[i] && ga_check_output(ufunc->name, options->out[i], &c.device) < 0)
             return NULL;
@@ -206,7 +209,7 @@ PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_
     if (ga_parse_mask(ufunc->name, options->where, &c.device, &c.mask) == 0 &&
         find_form(&c, options) == 0 && bind_operands(&c, options) == 0)
         answer = make_outputs(&c, options);
-    ga_array_clear(&c.ordering);
+    Py_XDECREF(c.ordering);
     Py_XDECREF(c.mask);
     ga_release_operands(c.operands, ufunc->nin);
     return answer;

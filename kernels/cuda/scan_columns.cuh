@@ -23,6 +23,8 @@ struct Row {
 // other blocks to run during its barriers.
 constexpr bool AHEAD = !TURNED;
 constexpr int FEWEST_RESIDENT = TURNED && sizeof(Row) <= 4 ? 4 : 0;
+// The values that a step of the lanes' scan merges. Small ones cost less than its barrier.
+constexpr int RADIX = TURNED && sizeof(Row) <= 4 ? 4 : 2;
 
 // UNROLL is odd when this is used, which puts the lanes in different banks.
 __shared__ alignas(16) Row tile[TURNED ? GA_THREADS * UNROLL + 16 * WHOLE_ROWS : 1];
@@ -37,12 +39,15 @@ struct Lanes : Team {
     GA_INLINE Row scan(Row own, int count, Row &earlier) {
         if constexpr (!SHARED) return own;
 #pragma unroll 1
-        for (int gap = 1;; gap *= 2) {
+        for (int gap = 1;; gap *= RADIX) {
             Row *all = exchange[side ^= 1];
             all[threadIdx.x] = own;
             __syncthreads();
             if (gap < count) {
-                if (lane >= gap) own = Row::merge(all[threadIdx.x - gap * columns], own);
+#pragma unroll
+                for (int k = 1; k < RADIX; k++)
+                    if (lane >= k * gap)
+                        own = Row::merge(all[threadIdx.x - k * gap * columns], own);
                 continue;
             }
             if (lane > 0) earlier = all[threadIdx.x - columns];

@@ -45,8 +45,11 @@ def all_rows() -> list[tuple[str, Row]]:
 
 def batch_timer(library: Library, call: Body, inputs: list[Any]) -> Timer:
     sample = call(*inputs)
-    library.wait(sample)
     launch = library.launcher(sample)
+    # This may compile: the order in which results are asked for is part of a kernel.
+    if launch:
+        launch(sample)
+    library.wait(sample)
     del sample
 
     def timed(repeats: int) -> float:
@@ -65,9 +68,15 @@ def median_seconds(timers: dict[str, Timer]) -> dict[str, float]:
     """The libraries take turns, so that a busy host or a cold GPU slows them alike."""
     times = {name: [timed(1)] for name, timed in timers.items()}
     quick = [name for name in timers if times[name][0] <= 0.1]
-    repeats = {name: int(BATCH_SECONDS / timers[name](3)) + 3 for name in quick}
+    repeats = dict.fromkeys(quick, 1)
+    # A few cold calls would make the batches too short.
+    for name in quick * 2:
+        repeats[name] = int(BATCH_SECONDS / timers[name](repeats[name])) + 3
     for turn in range(BATCHES):
         for name, timed in timers.items():
+            # The others have had the host's caches since this one's last turn.
+            if warming := repeats.get(name, 1) // 4:
+                timed(warming)
             if name in quick or turn < 2:
                 times[name].append(timed(repeats.get(name, 1)))
     return {name: statistics.median(times[name][name in quick :]) for name in timers}

@@ -86,8 +86,6 @@ def _cupy() -> Library:
 
 
 def _torch() -> Library:
-    # A pool of compilers would still be starting up while the first rows are timed.
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     torch = importlib.import_module("torch")
     xp = Namespace(
         "torch",

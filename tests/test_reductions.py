@@ -118,6 +118,19 @@ def test_the_first_of_equal_extremes_is_found_in_any_block(mark):
         agree(lambda xp, a: (a.argmax(), a.argmin(), a.argmax(1), a.argmin(1), a.max(1)), values)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "f4", "f8"])
+def test_extremes_at_the_seams_of_long_stored_rows(dtype):
+    def extremes(xp, a):
+        views = a, a[:, 1:], a[:, ::2]
+        return [(v.argmax(), v.argmax(1), v.argmin(1), v.max(1), v.min()) for v in views]
+
+    seam = 2**15 // np.dtype(dtype).itemsize
+    for places in [[seam - 1, seam], [seam, 2 * seam], [seam + 1, -1], [2 * seam], [-1]]:
+        values = np.zeros((2, 2 * seam + 37), dtype)
+        values[:, places] = [[7], [-7]]
+        agree(extremes, values)
+
+
 def test_sums_are_as_accurate_as_pairwise_ones_and_repeatable():
     values = np.full(2**24 + 5, 0.1, "f4")
     exact = len(values) * float(values[0])

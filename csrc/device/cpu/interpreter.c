@@ -2,6 +2,8 @@
 
 // Shorter rows are gathered, many to a block.
 enum { SHORT_ROW = 128 };
+// A search reads its block twice, so even a long one fits the first cache.
+enum { LONG_BLOCK_BYTES = 32 << 10 };
 
 void ga_walk_start(ga_walk *walk, const ga_layout *layout, int first, int ndim) {
     walk->ndim = 0;
@@ -197,6 +199,14 @@ char *ga_interpreter_direct(const ga_interpreter *it, int operand) {
     }
     char *at = it->layout->data[operand] + ga_walk_offset(walk, operand);
     return ((uintptr_t)at & (itemsize - 1)) == 0 ? at : NULL;
+}
+
+void ga_interpreter_lengthen(ga_interpreter *it) {
+    const ga_instruction *step = &it->task->program.code[0];
+    if (it->length > 1 || step->op != GA_OP_LOAD || left_in_row(&it->walk) <= it->count) return;
+    if (ga_interpreter_direct(it, step->args[0]))
+        it->count =
+            (int)ga_min(left_in_row(&it->walk), LONG_BLOCK_BYTES / ga_itemsize(step->dtype));
 }
 
 void ga_interpreter_run(ga_interpreter *it, char *target) {

@@ -46,6 +46,8 @@ void ga_interpreter_finish(ga_interpreter *it);
 bool ga_interpreter_next(ga_interpreter *it);
 // The operand's own memory for this block, if it is packed and aligned there; otherwise NULL.
 char *ga_interpreter_direct(const ga_interpreter *it, int operand);
+// Takes more of the row into the block, if the program only reads packed memory.
+void ga_interpreter_lengthen(ga_interpreter *it);
 // Computes the block. If `target` is given, the last instruction may write there.
 void ga_interpreter_run(ga_interpreter *it, char *target);
 

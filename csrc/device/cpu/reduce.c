@@ -141,6 +141,11 @@ static bool positions_follow_walk(const ga_task *task, const ga_layout *layout) 
     return true;
 }
 
+static bool picks_a_value(const ga_task *task) {
+    return task->reducer == GA_REDUCE_OP &&
+           (task->combine == GA_OP_maximum || task->combine == GA_OP_minimum);
+}
+
 // Nothing bounds the length of a reduction over pending values, so it looks for Ctrl-C. The handler
 // may run any code: the task is given up first, and is made anew if the handler raises nothing.
 static int interruption(int64_t blocks) {
@@ -156,6 +161,8 @@ int ga_cpu_reduce(const ga_task *task) {
     const bool finds = task->reducer == GA_REDUCE_ARGMAX || task->reducer == GA_REDUCE_ARGMIN;
     const bool by_rows =
         ordered || (layout.reduces_fastest && (!finds || positions_follow_walk(task, &layout)));
+    // The length of a block would show in a sum's rounding.
+    const bool long_blocks = by_rows && (finds || picks_a_value(task));
     reduction r;
     r.loops =
         ga_reduce_loops(task->reducer, task->combine, ga_program_result_dtype(&task->program, 0));
@@ -171,6 +178,7 @@ int ga_cpu_reduce(const ga_task *task) {
         // The row loops count for themselves, so the program can end at its value.
         if (finds && by_rows) r.it.length = task->program.results[0] + 1;
         for (int64_t blocks = 1; status == 0 && ga_interpreter_next(&r.it); blocks++) {
+            if (long_blocks) ga_interpreter_lengthen(&r.it);
             ga_interpreter_run(&r.it, NULL);
             (ordered ? take_in_order : by_rows ? take_rows : take_columns)(&r);
             status = interruption(blocks);

@@ -66,20 +66,22 @@ def batch_timer(library: Library, call: Body, inputs: list[Any]) -> Timer:
 
 def median_seconds(timers: dict[str, Timer]) -> dict[str, float]:
     """The libraries take turns, so that a busy host or a cold GPU slows them alike."""
-    times = {name: [timed(1)] for name, timed in timers.items()}
-    quick = [name for name in timers if times[name][0] <= 0.1]
-    repeats = dict.fromkeys(quick, 1)
+    once = {name: timed(1) for name, timed in timers.items()}
+    quick = [name for name in timers if once[name] <= 0.1]
+    # A slow call is timed only three times, and that was the first.
+    times = {name: [] if name in quick else [once[name]] for name in timers}
+    repeats = dict.fromkeys(timers, 1)
     # A few cold calls would make the batches too short.
     for name in quick * 2:
         repeats[name] = int(BATCH_SECONDS / timers[name](repeats[name])) + 3
     for turn in range(BATCHES):
         for name, timed in timers.items():
             # The others have had the host's caches since this one's last turn.
-            if warming := repeats.get(name, 1) // 4:
+            if warming := repeats[name] // 4:
                 timed(warming)
             if name in quick or turn < 2:
-                times[name].append(timed(repeats.get(name, 1)))
-    return {name: statistics.median(times[name][name in quick :]) for name in timers}
+                times[name].append(timed(repeats[name]))
+    return {name: statistics.median(times[name]) for name in timers}
 
 
 def device_inputs(row: Row, library: Library, hosts: list[Any]) -> list[Any]:

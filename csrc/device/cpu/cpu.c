@@ -6,21 +6,41 @@
 #include "base/counters.h"
 #include "base/table.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, MAX_KNOWN_PROGRAMS = 4096 };
+enum { CACHE_LINE = 64, LARGE_BLOCK = 128 << 10, HUGE_PAGE = 2 << 20, MAX_KNOWN_PROGRAMS = 4096 };
+
+static bool is_large(size_t nbytes) {
+#ifdef __SANITIZE_ADDRESS__
+    // The spare bytes around a large block would hide an overrun from the sanitizer.
+    return false;
+#else
+    return nbytes >= LARGE_BLOCK;
+#endif
+}
+
+// posix_memalign asks malloc for more than it keeps, so a large block that is freed is too short
+// for the next of its size, whose pages then fault anew. Such a block is aligned here, after a byte
+// that says by how much.
+static char *allocate_large(size_t nbytes) {
+    char *block = malloc(nbytes + CACHE_LINE);
+    if (!block) return NULL;
+    char *data = block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+    data[-1] = (char)(data - block);
+    if (nbytes >= (size_t)2 * HUGE_PAGE) {
+        // Only a hint, which saves page faults where the kernel takes it.
+        size_t lead = -(uintptr_t)data % HUGE_PAGE;
+        (void)madvise(data + lead, nbytes - lead, MADV_HUGEPAGE);
+    }
+    return data;
+}
 
 static int cpu_allocate(ga_device *device, size_t nbytes, ga_memory memory, void **data) {
-    // A wider alignment would keep malloc from using freed blocks again.
-    if (posix_memalign(data, CACHE_LINE, nbytes ? nbytes : 1) != 0) *data = NULL;
-    if (*data && nbytes >= (size_t)2 * HUGE_PAGE) {
-        // Only a hint, which saves page faults where the kernel takes it.
-        size_t lead = -(uintptr_t)*data % HUGE_PAGE;
-        (void)madvise((char *)*data + lead, nbytes - lead, MADV_HUGEPAGE);
-    }
+    if (is_large(nbytes)) *data = allocate_large(nbytes);
+    else if (posix_memalign(data, CACHE_LINE, nbytes ? nbytes : 1) != 0) *data = NULL;
     return 0;
 }
 
 static void cpu_release(ga_device *device, void *data, size_t nbytes, ga_memory memory) {
-    free(data);
+    free((char *)data - (is_large(nbytes) ? ((char *)data)[-1] : 0));
 }
 
 // Counts the first run of a program as a compile, so that counters() means the same on a laptop.

@@ -4,7 +4,7 @@
 #include "scalar/integer.h"
 #include "scalar/search.h"
 
-#include "cpu/rows.h"
+#include "cpu/shortcuts.h"
 
 ga_loop ga_op_loop(ga_op op, ga_dtype loop) {
     if (ga_loop found = ga::family_loop<ga::Family::numpy>(op, loop)) return found;

@@ -40,7 +40,8 @@ template <class Row, class Result> struct Rounded {
 template <class Row, class T, size_t... I> ga_loop typed_loop(std::index_sequence<I...>) {
     using Result = Lettered<Row::letters[sizeof...(I) + 1], T>;
     using Typed = Loop<Rounded<Row, Result>, Result, Lettered<Row::letters[I], T>...>;
-    if constexpr (Row::family == Family::random || (Row::traits & GA_COSTLY && is_float<T>))
+    if constexpr (Row::family == Family::random || (Row::traits & GA_COSTLY && is_float<T>) ||
+                  (is_complex<T> && Row::op == GA_OP_absolute))
         return Typed::fastest_fma();
     else if constexpr ((Row::traits & GA_COSTLY) != 0 || is_same<T, f16>) return Typed::portable;
     else return Typed::fastest();
@@ -58,6 +59,7 @@ template <class Row> ga_loop row_loop(ga_dtype dtype) {
 
 #define GA_OP(name, signature, types, file, neutral, flags)                                        \
     struct Row_##name {                                                                            \
+        static constexpr ga_op op = GA_OP_##name;                                                  \
         static constexpr char letters[] = signature;                                               \
         static constexpr unsigned dtypes = types, traits = flags;                                  \
         static constexpr Family family = family_of(#file);                                         \

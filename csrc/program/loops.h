@@ -14,6 +14,11 @@ typedef void (*ga_loop)(void *result, const void *const *operands, int count);
 // count up from `first`. Where that is not 0, argmax and argmin go on from the state that is there.
 typedef void (*ga_row_loop)(void *states, const void *values, int rows, int length, int64_t first);
 
+// For argmax and argmin: gives each state one value, whose positions count up from `first`.
+// `fresh` states have had none before.
+typedef void (*ga_column_loop)(void *states, const void *values, int count, int64_t first,
+                               bool fresh);
+
 // For a plain op the state is the value, and there is no `start` or `finish`.
 typedef struct {
     int state_size;
@@ -21,6 +26,7 @@ typedef struct {
     ga_loop start;  // (values, positions) to states
     ga_loop merge;  // (states, states) to states
     ga_loop finish; // states to results
+    ga_column_loop columns;
 } ga_reducer_loops;
 
 ga_loop ga_op_loop(ga_op op, ga_dtype loop);

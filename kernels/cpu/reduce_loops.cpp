@@ -66,6 +66,20 @@ template <class T, bool Largest> struct RowExtremum {
     }
 };
 
+// A new best value is rare, so a branch is quicker than a merge.
+template <class T, bool Largest>
+void column_extrema(void *memory, const void *values, int count, int64_t first, bool fresh) {
+    auto *states = static_cast<Extremum<T, i64, Largest> *>(memory);
+    const Elements<T> row{static_cast<const Stored<T> *>(values)};
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        const T value = row(i), &best = states[i].value;
+        if (fresh || (!(Largest ? op_less_equal(value, best) : op_less_equal(best, value)) &&
+                      !op_isnan(best)))
+            states[i] = {value, first + i};
+    }
+}
+
 // Two passes. Measuring from the first value keeps the mean of equal values exact.
 template <class T> struct RowSpread {
     struct Distances {
@@ -96,9 +110,14 @@ template <class T> struct StartSpread {
     static GA_INLINE Spread<T> call(T value) { return Spread<T>::of(value, 0); }
 };
 
-template <class State> ga_reducer_loops state_loops(ga_row_loop rows, ga_loop start) {
-    return {sizeof(State), rows, start, Loop<Step<State>, State, State, State>::fastest(),
-            Loop<Step<State>, typename State::Result, State>::portable};
+template <class State>
+ga_reducer_loops state_loops(ga_row_loop rows, ga_loop start, ga_column_loop columns = nullptr) {
+    return {sizeof(State),
+            rows,
+            start,
+            Loop<Step<State>, State, State, State>::fastest(),
+            Loop<Step<State>, typename State::Result, State>::portable,
+            columns};
 }
 
 template <class T> ga_reducer_loops spread_loops() {
@@ -109,7 +128,8 @@ template <class T> ga_reducer_loops spread_loops() {
 template <class T, bool Largest> ga_reducer_loops extremum_loops() {
     using State = Extremum<T, i64, Largest>;
     return state_loops<State>(RowLoop<RowExtremum<T, Largest>, State, T>::fastest(),
-                              Loop<Step<State>, State, T, i64>::portable);
+                              Loop<Step<State>, State, T, i64>::portable,
+                              column_extrema<T, Largest>);
 }
 
 } // namespace

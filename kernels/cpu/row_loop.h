@@ -14,12 +14,14 @@ template <class Combine, class Read> GA_INLINE auto fold_in_lanes(int length, Re
     Stored<T> lanes[LANES];
     for (int k = 0; k < LANES; k++) lanes[k] = read(k);
     int i = LANES;
+    // Pairs that lie far apart in memory would be fetched late.
+    constexpr int step = sizeof(T) > 8 ? 2 : 1, gap = sizeof(T) > 8 ? 1 : LANES;
     // Taking pairs keeps the chains of additions, and so the rounding errors, as short as NumPy's.
     for (; i + 2 * LANES <= length; i += 2 * LANES) {
 #pragma GCC unroll 4
         for (int k = 0; k < LANES; k++)
-            lanes[k] =
-                Combine::call(T(lanes[k]), T(Combine::call(read(i + k), read(i + LANES + k))));
+            lanes[k] = Combine::call(
+                T(lanes[k]), T(Combine::call(read(i + k * step), read(i + k * step + gap))));
     }
     for (; i < length; i += LANES)
         for (int k = 0, left = length - i < LANES ? length - i : LANES; k < left; k++)

@@ -5,112 +5,6 @@ enum { SHORT_ROW = 128 };
 // A search reads its block twice, so even a long one fits the first cache.
 enum { LONG_BLOCK_BYTES = 32 << 10 };
 
-void ga_walk_start(ga_walk *walk, const ga_layout *layout, int first, int ndim) {
-    walk->ndim = 0;
-    for (int i = 0; i < ndim; i++) {
-        const ga_axis *axis = &layout->axes[(first + i) % layout->ndim];
-        if (axis->length == 1 && (walk->ndim > 0 || i < ndim - 1)) continue;
-        walk->axes[walk->ndim] = axis;
-        walk->index[walk->ndim++] = 0;
-    }
-}
-
-void ga_walk_advance(ga_walk *walk, int64_t count) {
-    for (int i = walk->ndim - 1; i >= 0 && count != 0; i--) {
-        count += walk->index[i];
-        if (count < walk->axes[i]->length) {
-            // The usual case, which needs no division.
-            walk->index[i] = count;
-            return;
-        }
-        walk->index[i] = count % walk->axes[i]->length;
-        count /= walk->axes[i]->length;
-    }
-}
-
-int64_t ga_walk_offset(const ga_walk *walk, int operand) {
-    int64_t offset = 0;
-    for (int i = 0; i < walk->ndim; i++) offset += walk->index[i] * walk->axes[i]->strides[operand];
-    return offset;
-}
-
-// Rows of elements in memory.
-typedef struct {
-    char *data;
-    int64_t step, pitch; // the bytes from an element, and from a row, to the next
-} tile;
-
-static void repeat_element(char *to, const void *element, size_t itemsize, int count) {
-    ga_copy_element(to, element, itemsize);
-    for (size_t done = itemsize, all = count * itemsize; done < all; done *= 2)
-        memcpy(to + done, to, ga_min(done, all - done));
-}
-
-static void copy_tile(tile to, tile from, int itemsize, int rows, int length) {
-#define EACH_ROW for (; rows > 0; rows--, to.data += to.pitch, from.data += from.pitch)
-#define COPY_ITEMS(size)                                                                           \
-    case size:                                                                                     \
-        EACH_ROW for (int i = 0; i < length; i++)                                                  \
-            memcpy(to.data + i * to.step, from.data + i * from.step, size);                        \
-        break;
-    if (to.step == itemsize && from.step == itemsize && length >= 8) {
-        EACH_ROW memmove(to.data, from.data, (size_t)length * itemsize);
-    } else if (to.step == itemsize && from.step == 0 && length >= SHORT_ROW) {
-        EACH_ROW repeat_element(to.data, from.data, itemsize, length);
-    } else {
-        switch (itemsize) {
-        default: COPY_ITEMS(1) COPY_ITEMS(2) COPY_ITEMS(4) COPY_ITEMS(8) COPY_ITEMS(16)
-        }
-    }
-#undef COPY_ITEMS
-#undef EACH_ROW
-}
-
-static void count_tile(int64_t *to, tile from, int rows, int length) {
-    for (int64_t at = (int64_t)from.data; rows > 0; rows--, at += from.pitch)
-        for (int i = 0; i < length; i++) *to++ = at + i * from.step;
-}
-
-typedef enum { READ, WRITE, COUNT } motion;
-
-// Moves between a packed block and an operand's next `count` places, as many rows at a time as
-// are evenly spaced.
-static inline void move_block(const ga_walk *walk, const ga_layout *layout, int operand,
-                              int itemsize, char *block, int count, motion kind) {
-    const int last = walk->ndim - 1;
-    const ga_axis *row = walk->axes[last], *column = walk->axes[ga_max(last - 1, 0)];
-    int64_t index[GA_MAX_DIMS + 2];
-    memcpy(index, walk->index, walk->ndim * sizeof(int64_t));
-    // An integer, since positions count from a null pointer.
-    int64_t at = (int64_t)layout->data[operand] + ga_walk_offset(walk, operand);
-    while (true) {
-        const int length = (int)ga_min(count, row->length - index[last]);
-        const int rows = last > 0 && length == row->length
-                             ? (int)ga_min(count / length, column->length - index[last - 1])
-                             : 1;
-        const tile packed = {block, itemsize, (int64_t)length * itemsize};
-        const tile strided = {(char *)at, row->strides[operand], column->strides[operand]};
-        if (kind == READ) copy_tile(packed, strided, itemsize, rows, length);
-        else if (kind == WRITE) copy_tile(strided, packed, itemsize, rows, length);
-        else count_tile((int64_t *)block, strided, rows, length);
-        block += rows * packed.pitch;
-        count -= rows * length;
-        if (count == 0) return;
-        for (int i = last, steps = rows; i > 0; i--, steps = 1) {
-            at += steps * walk->axes[i - 1]->strides[operand] -
-                  index[i] * walk->axes[i]->strides[operand];
-            index[i] = 0;
-            index[i - 1] += steps;
-            if (index[i - 1] < walk->axes[i - 1]->length) break;
-        }
-    }
-}
-
-void ga_walk_store(const ga_walk *walk, const ga_layout *layout, int operand, int itemsize,
-                   const void *values, int count) {
-    move_block(walk, layout, operand, itemsize, (char *)values, count, WRITE);
-}
-
 static ga_loop loop_for(const ga_instruction *step) {
     if (step->op == GA_OP_CAST) return ga_cast_loop(step->loop, step->dtype);
     return step->op == GA_OP_FETCH ? ga_fetch_loop(step->dtype) : ga_op_loop(step->op, step->loop);
@@ -147,19 +41,52 @@ void ga_store_results(const ga_walk *walk, const ga_task *task, const ga_layout 
                   rounds ? halves : results, count);
 }
 
+// A map of narrow elements takes more at a time, so that each step is still worth its call.
+static int longest_block(const ga_task *task) {
+    if (task->skeleton != GA_SKELETON_MAP) return GA_BLOCK;
+    int widest = 1;
+    for (int i = 0; i < task->program.length; i++)
+        widest = ga_max(widest, ga_itemsize(task->program.code[i].dtype));
+    return ga_max(GA_BLOCK, 4 * GA_BLOCK / widest);
+}
+
+// Whether each row of the walk starts where the last one ended, in all that the program loads.
+static bool rows_adjoin(const ga_interpreter *it) {
+    if (it->walk.ndim < 2) return false;
+    const ga_axis *row = it->walk.axes[it->walk.ndim - 1],
+                  *column = it->walk.axes[it->walk.ndim - 2];
+    for (int i = 0; i < it->length; i++) {
+        const ga_instruction *step = &it->task->program.code[i];
+        const int operand = step->args[0];
+        if (step->op == GA_OP_LOAD &&
+            column->strides[operand] != row->length * row->strides[operand])
+            return false;
+    }
+    return true;
+}
+
+// A block holds whole rows, or part of one. So equal rows have equal sums.
+static int block_length(const ga_interpreter *it) {
+    const int64_t row = it->walk.axes[it->walk.ndim - 1]->length;
+    const int most = (int)ga_min(it->remaining, longest_block(it->task));
+    if (row >= most) return most;
+    return (int)(row < SHORT_ROW || rows_adjoin(it) ? most / row * row : row);
+}
+
 int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
-                         int first_axis) {
+                         int inner_ndim) {
     const ga_program *program = &task->program;
     it->task = task;
     it->layout = layout;
     it->remaining = layout->kept_size * layout->reduced_size;
     it->count = 0;
     it->length = program->length;
-    ga_walk_start(&it->walk, layout, first_axis, layout->ndim);
+    ga_walk_start(&it->walk, layout, layout->ndim, inner_ndim);
+    it->most = block_length(it);
 
-    int slots[GA_MAX_INSTRUCTIONS], block = (int)ga_min(it->remaining, GA_BLOCK);
+    int slots[GA_MAX_INSTRUCTIONS];
     // The padding keeps slots from competing for the same cache sets.
-    size_t slot_size = (size_t)block * GA_MAX_ITEMSIZE + 1088;
+    size_t slot_size = (size_t)ga_min(it->most, GA_BLOCK) * GA_MAX_ITEMSIZE + 1088;
     it->memory = PyMem_Malloc(assign_slots(program, slots) * slot_size);
     if (!it->memory) return ga_fail_host_memory();
     for (int i = 0; i < program->length; i++) {
@@ -167,8 +94,8 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
         it->registers[i] = it->scratch[i] = it->memory + slots[i] * slot_size;
         it->loops[i] = ga_op_is_leaf(step->op) ? NULL : loop_for(step);
         if (step->op == GA_OP_SCALAR)
-            repeat_element(it->scratch[i], &task->scalars[step->args[0]], ga_itemsize(step->dtype),
-                           block);
+            ga_repeat_element(it->scratch[i], &task->scalars[step->args[0]],
+                              ga_itemsize(step->dtype), it->most);
     }
     return 0;
 }
@@ -182,8 +109,8 @@ static int64_t left_in_row(const ga_walk *walk) {
 bool ga_interpreter_next(ga_interpreter *it) {
     ga_walk_advance(&it->walk, it->count);
     it->remaining -= it->count;
-    bool long_rows = it->walk.axes[it->walk.ndim - 1]->length >= SHORT_ROW;
-    it->count = (int)ga_min(GA_BLOCK, long_rows ? left_in_row(&it->walk) : it->remaining);
+    const bool within_a_row = it->walk.axes[it->walk.ndim - 1]->length > it->most;
+    it->count = (int)ga_min(it->most, within_a_row ? left_in_row(&it->walk) : it->remaining);
     return it->remaining > 0;
 }
 
@@ -214,19 +141,18 @@ void ga_interpreter_run(ga_interpreter *it, char *target) {
     for (int i = 0; i < it->length; i++) {
         const ga_instruction *step = &program->code[i];
         if (step->op == GA_OP_SCALAR) continue;
-        char *place = it->scratch[i];
+        char *place = target && i == program->length - 1 ? target : it->scratch[i];
         if (step->op == GA_OP_POSITION) {
-            move_block(&it->walk, it->layout, step->args[0], 8, place, it->count, COUNT);
+            ga_walk_count(&it->walk, it->layout, step->args[0], place, it->count);
         } else if (step->op == GA_OP_LOAD) {
             char *direct = ga_interpreter_direct(it, step->args[0]);
             if (direct) place = direct;
             else
-                move_block(&it->walk, it->layout, step->args[0], ga_itemsize(step->dtype), place,
-                           it->count, READ);
+                ga_walk_load(&it->walk, it->layout, step->args[0], ga_itemsize(step->dtype), place,
+                             it->count);
         } else {
             const void *operands[GA_MAX_ARITY];
             for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
-            if (target && i == program->length - 1) place = target;
             it->loops[i](place, operands, it->count);
         }
         it->registers[i] = place;

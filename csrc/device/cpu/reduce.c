@@ -3,16 +3,22 @@
 #include "device/cpu/interpreter.h"
 
 enum { MAX_STATE_SIZE = 24, MAX_LEVELS = 64, BLOCKS_BETWEEN_LOOKS = 1024 };
+// A slab is a set of columns that are reduced side by side. A smaller one is not worth its own
+// calls, and a wider one is cut into strips, which bound the memory for states.
+enum { SMALLEST_SLAB = 256, STRIP = 1 << 16 };
 
 typedef struct {
     ga_interpreter it;
     ga_reducer_loops loops;
-    bool finds;   // a position
-    size_t size;  // of a state
-    char *states; // `copies` times one for each output
-    int64_t copies;
-    int64_t output; // the state that the next value belongs to
-    int64_t seen;   // values that it has had
+    bool by_rows;
+    bool counts_for_itself; // it finds positions, and its loops need none from the program
+    size_t size;            // of a state
+    char *states;           // one for each output
+    int64_t output;         // the state that the next value belongs to
+    int64_t seen;           // values that it has had, or that its slab has
+    char *slab;             // the slab's states: `copies` times one for each of `width` columns
+    int64_t copies, width;
+    int64_t blocks;
     // Pairwise summation across blocks: level k holds 2^k pieces if bit k of `pieces` is set.
     uint64_t pieces;
     _Alignas(16) char levels[MAX_LEVELS][32];
@@ -21,6 +27,10 @@ typedef struct {
 
 static void merge(const reduction *r, char *result, const char *a, const char *b, int count) {
     r->loops.merge(result, (const void *[]){a, b}, count);
+}
+
+static size_t value_size(const reduction *r) {
+    return ga_itemsize(ga_program_result_dtype(&r->it.task->program, 0));
 }
 
 static const char *block_states(reduction *r) {
@@ -45,7 +55,7 @@ static void add_piece(reduction *r, char *piece, bool last) {
 static void take_rows(reduction *r) {
     const int64_t row = r->it.layout->reduced_size;
     const char *values = ga_interpreter_result(&r->it, 0);
-    const size_t itemsize = ga_itemsize(ga_program_result_dtype(&r->it.task->program, 0));
+    const size_t itemsize = value_size(r);
     for (int left = r->it.count, count; left > 0; left -= count, values += count * itemsize) {
         if (r->seen == 0 && left >= row) {
             const int rows = left / (int)row;
@@ -55,10 +65,10 @@ static void take_rows(reduction *r) {
             continue;
         }
         count = (int)ga_min(left, row - r->seen);
-        char *state = r->finds ? r->states + r->output * r->size : r->block;
+        char *state = r->counts_for_itself ? r->states + r->output * r->size : r->block;
         r->loops.rows(state, values, 1, count, r->seen);
         r->seen += count;
-        if (!r->finds) add_piece(r, state, r->seen == row);
+        if (!r->counts_for_itself) add_piece(r, state, r->seen == row);
         if (r->seen == row) {
             r->seen = 0;
             r->output++;
@@ -66,31 +76,32 @@ static void take_rows(reduction *r) {
     }
 }
 
-// The walk gives every output one value, then every output the next. A few outputs have several
-// states each, so that the loops stay long.
-static void take_columns(reduction *r) {
-    const char *states = block_states(r);
-    const int64_t outputs = r->copies * r->it.layout->kept_size;
-    for (int at = 0; at < r->it.count;) {
-        int count = (int)ga_min(r->it.count - at, outputs - r->output);
-        char *running = r->states + r->output * r->size;
-        if (r->seen == 0) memcpy(running, states + at * r->size, count * r->size);
-        else merge(r, running, running, states + at * r->size, count);
-        at += count;
-        r->output += count;
-        if (r->output == outputs) {
-            r->output = 0;
-            r->seen++;
-        }
+// Folds the upper half of the copies onto the lower until one is left.
+static void finish_slab(reduction *r) {
+    for (int64_t copies = r->copies, half; (half = copies / 2) > 0;) {
+        copies -= half;
+        merge(r, r->slab, r->slab, r->slab + copies * r->width * r->size, (int)(half * r->width));
     }
+    r->slab += r->width * r->size;
+    r->output = r->seen = 0;
 }
 
-// Folds the upper half of the copies onto the lower until one is left.
-static void merge_copies(reduction *r, int64_t outputs) {
-    for (int64_t half; (half = r->copies / 2) > 0;) {
-        r->copies -= half;
-        merge(r, r->states, r->states, r->states + r->copies * outputs * r->size,
-              (int)(half * outputs));
+// The walk gives every column of a slab one value, then every column the next. A few columns have
+// several states each, so that the loops stay long.
+static void take_columns(reduction *r) {
+    const char *next = r->counts_for_itself ? ga_interpreter_result(&r->it, 0) : block_states(r);
+    const size_t step = r->counts_for_itself ? value_size(r) : r->size;
+    const int64_t round = r->copies * r->width, all = r->it.layout->reduced_size * r->width;
+    for (int left = r->it.count, count; left > 0; left -= count, next += count * step) {
+        count = (int)ga_min(left, ga_min(round - r->output, all - r->seen));
+        char *running = r->slab + r->output * r->size;
+        const bool fresh = r->seen < round;
+        if (r->counts_for_itself) r->loops.columns(running, next, count, r->seen, fresh);
+        else if (fresh) memcpy(running, next, count * r->size);
+        else merge(r, running, running, next, count);
+        r->output = r->output + count == round ? 0 : r->output + count;
+        r->seen += count;
+        if (r->seen == all) finish_slab(r);
     }
 }
 
@@ -113,12 +124,15 @@ static void take_in_order(reduction *r) {
 
 static void write_results(reduction *r, const ga_task *task, const ga_layout *layout) {
     ga_walk walk;
-    ga_walk_start(&walk, layout, 0, layout->kept_ndim);
+    ga_walk_start(&walk, layout, layout->kept_ndim, 0);
     for (int64_t done = 0; done < layout->kept_size; done += GA_BLOCK) {
         int count = (int)ga_min(GA_BLOCK, layout->kept_size - done);
         const void *results = r->states + done * r->size;
         if (r->loops.finish) {
             r->loops.finish(r->block, &results, count);
+            // Places were counted through a slab, row by row.
+            for (int i = 0; r->counts_for_itself && !r->by_rows && i < count; i++)
+                ((uint64_t *)r->block)[i] /= r->width;
             results = r->block;
         } else if (task->reducer == GA_REDUCE_OP &&
                    ga_ops[task->combine].neutral == GA_NEUTRAL_ZERO) {
@@ -154,41 +168,72 @@ static int interruption(int64_t blocks) {
     return PyErr_CheckSignals() < 0 ? -1 : GA_RETRY;
 }
 
+static int64_t bytes_a_step(const ga_task *task, const ga_axis *axis) {
+    int64_t longest = 0;
+    for (int k = 0; k < task->input_count; k++) longest = ga_max(longest, llabs(axis->strides[k]));
+    return longest;
+}
+
+// A slab spans the kept axes that lie within the reduced ones in memory. Gives their number.
+static int choose_slab(const ga_task *task, const ga_layout *layout, int64_t *width) {
+    const int64_t reduced_step = bytes_a_step(task, &layout->axes[layout->kept_ndim]);
+    int first = layout->kept_ndim - 1;
+    *width = layout->axes[first].length;
+    while (first > 0 && (*width * layout->reduced_size < SMALLEST_SLAB ||
+                         bytes_a_step(task, &layout->axes[first - 1]) < reduced_step))
+        *width *= layout->axes[--first].length;
+    return layout->kept_ndim - first;
+}
+
+static int reduce_strip(reduction *r, const ga_task *task, const ga_layout *layout) {
+    const bool ordered = task->reducer == GA_REDUCE_ORDERED;
+    // The length of a block would show in a sum's rounding.
+    const bool long_blocks = r->by_rows && (r->counts_for_itself || picks_a_value(task));
+    r->width = r->copies = 1;
+    const int inner_ndim = r->by_rows ? 0 : choose_slab(task, layout, &r->width);
+    if (!r->by_rows) r->copies = ga_max(1, ga_min(GA_BLOCK / r->width, layout->reduced_size));
+    r->output = r->seen = 0;
+    r->pieces = 0;
+    r->slab = r->states = PyMem_Calloc(layout->kept_size + (r->copies - 1) * r->width, r->size);
+    if (!r->states) return ga_fail_host_memory();
+    int status = ga_interpreter_start(&r->it, task, layout, inner_ndim);
+    if (status == 0) {
+        if (r->counts_for_itself) r->it.length = task->program.results[0] + 1;
+        while (status == 0 && ga_interpreter_next(&r->it)) {
+            if (long_blocks) ga_interpreter_lengthen(&r->it);
+            ga_interpreter_run(&r->it, NULL);
+            (ordered ? take_in_order : r->by_rows ? take_rows : take_columns)(r);
+            status = interruption(++r->blocks);
+        }
+        if (status == 0) write_results(r, task, layout);
+        ga_interpreter_finish(&r->it);
+    }
+    PyMem_Free(r->states);
+    return status;
+}
+
 int ga_cpu_reduce(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
-    const bool ordered = task->reducer == GA_REDUCE_ORDERED;
     const bool finds = task->reducer == GA_REDUCE_ARGMAX || task->reducer == GA_REDUCE_ARGMIN;
-    const bool by_rows =
-        ordered || (layout.reduces_fastest && (!finds || positions_follow_walk(task, &layout)));
-    // The length of a block would show in a sum's rounding.
-    const bool long_blocks = by_rows && (finds || picks_a_value(task));
     reduction r;
     r.loops =
         ga_reduce_loops(task->reducer, task->combine, ga_program_result_dtype(&task->program, 0));
-    r.finds = finds;
     r.size = r.loops.state_size;
-    r.copies = by_rows ? 1 : ga_max(1, ga_min(GA_BLOCK / layout.kept_size, layout.reduced_size));
-    r.output = r.seen = 0;
-    r.pieces = 0;
-    r.states = PyMem_Calloc(r.copies * layout.kept_size, r.size);
-    if (!r.states) return ga_fail_host_memory();
-    int status = ga_interpreter_start(&r.it, task, &layout, by_rows ? 0 : layout.kept_ndim);
-    if (status == 0) {
-        // The row loops count for themselves, so the program can end at its value.
-        if (finds && by_rows) r.it.length = task->program.results[0] + 1;
-        for (int64_t blocks = 1; status == 0 && ga_interpreter_next(&r.it); blocks++) {
-            if (long_blocks) ga_interpreter_lengthen(&r.it);
-            ga_interpreter_run(&r.it, NULL);
-            (ordered ? take_in_order : by_rows ? take_rows : take_columns)(&r);
-            status = interruption(blocks);
-        }
-        if (status == 0) {
-            merge_copies(&r, layout.kept_size);
-            write_results(&r, task, &layout);
-        }
-        ga_interpreter_finish(&r.it);
+    r.counts_for_itself = finds && positions_follow_walk(task, &layout);
+    r.by_rows = task->reducer == GA_REDUCE_ORDERED ||
+                (layout.reduces_fastest && (!finds || r.counts_for_itself));
+    r.blocks = 0;
+    ga_axis *cut = &layout.axes[layout.kept_ndim - 1];
+    const int64_t others = layout.kept_size / cut->length;
+    for (int64_t left = cut->length; left > 0; left -= cut->length) {
+        cut->length = ga_min(left, STRIP);
+        layout.kept_size = others * cut->length;
+        const int status = reduce_strip(&r, task, &layout);
+        if (status != 0) return status;
+        // Through integers, since positions count from a null pointer.
+        for (int k = 0; k < layout.operand_count; k++)
+            layout.data[k] = (char *)((int64_t)layout.data[k] + cut->length * cut->strides[k]);
     }
-    PyMem_Free(r.states);
-    return status;
+    return 0;
 }

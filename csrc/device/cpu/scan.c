@@ -35,6 +35,8 @@ static void accumulate(const scan *s, char *results, const char *values, int cou
     }
     if (s->adds && s->dtype == GA_F32) ADD_UP(float)
     else if (s->adds && s->dtype == GA_F64) ADD_UP(double)
+    else if (s->adds && s->dtype == GA_C64) ADD_UP(float _Complex)
+    else if (s->adds && s->dtype == GA_C128) ADD_UP(double _Complex)
     else if (s->adds && (s->dtype == GA_I64 || s->dtype == GA_U64)) ADD_UP(uint64_t)
     else
         for (size_t at = s->size; at < count * s->size; at += s->size)
@@ -53,7 +55,7 @@ static void end_piece(scan *s) {
 }
 
 // The walk finishes one row before it starts the next.
-static void take_rows(scan *s, const char *values, const char *restarts) {
+static void take_rows(scan *s, char *block, const char *values, const char *restarts) {
     const int64_t row = s->it.layout->reduced_size;
     for (int at = 0; at < s->it.count;) {
         if (s->along == 0 || (restarts && restarts[at])) s->in_piece = 0, s->pieces = 0;
@@ -63,7 +65,7 @@ static void take_rows(scan *s, const char *values, const char *restarts) {
         int count = restarts ? 1 : most;
         while (count < most && !restarts[at + count]) count++;
 
-        char *results = s->block + at * s->size;
+        char *results = block + at * s->size;
         const char *first = values + at * s->size;
         if (s->in_piece == 0) ga_copy_element(results, first, s->size);
         else combine(s, results, s->running, first, 1);
@@ -77,7 +79,7 @@ static void take_rows(scan *s, const char *values, const char *restarts) {
 }
 
 // The walk gives every row one value, then every row the next.
-static void take_columns(scan *s, const char *values, const char *restarts) {
+static void take_columns(scan *s, char *block, const char *values, const char *restarts) {
     const int64_t rows = s->it.layout->kept_size;
     for (int at = 0; at < s->it.count;) {
         const int count = (int)ga_min(s->it.count - at, rows - s->column);
@@ -88,7 +90,7 @@ static void take_columns(scan *s, const char *values, const char *restarts) {
         for (int i = 0; restarts && i < count; i++)
             if (restarts[at + i])
                 ga_copy_element(running + i * s->size, first + i * s->size, s->size);
-        memcpy(s->block + at * s->size, running, count * s->size);
+        memcpy(block + at * s->size, running, count * s->size);
         at += count;
         s->column += count;
         if (s->column == rows) {
@@ -116,10 +118,12 @@ int ga_cpu_scan(const ga_task *task) {
     if (status == 0) {
         while (ga_interpreter_next(&s.it)) {
             ga_interpreter_run(&s.it, NULL);
+            char *direct =
+                ga_rounds_to_half(task) ? NULL : ga_interpreter_direct(&s.it, task->input_count);
             (by_rows ? take_rows : take_columns)(
-                &s, ga_interpreter_result(&s.it, 0),
+                &s, direct ? direct : s.block, ga_interpreter_result(&s.it, 0),
                 task->program.result_count > 1 ? ga_interpreter_result(&s.it, 1) : NULL);
-            ga_store_results(&s.it.walk, task, &layout, s.block, s.it.count);
+            if (!direct) ga_store_results(&s.it.walk, task, &layout, s.block, s.it.count);
         }
         ga_interpreter_finish(&s.it);
     }

@@ -1,0 +1,71 @@
+"""Sizes and values at which the cpu device changes its way of working. A GPU must agree too."""
+
+import numpy as np
+import pytest
+from oracle import INTEGERS, agree, assert_same, sample, special_values
+
+import gpuarr as ga
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_integer_division_beside_whole_quotients(dtype):
+    limits = np.iinfo(dtype)
+    powers = [sign * 2**bits for bits in range(limits.bits + 1) for sign in (1, -1)]
+    divisors = {*special_values(dtype).tolist(), *(p + gap for p in powers for gap in (-1, 0, 1))}
+    pairs = [
+        (power // b * b + gap if b else power, b)
+        for b in sorted(divisors)
+        for power in powers
+        for gap in (-1, 0, 1)
+    ]
+    a, b = np.array([p for p in pairs if limits.min <= min(p) <= max(p) <= limits.max], dtype).T
+    agree(lambda xp, a, b: (a // b, a % b), a.copy(), b.copy())
+
+
+def test_the_sign_of_every_float16():
+    agree(lambda xp, x: (-x, abs(x)), np.arange(2**16, dtype="u2").view("f2"))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("length", [15, 16, 17, 127, 129, 1025, 4097])
+def test_a_column_is_repeated_to_the_end_of_each_row(length, dtype):
+    def body(xp, x, column):
+        room = xp.zeros((len(x), length + 1), dtype)
+        room[:, :-1] = column
+        return room, x - column, 3 - x, x[:, ::-1].copy(), x[:, ::3].copy()
+
+    agree(body, sample(dtype, (5, length)), sample(dtype, (5, 1), 1))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "f4", "c8"])
+@pytest.mark.parametrize(
+    "shape", [(9, 51, 5), (9, 52, 5), (3, 161, 161), (2, 3, 1025), (2, 3, 2**16 + 1)], ids=str
+)
+def test_reductions_along_a_middle_axis(shape, dtype):
+    def body(xp, x):
+        views = x, x[:, ::-1], x[::-1, :, 1:], x.transpose(1, 0, 2).copy().transpose(1, 0, 2)
+        return [(v.argmax(1), v.argmin(1), v.max(1), v.sum(1), v.any((0, 1))) for v in views]
+
+    # Few values, so that ties are common and sums are exact.
+    x = (sample("i1", shape) // 4).astype(dtype)
+    if x.dtype.kind in "fc":
+        x[sample("f4", shape, 1) > 2.3] = np.nan
+    agree(body, x)
+
+
+@pytest.mark.parametrize("shape", [(9, 52, 5), (3, 161, 161), (2, 3, 2**16 + 1)], ids=str)
+def test_variance_along_a_middle_axis(shape):
+    x = sample("i1", shape).astype("f8")
+    assert_same(ga.to_device(x).var(1), x.var(1), ulps=shape[1] * 4)
+
+
+@pytest.mark.parametrize("length", [5, 37, 161, 1025])
+def test_equal_rows_have_equal_sums_on_the_cpu(length):
+    rows = ga.to_device(np.tile(sample("f4", length), (3000, 1)), "cpu")
+    assert len(set(rows.sum(1).tolist())) == 1
+
+
+@pytest.mark.parametrize("nbytes", [1, 2**17 - 1, 2**17, 2**22 + 1])
+def test_cpu_memory_starts_a_cache_line(nbytes):
+    arrays = [ga.zeros(nbytes, "u1", device="cpu") for _ in range(4)]
+    assert {np.from_dlpack(x).ctypes.data % 64 for x in arrays} == {0}

@@ -41,13 +41,11 @@ void ga_store_results(const ga_walk *walk, const ga_task *task, const ga_layout 
                   rounds ? halves : results, count);
 }
 
-// A map of narrow elements takes more at a time, so that each step is still worth its call.
-static int longest_block(const ga_task *task) {
-    if (task->skeleton != GA_SKELETON_MAP) return GA_BLOCK;
+static int widest_itemsize(const ga_program *program) {
     int widest = 1;
-    for (int i = 0; i < task->program.length; i++)
-        widest = ga_max(widest, ga_itemsize(task->program.code[i].dtype));
-    return ga_max(GA_BLOCK, 4 * GA_BLOCK / widest);
+    for (int i = 0; i < program->length; i++)
+        widest = ga_max(widest, ga_itemsize(program->code[i].dtype));
+    return widest;
 }
 
 // Whether each row of the walk starts where the last one ended, in all that the program loads.
@@ -66,9 +64,11 @@ static bool rows_adjoin(const ga_interpreter *it) {
 }
 
 // A block holds whole rows, or part of one. So equal rows have equal sums.
-static int block_length(const ga_interpreter *it) {
+static int block_length(const ga_interpreter *it, int widest) {
     const int64_t row = it->walk.axes[it->walk.ndim - 1]->length;
-    const int most = (int)ga_min(it->remaining, longest_block(it->task));
+    // A map of narrow elements takes more at a time, so that each step is still worth its call.
+    const int64_t blocks = it->task->skeleton == GA_SKELETON_MAP ? ga_max(1, 4 / widest) : 1;
+    const int most = (int)ga_min(it->remaining, blocks * GA_BLOCK);
     if (row >= most) return most;
     return (int)(row < SHORT_ROW || rows_adjoin(it) ? most / row * row : row);
 }
@@ -82,11 +82,12 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
     it->count = 0;
     it->length = program->length;
     ga_walk_start(&it->walk, layout, layout->ndim, inner_ndim);
-    it->most = block_length(it);
+    const int widest = widest_itemsize(program);
+    it->most = block_length(it, widest);
 
     int slots[GA_MAX_INSTRUCTIONS];
     // The padding keeps slots from competing for the same cache sets.
-    size_t slot_size = (size_t)ga_min(it->most, GA_BLOCK) * GA_MAX_ITEMSIZE + 1088;
+    size_t slot_size = (size_t)it->most * widest + 1088;
     it->memory = PyMem_Malloc(assign_slots(program, slots) * slot_size);
     if (!it->memory) return ga_fail_host_memory();
     for (int i = 0; i < program->length; i++) {

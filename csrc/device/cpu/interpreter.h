@@ -6,6 +6,11 @@
 
 enum { GA_BLOCK = 1024 };
 
+// The bytes of an element of the program's first result.
+static inline size_t ga_value_size(const ga_task *task) {
+    return ga_itemsize(ga_program_result_dtype(&task->program, 0));
+}
+
 // Stores to the one output of a reduction or a scan.
 void ga_store_results(const ga_walk *walk, const ga_task *task, const ga_layout *layout,
                       const void *results, int count);

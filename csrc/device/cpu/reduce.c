@@ -29,10 +29,6 @@ static void merge(const reduction *r, char *result, const char *a, const char *b
     r->loops.merge(result, (const void *[]){a, b}, count);
 }
 
-static size_t value_size(const reduction *r) {
-    return ga_itemsize(ga_program_result_dtype(&r->it.task->program, 0));
-}
-
 static const char *block_states(reduction *r) {
     const char *values = ga_interpreter_result(&r->it, 0);
     if (!r->loops.start) return values;
@@ -55,7 +51,7 @@ static void add_piece(reduction *r, char *piece, bool last) {
 static void take_rows(reduction *r) {
     const int64_t row = r->it.layout->reduced_size;
     const char *values = ga_interpreter_result(&r->it, 0);
-    const size_t itemsize = value_size(r);
+    const size_t itemsize = ga_value_size(r->it.task);
     for (int left = r->it.count, count; left > 0; left -= count, values += count * itemsize) {
         if (r->seen == 0 && left >= row) {
             const int rows = left / (int)row;
@@ -90,7 +86,7 @@ static void finish_slab(reduction *r) {
 // several states each, so that the loops stay long.
 static void take_columns(reduction *r) {
     const char *next = r->counts_for_itself ? ga_interpreter_result(&r->it, 0) : block_states(r);
-    const size_t step = r->counts_for_itself ? value_size(r) : r->size;
+    const size_t step = r->counts_for_itself ? ga_value_size(r->it.task) : r->size;
     const int64_t round = r->copies * r->width, all = r->it.layout->reduced_size * r->width;
     for (int left = r->it.count, count; left > 0; left -= count, next += count * step) {
         count = (int)ga_min(left, ga_min(round - r->output, all - r->seen));
@@ -194,7 +190,7 @@ static int reduce_strip(reduction *r, const ga_task *task, const ga_layout *layo
     if (!r->by_rows) r->copies = ga_max(1, ga_min(GA_BLOCK / r->width, layout->reduced_size));
     r->output = r->seen = 0;
     r->pieces = 0;
-    r->slab = r->states = PyMem_Calloc(layout->kept_size + (r->copies - 1) * r->width, r->size);
+    r->slab = r->states = PyMem_Malloc((layout->kept_size + (r->copies - 1) * r->width) * r->size);
     if (!r->states) return ga_fail_host_memory();
     int status = ga_interpreter_start(&r->it, task, layout, inner_ndim);
     if (status == 0) {

@@ -50,7 +50,7 @@ static void end_piece(scan *s) {
     ga_copy_element(s->levels[level], s->running, s->size);
     for (s->pieces++, level++; s->pieces >> level != 0; level++)
         if (s->pieces >> level & 1) combine(s, s->running, s->levels[level], s->running, 1);
-    for (int i = 0; i < PIECE; i++) ga_copy_element(s->carry + i * s->size, s->running, s->size);
+    ga_repeat_element(s->carry, s->running, (int)s->size, PIECE);
     s->in_piece = 0;
 }
 

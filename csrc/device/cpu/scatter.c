@@ -2,16 +2,12 @@
 #include "device/cpu/cpu.h"
 #include "device/cpu/interpreter.h"
 
-static size_t value_size(const ga_task *task) {
-    return ga_itemsize(ga_program_result_dtype(&task->program, 0));
-}
-
 int ga_cpu_select(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
     ga_interpreter it;
     if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
-    const size_t size = value_size(task);
+    const size_t size = ga_value_size(task);
     char *target = layout.data[task->input_count];
     int64_t kept = 0;
     while (ga_interpreter_next(&it)) {
@@ -32,7 +28,7 @@ int ga_cpu_scatter(const ga_task *task) {
     ga_lay_out(task, &layout);
     ga_interpreter it;
     if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
-    const size_t size = value_size(task);
+    const size_t size = ga_value_size(task);
     const ga_loop combine =
         task->combine == GA_OP_CAST
             ? NULL
@@ -59,7 +55,7 @@ int ga_cpu_fold(const ga_task *task) {
     ga_lay_out(task, &layout);
     ga_interpreter it;
     if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
-    const size_t size = value_size(task);
+    const size_t size = ga_value_size(task);
     while (ga_interpreter_next(&it)) {
         it.count = 1;
         const int64_t *offset = (const int64_t *)(layout.data[1] + ga_walk_offset(&it.walk, 1));

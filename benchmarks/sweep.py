@@ -28,6 +28,8 @@ SHAPES = [
     *[(-2, -2, -2), (-1, 3, 5), (5, -2, 3), (3, 5, -2), (-1, 64, 64)],
     *[(-2, 7, -2, 3), (8, -1, 32, 32), (3, -2, 5, -2, 7), (-1, -1, -1, -1, -1)],
 ]
+REDUCTIONS = ["sum", "max", "any", "mean", "var"]
+WORKS = ["broadcast", "transpose", *REDUCTIONS, "argmax", "cumsum"]
 REPEATS = 6
 # PyTorch takes seconds for some cases, so it first gets this share of the longest axis.
 TRIAL_SHARE = 64
@@ -57,8 +59,9 @@ def works(rank: int) -> Iterator[tuple[str, tuple[int, ...]]]:
     for count in range(rank + 1):
         for chosen in itertools.combinations(axes, count):
             yield "broadcast", chosen
-            yield from [("sum", chosen)] * (count > 0)
+            yield from ((work, chosen) for work in REDUCTIONS if chosen)
     for axis in axes:
+        yield "argmax", (axis,)
         yield "cumsum", (axis,)
     for order in sorted({axes[::-1], axes[1:] + axes[:1], axes[-1:] + axes[:-1]} - {axes}):
         yield "transpose", order
@@ -69,6 +72,8 @@ def all_cases() -> list[Case]:
         Case(work, axes, pattern, dtype, offset)
         for dtype, offset, pattern in itertools.product(DTYPES, (0, 1), SHAPES)
         for work, axes in works(len(pattern))
+        # PyTorch, which checks the results, has no order for complex numbers.
+        if "max" not in work or np.dtype(dtype).kind != "c"
     ]
 
 
@@ -82,18 +87,31 @@ def operands(case: Case, shape: tuple[int, ...], room: Any) -> list[Any]:
 
 
 def run_gpuarr(case: Case, x: Any, y: Any = None) -> Any:
-    if case.work in ("sum", "cumsum"):
-        result = x.sum(case.axes) if case.work == "sum" else x.cumsum(case.axes[0])
-    else:
+    if case.work in ("broadcast", "transpose"):
         result = x + y if case.work == "broadcast" else x.transpose(case.axes).copy()
+    else:
+        result = getattr(x, case.work)(case.axes if case.work in REDUCTIONS else case.axes[0])
     ga.evaluate(result)
     return result
 
 
 def run_torch(case: Case, x: Any, y: Any = None) -> Any:
-    if case.work in ("sum", "cumsum"):
-        return x.sum(case.axes) if case.work == "sum" else x.cumsum(case.axes[0])
-    return x + y if case.work == "broadcast" else x.permute(case.axes).contiguous()
+    if case.work in ("broadcast", "transpose"):
+        return x + y if case.work == "broadcast" else x.permute(case.axes).contiguous()
+    if case.work in ("mean", "var"):
+        # PyTorch has neither for integers.
+        x = x.double() if case.dtype == "int8" else x
+        return x.mean(case.axes) if case.work == "mean" else x.var(case.axes, correction=0)
+    method = getattr(x, "amax" if case.work == "max" else case.work)
+    return method(case.axes if case.work in REDUCTIONS else case.axes[0])
+
+
+def agrees(torch: Any, case: Case, got: Any, want: Any) -> bool:
+    if case.work in ("mean", "var"):
+        rounding = torch.finfo(got.dtype).eps * (1 if case.dtype == "float16" else 1000)
+        return got.shape == want.shape and torch.allclose(got, want, rounding, rounding)
+    # A running sum in float16 is rounded at other places.
+    return (case.work, case.dtype) == ("cumsum", "float16") or torch.equal(got, want)
 
 
 def room_for(dtype: str) -> Any:
@@ -129,10 +147,7 @@ def against_torch(torch: Library, case: Case, room: Any, result: Any, ours: floa
     trial, whole = operands(case, tuple(trial_shape), room), operands(case, case.shape, room)
     if all(seconds_for(torch, lambda: run_torch(case, *trial), 1) > ours for _ in range(2)):
         return math.inf
-    want = run_torch(case, *whole)
-    # A running sum in float16 is rounded at other places.
-    inexact = (case.work, case.dtype) == ("cumsum", "float16")
-    if not inexact and not torch.xp.equal(torch.xp.from_dlpack(result), want):
+    if not agrees(torch.xp, case, torch.xp.from_dlpack(result), run_torch(case, *whole)):
         raise AssertionError(f"wrong result for {case}")
     once = seconds_for(torch, lambda: run_torch(case, *whole), 1)
     return once if once > 2 * ours else warm_seconds(torch, lambda: run_torch(case, *whole))
@@ -168,7 +183,7 @@ def summarise(timings: list[Timing]) -> None:
         "\n| Work | Dtype | Cases | Median over floor | Worst | Over 2x floor | Over 1.1x PyTorch |"
     )
     print("|---|---|" + "--:|" * 5)
-    for work, dtype in itertools.product(("broadcast", "transpose", "sum", "cumsum"), DTYPES):
+    for work, dtype in itertools.product(WORKS, DTYPES):
         group = [t for t in timings if (t.case.work, t.case.dtype) == (work, dtype)]
         if ratios := [t.over_floor for t in group]:
             print(

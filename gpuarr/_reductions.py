@@ -68,8 +68,14 @@ def mean(
     half = dtype is None and x.dtype == np.float16
     if dtype is None:
         dtype = np.float32 if half else np.float64 if x.dtype.kind in "biu" else None
-    if dtype is None and isinstance(out, ndarray):
-        dtype = ga.result_type(x, out)
+    if dtype is None:
+        dtype = ga.result_type(x, out) if isinstance(out, ndarray) else x.dtype
+    if where is True and x.size and np.dtype(dtype).char in "fdFD":
+        # The core adds float16 in float32 too.
+        result = _core.moment(
+            1, x, axis, x.dtype if half and out is None else dtype, keepdims, count
+        )
+        return deliver("mean", result, out, "unsafe")
     result = _divided(sum(x, axis, dtype, keepdims=keepdims, where=where), count)
     return deliver(
         "mean", result.astype(x.dtype) if half and out is None else result, out, "unsafe"
@@ -79,12 +85,6 @@ def mean(
 def _squared_distances(
     x: ndarray, axis: Any, dtype: Any, keepdims: bool, where: Any, centre: Any
 ) -> ndarray:
-    if centre is None and where is True and dtype.kind in "fc":
-        # Never narrower than the data, whose mean would then swamp its spread.
-        work = ga.finfo(ga.result_type(dtype, x, np.float32)).dtype
-        parts = complex_parts(x) if x.dtype.kind == "c" else (x,)
-        first, *rest = (_core.spread(part, axis, work, keepdims) for part in parts)
-        return builtins.sum(rest, first)
     if centre is None:
         centre = mean(x, axis, dtype, keepdims=True, where=where)
     distances = x - centre
@@ -119,7 +119,12 @@ def var(
     freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
     freedom = ga.maximum(freedom, 0) if isinstance(freedom, ndarray) else builtins.max(freedom, 0)
     work = np.dtype(ga.result_type(x, 1.0) if dtype is None else dtype)
-    result = _divided(_squared_distances(x, axis, work, keepdims, where, mean), freedom)
+    if mean is None and where is True and x.size and work.kind in "fc":
+        # Never narrower than the data, whose mean would then swamp its spread.
+        wide = ga.result_type(ga.finfo(work).dtype, x)
+        result = _core.moment(2, x, axis, wide, keepdims, freedom)
+    else:
+        result = _divided(_squared_distances(x, axis, work, keepdims, where, mean), freedom)
     return deliver(
         "var",
         result.astype(ga.finfo(work).dtype if dtype is None else work, copy=False),

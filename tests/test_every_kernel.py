@@ -79,6 +79,7 @@ ON_MATRICES = {
 
 def spread():
     agree(lambda xp, x: x.var(), VECTOR, ulps=16)
+    agree(lambda xp, x: x.var(0), MATRIX.astype("u1"), ulps=1000)
 
 
 def wide_indices():
@@ -210,7 +211,15 @@ def test_the_cases_leave_nothing_out(monkeypatch):
         if re.search(r"gpuarr_\w+\(", path.read_text())
     ]
     layouts = ["GA_VECTOR", "GA_UNIFORM", "GA_STRIDED", "GA_UNALIGNED", "GA_COUNTED", "GA_STAGED"]
-    states = ["Combined<", "InOrder<", "Extremum<", "Spread<", "Restarting<", "Index = i64"]
+    states = [
+        "Combined<",
+        "InOrder<",
+        "Extremum<",
+        "Spread<",
+        "Moments",
+        "Restarting<",
+        "Index = i64",
+    ]
     assert skeletons
     assert [word for word in [*skeletons, *layouts, *states] if word not in text] == []
     table = (ROOT / "csrc/vendor/lapack.h").read_text()

@@ -44,6 +44,9 @@ typedef struct {
     // The neutral element. An ordered reduction starts from it if `seeded`.
     ga_scalar start;
     bool seeded;
+    // If it `divides`, a reduction stores each total over `divisor`.
+    bool divides;
+    double divisor;
     int64_t capacity;
 
     ga_scalar scalars[GA_MAX_SCALARS];
@@ -54,6 +57,21 @@ typedef struct {
 static inline bool ga_rounds_to_half(const ga_task *task) {
     return task->operands[task->input_count]->dtype == GA_F16 &&
            ga_program_result_dtype(&task->program, 0) == GA_F32;
+}
+
+// Of what a reduction finds, before any division.
+static inline ga_dtype ga_total_dtype(const ga_task *task) {
+    const ga_dtype value = ga_program_result_dtype(&task->program, 0);
+    if (ga_finds_position(task->reducer)) return GA_I64;
+    return task->reducer == GA_REDUCE_SPREAD ? ga_real_dtype(value) : value;
+}
+
+// NumPy divides a total in double precision. float32 gives the same if it holds the divisor.
+static inline ga_dtype ga_quotient_dtype(const ga_task *task) {
+    const ga_dtype total = ga_total_dtype(task);
+    if (total == GA_F32 && task->divisor <= 0x1p24 && (float)task->divisor == task->divisor)
+        return GA_F32;
+    return ga_dtype_in(total, GA_COMPLEXES) ? GA_C128 : GA_F64;
 }
 
 typedef struct ga_device ga_device;

@@ -10,13 +10,14 @@ int64_t ga_size_along(const ga_view *view, uint64_t axes) {
     return size;
 }
 
-static bool finds_position(const ga_reduction *r) {
-    return r->reducer == GA_REDUCE_ARGMAX || r->reducer == GA_REDUCE_ARGMIN;
-}
-
 // NumPy too adds float16 in float32, where it can.
 static ga_dtype running_dtype(const ga_reduction *r) {
     return r->dtype == GA_F16 && r->reducer != GA_REDUCE_ORDERED ? GA_F32 : r->dtype;
+}
+
+static ga_dtype result_dtype(const ga_reduction *r) {
+    if (ga_finds_position(r->reducer)) return GA_I64;
+    return r->reducer == GA_REDUCE_SPREAD ? ga_real_dtype(r->dtype) : r->dtype;
 }
 
 // Numbers the reduced places in C order.
@@ -48,6 +49,8 @@ static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_re
     task->combine = r->op;
     task->reduced_axes = r->axes;
     task->seeded = ordered && r->initial;
+    task->divides = r->divisor;
+    task->divisor = r->divisor ? *r->divisor : 1;
     task->start = task->seeded ? r->initial->scalar : ga_neutral_scalar(r->op, dtype);
 
     int value = ga_emit_cast(lowering, lower_array(lowering, source, must_wait), r->dtype);
@@ -61,7 +64,7 @@ static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_re
         ga_add_result(lowering, r->mask
                                     ? mask
                                     : ga_emit_scalar(lowering, (ga_scalar){.integer = 1}, GA_BOOL));
-    if (finds_position(r))
+    if (ga_finds_position(r->reducer))
         ga_add_result(lowering, ga_emit_input(lowering, GA_OP_POSITION,
                                               count_places(positions, &source->view, r->axes)));
 }
@@ -103,12 +106,12 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
     ga_device *device = source->device;
     ga_draft drafts[3];
     ga_view *kept = ga_draft_copy(&drafts[0], space);
-    const ga_dtype dtype = finds_position(r) ? GA_I64 : r->dtype;
+    const ga_dtype dtype = result_dtype(r);
     const bool merges_initial = r->initial && r->reducer == GA_REDUCE_OP;
     kept->dtype = merges_initial ? running_dtype(r) : dtype;
     for (int axis = 0; axis < space->ndim; axis++)
         if (r->axes & ga_axis_bit(axis)) kept->shape[axis] = 1;
-    ga_pack_like(kept, &space, finds_position(r) ? 0 : 1);
+    ga_pack_like(kept, &space, ga_finds_position(r->reducer) ? 0 : 1);
     ga_view *form = ga_draft_empty(&drafts[1], NULL, kept->dtype);
     for (int axis = 0; axis < space->ndim; axis++)
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))

@@ -13,6 +13,8 @@ typedef struct {
     const ga_value *initial; // for an ordered reduction, a scalar of `dtype`
     ga_array *mask;          // of bools, and broadcasts to the source
     ga_memory memory;        // of the result
+    // Optional, for an inexact total of at least one value, with no initial one.
+    const double *divisor;
 } ga_reduction;
 
 // With no value and no initial one, an output is the op's neutral element.

@@ -32,6 +32,10 @@ typedef enum {
     GA_REDUCE_SPREAD, // (value): the sum of squared distances from the mean
 } ga_reducer;
 
+static inline bool ga_finds_position(ga_reducer reducer) {
+    return reducer == GA_REDUCE_ARGMAX || reducer == GA_REDUCE_ARGMIN;
+}
+
 // The number of leading bytes that identify the program; a multiple of 8.
 static inline size_t ga_program_bytes(const ga_program *program) {
     return offsetof(ga_program, code) + program->length * sizeof(ga_instruction);

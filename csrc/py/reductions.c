@@ -188,18 +188,27 @@ static PyObject *find_extremum(ga_op op, const char *function, GA_FASTCALL) {
     return result;
 }
 
-static PyObject *spread(PyObject *module, PyObject *args) {
+static PyObject *moment(PyObject *module, PyObject *args) {
     arguments given = {0};
-    ga_reduction r = {GA_REDUCE_SPREAD, GA_OP_add};
-    if (!PyArg_ParseTuple(args, "OOOO", &given.array, &given.axis, &given.dtype, &given.keepdims) ||
+    int order;
+    double divisor;
+    ga_reduction r = {.op = GA_OP_add, .divisor = &divisor};
+    if (!PyArg_ParseTuple(args, "iOOOOd", &order, &given.array, &given.axis, &given.dtype,
+                          &given.keepdims, &divisor) ||
         ga_dtype_from_object(given.dtype, &r.dtype) < 0)
         return NULL;
-    if (!ga_dtype_in(r.dtype, GA_WIDE_FLOATS))
-        return PyErr_Format(PyExc_TypeError, "spread needs float32 or float64");
+    r.reducer = order == 1 ? GA_REDUCE_OP : GA_REDUCE_SPREAD;
     ga_device *device = NULL;
-    PyObject *source = parse_common("var", &given, &r, &device);
-    if (source) Py_SETREF(source, run(source, &r, NULL));
-    return source;
+    PyObject *source = parse_common(order == 1 ? "mean" : "var", &given, &r, &device);
+    if (!source) return NULL;
+    const ga_view *view = &ga_array_of(source)->view;
+    PyObject *result = NULL;
+    if (!ga_dtype_in(r.dtype, GA_INEXACT) || ga_size(view) == 0)
+        PyErr_Format(PyExc_ValueError, "a moment needs some values, and an inexact dtype");
+    else if (ga_warn_if_dropping_imaginary(view->dtype, r.dtype) == 0)
+        result = run(source, &r, NULL);
+    Py_DECREF(source);
+    return result;
 }
 
 #define NAMED(name, call)                                                                          \
@@ -228,6 +237,8 @@ PyMethodDef ga_reduction_functions[] = {
     GA_FAST_METHOD("all", all_function, "all" LIKE_ANY "Whether every element is true."),
     GA_FAST_METHOD("argmax", argmax_function, "argmax" LIKE_ARGMAX "Where the first maximum is."),
     GA_FAST_METHOD("argmin", argmin_function, "argmin" LIKE_ARGMAX "Where the first minimum is."),
-    {"spread", spread, METH_VARARGS, "The sum of squared distances from the mean, in one pass."},
+    {"moment", moment, METH_VARARGS,
+     "(1 for the values or 2 for their squared distances from the mean, x, axis, dtype, keepdims, "
+     "divisor)"},
     {NULL},
 };

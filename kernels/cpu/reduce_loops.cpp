@@ -85,18 +85,22 @@ template <class T> struct RowSpread {
     struct Distances {
         Elements<T> row;
         T origin;
-        GA_INLINE T operator()(int i) const { return row(i) - origin; }
+        GA_INLINE T operator()(int i) const { return op_subtract(row(i), origin); }
     };
     struct Squares {
         Distances distances;
         T mean;
-        GA_INLINE T operator()(int i) const { return op_square(distances(i) - mean); }
+        GA_INLINE RealOf<T> operator()(int i) const {
+            const T gap = op_subtract(distances(i), mean);
+            return inner_product(gap, gap);
+        }
     };
 
     static GA_INLINE void call(Spread<T> &state, Elements<T> row, int length, i64) {
         const Distances distances{row, row(0)};
-        const T mean = fold<Row_add>(length, distances) / T(length);
-        state = {T(length), row(0) + mean, fold<Row_add>(length, Squares{distances, mean})};
+        const RealOf<T> count = length;
+        const T mean = over_count(fold<Row_add>(length, distances), count);
+        state = {count, op_add(row(0), mean), fold<Row_add>(length, Squares{distances, mean})};
     }
 };
 
@@ -138,6 +142,8 @@ ga_reducer_loops ga_reduce_loops(ga_reducer reducer, ga_op combine, ga_dtype dty
     if (reducer == GA_REDUCE_OP || reducer == GA_REDUCE_ORDERED)
         return {ga_itemsize(dtype), op_total_loop(combine, dtype), nullptr,
                 ga_op_loop(combine, dtype), nullptr};
+    if (reducer == GA_REDUCE_SPREAD && ga_dtype_in(dtype, GA_COMPLEXES))
+        return dtype == GA_C64 ? spread_loops<c64>() : spread_loops<c128>();
     if (reducer == GA_REDUCE_SPREAD)
         return dtype == GA_F32 ? spread_loops<f32>() : spread_loops<f64>();
     return with_type(dtype, [reducer](auto tag) {

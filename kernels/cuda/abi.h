@@ -56,7 +56,9 @@ typedef struct {
     void *partials;    // states of the blocks that share an output, or a board
     unsigned *tickets; // how many of those have finished
     unsigned long long start[2];
-    long long capacity; // of a selection's output
+    long long capacity;     // of a selection's output
+    long long reduced_size; // the values that each of a reduction's outputs has
+    double divisor;         // of its totals
 } ga_launch_header;
 
 #endif

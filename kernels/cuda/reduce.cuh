@@ -5,12 +5,12 @@
 // axis that is fastest in memory, be it reduced or kept, and neighbouring threads follow memory
 // from there. The chunks of a batch lie evenly along the WALK_AXIS, so only the first has to be
 // found. With few outputs, gridDim.y blocks share each one.
-#include "cuda/states.cuh"
+#include "cuda/batches.cuh"
 #include "cuda/team.cuh"
 
 constexpr bool ALONG_REDUCED = CHUNK_AXIS >= KEPT_NDIM;
 constexpr int STATES = ALONG_REDUCED ? 1 : WIDTH; // for a chunk of outputs
-using Output = If<is_same<GA_OUTPUTS(GA_TYPE_OF), f16>, f16, State::Result>;
+using Output = GA_OUTPUTS(GA_TYPE_OF);
 
 // Lane 0 gets the merge of its column. Every thread of the block must call this.
 GA_INLINE void merge_lanes(const ga_team_shape &shape, const Team &team, State (&states)[STATES]) {
@@ -41,12 +41,6 @@ GA_INLINE Chunk chunk_of_batch(const Args &args, const Chunk &first, int i) {
     return first.walked(i * Index(args.header.walk_gap));
 }
 
-// A batch's total of NARROW values fits in 32 bits, and saying so spares the upper halves.
-template <class Any> GA_INLINE Any narrowed(Any total) {
-    if constexpr (NARROW) total.value = i32(total.value);
-    return total;
-}
-
 GA_INLINE void absorb(const Args &args, const Chunk &first, const Inputs (&inputs)[UNROLL],
                       State empty, State (&running)[STATES]) {
     constexpr bool WALKS_ITS_ROW = WALK_AXIS == CHUNK_AXIS;
@@ -58,8 +52,12 @@ GA_INLINE void absorb(const Args &args, const Chunk &first, const Inputs (&input
     // Empties what lies past the end of the walk. Among many small items, a branch costs less.
     constexpr int PART = WALKS_ITS_ROW && WIDTH > 4 ? 1 : UNROLL, REACH = WALKS_ITS_ROW ? WIDTH : 1;
     const auto ahead = [&](int i) { return first.ahead - i * Index(args.header.walk_gap); };
+    int count = 0;
 #pragma unroll
-    for (int i = 0; i < UNROLL; i += PART) {
+    for (int i = 0; i < UNROLL; i++) count += min(max(ahead(i), Index(0)), Index(REACH));
+    const auto exists = [&](int k) { return ahead(k / REACH) > k % REACH; };
+#pragma unroll
+    for (int i = 0; i < UNROLL && !MASKS_ITSELF<State>; i += PART) {
         if (ahead(i + PART - 1) >= REACH) continue;
         if (UNROLL * WIDTH > 16 && sizeof(State) <= 8) asm volatile("");
 #pragma unroll
@@ -71,12 +69,13 @@ GA_INLINE void absorb(const Args &args, const Chunk &first, const Inputs (&input
         for (int i = 0; i < UNROLL * WIDTH; i++)
             running[i % STATES] = State::merge(running[i % STATES], batch[i]);
     } else if constexpr (WALKS_ITS_ROW) {
-        running[0] = State::merge(running[0], narrowed(merge_values<UNROLL * WIDTH>(batch)));
+        running[0] = State::merge(running[0],
+                                  narrowed(merge_values<UNROLL * WIDTH, 1>(batch, exists, count)));
     } else {
         State totals[WIDTH];
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
-            totals[j] = merge_values<UNROLL, WIDTH>(batch + j);
+            totals[j] = merge_values<UNROLL, WIDTH>(batch + j, exists, count);
             if (ALONG_REDUCED && j >= first.present) totals[j] = empty;
         }
 #pragma unroll
@@ -160,6 +159,18 @@ struct Relay {
     }
 };
 
+template <class Any> GA_INLINE auto total_of(const Args &, Any state) { return state.result(); }
+GA_INLINE f64 total_of(const Args &args, Moments state) {
+    return state.spread(args.header.reduced_size);
+}
+
+GA_INLINE Output result_of(const Args &args, State state) {
+    const Quotient total = convert<Quotient>(total_of(args, state));
+    if constexpr (DIVIDES)
+        return convert<Output>(op_divide(total, convert<Quotient>(args.header.divisor)));
+    else return convert<Output>(total);
+}
+
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_reduce(const __grid_constant__ Args args) {
     const Team team(args.header.team);
@@ -187,7 +198,7 @@ __launch_bounds__(GA_THREADS) void gpuarr_reduce(const __grid_constant__ Args ar
     for (int row = 0; row < ROWS; row++) {
         Pack<Output, GA_OUTPUTS(GA_ACCESS_OF)> results = {};
 #pragma unroll
-        for (int j = 0; j < STATES; j++) results.set(j, convert<Output>(running[row][j].result()));
+        for (int j = 0; j < STATES; j++) results.set(j, result_of(args, running[row][j]));
         if (ALONG_REDUCED) outputs[row].count = min(outputs[row].count, 1);
         store<OPERANDS - 1>(args, outputs[row], results);
     }

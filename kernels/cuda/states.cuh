@@ -47,6 +47,24 @@ template <class T> struct Restarting {
     }
 };
 
+// The exact sums of narrow integers and of their squares, in place of a Spread.
+struct Moments {
+    i64 sum;
+    u64 squares;
+
+    static GA_INLINE Moments empty(i64) { return {}; }
+    static GA_INLINE Moments of(i64 value, i64) { return {value, u64(value * value)}; }
+    static GA_INLINE Moments merge(Moments a, Moments b) {
+        return {a.sum + b.sum, a.squares + b.squares};
+    }
+    // Measured from the integer nearest to the mean, at most half of the squares cancels.
+    GA_INLINE f64 spread(i64 count) const {
+        const i64 pivot = i32(rint(over_count(f32(sum), f32(count)))), excess = sum - pivot * count;
+        return f64(squares - u64(pivot) * (sum + excess)) -
+               f64(excess) * over_count(f64(excess), f64(count));
+    }
+};
+
 // How many values count.
 struct Tally {
     Index count;
@@ -119,52 +137,6 @@ template <int Count, int Stride = 1, class Any> GA_INLINE Any merge_all(const An
     else
         return Any::merge(merge_all<Count / 2, Stride>(states),
                           merge_all<Count - Count / 2, Stride>(states + Count / 2 * Stride));
-}
-
-// A tree of these would divide at each node. The first state is empty only if all are.
-template <int Count, int Stride = 1, class T>
-GA_INLINE Spread<T> merge_all(const Spread<T> *states) {
-    if constexpr (Count == 1) return states[0];
-    const T pivot = states[0].mean;
-    T count = 0, excess = 0, squares = 0;
-#pragma unroll
-    for (int i = 0; i < Count * Stride; i += Stride) {
-        count += states[i].count;
-        excess = fma(states[i].count, states[i].mean - pivot, excess);
-    }
-    excess /= max(count, T(1));
-#pragma unroll
-    for (int i = 0; i < Count * Stride; i += Stride) {
-        const T gap = states[i].mean - pivot - excess;
-        squares += fma(states[i].count * gap, gap, states[i].squares);
-    }
-    return {count, pivot + excess, squares};
-}
-
-// As merge_all, for states of one value or none.
-template <int Count, int Stride = 1, class Any> GA_INLINE Any merge_values(const Any *states) {
-    return merge_all<Count, Stride>(states);
-}
-
-template <int Count, int Stride = 1, class T>
-GA_INLINE Spread<T> merge_values(const Spread<T> *states) {
-    const T pivot = states[0].mean;
-    T distances[Count], excess = 0, squares = 0;
-    int count = 0;
-#pragma unroll
-    for (int i = 0; i < Count; i++) {
-        const bool counts = states[i * Stride].count > 0;
-        distances[i] = counts ? states[i * Stride].mean - pivot : 0;
-        excess += distances[i];
-        count += counts;
-    }
-    excess /= max(count, 1);
-#pragma unroll
-    for (int i = 0; i < Count; i++) {
-        const T gap = distances[i] - excess;
-        if (states[i * Stride].count > 0) squares = fma(gap, gap, squares);
-    }
-    return {T(count), pivot + excess, squares};
 }
 
 } // namespace ga

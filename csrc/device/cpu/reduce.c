@@ -2,7 +2,7 @@
 #include "device/cpu/cpu.h"
 #include "device/cpu/interpreter.h"
 
-enum { MAX_STATE_SIZE = 24, MAX_LEVELS = 64, BLOCKS_BETWEEN_LOOKS = 1024 };
+enum { MAX_STATE_SIZE = 32, MAX_LEVELS = 64, BLOCKS_BETWEEN_LOOKS = 1024 };
 // A slab is a set of columns that are reduced side by side. A smaller one is not worth its own
 // calls, and a wider one is cut into strips, which bound the memory for states.
 enum { SMALLEST_SLAB = 256, STRIP = 1 << 16 };
@@ -21,7 +21,7 @@ typedef struct {
     int64_t blocks;
     // Pairwise summation across blocks: level k holds 2^k pieces if bit k of `pieces` is set.
     uint64_t pieces;
-    _Alignas(16) char levels[MAX_LEVELS][32];
+    _Alignas(16) char levels[MAX_LEVELS][MAX_STATE_SIZE];
     _Alignas(16) char block[GA_BLOCK * MAX_STATE_SIZE];
 } reduction;
 
@@ -118,6 +118,19 @@ static void take_in_order(reduction *r) {
     }
 }
 
+static void store_quotients(const ga_walk *walk, const ga_task *task, const ga_layout *layout,
+                            const void *totals, int count) {
+    _Alignas(16) char quotients[GA_BLOCK * GA_MAX_ITEMSIZE], other[GA_BLOCK * GA_MAX_ITEMSIZE];
+    const ga_dtype dtype = ga_quotient_dtype(task),
+                   stored = task->operands[task->input_count]->dtype;
+    const ga_scalar divisor = ga_cast_scalar((ga_scalar){.parts = {task->divisor}}, GA_F64, dtype);
+    ga_repeat_element(other, &divisor, ga_itemsize(dtype), count);
+    ga_cast_loop(ga_total_dtype(task), dtype)(quotients, &totals, count);
+    ga_op_loop(GA_OP_divide, dtype)(quotients, (const void *[]){quotients, other}, count);
+    ga_cast_loop(dtype, stored)(other, (const void *[]){quotients}, count);
+    ga_walk_store(walk, layout, task->input_count, ga_itemsize(stored), other, count);
+}
+
 static void write_results(reduction *r, const ga_task *task, const ga_layout *layout) {
     ga_walk walk;
     ga_walk_start(&walk, layout, layout->kept_ndim, 0);
@@ -137,7 +150,7 @@ static void write_results(reduction *r, const ga_task *task, const ga_layout *la
             merge(r, r->block, r->block, results, count);
             results = r->block;
         }
-        ga_store_results(&walk, task, layout, results, count);
+        (task->divides ? store_quotients : ga_store_results)(&walk, task, layout, results, count);
         ga_walk_advance(&walk, count);
     }
 }
@@ -211,7 +224,7 @@ static int reduce_strip(reduction *r, const ga_task *task, const ga_layout *layo
 int ga_cpu_reduce(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
-    const bool finds = task->reducer == GA_REDUCE_ARGMAX || task->reducer == GA_REDUCE_ARGMIN;
+    const bool finds = ga_finds_position(task->reducer);
     reduction r;
     r.loops =
         ga_reduce_loops(task->reducer, task->combine, ga_program_result_dtype(&task->program, 0));

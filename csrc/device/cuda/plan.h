@@ -32,6 +32,10 @@ typedef struct {
     uint8_t turned;     // a scan's rows are so short that its values go through shared memory
     uint8_t whole_rows; // and a block's outputs lie end to end
     uint8_t reducer, combine, seeded, rounds_to_half;
+    // Of a reduction.
+    uint8_t narrow;    // 1 or 2 if its values are integers of so many bytes, whatever their dtype
+    uint8_t ascending; // positions grow along its walk
+    uint8_t divides, running_dtype, quotient_dtype, output_dtype;
     uint8_t restarts, merge; // of a scan, and of a scatter
     uint8_t input_count, output_count;
     uint8_t access[GA_MAX_OPERANDS];
@@ -50,6 +54,9 @@ void ga_plan_task(const ga_task *task, ga_plan *plan);
 // Shares outputs or columns between blocks, given how many the GPU runs at once.
 void ga_split_reduction(const ga_task *task, ga_plan *plan, int resident_blocks);
 void ga_split_columns(const ga_task *task, ga_plan *plan, int resident_blocks);
+
+// The register of the first result, or of what was cast to 64 bits to give it.
+int ga_unwidened_value(const ga_program *program);
 
 // Where each scalar starts among the parameter's words. Gives their number.
 int ga_scalar_words(const ga_program *program, uint16_t *starts);

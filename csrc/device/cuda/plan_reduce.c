@@ -101,6 +101,38 @@ static int64_t columns_of_block(const ga_plan *plan) {
     return (int64_t)plan->header.team.near_columns * plan->header.team.far_columns;
 }
 
+int ga_unwidened_value(const ga_program *program) {
+    const ga_instruction *value = &program->code[program->results[0]];
+    const bool widens =
+        value->op == GA_OP_CAST &&
+        ga_dtype_in(value->dtype, GA_ONLY(GA_I64) | GA_ONLY(GA_U64) | GA_ONLY(GA_F64));
+    return widens ? value->args[0] : program->results[0];
+}
+
+// Arithmetic on 32 bits is the quickest, and a sum of integers is exact as well.
+static void choose_running_dtype(const ga_task *task, ga_plan *plan) {
+    ga_kernel_class *kernel = &plan->kernel;
+    const ga_dtype value = ga_program_result_dtype(&task->program, 0),
+                   source = task->program.code[ga_unwidened_value(&task->program)].dtype;
+    const bool orders = task->combine == GA_OP_maximum || task->combine == GA_OP_minimum;
+    const bool adds = task->combine == GA_OP_add && plan->layout.reduced_size <= UINT32_MAX;
+    if (ga_dtype_in(source, GA_EXACT) && ga_itemsize(source) <= 2 &&
+        (source == value ? orders : adds))
+        kernel->narrow = ga_itemsize(source);
+    kernel->running_dtype = !kernel->narrow ? value : orders ? GA_I32 : GA_I64;
+    const ga_scalar start = ga_cast_scalar(task->start, value, kernel->running_dtype);
+    memcpy(plan->header.start, &start, sizeof plan->header.start);
+}
+
+static void describe_results(const ga_task *task, ga_plan *plan) {
+    ga_kernel_class *kernel = &plan->kernel;
+    kernel->output_dtype = task->operands[task->input_count]->dtype;
+    kernel->divides = task->divides;
+    kernel->quotient_dtype = task->divides ? ga_quotient_dtype(task) : kernel->output_dtype;
+    plan->header.divisor = task->divisor;
+    plan->header.reduced_size = plan->layout.reduced_size;
+}
+
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     const ga_layout *layout = &plan->layout;
@@ -111,7 +143,8 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     kernel->combine = task->combine;
     kernel->seeded = task->seeded;
     kernel->chunk_axis = (layout->reduces_fastest ? kernel->ndim : kernel->kept_ndim) - 1;
-    memcpy(header->start, &task->start, sizeof header->start);
+    choose_running_dtype(task, plan);
+    describe_results(task, plan);
 
     if (small) ga_set_chunks(task, plan, 1, 1);
     else choose_chunks(task, plan);
@@ -120,6 +153,9 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     const int most = (int)ga_min(LARGEST_BATCH / kernel->width, 8);
     const int batch = small ? 1 : ga_choose_unroll(task, plan, 2 * GA_BYTES_IN_FLIGHT, most);
     form_batches(task, plan, batch);
+    // The positions are the last input.
+    kernel->ascending = ga_finds_position(task->reducer) &&
+                        layout->axes[kernel->walk_axis].strides[task->input_count - 1] > 0;
     kernel->shared = task->reducer != GA_REDUCE_ORDERED && (small || header->reduced_chunks > 1);
     if (kernel->shared) {
         ga_arrange_threads(task, plan);

@@ -59,16 +59,23 @@ static void emit_instruction(PyObject **text, const ga_instruction *step, const 
 
 // The registers are not const. NVRTC would try to fold each integer, in a time that doubles with
 // every step that uses a value twice.
-static void emit_program(PyObject **text, const ga_program *program, const uint16_t *words) {
+static void emit_program(PyObject **text, const ga_program *program, const ga_kernel_class *kernel,
+                         const uint16_t *words) {
     emit(text, "\n#define GA_PROGRAM \\\n");
     for (int i = 0; i < program->length; i++) {
         emit(text, "    %s r%d = ", type_names[program->code[i].dtype], i);
         emit_instruction(text, &program->code[i], words);
         emit(text, "; \\\n");
     }
-    for (int i = 0; i < program->result_count; i++)
-        emit(text, i ? ", r%d" : "    GA_RETURN(r%d", program->results[i]);
+    emit(text, "    GA_RETURN(r%d",
+         kernel->narrow ? ga_unwidened_value(program) : program->results[0]);
+    for (int i = 1; i < program->result_count; i++) emit(text, ", r%d", program->results[i]);
     emit(text, ")\n");
+}
+
+static ga_dtype output_dtype(const ga_program *program, const ga_kernel_class *kernel, int i) {
+    if (kernel->form == GA_FORM_REDUCE) return kernel->output_dtype;
+    return kernel->rounds_to_half ? GA_F16 : ga_program_result_dtype(program, i);
 }
 
 static void emit_operands(PyObject **text, const ga_program *program,
@@ -82,8 +89,7 @@ static void emit_operands(PyObject **text, const ga_program *program,
     }
     emit(text, "\n#define GA_OUTPUTS(X)");
     for (int i = 0, k = kernel->input_count; i < kernel->output_count; i++, k++)
-        emit(text, " X(%d, %s, %s)", k,
-             type_names[kernel->rounds_to_half ? GA_F16 : ga_program_result_dtype(program, i)],
+        emit(text, " X(%d, %s, %s)", k, type_names[output_dtype(program, kernel, i)],
              access_names[kernel->access[k]]);
 }
 
@@ -91,17 +97,10 @@ static const char *state_name(const ga_kernel_class *kernel) {
     static const char *const states[] = {"Combined<Value>", "InOrder<Value>",
                                          "Extremum<Value, Index, true>",
                                          "Extremum<Value, Index, false>", "Spread<Value>"};
+    if (kernel->narrow && kernel->reducer == GA_REDUCE_SPREAD) return "Moments";
     if (kernel->form == GA_FORM_REDUCE) return states[kernel->reducer];
     if (kernel->form == GA_FORM_SELECT) return "Tally";
     return kernel->restarts ? "Restarting<Value>" : "Combined<Value>";
-}
-
-static bool adds_narrow_integers(const ga_program *program, const ga_kernel_class *kernel) {
-    const ga_instruction *value = &program->code[program->results[0]];
-    return kernel->reducer == GA_REDUCE_OP && kernel->combine == GA_OP_add &&
-           value->op == GA_OP_CAST && ga_dtype_in(value->dtype, GA_INTEGERS) &&
-           ga_itemsize(value->dtype) == 8 && ga_dtype_in(value->loop, GA_EXACT) &&
-           ga_itemsize(value->loop) <= 2;
 }
 
 static bool trusts_its_operands(const ga_program *program) {
@@ -112,16 +111,20 @@ static bool trusts_its_operands(const ga_program *program) {
 
 static void emit_reducer(PyObject **text, const ga_program *program,
                          const ga_kernel_class *kernel) {
-    ga_dtype dtype = ga_program_result_dtype(program, 0);
-    if (kernel->form > GA_FORM_REDUCE)
-        emit(text, "constexpr int RESTARTS = %d, MERGE = %d;\n", kernel->restarts, kernel->merge);
+    const bool reduces = kernel->form == GA_FORM_REDUCE;
+    const ga_dtype dtype = reduces ? kernel->running_dtype : ga_program_result_dtype(program, 0);
+    if (reduces)
+        emit(text,
+             "constexpr int NARROW = %d, ASCENDING = %d, DIVIDES = %d;\nusing Quotient = %s;\n",
+             kernel->narrow, kernel->ascending, kernel->divides,
+             type_names[kernel->quotient_dtype]);
+    else emit(text, "constexpr int RESTARTS = %d, MERGE = %d;\n", kernel->restarts, kernel->merge);
     emit(text, "using Value = %s;\n", type_names[dtype]);
     emit(text, "constexpr bool ORDERED = %d, TURNED = %d, WHOLE_ROWS = %d;\n",
          kernel->reducer == GA_REDUCE_ORDERED, kernel->turned, kernel->whole_rows);
     // A product may overflow in one order and not in another.
-    emit(text, "constexpr bool SHARED = %d, SEEDED = %d, NARROW = %d, ANY_ORDER = %d;\n",
-         kernel->shared, kernel->seeded, adds_narrow_integers(program, kernel),
-         !kernel->restarts && kernel->combine != GA_OP_multiply);
+    emit(text, "constexpr bool SHARED = %d, SEEDED = %d, ANY_ORDER = %d;\n", kernel->shared,
+         kernel->seeded, !kernel->restarts && kernel->combine != GA_OP_multiply);
     emit(text, "#define GA_STATE %s\n#define GA_COMBINE(a, b) ", state_name(kernel));
     emit_call(text, kernel->combine, dtype, (const char *const[GA_MAX_ARITY]){"a", "b"});
     emit(text, "\n");
@@ -143,7 +146,7 @@ PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *ker
          kernel->input_count + kernel->output_count, ga_scalar_words(program, words));
     if (kernel->form >= GA_FORM_REDUCE) emit_reducer(&text, program, kernel);
     emit_operands(&text, program, kernel);
-    emit_program(&text, program, words);
+    emit_program(&text, program, kernel, words);
     emit(&text, "\n#include \"cuda/%s.cuh\"\n", ga_form_names[kernel->form]);
     return text;
 }

@@ -1,7 +1,7 @@
 """Builds gpuarr._core: in parallel, and only what has changed.
 
-GPUARR_CUDA_ARCHS lists the GPUs that the sort kernels are built for, as in "80 90". Newer ones
-compile the PTX of the last at their first sort. CC, CXX and NVCC name the compilers.
+GPUARR_CUDA_ARCHS lists the GPUs that the sort kernels and the commonest others are built for, as in
+"80 90". Newer ones compile them at their first use. CC, CXX and NVCC name the compilers.
 """
 
 import os
@@ -12,7 +12,8 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Command, Extension, setup
+from setuptools.command.build import build
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent / "build_support"))
@@ -38,10 +39,10 @@ def tool(variable: str, default: str) -> list[str]:
     return shlex.split(os.environ.get(variable, default))
 
 
-def run(command: list[str]) -> None:
+def run(command: list[str], **variables: str) -> None:
     """A failure ends the build with no traceback, which would bury the compiler's own message."""
     try:
-        status = subprocess.run(command).returncode
+        status = subprocess.run(command, env={**os.environ, **variables}).returncode
     except OSError as error:
         raise SystemExit(
             f"cannot run the compiler {command[0]}: {error.strerror}. "
@@ -51,11 +52,15 @@ def run(command: list[str]) -> None:
         raise SystemExit(f"this command failed: {shlex.join(command)}")
 
 
-def nvcc_command() -> list[str]:
+def architectures() -> list[int]:
     names = (os.environ.get("GPUARR_CUDA_ARCHS") or DEFAULT_ARCHS).replace(",", " ").split()
     if not names or not all(name.isdigit() for name in names):
         raise SystemExit(f'GPUARR_CUDA_ARCHS takes numbers, as in "{DEFAULT_ARCHS}", not {names}')
-    archs = sorted(set(map(int, names)))
+    return sorted(set(map(int, names)))
+
+
+def nvcc_command() -> list[str]:
+    archs = architectures()
     return [
         *tool("NVCC", shlex.quote(str(toolkit.find() / "bin/nvcc"))),
         *["-std=c++17", "-O2", "-Ikernels", "-Xcompiler=-fPIC,-fvisibility=hidden"],
@@ -68,7 +73,7 @@ def nvcc_command() -> list[str]:
 
 def cuda_runtime() -> list[str]:
     """Linked statically and kept private, so the extension loads where there is no CUDA."""
-    folders = (f"-L{toolkit.find() / name}" for name in ("lib64", "lib"))
+    folders = (f"-L{folder}" for folder in toolkit.library_folders())
     return [*folders, "-lcudart_static", "-lrt", "-Wl,--exclude-libs,ALL"]
 
 
@@ -158,6 +163,33 @@ class Build(build_ext):
         run([*link, *tool("LDFLAGS", "")])
 
 
+def put_first(variable: str, *folders: Path) -> dict[str, str]:
+    paths = [*map(str, folders), os.environ.get(variable)]
+    return {variable: os.pathsep.join(filter(None, paths))}
+
+
+class BuildKernels(Command):
+    description = "compile the commonest kernels, with the extension that build_ext made"
+
+    def initialize_options(self) -> None:
+        pass
+
+    def finalize_options(self) -> None:
+        pass
+
+    def run(self) -> None:
+        extension = Path(self.get_finalized_command("build_ext").get_ext_fullpath("gpuarr._core"))
+        run(
+            [sys.executable, "-B", "build_support/common_kernels.py", *map(str, architectures())],
+            **put_first("PYTHONPATH", extension.resolve().parents[1]),
+            **put_first("LD_LIBRARY_PATH", *toolkit.library_folders()),
+        )
+
+
+class BuildAll(build):
+    sub_commands = [*build.sub_commands, ("build_kernels", None)]  # noqa: RUF012
+
+
 # The slow files go first.
 sources = [
     *sorted(Path("kernels/sort").glob("*.cu")),
@@ -165,5 +197,6 @@ sources = [
     *sorted(Path("csrc").rglob("*.c")),
 ]
 setup(
-    ext_modules=[Extension("gpuarr._core", list(map(str, sources)))], cmdclass={"build_ext": Build}
+    ext_modules=[Extension("gpuarr._core", list(map(str, sources)))],
+    cmdclass={"build": BuildAll, "build_ext": Build, "build_kernels": BuildKernels},
 )

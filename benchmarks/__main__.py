@@ -113,7 +113,6 @@ def error_of(row: Row, result: Any, hosts: list[Any]) -> float:
 class Outcome:
     row: Row
     seconds: dict[str, float] = field(default_factory=dict)
-    first_seconds: dict[str, float] = field(default_factory=dict)
     peak_bytes: dict[str, int] = field(default_factory=dict)
     # These are gpuarr's.
     launches: int = 0
@@ -146,10 +145,8 @@ def try_once(
         return None
     inputs = device_inputs(row, library, hosts)
     library.wait(inputs)
-    start = time.perf_counter()
     result = call(*inputs)
     library.wait(result)
-    outcome.first_seconds[name] = time.perf_counter() - start
     if name == "gpuarr":
         outcome.input_bytes = device_bytes(inputs)
         outcome.output_bytes = device_bytes(as_tuple(result))
@@ -185,12 +182,8 @@ def cells(outcome: Outcome, libraries: Iterable[str], bandwidth: float | None) -
 
 
 def summarise(group: str, outcomes: list[Outcome]) -> None:
-    first: defaultdict[str, float] = defaultdict(float)
-    for name, seconds in (item for outcome in outcomes for item in outcome.first_seconds.items()):
-        first[name] += seconds
     mean = np.exp(np.mean(np.log([outcome.ratio for outcome in outcomes])))
-    calls = ", ".join(f"{name} {seconds:.2f}" for name, seconds in first.items())
-    print(f"{group}: geometric mean ratio {mean:.2f}; first calls, seconds in all: {calls}")
+    print(f"{group}: geometric mean ratio {mean:.2f}")
 
 
 def import_seconds(module: str) -> float:

@@ -51,6 +51,10 @@ def missing_wheels() -> list[str]:
     return [] if installed() else WHEELS
 
 
+def library_folders() -> list[Path]:
+    return [find() / name for name in ("lib64", "lib")]
+
+
 def include_flags() -> list[str]:
     # NumPy is not there yet when the Makefile asks for the requirements.
     import numpy

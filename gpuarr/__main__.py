@@ -14,7 +14,7 @@ from gpuarr._libraries import SONAMES, find_library
 
 def _library_version(name: str, path: str) -> str:
     if name == "nvrtc":
-        return ".".join(map(str, _core.nvrtc_describe()[0]))
+        return ".".join(map(str, _core.nvrtc_version()))
     get_property = getattr(ctypes.CDLL(path), f"{name}GetProperty")
     parts = [ctypes.c_int() for _ in range(3)]
     if any(get_property(which, ctypes.byref(part)) for which, part in enumerate(parts)):

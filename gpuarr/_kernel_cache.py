@@ -14,6 +14,7 @@ from pathlib import Path
 
 from gpuarr import _core
 from gpuarr._libraries import find_library
+from gpuarr._shipped_kernels import name_of
 
 _MAX_BYTES = 256 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -35,10 +36,10 @@ def _private_directory() -> Path:
 
 
 @functools.cache
-def _compiler_digest() -> str:
+def _compiler_release() -> str:
     # The library's size tells apart releases that report the same version.
     size = os.path.getsize(path) if os.path.isabs(path := find_library("nvrtc")) else 0
-    return hashlib.sha256(repr((_core.nvrtc_describe(), size)).encode()).hexdigest()
+    return f"{_core.nvrtc_version()} {size}"
 
 
 def _seal(name: str, cubin: bytes) -> bytes:
@@ -69,10 +70,7 @@ def _trim(folder: Path) -> None:
 
 
 def cached_kernel(source: str, architecture: int) -> bytes:
-    name = (
-        hashlib.sha256(f"{_compiler_digest()} {architecture} {source}".encode()).hexdigest()
-        + ".cubin"
-    )
+    name = name_of(f"{_compiler_release()} {source}", architecture) + ".cubin"
     with contextlib.suppress(OSError):
         stored = (_private_directory() / name).read_bytes()
         if stored == _seal(name, stored[_DIGEST_SIZE:]):

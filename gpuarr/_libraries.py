@@ -33,7 +33,8 @@ def find_library(name: str) -> str:
 
 @hook
 def compile_kernel(source: str, architecture: int) -> bytes:
-    # Its imports would slow `import gpuarr`.
+    # Their imports would slow `import gpuarr`.
     from gpuarr._kernel_cache import cached_kernel
+    from gpuarr._shipped_kernels import shipped_kernel
 
-    return cached_kernel(source, architecture)
+    return shipped_kernel(source, architecture) or cached_kernel(source, architecture)

@@ -125,7 +125,8 @@ static PyObject *nvrtc_compile(PyObject *module, PyObject *args) {
                : NULL;
 }
 
-static PyObject *nvrtc_describe(PyObject *module, PyObject *unused) { return ga_nvrtc_describe(); }
+static PyObject *nvrtc_version(PyObject *module, PyObject *unused) { return ga_nvrtc_version(); }
+static PyObject *nvrtc_inputs(PyObject *module, PyObject *unused) { return ga_nvrtc_inputs(); }
 
 static PyObject *collect_kernel_sources(PyObject *module, PyObject *list) {
     Py_XSETREF(ga_kernel_sources, PyList_Check(list) ? Py_NewRef(list) : NULL);
@@ -153,7 +154,8 @@ PyMethodDef ga_runtime_functions[] = {
     {"get_setting", get_setting, METH_VARARGS, NULL},
     {"set_default", set_default, METH_VARARGS, NULL},
     {"nvrtc_compile", nvrtc_compile, METH_VARARGS, NULL},
-    {"nvrtc_describe", nvrtc_describe, METH_NOARGS, NULL},
+    {"nvrtc_version", nvrtc_version, METH_NOARGS, NULL},
+    {"nvrtc_inputs", nvrtc_inputs, METH_NOARGS, NULL},
     {"collect_kernel_sources", collect_kernel_sources, METH_O,
      "Append each launch's GPU source to a list, on any device; None stops."},
     {NULL},

@@ -33,8 +33,10 @@ PyObject *ga_nvrtc_compile(const char *source, int architecture);
 // For a user's source: (log, cubin or None, the lowered names). Both lists end with NULL.
 PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *const *options,
                          const char *const *names);
-// All else that a cubin depends on: (version, options, headers).
-PyObject *ga_nvrtc_describe(void);
+// (major, minor)
+PyObject *ga_nvrtc_version(void);
+// (options, headers' texts), which needs no NVRTC.
+PyObject *ga_nvrtc_inputs(void);
 // The source of the kernel that a GPU would run for the task. Needs nothing.
 PyObject *ga_kernel_source_for(const ga_task *task);
 

@@ -121,11 +121,14 @@ PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *c
     return outcome;
 }
 
-PyObject *ga_nvrtc_describe(void) {
+PyObject *ga_nvrtc_version(void) {
     int major, minor;
     if (ga_library_load(&library) < 0 || check(nvrtc.nvrtcVersion(&major, &minor)) < 0) return NULL;
+    return Py_BuildValue("(ii)", major, minor);
+}
+
+PyObject *ga_nvrtc_inputs(void) {
     static const char *const options[] = {OPTIONS};
-    return Py_BuildValue("((ii)NN)", major, minor,
-                         string_tuple(options, sizeof options / sizeof *options),
+    return Py_BuildValue("(NN)", string_tuple(options, sizeof options / sizeof *options),
                          string_tuple(ga_embedded_texts, ga_embedded_count));
 }

@@ -31,13 +31,15 @@ def operations(dtype: str, side: int) -> Iterator[Callable[[], ga.ndarray]]:
     yield partial(ga.zeros_like, matrix)
     yield matrix.copy
     yield matrix.T.copy
-    for op, operand in itertools.product(ARITHMETIC, (other, other[0], 3.0)):
+    for op, operand in itertools.product(ARITHMETIC, (other, other.T, other[0], 3.0)):
         yield partial(op, matrix, operand)
     for name, axis in itertools.product(REDUCTIONS, (None, 0, 1)):
         yield partial(getattr(matrix, name), axis)
     yield vector.cumsum
     yield lambda: vector[indices]
     yield lambda: vector[mask]
+    yield lambda: vector[vector > 0]
+    yield lambda: vector[vector < 2]
 
 
 def common_sources() -> list[str]:

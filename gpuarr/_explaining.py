@@ -31,6 +31,9 @@ def _listing(steps: list[tuple[str, Any, Any]], result: int) -> list[tuple[str, 
             name = f"x{inputs}"
             inputs += 1
             value = f"{'array' if op == 'load' else 'counter'} of shape {detail}"
+        elif op == "nested":
+            name = f"t{len(rows) - inputs}"
+            value = f"{detail[0]}.reduce({names[detail[1]]}) of {detail[2]} values"
         else:
             name = f"t{len(rows) - inputs}"
             operands = [names[earlier] for earlier in detail]
@@ -48,8 +51,8 @@ def explain(x: ndarray, *, source: bool = False) -> str:
     """The steps that one kernel would fuse to compute x. Nothing is evaluated.
 
     With `source`, the kernel's CUDA text follows, on either device. A launch may also store other
-    pending arrays that share steps with x. Reductions, products and writes run at their call, so
-    they leave nothing pending: profile() shows those.
+    pending arrays that share steps with x. Products, writes and most reductions run at their
+    call, so they leave nothing pending: profile() shows those.
     """
     program = _core.pending_program(x)
     heading = f"{x.dtype} array of shape {x.shape} on {x.device}"

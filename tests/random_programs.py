@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 import gpuarr as ga
+from gpuarr import _core
 
 
 class Style(NamedTuple):
@@ -209,6 +210,23 @@ def reduce(p, xp):
     name = p.rng.choice(["sum", "sum", "max", "argmin", "any"])
     x = p.summable() if name == "sum" else p.value()
     return getattr(x, name)(p.rng.choice([0, 1, None]), keepdims=True)
+
+
+@statement(3)
+def reduce_short_axis(p, xp):
+    """The results are used, and written back, while they may still be pending."""
+    x, axis = p.value(), p.axis()
+    if x.shape[axis] > 16:
+        x = x[:8] if axis == 0 else x[:, :8]
+    y = p.op()(x, p.operand(x.shape))
+    result = p.op()(x.max(axis), y.min(axis))
+    kind, target = p.rng.randrange(4), p.rng.choice(p.variables)
+    if kind == 0 and target.shape[1] >= len(result):
+        target[0, : len(result)] += result
+        return y
+    if kind == 1:
+        return result.argmax(), result[result > 0], xp.maximum.accumulate(result)
+    return p.op()(y.max(axis, keepdims=True), x.min(axis, keepdims=True)) if kind == 2 else result
 
 
 @statement()
@@ -410,9 +428,18 @@ def compare(got, want):
             np.testing.assert_array_equal(got.to_host(), want)
 
 
+@contextlib.contextmanager
+def nesting_from(size):
+    before = _core.nest_from(size)
+    try:
+        yield
+    finally:
+        _core.nest_from(before)
+
+
 def run_program(seed, style=FULL):
     theirs, ours = Program(np, seed, style), Program(ga, seed, style)
-    with ga.fusion(seed % 8 != 7), np.errstate(all="ignore"):
+    with ga.fusion(seed % 8 != 7), nesting_from(2**14 * (seed % 3 == 2)), np.errstate(all="ignore"):
         for _ in range(style.steps):
             compare(ours.step(), theirs.step())
     for place in ours.rng.sample(range(len(ours.variables)), len(ours.variables)):

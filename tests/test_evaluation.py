@@ -63,7 +63,7 @@ def test_a_cheap_broadcast_is_never_stored():
     points, centres = arrays(1, (2000, 16))[0], arrays(1, (50, 16))[0]
     with counted() as counts:
         nearest_centre(ga, points, centres)
-    assert (counts["launches"], counts["peak_bytes"]) == (2, 2000 * 50 * 4 + 2000 * 8)
+    assert (counts["launches"], counts["peak_bytes"]) == (1, 2000 * 8)
 
 
 def test_a_costly_value_is_evaluated_before_it_is_broadcast():

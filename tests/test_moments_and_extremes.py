@@ -36,6 +36,20 @@ def test_narrow_integers_over_their_whole_range(dtype, shape):
         assert_same(ga.to_device(x).var(axis), exact_variance(x, axis), ulps=256)
 
 
+@pytest.mark.parametrize("shape", [(TUNED_SIZE, 3), (1201, 100), (5, 40_003)], ids=str)
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2"])
+def test_any_and_all_of_narrow_integers(dtype, shape):
+    def body(xp, x):
+        # A stored bool may be any byte.
+        x = x.view(dtype)
+        return x.any(0), x.any(1), x.all(0), x.all(1), x.all(), x.sum(1, bool)
+
+    bits = np.array([1, 2, 128, 255] if dtype != "u2" else [1, 256, 2**15, 2**16 - 1])
+    x = bits[sample("u1", shape) % 4].astype("u2" if dtype == "u2" else "u1")
+    x[::2, 1::2] = x[4] = 0
+    agree(body, x)
+
+
 @pytest.mark.parametrize("dtype", NARROW[1:])
 def test_variance_of_integers_at_their_limits(dtype):
     limits = np.iinfo(dtype)

@@ -37,6 +37,8 @@ typedef struct {
     const ga_view *operands[GA_MAX_OPERANDS];
     int input_count, output_count, scalar_count;
     uint64_t positions; // a bit for each input that is counted, not read (GA_OP_POSITION)
+    // A bit for each input whose last axis is none of the space's, but a nested reduction's.
+    uint64_t nested;
 
     ga_reducer reducer;
     ga_op combine;
@@ -52,6 +54,18 @@ typedef struct {
     ga_scalar scalars[GA_MAX_SCALARS];
     ga_program program;
 } ga_task;
+
+static inline bool ga_is_nested(const ga_task *task, int k) { return task->nested >> k & 1; }
+
+// The elements that the operand has for each place of the space, and the bytes between them.
+static inline int ga_nested_length(const ga_task *task, int k) {
+    const ga_view *view = task->operands[k];
+    return ga_is_nested(task, k) ? (int)view->shape[view->ndim - 1] : 1;
+}
+static inline int64_t ga_nested_stride(const ga_task *task, int k) {
+    const ga_view *view = task->operands[k];
+    return ga_is_nested(task, k) ? view->strides[view->ndim - 1] : 0;
+}
 
 // A reduction or a scan of float16 runs in float32, and rounds each result as it stores it.
 static inline bool ga_rounds_to_half(const ga_task *task) {

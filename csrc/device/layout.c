@@ -21,7 +21,8 @@ static int64_t append_group(const ga_task *task, const int *order, uint64_t grou
         added->length = space->shape[axis];
         size *= added->length;
         for (int k = 0; k < count; k++) {
-            added->strides[k] = ga_broadcast_stride(task->operands[k], space->ndim, axis);
+            added->strides[k] =
+                ga_broadcast_stride(task->operands[k], space->ndim + ga_is_nested(task, k), axis);
             if (any_direction && space->strides[axis] < 0) {
                 layout->data[k] += (added->length - 1) * added->strides[k];
                 added->strides[k] = -added->strides[k];

@@ -153,7 +153,9 @@ static PyObject *task_name(const ga_task *task) {
     for (int i = 0; name && i < task->program.length; i++) {
         const ga_op op = task->program.code[i].op;
         if (ga_op_is_leaf(op)) continue;
-        PyUnicode_AppendAndDel(&name, PyUnicode_FromFormat("%s%s", separator, ga_ops[op].name));
+        PyUnicode_AppendAndDel(
+            &name, PyUnicode_FromFormat(op == GA_OP_NESTED ? "%s%s.reduce" : "%s%s", separator,
+                                        ga_ops[ga_arithmetic_of(&task->program.code[i])].name));
         separator = ", ";
     }
     return name;

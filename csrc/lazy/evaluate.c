@@ -94,6 +94,8 @@ static int evaluate(ga_node *node, ga_device *device, const company *others) {
             }
             store_linked(&map);
             ga_map_store_repeated(&map);
+            status = ga_map_settle_nested(&map);
+            if (status != 0) continue;
             whole = ga_runs_whole(&map.lowering);
         }
         if (!whole) others = NULL;
@@ -104,6 +106,16 @@ static int evaluate(ga_node *node, ga_device *device, const company *others) {
     ga_node_release(node);
     if (status < 0) return -1;
     return map.must_wait ? device->methods->wait(device) : 0;
+}
+
+int ga_map_settle_nested(ga_map *map) {
+    const ga_lowering *lowering = &map->lowering;
+    for (int i = lowering->node_count - 1; i >= 0; i--) {
+        ga_node *node = lowering->nodes[i];
+        if (lowering->within[i] && !ga_node_is_cheap(node) && ga_needs_storing(lowering, node))
+            return evaluate(node, map->device, NULL) < 0 ? -1 : GA_RETRY;
+    }
+    return 0;
 }
 
 // Finds an op whose operands are all leaves, at or below an operand of `node`.

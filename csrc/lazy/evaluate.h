@@ -35,6 +35,8 @@ typedef struct {
 // Adds the op as a result, if it has the map's shape and fits.
 bool ga_map_store(ga_map *map, ga_node *node);
 void ga_map_store_repeated(ga_map *map);
+// What a nested reduction repeats has another shape. Gives GA_RETRY if it had to evaluate some.
+int ga_map_settle_nested(ga_map *map);
 // Launches it, and turns the stored ops into loads. The caller waits afterwards if `must_wait`.
 int ga_map_launch(ga_map *map);
 

@@ -40,6 +40,9 @@ void ga_feed_lower(ga_feed *feed) {
 
 int ga_feed_settle(ga_feed *feed) {
     ga_lowering *lowering = &feed->lowering;
+    // Only maps and reductions hold a nested reduction.
+    ga_node *nested = ga_nested_node(lowering);
+    if (nested) return ga_evaluate_node(nested, feed->device) < 0 ? -1 : GA_RETRY;
     // Storing takes a launch of its own here, which a cheap value does not repay.
     for (int i = lowering->node_count - 1; i >= 0 && !lowering->overflowed; i--) {
         ga_node *node = lowering->nodes[i];

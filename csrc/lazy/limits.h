@@ -15,6 +15,13 @@ enum {
     GA_ORPHAN_BYTES = 64 << 20,
     // Readers of other parts of a buffer that a write passes over before it evaluates them too.
     GA_SPARED_READERS = 64,
+    // A reduction is nested in later work if its axis, its rank, and the bytes and the weight of
+    // work that an output takes are within these. A smaller one would not repay its own kernel.
+    GA_NESTED_LENGTH = 16,
+    GA_NESTED_DIMS = 8,
+    GA_NESTED_BYTES = 256,
+    GA_NESTED_WEIGHT = 512,
+    GA_NESTED_SIZE = 1 << 14,
     // Programs of at most this many ops are always compiled.
     GA_SHORT_PROGRAM = 10,
     // New long programs over the same set of ops that are compiled at first sight ...

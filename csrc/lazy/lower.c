@@ -2,12 +2,13 @@
 
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space) {
     lowering->overflowed = false;
-    lowering->node_count = lowering->op_count = 0;
+    lowering->node_count = lowering->op_count = lowering->body_start = 0;
+    lowering->nesting = NULL;
     ga_task *task = &lowering->task;
     task->skeleton = skeleton;
     task->space = space;
     task->input_count = task->output_count = task->scalar_count = 0;
-    task->positions = 0;
+    task->positions = task->nested = 0;
     memset(&task->program, 0, offsetof(ga_program, code) + sizeof(ga_instruction));
 }
 
@@ -41,19 +42,56 @@ static bool same_elements(const ga_view *a, const ga_view *b) {
            memcmp(a->strides, b->strides, a->ndim * sizeof(int64_t)) == 0;
 }
 
+// Moves the reduced axis to the end, or drops it if the input is the same all along it.
+static const ga_view *seen_from(const ga_node *nesting, const ga_view *input, ga_nested_view *room,
+                                bool *varies) {
+    const ga_view *source = &nesting->uses[0].operand->view;
+    ga_view *view = &room->view;
+    *view = (ga_view){input->data, input->dtype, 0, room->shape, room->strides};
+    for (int axis = 0; axis < source->ndim; axis++) {
+        const int64_t stride = ga_broadcast_stride(input, source->ndim, axis);
+        if (axis != nesting->axis) ga_append_axis(view, stride ? source->shape[axis] : 1, stride);
+        else if (nesting->view.ndim == source->ndim) ga_append_axis(view, 1, 0);
+    }
+    const int64_t stride = ga_broadcast_stride(input, source->ndim, nesting->axis);
+    *varies = stride != 0;
+    if (*varies) ga_append_axis(view, source->shape[nesting->axis], stride);
+    return view;
+}
+
+// A load of the input that the instruction may use, if there is one: a body shares no register.
+static int earlier_load(const ga_lowering *lowering, int k) {
+    const ga_program *program = &lowering->task.program;
+    for (int i = program->length - 1; i >= lowering->body_start; i--) {
+        const ga_instruction *step = &program->code[i];
+        if (step->op == GA_OP_LOAD && step->args[0] == k) return i;
+        if (step->op == GA_OP_NESTED) i = step->args[1];
+    }
+    return -1;
+}
+
 int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
     ga_task *task = &lowering->task;
-    uint64_t counted = op == GA_OP_POSITION;
-    for (int k = 0; k < task->input_count && !counted; k++)
-        if (!(task->positions >> k & 1) && same_elements(task->operands[k], view))
-            return lowering->input_registers[k];
-    if (task->input_count == GA_MAX_INPUTS) return overflow(lowering);
-    int k = task->input_count++;
-    task->operands[k] = view;
-    task->positions |= counted << k;
-    lowering->input_registers[k] =
-        emit(lowering, (ga_instruction){op, view->dtype, view->dtype, 0, {k}});
-    return lowering->input_registers[k];
+    const uint64_t counted = op == GA_OP_POSITION;
+    bool nested = false;
+    if (lowering->nesting)
+        view =
+            seen_from(lowering->nesting, view, &lowering->nested_views[task->input_count], &nested);
+    int k = counted ? task->input_count : 0;
+    while (k < task->input_count && (task->positions >> k & 1 || ga_is_nested(task, k) != nested ||
+                                     !same_elements(task->operands[k], view)))
+        k++;
+    if (k == GA_MAX_INPUTS) return overflow(lowering);
+    if (k == task->input_count) {
+        task->operands[task->input_count++] = view;
+        task->positions |= counted << k;
+        task->nested |= (uint64_t)nested << k;
+    } else {
+        const int load = earlier_load(lowering, k);
+        if (load >= 0) return load;
+    }
+    const int turns = nested ? ga_nested_length(task, k) : 0;
+    return emit(lowering, (ga_instruction){op, view->dtype, view->dtype, 0, {k, turns}});
 }
 
 int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operands) {
@@ -65,6 +103,24 @@ int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operan
     return emit(lowering, instruction);
 }
 
+static int emit_nested(ga_lowering *lowering, ga_node *node) {
+    if (lowering->nesting) return overflow(lowering);
+    ga_node *source = node->uses[0].operand;
+    const int start = ga_emit_scalar(lowering, node->uses[1].operand->scalar, node->loop);
+    lowering->nesting = node;
+    lowering->body_start = start;
+    const int value = ga_emit_cast(lowering, ga_lower(lowering, source), node->loop);
+    lowering->nesting = NULL;
+    lowering->body_start = 0;
+    if (lowering->overflowed) return 0;
+    lowering->op_count++;
+    return emit(lowering, (ga_instruction){GA_OP_NESTED,
+                                           node->loop,
+                                           node->loop,
+                                           node->combine,
+                                           {value, start, source->view.shape[node->axis]}});
+}
+
 static int emit_node(ga_lowering *lowering, ga_node *node) {
     switch (node->op) {
     case GA_OP_LOAD:
@@ -72,6 +128,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     case GA_OP_SCALAR: return ga_emit_scalar(lowering, node->scalar, node->view.dtype);
     case GA_OP_ADDRESS:
         return ga_emit_scalar(lowering, (ga_scalar){.integer = (int64_t)node->view.data}, GA_I64);
+    case GA_OP_NESTED: return emit_nested(lowering, node);
     default: break;
     }
     int operands[GA_MAX_ARITY];
@@ -81,13 +138,15 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
 }
 
 int ga_lower(ga_lowering *lowering, ga_node *node) {
-    if (ga_is_lowered(lowering, node)) return lowering->registers[node->slot];
+    if (ga_is_lowered(lowering, node) && lowering->within[node->slot] == lowering->nesting)
+        return lowering->registers[node->slot];
     if (lowering->overflowed) return 0;
     int result = emit_node(lowering, node);
     if (lowering->node_count == GA_MAX_LOWERED) return overflow(lowering);
     node->slot = lowering->node_count++;
     lowering->nodes[node->slot] = node;
     lowering->registers[node->slot] = result;
+    lowering->within[node->slot] = lowering->nesting;
     return result;
 }
 
@@ -111,9 +170,18 @@ bool ga_try_result(ga_lowering *lowering, ga_node *node) {
     lowering->op_count = ops;
     task->input_count = inputs;
     task->positions &= ga_all_axes(inputs);
+    task->nested &= ga_all_axes(inputs);
+    // What did not fit may have taken over the slots of nodes that stay.
+    for (int i = 0; i < nodes; i++) lowering->nodes[i]->slot = i;
     task->scalar_count = scalars;
     task->program.length = length;
     return false;
+}
+
+ga_node *ga_nested_node(const ga_lowering *lowering) {
+    for (int i = 0; i < lowering->node_count; i++)
+        if (lowering->nodes[i]->op == GA_OP_NESTED) return lowering->nodes[i];
+    return NULL;
 }
 
 bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node) {

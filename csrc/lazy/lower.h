@@ -5,12 +5,22 @@
 
 enum { GA_MAX_LOWERED = 2 * GA_MAX_INSTRUCTIONS };
 
+// An input as a nested reduction sees it. keepdims may add an axis.
+typedef struct {
+    ga_view view;
+    int64_t shape[GA_NESTED_DIMS + 1], strides[GA_NESTED_DIMS + 1];
+} ga_nested_view;
+
 typedef struct {
     bool overflowed; // something did not fit, and the task is unusable
     int node_count, op_count;
     ga_node *nodes[GA_MAX_LOWERED];
     uint8_t registers[GA_MAX_LOWERED];
-    uint8_t input_registers[GA_MAX_INPUTS];
+    // The nested reduction in whose body each node was lowered, or NULL. A node that several need
+    // is listed for each.
+    const ga_node *within[GA_MAX_LOWERED], *nesting;
+    int body_start;
+    ga_nested_view nested_views[GA_MAX_INPUTS + 1];
     ga_task task;
 } ga_lowering;
 
@@ -31,6 +41,9 @@ bool ga_try_result(ga_lowering *lowering, ga_node *node);
 static inline bool ga_is_lowered(const ga_lowering *lowering, const ga_node *node) {
     return node->slot < lowering->node_count && lowering->nodes[node->slot] == node;
 }
+
+// The first nested reduction among the nodes, or NULL.
+ga_node *ga_nested_node(const ga_lowering *lowering);
 
 // Whether this launch would compute an op for the second time, and something still needs it.
 bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node);

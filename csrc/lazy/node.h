@@ -12,12 +12,14 @@ typedef struct {
 } ga_use;
 
 // A node is a leaf or a pending op. Evaluating an op turns it, in place, into a load of its
-// result, so its users need not change. Operands broadcast to their user's shape, and are cast to
-// the types that its signature asks for.
+// result, so its users need not change. Operands broadcast to their user's shape, except in a
+// nested reduction, and are cast to the types that its signature asks for.
 struct ga_node {
     int64_t references; // from users, from a pending holder, and from calls in progress
     ga_op op;
     ga_dtype loop;
+    ga_op combine; // a nested reduction's, along this axis of its first operand
+    int axis;
     ga_view view; // a leaf's operand, or the form in which an op would be stored
     ga_array *holder;
     ga_link *users;

@@ -2,6 +2,7 @@
 
 #include "lazy/budget.h"
 #include "lazy/evaluate.h"
+#include "lazy/nested.h"
 
 int64_t ga_size_along(const ga_view *view, uint64_t axes) {
     int64_t size = 1;
@@ -117,6 +118,8 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))
             ga_append_axis(form, kept->shape[axis], kept->strides[axis]);
 
+    if (r->may_nest && ga_is_better_nested(source, r))
+        return ga_record_nested(result, form, source, r);
     if (ga_size(space) > 0 && !merges_initial) return run(result, kept, form, source, r);
 
     const ga_view *final = ga_form_like(&drafts[2], form, dtype, 'K');

@@ -1,4 +1,4 @@
-// Reductions run at once, with their pending operands inlined.
+// Reductions run at once, with their pending operands inlined. nested.h has the exception.
 #ifndef GA_LAZY_REDUCE_H
 #define GA_LAZY_REDUCE_H
 #include "lazy/record.h"
@@ -15,6 +15,7 @@ typedef struct {
     ga_memory memory;        // of the result
     // Optional, for an inexact total of at least one value, with no initial one.
     const double *divisor;
+    bool may_nest; // the result may be left pending
 } ga_reduction;
 
 // With no value and no initial one, an output is the op's neutral element.

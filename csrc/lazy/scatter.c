@@ -72,7 +72,8 @@ int ga_fold(ga_array *target, ga_array *offsets, ga_array *values, ga_array *old
         ga_emit_input(&feed.lowering, GA_OP_LOAD, &old->view);
         ga_emit_input(&feed.lowering, GA_OP_LOAD, &offsets->view);
         ga_feed_lower(&feed);
-        if (feed.lowering.overflowed || ga_counters.launches != launches)
+        if (feed.lowering.overflowed || ga_nested_node(&feed.lowering) ||
+            ga_counters.launches != launches)
             return ga_feed_finish(&feed, 0);
         status = launch_into(&feed, target);
     }

@@ -67,7 +67,7 @@ static int preserve_users(store *s, const ga_node *node) {
 }
 
 static int preserve_readers(store *s, const ga_array *target) {
-    memset(s->climbed, 0, s->map.lowering.node_count);
+    memset(s->climbed, 0, sizeof s->climbed);
     reader_search search = {target, target->buffer->readers, 0};
     int status = 0;
     for (ga_node *reader; status == 0 && (reader = next_reader(&search));)
@@ -82,8 +82,8 @@ static bool reads_across_target(const ga_lowering *lowering, const ga_array *tar
         if (!ga_buffers_may_alias(node->buffer, target->buffer) ||
             !ga_may_overlap(&node->view, &target->view))
             continue;
-        if (node->op != GA_OP_LOAD || !ga_same_addresses(&node->view, &target->view) ||
-            ga_may_overlap_itself(&target->view))
+        if (node->op != GA_OP_LOAD || lowering->within[i] ||
+            !ga_same_addresses(&node->view, &target->view) || ga_may_overlap_itself(&target->view))
             return true;
     }
     return false;
@@ -110,7 +110,8 @@ static int try_store(store *s, ga_array *target, ga_array *value, ga_array *sour
     if (reads_across_target(lowering, target))
         return ga_evaluate(source && ga_is_pending(source) ? source : value) < 0 ? -1 : GA_RETRY;
 
-    int status = preserve_readers(s, target);
+    int status = ga_map_settle_nested(&s->map);
+    if (status == 0) status = preserve_readers(s, target);
     if (status != 0) return status;
     ga_map_store_repeated(&s->map);
     int whole = ga_runs_whole(lowering);

@@ -9,7 +9,8 @@ typedef enum {
     GA_OP_SCALAR,   // a scalar argument
     GA_OP_ADDRESS,  // a node whose value is where its array starts; a scalar in a program
     GA_OP_CAST,
-    GA_OP_FETCH, // the element at an address plus a byte offset
+    GA_OP_NESTED, // a short reduction; see ga_instruction
+    GA_OP_FETCH,  // the element at an address plus a byte offset
 #define GA_OP(name, signature, types, file, neutral, flags) GA_OP_##name,
 #include "program/ops.def"
 #undef GA_OP

@@ -8,12 +8,16 @@
 
 enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12 };
 
+// A nested reduction merges register args[0] into a total that starts from register args[1], in
+// args[2] turns. The instructions between that start and itself are its body, which runs at each
+// turn and shares no register with the rest.
 typedef struct {
     uint8_t op;
-    uint8_t dtype; // of the result
-    uint8_t loop;  // the signature's T; for a cast, the source's dtype
-    uint8_t unused;
-    // Earlier registers. For a leaf, args[0] numbers the operand or the scalar.
+    uint8_t dtype;   // of the result
+    uint8_t loop;    // the signature's T; for a cast, the source's dtype
+    uint8_t combine; // the op of a nested reduction
+    // Earlier registers. For a leaf, args[0] numbers the operand or the scalar, and args[1] is the
+    // number of turns if the operand has an element for each.
     uint8_t args[GA_MAX_ARITY];
 } ga_instruction;
 
@@ -22,6 +26,10 @@ typedef struct {
     uint8_t results[GA_MAX_RESULTS]; // unused entries are zero
     ga_instruction code[GA_MAX_INSTRUCTIONS];
 } ga_program;
+
+static inline ga_op ga_arithmetic_of(const ga_instruction *step) {
+    return (ga_op)(step->op == GA_OP_NESTED ? step->combine : step->op);
+}
 
 // What a reduction does with a program's results.
 typedef enum {

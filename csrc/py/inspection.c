@@ -5,10 +5,13 @@
 #include "device/profile.h"
 #include "lazy/lower.h"
 
-// A scalar's value, an operand's shape, or the steps that an op reads.
+// A scalar's value, an operand's shape, the steps that an op reads, or a nested reduction's
+// (op, step, turns).
 static PyObject *step_detail(const ga_task *task, const ga_instruction *step) {
     if (step->op == GA_OP_SCALAR)
         return PyArray_Scalar((void *)&task->scalars[step->args[0]], ga_descrs[step->dtype], NULL);
+    if (step->op == GA_OP_NESTED)
+        return Py_BuildValue("(sii)", ga_ops[step->combine].name, step->args[0], step->args[2]);
     if (ga_op_is_leaf(step->op)) {
         const ga_view *operand = task->operands[step->args[0]];
         return ga_integer_tuple(operand->shape, operand->ndim);

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "device/cuda/cuda.h"
 #include "lazy/evaluate.h"
+#include "lazy/nested.h"
 
 static PyObject *none_unless(int status) { return status < 0 ? NULL : Py_NewRef(Py_None); }
 
@@ -83,6 +84,11 @@ static PyObject *feign_shortage(PyObject *module, PyObject *args) {
     return PyLong_FromLongLong(unused);
 }
 
+static PyObject *nest_from(PyObject *module, PyObject *args) {
+    const long long before = ga_smallest_nested;
+    return PyArg_ParseTuple(args, "L", &ga_smallest_nested) ? PyLong_FromLongLong(before) : NULL;
+}
+
 static PyObject *gpu_count(PyObject *module, PyObject *unused) {
     const char *why_none;
     int count = ga_gpu_count(&why_none);
@@ -149,6 +155,8 @@ PyMethodDef ga_runtime_functions[] = {
     {"set_memory_limit", set_memory_limit, METH_VARARGS, NULL},
     {"feign_shortage", feign_shortage, METH_VARARGS,
      "feign_shortage(granted, refused): for tests. Gives the refusals left from the last call."},
+    {"nest_from", nest_from, METH_VARARGS,
+     "nest_from(size): for tests, nests smaller reductions. Gives the size before."},
     {"gpu_count", gpu_count, METH_NOARGS, "The number of GPUs, and the cause if it is 0."},
     {"describe_gpu", describe_gpu, METH_O, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},

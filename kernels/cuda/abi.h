@@ -17,6 +17,9 @@ typedef enum {
     GA_STAGED,    // transposed through shared memory
 } ga_access;
 
+// The most bytes that one load takes of a nested reduction's packed values.
+#define GA_NESTED_PIECE(bytes) (((bytes) | 16) & -((bytes) | 16))
+
 // How a scatter merges a value into its element.
 typedef enum {
     GA_MERGE_OVERWRITE,
@@ -40,7 +43,8 @@ typedef struct {
     int by_near_columns, by_far_lanes; // 65536 over each, rounded up
 } ga_team_shape;
 
-// A kernel's one parameter is this, a pointer for each operand, the axes, then the scalars.
+// A kernel's one parameter is this, a pointer for each operand, the axes, the scalars, and
+// then each operand's stride along a nested reduction's axis, if any has one.
 // An axis is its extent in chunks, a divisor for that (magic, shift) and a stride for each operand.
 typedef struct {
     long long length;       // of the axis that chunks run along, in elements

@@ -18,6 +18,10 @@ template <class T> GA_INLINE Combined<T> narrowed(Combined<T> total) {
     return total;
 }
 
+GA_INLINE Moments narrowed(Moments total) {
+    return {i32(total.sum), NARROW == 1 ? u32(total.squares) : total.squares};
+}
+
 template <int Count, int Stride, class Any, class Exists>
 GA_INLINE Any merge_values(const Any *states, Exists, int) {
     return merge_all<Count, Stride>(states);

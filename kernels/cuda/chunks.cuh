@@ -20,7 +20,7 @@ struct Args {
     ga_launch_header header;
     char *data[OPERANDS];
     Axis axes[NDIM + JOINED];
-    u64 scalars[SCALAR_WORDS + 1];
+    u64 scalars[SCALAR_WORDS + (NESTED ? OPERANDS : 1)];
 };
 
 template <class T> GA_INLINE T read_words(const u64 *words) {

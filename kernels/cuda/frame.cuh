@@ -1,23 +1,28 @@
 // What every skeleton shares: loading a chunk's inputs, and running the program on them.
 //
-// The generated source defines the constants in capitals, the type Index, and three macros:
-// GA_INPUTS(X) and GA_OUTPUTS(X), which list X(operand, type, access), and GA_PROGRAM.
+// The generated source defines the constants in capitals, the type Index, and four macros.
+// GA_INPUTS(X) and GA_OUTPUTS(X) list X(operand, type, access), GA_NESTED_INPUTS(X) adds a length
+// to that, and GA_PROGRAM is the instructions.
 #pragma once
-#include "cuda/packs.cuh"
+#include "cuda/nested.cuh"
 
 namespace ga {
 
 #define GA_TYPE_OF(operand, type, access) type
 #define GA_ACCESS_OF(operand, type, access) access
 #define GA_MEMBER(operand, type, access) Pack<type, access> operand_##operand;
+#define GA_NESTED_MEMBER(operand, ...) NestedPack<__VA_ARGS__> operand_##operand;
 
 struct Inputs {
     GA_INPUTS(GA_MEMBER)
+    GA_NESTED_INPUTS(GA_NESTED_MEMBER)
     int present;
 
     GA_INLINE void load_from(const Args &args, const Chunk &chunk) {
 #define GA_LOAD_ONE(operand, type, access) load<operand>(args, chunk, operand_##operand);
+#define GA_LOAD_NESTED(operand, ...) operand_##operand.load<operand>(args, chunk);
         GA_INPUTS(GA_LOAD_ONE)
+        GA_NESTED_INPUTS(GA_LOAD_NESTED)
         present = chunk.present;
     }
 };
@@ -26,6 +31,8 @@ struct Inputs {
 template <class Use>
 GA_INLINE void compute(const Args &args, const Inputs &inputs, int j, Use use) {
 #define GA_LOAD(operand) element_of(inputs.operand_##operand, j, inputs.present)
+#define GA_LOAD_TURN(operand) inputs.operand_##operand.get(turn)
+#define GA_TURNS(count) _Pragma("unroll") for (int turn = 0; turn < count; turn++)
 #define GA_SCALAR(type, word) read_words<type>(args.scalars + word)
 #define GA_RETURN(...) use(__VA_ARGS__);
     GA_PROGRAM

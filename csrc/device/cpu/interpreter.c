@@ -7,7 +7,8 @@ enum { LONG_BLOCK_BYTES = 32 << 10 };
 
 static ga_loop loop_for(const ga_instruction *step) {
     if (step->op == GA_OP_CAST) return ga_cast_loop(step->loop, step->dtype);
-    return step->op == GA_OP_FETCH ? ga_fetch_loop(step->dtype) : ga_op_loop(step->op, step->loop);
+    return step->op == GA_OP_FETCH ? ga_fetch_loop(step->dtype)
+                                   : ga_op_loop(ga_arithmetic_of(step), step->loop);
 }
 
 // Shares slots between registers that are never alive together, to stay in the cache.
@@ -23,7 +24,9 @@ static int assign_slots(const ga_program *program, int *slots) {
         // A scalar is spread over its slot once, for all blocks.
         bool scalar = program->code[i].op == GA_OP_SCALAR;
         int slot = scalar ? slot_count : 0;
-        while (slot < slot_count && busy_until[slot] >= i) slot++;
+        // A nested total lives through all of its body.
+        const int first = program->code[i].op == GA_OP_NESTED ? program->code[i].args[1] : i;
+        while (slot < slot_count && busy_until[slot] >= first) slot++;
         if (slot == slot_count) slot_count++;
         busy_until[slot] = scalar ? INT_MAX : last_use[i];
         slots[i] = slot;
@@ -137,25 +140,39 @@ void ga_interpreter_lengthen(ga_interpreter *it) {
             (int)ga_min(left_in_row(&it->walk), LONG_BLOCK_BYTES / ga_itemsize(step->dtype));
 }
 
+// Gives where the block's values are: in `room`, or in the operand itself.
+static char *read_operand(const ga_interpreter *it, const ga_instruction *step, int turn,
+                          char *room) {
+    const int operand = step->args[0], itemsize = ga_itemsize(step->dtype);
+    const int64_t shift = turn * ga_nested_stride(it->task, operand);
+    if (step->op == GA_OP_POSITION) {
+        ga_walk_count(&it->walk, it->layout, operand, shift, room, it->count);
+        return room;
+    }
+    char *direct = ga_interpreter_direct(it, operand);
+    if (direct && (shift & (itemsize - 1)) == 0) return direct + shift;
+    ga_walk_load(&it->walk, it->layout, operand, shift, itemsize, room, it->count);
+    return room;
+}
+
 void ga_interpreter_run(ga_interpreter *it, char *target) {
     const ga_program *program = &it->task->program;
-    for (int i = 0; i < it->length; i++) {
+    for (int i = 0, turn = 0; i < it->length; i++) {
         const ga_instruction *step = &program->code[i];
         if (step->op == GA_OP_SCALAR) continue;
         char *place = target && i == program->length - 1 ? target : it->scratch[i];
-        if (step->op == GA_OP_POSITION) {
-            ga_walk_count(&it->walk, it->layout, step->args[0], place, it->count);
-        } else if (step->op == GA_OP_LOAD) {
-            char *direct = ga_interpreter_direct(it, step->args[0]);
-            if (direct) place = direct;
-            else
-                ga_walk_load(&it->walk, it->layout, step->args[0], ga_itemsize(step->dtype), place,
-                             it->count);
+        if (ga_op_is_leaf(step->op)) {
+            place = read_operand(it, step, turn, place);
+        } else if (step->op == GA_OP_NESTED) {
+            const void *total = turn == 0 ? it->registers[step->args[1]] : place;
+            it->loops[i](place, (const void *[]){total, it->registers[step->args[0]]}, it->count);
+            turn = (turn + 1) % step->args[2];
         } else {
             const void *operands[GA_MAX_ARITY];
             for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
             it->loops[i](place, operands, it->count);
         }
         it->registers[i] = place;
+        if (step->op == GA_OP_NESTED && turn > 0) i = step->args[1];
     }
 }

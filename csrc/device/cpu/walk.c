@@ -95,13 +95,13 @@ typedef enum { READ, WRITE, COUNT } motion;
 // Moves between a packed block and an operand's next `count` places, as many rows at a time as
 // are evenly spaced.
 static inline void move_block(const ga_walk *walk, const ga_layout *layout, int operand,
-                              int itemsize, char *block, int count, motion kind) {
+                              int64_t shift, int itemsize, char *block, int count, motion kind) {
     const int last = walk->ndim - 1;
     const ga_axis *row = walk->axes[last], *column = walk->axes[ga_max(last - 1, 0)];
     int64_t index[GA_MAX_DIMS + 2];
     memcpy(index, walk->index, walk->ndim * sizeof(int64_t));
     // An integer, since positions count from a null pointer.
-    int64_t at = (int64_t)layout->data[operand] + ga_walk_offset(walk, operand);
+    int64_t at = (int64_t)layout->data[operand] + shift + ga_walk_offset(walk, operand);
     while (true) {
         const int length = (int)ga_min(count, row->length - index[last]);
         const int rows = last > 0 && length == row->length
@@ -127,15 +127,15 @@ static inline void move_block(const ga_walk *walk, const ga_layout *layout, int 
 
 void ga_walk_store(const ga_walk *walk, const ga_layout *layout, int operand, int itemsize,
                    const void *values, int count) {
-    move_block(walk, layout, operand, itemsize, (char *)values, count, WRITE);
+    move_block(walk, layout, operand, 0, itemsize, (char *)values, count, WRITE);
 }
 
-void ga_walk_load(const ga_walk *walk, const ga_layout *layout, int operand, int itemsize,
-                  void *values, int count) {
-    move_block(walk, layout, operand, itemsize, values, count, READ);
+void ga_walk_load(const ga_walk *walk, const ga_layout *layout, int operand, int64_t shift,
+                  int itemsize, void *values, int count) {
+    move_block(walk, layout, operand, shift, itemsize, values, count, READ);
 }
 
-void ga_walk_count(const ga_walk *walk, const ga_layout *layout, int operand, void *positions,
-                   int count) {
-    move_block(walk, layout, operand, sizeof(int64_t), positions, count, COUNT);
+void ga_walk_count(const ga_walk *walk, const ga_layout *layout, int operand, int64_t shift,
+                   void *positions, int count) {
+    move_block(walk, layout, operand, shift, sizeof(int64_t), positions, count, COUNT);
 }

@@ -18,12 +18,12 @@ int64_t ga_walk_offset(const ga_walk *walk, int operand);
 // Copies packed values to the operand's next `count` places. The walk stays where it is.
 void ga_walk_store(const ga_walk *walk, const ga_layout *layout, int operand, int itemsize,
                    const void *values, int count);
-// The other way.
-void ga_walk_load(const ga_walk *walk, const ga_layout *layout, int operand, int itemsize,
-                  void *values, int count);
+// The other way, from `shift` bytes further on.
+void ga_walk_load(const ga_walk *walk, const ga_layout *layout, int operand, int64_t shift,
+                  int itemsize, void *values, int count);
 // Gives the next `count` addresses of an operand that holds positions.
-void ga_walk_count(const ga_walk *walk, const ga_layout *layout, int operand, void *positions,
-                   int count);
+void ga_walk_count(const ga_walk *walk, const ga_layout *layout, int operand, int64_t shift,
+                   void *positions, int count);
 
 void ga_repeat_element(char *to, const void *element, int itemsize, int count);
 

@@ -7,7 +7,7 @@
 
 enum { MAX_LOADED_KERNELS = 4096, MAX_PARAMETER_WORDS = 4000 };
 
-_Static_assert(sizeof(ga_launch_header) / 8 + GA_MAX_OPERANDS +
+_Static_assert(sizeof(ga_launch_header) / 8 + (size_t)2 * GA_MAX_OPERANDS +
                        (size_t)(GA_MAX_DIMS + 2) * (3 + GA_MAX_OPERANDS) +
                        (size_t)2 * GA_MAX_SCALARS <
                    MAX_PARAMETER_WORDS,
@@ -95,10 +95,13 @@ static void pack_parameter(const ga_task *task, const ga_plan *plan, uint64_t *w
             *words++ = own->strides[k] - (carries ? own[1].length * own[1].strides[k] : 0);
     }
     uint16_t starts[GA_MAX_SCALARS];
-    words[ga_scalar_words(&task->program, starts)] = 0;
+    uint64_t *rest = words + ga_scalar_words(&task->program, starts);
+    *rest = 0;
     // Each scalar's spare word is overwritten by the next.
     for (int i = 0; i < task->scalar_count; i++)
         memcpy(words + starts[i], &task->scalars[i], sizeof(ga_scalar));
+    for (int k = 0; task->nested && k < layout->operand_count; k++)
+        rest[k] = ga_nested_stride(task, k);
 }
 
 static int launch(const loaded_kernel *kernel, const ga_task *task, const ga_plan *plan,

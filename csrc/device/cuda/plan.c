@@ -35,8 +35,12 @@ static int chunked_operands(const ga_task *task) {
 
 int ga_largest_item(const ga_task *task) {
     int largest = 1;
-    for (int k = 0; k < chunked_operands(task); k++)
-        if (!ga_is_counted(task, k)) largest = (int)ga_max(largest, ga_operand_size(task, k));
+    for (int k = 0; k < chunked_operands(task); k++) {
+        const bool packed = ga_nested_stride(task, k) == ga_operand_size(task, k);
+        if (!ga_is_counted(task, k))
+            largest =
+                (int)ga_max(largest, packed ? ga_bytes_a_place(task, k) : ga_operand_size(task, k));
+    }
     return largest;
 }
 
@@ -63,12 +67,22 @@ static ga_access counted_access(const ga_task *task, const ga_plan *plan, int k)
     return numbered && neighbours_share_work(&task->program, k) ? GA_NUMBERED : GA_COUNTED;
 }
 
+// Along the nested reduction's axis. The chunk has one element.
+static ga_access nested_access(const ga_task *task, const ga_plan *plan, int k) {
+    const int size = ga_operand_size(task, k), piece = GA_NESTED_PIECE(ga_bytes_a_place(task, k));
+    const int64_t stride = ga_nested_stride(task, k);
+    if (stride % size != 0) return GA_UNALIGNED;
+    if (stride != size) return GA_STRIDED;
+    return piece > size && ga_operand_is_aligned(plan, k, piece, -1) ? GA_VECTOR : GA_PACKED;
+}
+
 ga_access ga_access_for(const ga_task *task, const ga_plan *plan, int k) {
     const ga_kernel_class *kernel = &plan->kernel;
     const int size = ga_operand_size(task, k), bytes = size * kernel->width;
     const int64_t stride = plan->layout.axes[kernel->chunk_axis].strides[k];
     if (ga_is_counted(task, k)) return counted_access(task, plan, k);
     if (!ga_operand_is_aligned(plan, k, size, -1)) return GA_UNALIGNED;
+    if (ga_is_nested(task, k)) return nested_access(task, plan, k);
     if (kernel->width == 1 || kernel->irregular >> k & 1) return GA_STRIDED;
     if (stride == 0 && k < task->input_count) return GA_UNIFORM;
     if (stride != size) return GA_STRIDED;
@@ -151,8 +165,8 @@ int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int mo
         for (int axis = plan->kernel.joined > 0; axis < plan->layout.ndim; axis++)
             streams &=
                 plan->layout.axes[axis].strides[k] != 0 || plan->layout.axes[axis].length == 1;
-        if (streams) chunk_bytes += width * ga_operand_size(task, k);
-        if (!ga_is_counted(task, k)) loaded_bytes += width * ga_operand_size(task, k);
+        if (streams) chunk_bytes += width * ga_bytes_a_place(task, k);
+        if (!ga_is_counted(task, k)) loaded_bytes += width * ga_bytes_a_place(task, k);
     }
     most = (int)ga_min(most, ga_copies_allowed(task) / width);
     most = (int)ga_min(most, MOST_LOADED_BYTES / ga_max(loaded_bytes, 1));

@@ -55,8 +55,8 @@ void ga_plan_task(const ga_task *task, ga_plan *plan);
 void ga_split_reduction(const ga_task *task, ga_plan *plan, int resident_blocks);
 void ga_split_columns(const ga_task *task, ga_plan *plan, int resident_blocks);
 
-// The register of the first result, or of what was cast to 64 bits to give it.
-int ga_unwidened_value(const ga_program *program);
+// The register of the first result, or of the narrow integer that was cast to give it.
+int ga_uncast_value(const ga_program *program);
 
 // Where each scalar starts among the parameter's words. Gives their number.
 int ga_scalar_words(const ga_program *program, uint16_t *starts);

@@ -32,8 +32,9 @@ void ga_plan_map(const ga_task *task, ga_plan *plan) {
     if (plan->layout.kept_size < GA_SMALL_SIZE) {
         ga_set_chunks(task, plan, 1, 1);
     } else {
-        if (ga_plan_tiles(task, plan)) return;
-        choose_chunks(task, plan);
+        if (task->nested) ga_set_chunks(task, plan, 1, 1);
+        else if (ga_plan_tiles(task, plan)) return;
+        else choose_chunks(task, plan);
         kernel->unroll =
             ga_choose_unroll(task, plan, GA_BYTES_IN_FLIGHT, kernel->width > 4 ? 2 : 4);
     }

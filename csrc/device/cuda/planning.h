@@ -28,6 +28,11 @@ static inline int ga_operand_size(const ga_task *task, int k) {
     return ga_itemsize(task->operands[k]->dtype);
 }
 
+// What the operand has for each place of the space.
+static inline int ga_bytes_a_place(const ga_task *task, int k) {
+    return ga_operand_size(task, k) * ga_nested_length(task, k);
+}
+
 static inline int ga_value_size(const ga_task *task) {
     return ga_itemsize(ga_program_result_dtype(&task->program, 0));
 }
@@ -50,7 +55,7 @@ static inline int64_t ga_chunk_axis_length(const ga_plan *plan) {
 
 // Whether the operand starts on a multiple of `bytes`, and so does each step but along `except`.
 bool ga_operand_is_aligned(const ga_plan *plan, int k, int bytes, int except);
-// The largest itemsize among the operands that are accessed at each place.
+// The most bytes that an operand has side by side at each place.
 int ga_largest_item(const ga_task *task);
 // The elements in a full vector of those, up to `limit`. A power of two.
 int ga_vector_width(const ga_task *task, int limit);

@@ -21,7 +21,8 @@ static void emit_includes(PyObject **text, const ga_program *program, ga_op comb
     const char *included[GA_OP_COUNT];
     int count = 0;
     for (int i = 0; i <= program->length; i++) {
-        const char *file = ga_ops[i < program->length ? program->code[i].op : combine].file;
+        const char *file =
+            ga_ops[i < program->length ? ga_arithmetic_of(&program->code[i]) : combine].file;
         int at = 0;
         while (at < count && strcmp(included[at], file) != 0) at++;
         if (at < count) continue;
@@ -49,12 +50,33 @@ static void emit_instruction(PyObject **text, const ga_instruction *step, const 
     }
     switch (step->op) {
     case GA_OP_LOAD:
-    case GA_OP_POSITION: emit(text, "GA_LOAD(%d)", step->args[0]); break;
+    case GA_OP_POSITION:
+        emit(text, step->args[1] ? "GA_LOAD_TURN(%d)" : "GA_LOAD(%d)", step->args[0]);
+        break;
     case GA_OP_SCALAR: emit(text, "GA_SCALAR(%s, %d)", type, words[step->args[0]]); break;
     case GA_OP_CAST: emit(text, "convert<%s>(%s)", type, names[0]); break;
     case GA_OP_FETCH: emit(text, "fetch<%s>(%s, %s)", type, names[0], names[1]); break;
     default: emit_call(text, step->op, step->loop, operands);
     }
+}
+
+// Opens the loop of the nested reduction that starts from the register, if there is one.
+static void open_nested(PyObject **text, const ga_program *program, int start) {
+    for (int i = start; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        if (step->op == GA_OP_NESTED && step->args[1] == start)
+            emit(text, "    %s r%d = r%d; GA_TURNS(%d) { \\\n", type_names[step->dtype], i, start,
+                 step->args[2]);
+    }
+}
+
+static void close_nested(PyObject **text, const ga_instruction *step, int place) {
+    char total[8], value[8];
+    PyOS_snprintf(total, sizeof total, "r%d", place);
+    PyOS_snprintf(value, sizeof value, "r%d", step->args[0]);
+    emit(text, "    %s = ", total);
+    emit_call(text, step->combine, step->loop, (const char *const[GA_MAX_ARITY]){total, value});
+    emit(text, "; } \\\n");
 }
 
 // The registers are not const. NVRTC would try to fold each integer, in a time that doubles with
@@ -63,12 +85,18 @@ static void emit_program(PyObject **text, const ga_program *program, const ga_ke
                          const uint16_t *words) {
     emit(text, "\n#define GA_PROGRAM \\\n");
     for (int i = 0; i < program->length; i++) {
-        emit(text, "    %s r%d = ", type_names[program->code[i].dtype], i);
-        emit_instruction(text, &program->code[i], words);
+        const ga_instruction *step = &program->code[i];
+        if (step->op == GA_OP_NESTED) {
+            close_nested(text, step, i);
+            continue;
+        }
+        emit(text, "    %s r%d = ", type_names[step->dtype], i);
+        emit_instruction(text, step, words);
         emit(text, "; \\\n");
+        if (step->op == GA_OP_SCALAR) open_nested(text, program, i);
     }
     emit(text, "    GA_RETURN(r%d",
-         kernel->narrow ? ga_unwidened_value(program) : program->results[0]);
+         kernel->narrow ? ga_uncast_value(program) : program->results[0]);
     for (int i = 1; i < program->result_count; i++) emit(text, ", r%d", program->results[i]);
     emit(text, ")\n");
 }
@@ -78,15 +106,29 @@ static ga_dtype output_dtype(const ga_program *program, const ga_kernel_class *k
     return kernel->rounds_to_half ? GA_F16 : ga_program_result_dtype(program, i);
 }
 
+// Lists the plain inputs or the nested ones, and says whether there were any.
+static bool emit_inputs(PyObject **text, const ga_program *program, const ga_kernel_class *kernel,
+                        bool nested) {
+    uint64_t listed = 0;
+    for (int i = 0; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        const int k = step->args[0], turns = step->args[1];
+        if ((step->op != GA_OP_LOAD && step->op != GA_OP_POSITION) || (turns > 0) != nested ||
+            listed >> k & 1)
+            continue;
+        listed |= (uint64_t)1 << k;
+        emit(text, nested ? " X(%d, %s, %s, %d)" : " X(%d, %s, %s)", k, type_names[step->dtype],
+             access_names[kernel->access[k]], turns);
+    }
+    return listed != 0;
+}
+
 static void emit_operands(PyObject **text, const ga_program *program,
                           const ga_kernel_class *kernel) {
     emit(text, "#define GA_INPUTS(X)");
-    for (int i = 0; i < program->length; i++) {
-        const ga_instruction *step = &program->code[i];
-        if (step->op == GA_OP_LOAD || step->op == GA_OP_POSITION)
-            emit(text, " X(%d, %s, %s)", step->args[0], type_names[step->dtype],
-                 access_names[kernel->access[step->args[0]]]);
-    }
+    emit_inputs(text, program, kernel, false);
+    emit(text, "\n#define GA_NESTED_INPUTS(X)");
+    emit(text, "\nconstexpr bool NESTED = %d;", emit_inputs(text, program, kernel, true));
     emit(text, "\n#define GA_OUTPUTS(X)");
     for (int i = 0, k = kernel->input_count; i < kernel->output_count; i++, k++)
         emit(text, " X(%d, %s, %s)", k, type_names[output_dtype(program, kernel, i)],
@@ -131,6 +173,11 @@ static void emit_reducer(PyObject **text, const ga_program *program,
 }
 
 PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *kernel) {
+    // any and all can take stored bools as the bytes that they are.
+    static const ga_program load_of_bytes = {1, 1, {0}, {{GA_OP_LOAD, GA_U8, GA_U8}}};
+    if (kernel->narrow && kernel->running_dtype == GA_U32 && program->length == 1 &&
+        program->code[0].op == GA_OP_LOAD)
+        program = &load_of_bytes;
     uint16_t words[GA_MAX_SCALARS];
     PyObject *text = PyUnicode_FromString("");
     emit_includes(&text, program, kernel->combine);

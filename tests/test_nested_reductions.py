@@ -120,7 +120,7 @@ def test_explain_and_profile_name_it():
         lengths = ga.sqrt((x * x).sum(1))
         assert "t1 = add.reduce(t0) of 3 values" in ga.explain(lengths)
         ga.evaluate(lengths)
-    record = profile.records[-1]
+    (record,) = (record for record in profile.records if record.kind == "kernel")
     assert (record.name, record.nbytes) == (
         "map: multiply, add.reduce, sqrt",
         x.nbytes + lengths.nbytes,

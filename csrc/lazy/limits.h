@@ -19,6 +19,7 @@ enum {
     // work that an output takes are within these. A smaller one would not repay its own kernel.
     GA_NESTED_LENGTH = 16,
     GA_NESTED_DIMS = 8,
+    GA_NESTED_ROW_BYTES = 128,
     GA_NESTED_BYTES = 256,
     GA_NESTED_WEIGHT = 512,
     GA_NESTED_SIZE = 1 << 14,

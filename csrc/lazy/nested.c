@@ -10,9 +10,11 @@ static bool suits_a_thread(const ga_program *program, int64_t length) {
     int64_t bytes = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
-        if (step->op == GA_OP_NESTED || (step->op == GA_OP_LOAD && ga_itemsize(step->dtype) < 4))
-            return false;
-        if (step->op == GA_OP_LOAD) bytes += length * ga_itemsize(step->dtype);
+        if (step->op == GA_OP_NESTED) return false;
+        if (step->op != GA_OP_LOAD) continue;
+        const int size = ga_itemsize(step->dtype);
+        if (size < 4 || length * size > GA_NESTED_ROW_BYTES) return false;
+        bytes += length * size;
     }
     return bytes <= GA_NESTED_BYTES && length * ga_program_weight(program) <= GA_NESTED_WEIGHT;
 }

@@ -138,7 +138,7 @@ struct Relay {
 #pragma unroll
         for (int j = 0; j < STATES; j++) running[j] = empty;
         // The rest of the GPU may be idle by now, so the loads must overlap.
-        constexpr int BATCH = UNROLL == 1 ? 1 : STATES > 4 ? 2 : 4;
+        constexpr int BATCH = UNROLL == 1 ? 1 : STATES > 4 || sizeof(running) > 32 ? 2 : 4;
 #pragma unroll 1
         for (int at = first + team.lane; at < end && owns; at += BATCH * team.lanes) {
             State batch[BATCH * STATES];

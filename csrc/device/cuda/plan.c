@@ -157,15 +157,17 @@ int ga_copies_allowed(const ga_task *task) {
     return (int)ga_max(UNROLLED_WEIGHT / ga_max(ga_program_weight(&task->program), 1), 1);
 }
 
+bool ga_operand_streams(const ga_task *task, const ga_plan *plan, int k) {
+    for (int axis = plan->kernel.joined > 0; axis < plan->layout.ndim; axis++)
+        if (plan->layout.axes[axis].strides[k] == 0 && plan->layout.axes[axis].length > 1)
+            return false;
+    return !ga_is_counted(task, k);
+}
+
 int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int most) {
     int width = plan->kernel.width, chunk_bytes = 0, loaded_bytes = 0, unroll = 1;
     for (int k = 0; k < task->input_count; k++) {
-        // A broadcast operand comes from the cache.
-        bool streams = !ga_is_counted(task, k);
-        for (int axis = plan->kernel.joined > 0; axis < plan->layout.ndim; axis++)
-            streams &=
-                plan->layout.axes[axis].strides[k] != 0 || plan->layout.axes[axis].length == 1;
-        if (streams) chunk_bytes += width * ga_bytes_a_place(task, k);
+        if (ga_operand_streams(task, plan, k)) chunk_bytes += width * ga_bytes_a_place(task, k);
         if (!ga_is_counted(task, k)) loaded_bytes += width * ga_bytes_a_place(task, k);
     }
     most = (int)ga_min(most, ga_copies_allowed(task) / width);

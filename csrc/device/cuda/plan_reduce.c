@@ -81,7 +81,8 @@ static void form_batches(const ga_task *task, ga_plan *plan, int batch) {
     // A load that is no vector is repeated, so each had better touch few cache lines.
     const int64_t pieces = row_bytes(task, plan) / (LINE_BYTES / 2);
     const int least = chunks <= 4 && ga_largest_item(task) > 1 ? 1 : 2;
-    if (walk == kernel->chunk_axis && pieces > 0 && task->reducer == GA_REDUCE_OP &&
+    if (walk == kernel->chunk_axis && pieces > 0 &&
+        (task->reducer == GA_REDUCE_OP || (!ordered && ga_largest_item(task) < 4)) &&
         !has_input(task, plan, GA_VECTOR))
         while (batch > least && batch > pieces) batch /= 2;
     const int unroll = ga_unroll_for(chunks, batch);

@@ -9,6 +9,8 @@ enum {
     OUTPUTS_FOR_THREADS = 1 << 21,
     OUTPUTS_FOR_BLOCKS = 1 << 11,
     WARP_LOG2 = 5,
+    // Of all pairs of rows, a warp that takes so many by eight reads the fewest cache lines.
+    CACHED_ROW_LANES = 4,
 };
 
 void ga_set_team(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
@@ -19,22 +21,29 @@ void ga_set_team(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64
         UINT16_MAX / lanes + 1};
 }
 
-// Merging lanes takes time that small items and states of several parts do not leave.
+// Merging lanes takes time that small items do not leave, least of all with states of several
+// parts.
 static bool is_hurried(const ga_task *task, int smallest_item) {
-    return ga_largest_item(task) < smallest_item || task->reducer != GA_REDUCE_OP;
+    return ga_largest_item(task) < (task->reducer == GA_REDUCE_OP ? smallest_item : 4);
 }
 
 static int64_t threads_for_a_piece(const ga_task *task, const ga_plan *plan) {
     const int64_t chunk_bytes = ga_max((int64_t)plan->kernel.width * ga_largest_item(task), 4);
-    const int64_t threads =
-        ga_ceil_divide(is_hurried(task, 2) ? HURRIED_PIECE_BYTES : PIECE_BYTES, chunk_bytes);
-    return task->reducer == GA_REDUCE_SPREAD ? threads / 2 : threads;
+    return ga_ceil_divide(is_hurried(task, 2) ? HURRIED_PIECE_BYTES : PIECE_BYTES, chunk_bytes);
+}
+
+static bool nests_only_cached_rows(const ga_task *task, const ga_plan *plan) {
+    for (int k = 0; k < task->input_count; k++)
+        if (ga_operand_streams(task, plan, k)) return false;
+    return task->nested;
 }
 
 // With outputs to spare, a lane takes a few batches, and so spends less of its time merging.
 static int64_t lanes_wanted(const ga_task *task, const ga_plan *plan, int64_t fewest) {
     const int64_t batches = plan->header.reduced_chunks;
     if (plan->header.kept_chunks <= OUTPUTS_FOR_BLOCKS) return batches;
+    if (nests_only_cached_rows(task, plan))
+        return ga_min(ga_ceil_divide(batches, 4), CACHED_ROW_LANES);
     return ga_min(ga_max(batches / (is_hurried(task, 4) ? 4 : 2), fewest), batches);
 }
 

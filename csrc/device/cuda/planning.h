@@ -72,6 +72,8 @@ void ga_join_axes(ga_plan *plan);
 void ga_set_mixed_chunks(const ga_task *task, ga_plan *plan, int limit);
 // How often a kernel may hold the task's program.
 int ga_copies_allowed(const ga_task *task);
+// Whether the input comes from memory. One that is broadcast comes from the cache.
+bool ga_operand_streams(const ga_task *task, const ga_plan *plan, int k);
 // Enough chunks for a thread to have `bytes` of loads in flight, within `most`.
 int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int most);
 // Fills in the extents, once the chunk's shape is set.

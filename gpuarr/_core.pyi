@@ -38,6 +38,7 @@ class ndarray:
     __cuda_array_interface__: dict[str, Any]
     _address: int
     _aligned: bool
+    _items_aligned: bool
     _c_contiguous: bool
     _device_number: int
     _f_contiguous: bool

@@ -36,10 +36,9 @@ def _obstacle(x: ndarray) -> str | None:
     """Why a consumer cannot be given this very memory."""
     if x._pending or x.size == 0:
         return None
-    stepped = [stride for stride, length in zip(x.strides, x.shape, strict=True) if length > 1]
-    if any(place % x.itemsize for place in (x._address, *stepped)):
+    if not x._items_aligned:
         return "its elements are not aligned"
-    if any(stride < 0 for stride in stepped):
+    if any(stride < 0 and length > 1 for stride, length in zip(x.strides, x.shape, strict=True)):
         return "it has a negative stride, on which some consumers abort"
     return None
 

@@ -51,13 +51,6 @@ def _grid(target: ndarray) -> tuple[int, int, int]:
     return step, first, 1 + sum(n * abs(stride) for n, stride in axes) // step
 
 
-def _is_aligned(x: ndarray) -> bool:
-    if x._pending:
-        return True
-    strides = (stride for n, stride in zip(x.shape, x.strides, strict=True) if n > 1)
-    return math.gcd(x._address, *strides) % x.itemsize == 0
-
-
 def _merged(combine: Combine, new: ndarray, old: ndarray) -> ndarray:
     result = call_on_device(combine, new, old)
     if result.shape not in (old.shape, (), (1,)):
@@ -196,7 +189,7 @@ def scatter_into(
         shape = ga.broadcast_shapes(shape, values.shape, () if where is None else where.shape)
     if 0 in shape or target.size == 0:
         return
-    if not _is_aligned(target):
+    if not target._items_aligned:
         step, first, count = _grid(target)
         size = target.itemsize
         room = ga.empty(count, target.dtype, device=target.device)

@@ -36,6 +36,7 @@ __all__ = [
 # Walked item by item, since NumPy would download each device array in them.
 LISTS = (list, tuple, deque)
 _NUMBERS = frozenset({bool, int, float, complex})
+_PLAIN_OPERANDS = (ndarray, int, float, complex, np.generic)
 _MAX_DIMS = 64
 
 
@@ -275,7 +276,7 @@ def operands(function: str, *objects: Any) -> list[ndarray]:
     device = next((obj for obj in objects if isinstance(obj, ndarray)), None)
     arrays = []
     for position, obj in enumerate(objects):
-        if not isinstance(obj, ndarray | int | float | complex | np.generic):
+        if not isinstance(obj, _PLAIN_OPERANDS):
             obj = as_operand(
                 obj, None if device is None else str(device.device), function, position
             )

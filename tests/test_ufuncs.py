@@ -188,6 +188,11 @@ def test_casts(source):
         agree(lambda xp, x, target=target: x.astype(target), values, signed_zeros=True)
 
 
+def test_float16_changes_only_its_sign_bit():
+    every = np.arange(2**16, dtype="u2").view("f2")
+    agree(lambda xp, x: ((-x).view("u2"), abs(x).view("u2")), every)
+
+
 def test_float16_rounds_once_and_to_even():
     halves = np.arange(0x7C00, dtype="u2").view("f2")
     ties = (halves[:-1].astype("f8") + halves[1:]) / 2

@@ -81,6 +81,8 @@ GETTER(c_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'C')))
 GETTER(f_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'F')))
 GETTER(aligned,
        PyBool_FromLong(ga_is_aligned(&array->view, ga_itemsize(ga_real_dtype(array->view.dtype)))))
+// Kernels load an element whole, which is more than NumPy asks of complex numbers.
+GETTER(items_aligned, PyBool_FromLong(ga_is_aligned(&array->view, ga_itemsize(array->view.dtype))))
 
 static PyObject *get_address(PyObject *self, void *unused) {
     ga_array *array = ga_array_of(self);
@@ -118,6 +120,7 @@ static PyGetSetDef attributes[] = {
     {"_c_contiguous", get_c_contiguous},
     {"_f_contiguous", get_f_contiguous},
     {"_aligned", get_aligned},
+    {"_items_aligned", get_items_aligned},
     {"_read_only", get_flag, set_flag, NULL, (void *)GA_READ_ONLY},
     {"_sealed", get_flag, set_flag, NULL, (void *)GA_SEALED},
     {"_stands_for_scalar", get_flag, set_flag, NULL, (void *)GA_STANDS_FOR_SCALAR},

@@ -106,9 +106,7 @@ def flat_offsets(x: ndarray, flat: ndarray) -> ndarray:
 
 def aligned(x: ndarray) -> ndarray:
     """x, or a copy of it if a gather could not load its elements whole."""
-    if x._pending or not functools.reduce(operator.or_, x.strides, x._address) % x.itemsize:
-        return x
-    return x.copy()
+    return x if x._items_aligned else x.copy()
 
 
 def fetch(x: ndarray, offsets: ndarray) -> ndarray:

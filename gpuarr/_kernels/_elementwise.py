@@ -140,11 +140,6 @@ def _words(*values: int) -> bytes:
     return struct.pack(f"{len(values)}q", *values)
 
 
-def _is_aligned(x: ndarray) -> bool:
-    """To the whole element, which is more than NumPy asks of complex numbers."""
-    return math.gcd(x._address, *x.strides) % x.itemsize == 0
-
-
 def _is_same_view(a: ndarray, b: ndarray) -> bool:
     return (a._address, a.shape, a.strides) == (b._address, b.shape, b.strides)
 
@@ -255,7 +250,7 @@ class ElementwiseKernel:
         for position, x in enumerate(inputs):
             if not isinstance(x, ndarray):
                 continue
-            is_safe = _is_aligned(x)
+            is_safe = x._items_aligned
             for other, out in enumerate(outputs, self.nin):
                 if _core.may_overlap(x, out):
                     is_raw = self._declared[position].is_raw or self._declared[other].is_raw
@@ -386,7 +381,7 @@ class ElementwiseKernel:
 
         _core.evaluate(*arrays)
         given = operands[self.nin :]
-        aligned = [out if _is_aligned(out) else out.copy() for out in given]
+        aligned = [out if out._items_aligned else out.copy() for out in given]
         size = None if size is None else operator.index(size)
         made = self._run(self._safe_inputs(operands, aligned) + aligned, size, block_size)
         for out, written in zip(given, aligned, strict=True):

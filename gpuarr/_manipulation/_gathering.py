@@ -9,9 +9,7 @@ from gpuarr._core import ndarray
 
 def fetchable(x: ndarray) -> ndarray:
     """x, or a copy if a kernel cannot read its elements whole."""
-    if x._pending or not any(place % x.itemsize for place in (x._address, *x.strides)):
-        return x
-    return x.copy("K")
+    return x if x._items_aligned else x.copy("K")
 
 
 def gathered(x: ndarray, shape: Any, sources: Mapping[int, ndarray]) -> ndarray:

@@ -10,7 +10,7 @@ from gpuarr._core import ndarray
 def packed(x: ndarray, dtype: Any = None) -> ndarray:
     """x, C-contiguous and aligned, as the fused reads need it."""
     x = x.astype(x.dtype if dtype is None else dtype, "C", copy=False)
-    return x if x._pending or x._address % x.itemsize == 0 else x.copy()
+    return x if x._items_aligned else x.copy()
 
 
 def pick(rows: ndarray, index: ndarray) -> ndarray:

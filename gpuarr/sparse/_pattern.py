@@ -35,7 +35,7 @@ def wide(indices: ndarray) -> ndarray:
 
 def gather(vector: ndarray, places: ndarray) -> ndarray:
     """vector[places], pending, for places that are known to be valid."""
-    if not vector._pending and vector._address % vector.itemsize:
+    if not vector._items_aligned:
         vector = vector.copy()
     return _core.apply("fetch", vector.dtype, vector, wide(places) * vector.strides[0])
 

@@ -39,15 +39,6 @@ template <class T> struct Rounded<Row_remainder, T> {
     }
 };
 
-// Widening and rounding a float16 takes far longer than changing its sign.
-template <> struct Rounded<Row_negative, f16> {
-    static GA_INLINE f16 call(f16 x) { return {u16(x.bits ^ 0x8000u)}; }
-};
-
-template <> struct Rounded<Row_absolute, f16> {
-    static GA_INLINE f16 call(f16 x) { return {u16(x.bits & 0x7fffu)}; }
-};
-
 } // namespace
 } // namespace ga
 #endif

@@ -59,6 +59,7 @@ template <class T> GA_INLINE T op_square(T x) { return op_multiply(x, x); }
 template <class T> GA_INLINE T op_negative(T x) {
     if constexpr (is_complex<T>) return {-x.re, -x.im};
     else if constexpr (is_float<T>) return -x;
+    else if constexpr (is_same<T, f16>) return {u16(x.bits ^ 0x8000u)};
     else return T(0 - Wrapping<T>(x));
 }
 
@@ -87,6 +88,7 @@ GA_INLINE f64 modulus(f64 a, f64 b) {
 template <class T> GA_INLINE RealOf<T> op_absolute(T x) {
     if constexpr (is_complex<T>) return modulus(x.re, x.im);
     else if constexpr (is_float<T>) return fabs(x);
+    else if constexpr (is_same<T, f16>) return {u16(x.bits & 0x7fffu)};
     else if constexpr (is_signed<T>) return x < 0 ? op_negative(x) : x;
     else return x;
 }

@@ -114,6 +114,14 @@ def test_a_costly_operand_is_computed_at_most_twice():
     assert sum("exp" in record.name for record in profile.records if record.kind == "kernel") == 2
 
 
+def test_a_loop_of_them_makes_kernels_of_bounded_size():
+    (x,) = stored(sample("i4", (ROWS // 8, 16)))
+    with compiled_for_gpu() as sources:
+        total = sum((x * step).sum(1) for step in range(40))
+        assert_same(total, x.to_host().sum(1) * 780)
+    assert max(source.count("GA_TURNS") for source in sources) <= 8
+
+
 def test_explain_and_profile_name_it():
     (x,) = stored(sample("f4", (ROWS, 3)))
     with ga.profile() as profile:

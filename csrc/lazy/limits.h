@@ -15,14 +15,16 @@ enum {
     GA_ORPHAN_BYTES = 64 << 20,
     // Readers of other parts of a buffer that a write passes over before it evaluates them too.
     GA_SPARED_READERS = 64,
-    // A reduction is nested in later work if its axis, its rank, and the bytes and the weight of
-    // work that an output takes are within these. A smaller one would not repay its own kernel.
+    // A reduction may be nested in later work if its axis and its rank are within these.
     GA_NESTED_LENGTH = 16,
-    GA_NESTED_DIMS = 8,
     GA_NESTED_ROW_BYTES = 128,
-    GA_NESTED_BYTES = 256,
-    GA_NESTED_WEIGHT = 512,
+    GA_NESTED_DIMS = 8,
+    // One of fewer elements would not repay a kernel of its own.
     GA_NESTED_SIZE = 1 << 14,
+    // It counts for one more op with so many bytes, and so much work, an output. This is the most.
+    GA_NESTED_BYTES_AN_OP = 8,
+    GA_NESTED_WEIGHT_AN_OP = 32,
+    GA_NESTED_OPS = 40,
     // Programs of at most this many ops are always compiled.
     GA_SHORT_PROGRAM = 10,
     // New long programs over the same set of ops that are compiled at first sight ...

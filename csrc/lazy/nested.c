@@ -4,22 +4,24 @@
 
 long long ga_smallest_nested = GA_NESTED_SIZE;
 
-// A thread takes all of an output's values, so they must fit its registers and be worth a load
-// each.
-static bool suits_a_thread(const ga_program *program, int64_t length) {
-    int64_t bytes = 0;
+// One thread takes all of an output's values, so they must fit its registers and be worth a load
+// each. Its kernel holds the program once for each of them.
+static int ops_for_a_thread(const ga_program *program, int length) {
+    int bytes = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
-        if (step->op == GA_OP_NESTED) return false;
+        if (step->op == GA_OP_NESTED) return 0;
         if (step->op != GA_OP_LOAD) continue;
         const int size = ga_itemsize(step->dtype);
-        if (size < 4 || length * size > GA_NESTED_ROW_BYTES) return false;
+        if (size < 4 || length * size > GA_NESTED_ROW_BYTES) return 0;
         bytes += length * size;
     }
-    return bytes <= GA_NESTED_BYTES && length * ga_program_weight(program) <= GA_NESTED_WEIGHT;
+    const int ops = 1 + bytes / GA_NESTED_BYTES_AN_OP +
+                    length * ga_program_weight(program) / GA_NESTED_WEIGHT_AN_OP;
+    return ops <= GA_NESTED_OPS ? ops : 0;
 }
 
-bool ga_is_better_nested(ga_array *source, const ga_reduction *r) {
+int ga_nested_ops(ga_array *source, const ga_reduction *r) {
     const ga_view *space = &source->view;
     const int64_t length = ga_size_along(space, r->axes);
     // float16 runs in a wider dtype, and complex64 is divided in one.
@@ -27,32 +29,34 @@ bool ga_is_better_nested(ga_array *source, const ga_reduction *r) {
         ga_size(space) < ga_max(ga_smallest_nested, 2 * length) || space->ndim > GA_NESTED_DIMS ||
         r->reducer != GA_REDUCE_OP || r->initial || r->mask || r->dtype == GA_F16 ||
         (r->divisor && r->dtype == GA_C64))
-        return false;
+        return 0;
     ga_lowering lowering;
     ga_lowering_start(&lowering, GA_SKELETON_MAP, space);
     if (ga_is_pending(source)) ga_lower(&lowering, source->node);
     else ga_emit_input(&lowering, GA_OP_LOAD, space);
-    return !lowering.overflowed && lowering.op_count < GA_GRAPH_OPS / 2 &&
-           suits_a_thread(&lowering.task.program, length);
+    if (lowering.overflowed || lowering.op_count > GA_GRAPH_OPS - GA_NESTED_OPS) return 0;
+    return ops_for_a_thread(&lowering.task.program, (int)length);
 }
 
 static int record_total(ga_array *total, const ga_view *form, ga_array *source,
-                        const ga_reduction *r) {
+                        const ga_reduction *r, int ops) {
     const ga_value start = ga_scalar_value(ga_neutral_scalar(r->op, r->dtype), r->dtype);
     if (ga_record(total, source->device, form, GA_OP_NESTED, r->dtype,
                   (ga_value[]){ga_array_value(source), start}) < 0)
         return -1;
     total->node->combine = r->op;
     total->node->axis = __builtin_ctzll(r->axes);
+    total->node->own_ops = ops;
+    total->node->op_count += ops - 1;
     return 0;
 }
 
-int ga_record_nested(ga_array *result, const ga_view *form, ga_array *source,
-                     const ga_reduction *r) {
-    if (!r->divisor) return record_total(result, form, source, r);
+int ga_record_nested(ga_array *result, const ga_view *form, ga_array *source, const ga_reduction *r,
+                     int ops) {
+    if (!r->divisor) return record_total(result, form, source, r, ops);
     const ga_scalar divisor = ga_cast_scalar((ga_scalar){.parts = {*r->divisor}}, GA_F64, r->dtype);
     ga_array total = {.flags = GA_TRANSIENT};
-    int status = record_total(&total, form, source, r);
+    int status = record_total(&total, form, source, r, ops);
     if (status == 0)
         status =
             ga_record(result, source->device, form, GA_OP_divide, r->dtype,

@@ -68,7 +68,7 @@ ga_node *ga_node_of(ga_array *array) {
 }
 
 void ga_node_set_operands(ga_node *node, ga_node *const *operands) {
-    node->op_count = 1;
+    node->op_count = node->own_ops = 1;
     node->input_count = 0;
     node->largest_input = 0;
     node->costly = ga_ops[node->op].flags & GA_COSTLY;

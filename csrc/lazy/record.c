@@ -63,8 +63,9 @@ static void count_exactly(ga_node *root, uint64_t mark, graph_size *size) {
         else inputs += (next)->input_count;                                                        \
     }
     VISIT(root)
-    for (; count > 0 && ops + count <= GA_GRAPH_OPS; ops++) {
+    while (count > 0 && ops + count <= GA_GRAPH_OPS) {
         const ga_node *node = waiting[--count];
+        ops += node->own_ops;
         for (int k = 0, arity = ga_node_arity(node); k < arity; k++) VISIT(node->uses[k].operand)
     }
 #undef VISIT

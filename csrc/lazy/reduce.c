@@ -118,8 +118,8 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))
             ga_append_axis(form, kept->shape[axis], kept->strides[axis]);
 
-    if (r->may_nest && ga_is_better_nested(source, r))
-        return ga_record_nested(result, form, source, r);
+    const int nested_ops = r->may_nest ? ga_nested_ops(source, r) : 0;
+    if (nested_ops) return ga_record_nested(result, form, source, r, nested_ops);
     if (ga_size(space) > 0 && !merges_initial) return run(result, kept, form, source, r);
 
     const ga_view *final = ga_form_like(&drafts[2], form, dtype, 'K');

@@ -1,5 +1,5 @@
-// A program is plain data: instruction i sets register i. It holds no size, pointer or scalar
-// value, so its bytes serve as a cache key.
+// A program is plain data: instruction i sets register i. It holds no pointer or scalar value,
+// and no size but a nested reduction's, so its bytes serve as a cache key.
 #ifndef GA_PROGRAM_PROGRAM_H
 #define GA_PROGRAM_PROGRAM_H
 #include <stddef.h>

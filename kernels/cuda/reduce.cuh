@@ -164,10 +164,24 @@ GA_INLINE f64 total_of(const Args &args, Moments state) {
     return state.spread(args.header.reduced_size);
 }
 
+// A GPU takes a slow path to divide a zero.
+template <class T> GA_INLINE T divided(T total, T divisor) {
+    if constexpr (is_complex<T>) {
+        return op_divide(total, divisor);
+    } else {
+        const bool stays = total == 0 && divisor > 0;
+        T dividend = stays ? 1 : total;
+        if constexpr (sizeof(T) == 4) asm("" : "+f"(dividend));
+        else asm("" : "+d"(dividend));
+        const T quotient = dividend / divisor;
+        return stays ? total : quotient;
+    }
+}
+
 GA_INLINE Output result_of(const Args &args, State state) {
     const Quotient total = convert<Quotient>(total_of(args, state));
     if constexpr (DIVIDES)
-        return convert<Output>(op_divide(total, convert<Quotient>(args.header.divisor)));
+        return convert<Output>(divided(total, convert<Quotient>(args.header.divisor)));
     else return convert<Output>(total);
 }
 

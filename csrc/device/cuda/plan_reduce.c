@@ -85,7 +85,8 @@ static void form_batches(const ga_task *task, ga_plan *plan, int batch) {
         (task->reducer == GA_REDUCE_OP || (!ordered && ga_largest_item(task) < 4)) &&
         !has_input(task, plan, GA_VECTOR))
         while (batch > least && batch > pieces) batch /= 2;
-    const int unroll = ga_unroll_for(chunks, batch);
+    // Equal batches leave the fewest places empty.
+    const int unroll = ga_unroll_for(ga_ceil_divide(chunks, ga_ceil_divide(chunks, batch)), batch);
     int64_t batches = ga_ceil_divide(chunks, unroll), gap = batches;
     header->walk_mask = -1;
     if (ordered || batches >= (int64_t)LONG_WALK * GA_WARP) {

@@ -31,6 +31,7 @@ struct Inputs {
 template <class Use>
 GA_INLINE void compute(const Args &args, const Inputs &inputs, int j, Use use) {
 #define GA_LOAD(operand) element_of(inputs.operand_##operand, j, inputs.present)
+#define GA_LOAD_BYTE(operand) byte_of(inputs.operand_##operand, j)
 #define GA_LOAD_TURN(operand) inputs.operand_##operand.get(turn)
 #define GA_TURNS(count) _Pragma("unroll") for (int turn = 0; turn < count; turn++)
 #define GA_SCALAR(type, word) read_words<type>(args.scalars + word)

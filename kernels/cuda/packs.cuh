@@ -42,13 +42,15 @@ template <class T> struct Pack<T, GA_SHIFTED> {
         for (int i = 0; i <= WORDS; i++)
             words[i] = i == 0 || 4 * i < skipped + count * int(sizeof(T)) ? aligned[i] : 0;
     }
-    GA_INLINE T get(int j) const {
-        const int at = j * sizeof(T) / 4;
+    GA_INLINE u32 word(int at) const {
         u32 word;
         asm("shf.r.wrap.b32 %0, %1, %2, %3;"
             : "=r"(word)
             : "r"(words[at]), "r"(words[at + 1]), "r"(8 * skipped));
-        return convert<T>(bit_cast<Stored<T>>(word >> j * sizeof(T) % 4 * 8));
+        return word;
+    }
+    GA_INLINE T get(int j) const {
+        return convert<T>(bit_cast<Stored<T>>(word(j * sizeof(T) / 4) >> j * sizeof(T) % 4 * 8));
     }
 };
 
@@ -110,6 +112,23 @@ template <class T, ga_access Access>
 GA_INLINE T element_of(const Pack<T, Access> &pack, int j, int present) {
     if constexpr (TRUSTS && Access != GA_NUMBERED) return j < present ? pack.get(j) : pack.get(0);
     else return pack.get(j);
+}
+
+// A byte as an integer, in one step where the compiler would take two. A bool stays as it is
+// stored.
+template <class T, ga_access Access> GA_INLINE i32 byte_of(const Pack<T, Access> &pack, int j) {
+    if constexpr (WIDTH >= 4 && (Access == GA_VECTOR || Access == GA_SHIFTED)) {
+        u32 word;
+        if constexpr (Access == GA_VECTOR) word = pack.bytes.words[j / 4];
+        else word = pack.word(j / 4);
+        // The other three bytes are copies of its sign, or zeros.
+        const u32 selector = is_signed<T> ? 0x8880 + j % 4 * 0x1111 : 0x4440 + j % 4;
+        i32 wide;
+        asm("prmt.b32 %0, %1, 0, %2;" : "=r"(wide) : "r"(word), "r"(selector));
+        return wide;
+    } else {
+        return pack.get(j);
+    }
 }
 
 // Element j goes to `address(j)`.

@@ -202,7 +202,8 @@ void ga_split_reduction(const ga_task *task, ga_plan *plan, int resident_blocks)
     const int64_t room = GA_PARTIALS_BYTES / (blocks * states * LARGEST_STATE) / 2;
     splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
     const int64_t most_groups = GA_MAX_TICKETS / blocks - 1;
-    const bool many_states = !plan->layout.reduces_fastest && kernel->width > 4;
+    const bool many_states = !plan->layout.reduces_fastest &&
+                             kernel->width > (task->reducer == GA_REDUCE_SPREAD ? 1 : 4);
     const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
     header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
     plan->grid[1] = splits;

@@ -79,10 +79,17 @@ static void close_nested(PyObject **text, const ga_instruction *step, int place)
     emit(text, "; } \\\n");
 }
 
+// Whether a reduction's values are bytes as they are stored. Only any and all can take bools so.
+static bool takes_bare_bytes(const ga_instruction *value, const ga_kernel_class *kernel) {
+    return kernel->narrow == 1 && value->op == GA_OP_LOAD &&
+           (value->dtype != GA_BOOL || kernel->running_dtype == GA_U32);
+}
+
 // The registers are not const. NVRTC would try to fold each integer, in a time that doubles with
 // every step that uses a value twice.
 static void emit_program(PyObject **text, const ga_program *program, const ga_kernel_class *kernel,
                          const uint16_t *words) {
+    const int value = kernel->narrow ? ga_uncast_value(program) : program->results[0];
     emit(text, "\n#define GA_PROGRAM \\\n");
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
@@ -90,13 +97,14 @@ static void emit_program(PyObject **text, const ga_program *program, const ga_ke
             close_nested(text, step, i);
             continue;
         }
-        emit(text, "    %s r%d = ", type_names[step->dtype], i);
-        emit_instruction(text, step, words);
+        const bool bare = i == value && takes_bare_bytes(step, kernel);
+        emit(text, "    %s r%d = ", type_names[bare ? GA_I32 : step->dtype], i);
+        if (bare) emit(text, "GA_LOAD_BYTE(%d)", step->args[0]);
+        else emit_instruction(text, step, words);
         emit(text, "; \\\n");
         if (step->op == GA_OP_SCALAR) open_nested(text, program, i);
     }
-    emit(text, "    GA_RETURN(r%d",
-         kernel->narrow ? ga_uncast_value(program) : program->results[0]);
+    emit(text, "    GA_RETURN(r%d", value);
     for (int i = 1; i < program->result_count; i++) emit(text, ", r%d", program->results[i]);
     emit(text, ")\n");
 }
@@ -173,11 +181,6 @@ static void emit_reducer(PyObject **text, const ga_program *program,
 }
 
 PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *kernel) {
-    // any and all can take stored bools as the bytes that they are.
-    static const ga_program load_of_bytes = {1, 1, {0}, {{GA_OP_LOAD, GA_U8, GA_U8}}};
-    if (kernel->narrow && kernel->running_dtype == GA_U32 && program->length == 1 &&
-        program->code[0].op == GA_OP_LOAD)
-        program = &load_of_bytes;
     uint16_t words[GA_MAX_SCALARS];
     PyObject *text = PyUnicode_FromString("");
     emit_includes(&text, program, kernel->combine);

@@ -10,6 +10,8 @@
 
 constexpr bool ALONG_REDUCED = CHUNK_AXIS >= KEPT_NDIM;
 constexpr int STATES = ALONG_REDUCED ? 1 : WIDTH; // for a chunk of outputs
+// Left to itself, the compiler holds all the keys of a search among bytes at once.
+constexpr int FEWEST_RESIDENT = NARROW == 1 && ASCENDING ? 4 : 0;
 using Output = GA_OUTPUTS(GA_TYPE_OF);
 
 // Lane 0 gets the merge of its column. Every thread of the block must call this.
@@ -186,7 +188,8 @@ GA_INLINE Output result_of(const Args &args, State state) {
 }
 
 extern "C" __global__
-__launch_bounds__(GA_THREADS) void gpuarr_reduce(const __grid_constant__ Args args) {
+__launch_bounds__(GA_THREADS,
+                  FEWEST_RESIDENT) void gpuarr_reduce(const __grid_constant__ Args args) {
     const Team team(args.header.team);
     const Value start = read_words<Value>(args.header.start);
     const State empty = State::empty(start);

@@ -11,9 +11,6 @@ enum {
     LINE_BYTES = 128,
     // In batches. A walk this long wastes little of its last one.
     LONG_WALK = 8,
-    NARROW_DTYPES = GA_ONLY(GA_BOOL) | GA_ONLY(GA_I8) | GA_ONLY(GA_U8) | GA_ONLY(GA_I16) |
-        GA_ONLY(GA_U16),
-    WIDE_DTYPES = GA_ONLY(GA_I64) | GA_ONLY(GA_U64) | GA_ONLY(GA_F64),
 };
 
 static bool has_input(const ga_task *task, const ga_plan *plan, ga_access access) {
@@ -106,51 +103,6 @@ static int64_t columns_of_block(const ga_plan *plan) {
     return (int64_t)plan->header.team.near_columns * plan->header.team.far_columns;
 }
 
-int ga_uncast_value(const ga_program *program) {
-    const ga_instruction *value = &program->code[program->results[0]];
-    const bool from_narrow = value->op == GA_OP_CAST && ga_dtype_in(value->loop, NARROW_DTYPES);
-    return from_narrow ? value->args[0] : program->results[0];
-}
-
-// Arithmetic on 32 bits is the quickest, and a sum of integers is exact as well. Gives the dtype in
-// which the source's narrow integers can stand for the values, or GA_BOOL if there is none.
-static ga_dtype narrow_running_dtype(const ga_task *task, ga_dtype source, ga_dtype value,
-                                     int64_t count) {
-    if (!ga_dtype_in(source, NARROW_DTYPES)) return GA_BOOL;
-    switch (task->combine) {
-    case GA_OP_maximum:
-    case GA_OP_minimum: return source == value ? GA_I32 : GA_BOOL;
-    case GA_OP_logical_or:
-    case GA_OP_logical_and: return value == GA_BOOL ? GA_U32 : GA_BOOL;
-    case GA_OP_add:
-        return ga_dtype_in(value, WIDE_DTYPES) && count <= UINT32_MAX ? GA_I64 : GA_BOOL;
-    default: return GA_BOOL;
-    }
-}
-
-static void describe_values(const ga_task *task, ga_plan *plan) {
-    ga_kernel_class *kernel = &plan->kernel;
-    const ga_dtype value = ga_program_result_dtype(&task->program, 0),
-                   source = task->program.code[ga_uncast_value(&task->program)].dtype;
-    const ga_dtype narrow = narrow_running_dtype(task, source, value, plan->layout.reduced_size);
-    kernel->narrow = narrow == GA_BOOL ? 0 : ga_itemsize(source);
-    kernel->running_dtype = kernel->narrow ? narrow : value;
-    // Some integer is true if their bits together are, and all are if the least is.
-    if (narrow == GA_U32)
-        kernel->combine = task->combine == GA_OP_logical_or ? GA_OP_bitwise_or : GA_OP_minimum;
-    const ga_scalar start = ga_cast_scalar(task->start, value, kernel->running_dtype);
-    memcpy(plan->header.start, &start, sizeof plan->header.start);
-}
-
-static void describe_results(const ga_task *task, ga_plan *plan) {
-    ga_kernel_class *kernel = &plan->kernel;
-    kernel->output_dtype = task->operands[task->input_count]->dtype;
-    kernel->divides = task->divides;
-    kernel->quotient_dtype = task->divides ? ga_quotient_dtype(task) : kernel->output_dtype;
-    plan->header.divisor = task->divisor;
-    plan->header.reduced_size = plan->layout.reduced_size;
-}
-
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     const ga_layout *layout = &plan->layout;
@@ -161,8 +113,7 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     kernel->combine = task->combine;
     kernel->seeded = task->seeded;
     kernel->chunk_axis = (layout->reduces_fastest ? kernel->ndim : kernel->kept_ndim) - 1;
-    describe_values(task, plan);
-    describe_results(task, plan);
+    ga_plan_dtypes(task, plan);
 
     if (small || task->nested) ga_set_chunks(task, plan, 1, 1);
     else choose_chunks(task, plan);

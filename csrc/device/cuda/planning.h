@@ -79,6 +79,9 @@ int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int mo
 // Fills in the extents, once the chunk's shape is set.
 void ga_count_chunks(ga_plan *plan);
 
+// plan_dtypes.c
+void ga_plan_dtypes(const ga_task *task, ga_plan *plan);
+
 // plan_team.c
 // Shares out a reduction's block, once its batches are formed.
 void ga_arrange_threads(const ga_task *task, ga_plan *plan);

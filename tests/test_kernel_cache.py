@@ -86,7 +86,8 @@ def sources_of(call):
         ga.evaluate(call())
     finally:
         _core.collect_kernel_sources(None)
-    return sources
+    # A launch that has to load its kernel first is tried twice.
+    return set(sources)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +101,8 @@ def built_architecture():
 @pytest.mark.parametrize("shape", [(50, 20), (3000, 800)], ids=str)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_common_operations_need_no_compiler(dtype, shape, built_architecture, folder, compiles):
-    x, y = (ga.to_device(np.ones(shape, dtype)) for _ in range(2))
+    # A GPU would itself ask for each kernel, and for its own architecture.
+    x, y = (ga.to_device(np.ones(shape, dtype), device="cpu") for _ in range(2))
     for call in (lambda: x + y, lambda: x * 0.5, lambda: x - y[0], x.sum, x.var, x.argmin):
         (source,) = sources_of(call)
         assert compile_kernel(source, built_architecture).startswith(b"\x7fELF")

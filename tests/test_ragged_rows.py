@@ -33,6 +33,16 @@ def test_neighbours_do_not_count(length, dtype, fence, lead):
     agree(body, signs(dtype, (TUNED_SIZE // length + 40, length)))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i2", "f2", "f4"])
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("length", [257, 1055])
+def test_results_go_on_after_a_row_that_ends_early(length, count, dtype):
+    def body(xp, x):
+        return x.sum(1), x.max(1), x.argmin(1), x.mean(1), x[..., ::-1].any(1)
+
+    agree(body, 2 + signs(dtype, (TUNED_SIZE // length + 3, count, length)))
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1, 2, (0, 2)], ids=str)
 def test_variance_of_ragged_rows(axis):
     x = sample("f4", (143, 7, 37)) + 1000

@@ -201,7 +201,8 @@ __launch_bounds__(GA_THREADS,
 #pragma unroll
         for (int j = 0; j < STATES; j++) running[row][j] = SEEDED ? state_of(start, 1) : empty;
     }
-    if (outputs[0].count > 0) gather(args, team, outputs, empty, running);
+    // Chunks that interleave can be empty at the end of any row, and not only past the last.
+    if (outputs[0].count > 0 || (STEP > 1 && ROWS > 1)) gather(args, team, outputs, empty, running);
     if constexpr (SHARED) {
 #pragma unroll 1
         for (Relay relay;;) {

@@ -217,7 +217,7 @@ def test_the_cases_leave_nothing_out(monkeypatch):
         "Combined<",
         "InOrder<",
         "Extremum<",
-        "Spread<",
+        "Variance<",
         "Moments",
         "Restarting<",
         "Index = i64",

@@ -77,7 +77,14 @@ static inline bool ga_rounds_to_half(const ga_task *task) {
 static inline ga_dtype ga_total_dtype(const ga_task *task) {
     const ga_dtype value = ga_program_result_dtype(&task->program, 0);
     if (ga_finds_position(task->reducer)) return GA_I64;
-    return task->reducer == GA_REDUCE_SPREAD ? ga_real_dtype(value) : value;
+    return task->reducer == GA_REDUCE_VARIANCE ? ga_real_dtype(value) : value;
+}
+
+// Whether a reduction or a scan keeps its exponent apart (Product, in kernels/scalar/reducers.h).
+// A device multiplies in an order of its own, which could overflow where NumPy's does not.
+static inline bool ga_scales_products(const ga_task *task) {
+    return task->reducer == GA_REDUCE_OP && task->combine == GA_OP_multiply &&
+           ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT);
 }
 
 // NumPy divides a total in double precision. float32 gives the same if it holds the divisor.

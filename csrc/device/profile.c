@@ -136,7 +136,7 @@ static int64_t task_bytes(const ga_task *task) {
 static PyObject *skeleton_name(const ga_task *task) {
     static const char *const skeletons[] = {"map", "reduce", "scan", "select", "scatter", "fold"};
     static const char *const reducers[] = {
-        [GA_REDUCE_ARGMAX] = "argmax", [GA_REDUCE_ARGMIN] = "argmin", [GA_REDUCE_SPREAD] = "var"};
+        [GA_REDUCE_ARGMAX] = "argmax", [GA_REDUCE_ARGMIN] = "argmin", [GA_REDUCE_VARIANCE] = "var"};
     const char *name = skeletons[task->skeleton];
     if (task->skeleton == GA_SKELETON_MAP || task->combine == GA_OP_CAST)
         return PyUnicode_FromString(name);

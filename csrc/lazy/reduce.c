@@ -18,7 +18,7 @@ static ga_dtype running_dtype(const ga_reduction *r) {
 
 static ga_dtype result_dtype(const ga_reduction *r) {
     if (ga_finds_position(r->reducer)) return GA_I64;
-    return r->reducer == GA_REDUCE_SPREAD ? ga_real_dtype(r->dtype) : r->dtype;
+    return r->reducer == GA_REDUCE_VARIANCE ? ga_real_dtype(r->dtype) : r->dtype;
 }
 
 // Numbers the reduced places in C order.

@@ -5,7 +5,7 @@
 
 typedef struct {
     ga_reducer reducer;
-    ga_op op;       // for an arg reduction, maximum or minimum; for a spread, add
+    ga_op op;       // for an arg reduction, maximum or minimum; for a variance, add
     ga_dtype dtype; // the values are cast to this first
     uint64_t axes;
     bool keepdims;

@@ -37,7 +37,7 @@ typedef enum {
     GA_REDUCE_ORDERED, // (value, whether it counts): any op, in index order
     GA_REDUCE_ARGMAX,  // (value, position)
     GA_REDUCE_ARGMIN,
-    GA_REDUCE_SPREAD, // (value): the sum of squared distances from the mean
+    GA_REDUCE_VARIANCE, // (value): the sum of squared distances from the mean
 } ga_reducer;
 
 static inline bool ga_finds_position(ga_reducer reducer) {

@@ -198,7 +198,7 @@ static PyObject *moment(PyObject *module, PyObject *args) {
                           &given.keepdims, &divisor) ||
         ga_dtype_from_object(given.dtype, &r.dtype) < 0)
         return NULL;
-    r.reducer = order == 1 ? GA_REDUCE_OP : GA_REDUCE_SPREAD;
+    r.reducer = order == 1 ? GA_REDUCE_OP : GA_REDUCE_VARIANCE;
     ga_device *device = NULL;
     PyObject *source = parse_common(order == 1 ? "mean" : "var", &given, &r, &device);
     if (!source) return NULL;

@@ -81,7 +81,7 @@ void column_extrema(void *memory, const void *values, int count, int64_t first, 
 }
 
 // Two passes. Measuring from the first value keeps the mean of equal values exact.
-template <class T> struct RowSpread {
+template <class T> struct RowVariance {
     struct Distances {
         Elements<T> row;
         T origin;
@@ -96,11 +96,11 @@ template <class T> struct RowSpread {
         }
     };
 
-    static GA_INLINE void call(Spread<T> &state, Elements<T> row, int length, i64) {
+    static GA_INLINE void call(Variance<T> &state, Elements<T> row, int length, i64) {
         const Distances distances{row, row(0)};
         const RealOf<T> count = length;
         const T mean = over_count(fold<Row_add>(length, distances), count);
-        state = {count, op_add(row(0), mean), fold<Row_add>(length, Squares{distances, mean})};
+        state = {count, row(0), mean, fold<Row_add>(length, Squares{distances, mean})};
     }
 };
 
@@ -110,8 +110,8 @@ template <class State> struct Step {
     static GA_INLINE auto call(State state) { return state.result(); }
 };
 
-template <class T> struct StartSpread {
-    static GA_INLINE Spread<T> call(T value) { return Spread<T>::of(value, 0); }
+template <class T> struct StartVariance {
+    static GA_INLINE Variance<T> call(T value) { return Variance<T>::of(value, 0); }
 };
 
 template <class State>
@@ -124,9 +124,9 @@ ga_reducer_loops state_loops(ga_row_loop rows, ga_loop start, ga_column_loop col
             columns};
 }
 
-template <class T> ga_reducer_loops spread_loops() {
-    return state_loops<Spread<T>>(RowLoop<RowSpread<T>, Spread<T>, T>::fastest(),
-                                  Loop<StartSpread<T>, Spread<T>, T>::fastest());
+template <class T> ga_reducer_loops variance_loops() {
+    return state_loops<Variance<T>>(RowLoop<RowVariance<T>, Variance<T>, T>::fastest(),
+                                    Loop<StartVariance<T>, Variance<T>, T>::fastest());
 }
 
 template <class T, bool Largest> ga_reducer_loops extremum_loops() {
@@ -142,10 +142,10 @@ ga_reducer_loops ga_reduce_loops(ga_reducer reducer, ga_op combine, ga_dtype dty
     if (reducer == GA_REDUCE_OP || reducer == GA_REDUCE_ORDERED)
         return {ga_itemsize(dtype), op_total_loop(combine, dtype), nullptr,
                 ga_op_loop(combine, dtype), nullptr};
-    if (reducer == GA_REDUCE_SPREAD && ga_dtype_in(dtype, GA_COMPLEXES))
-        return dtype == GA_C64 ? spread_loops<c64>() : spread_loops<c128>();
-    if (reducer == GA_REDUCE_SPREAD)
-        return dtype == GA_F32 ? spread_loops<f32>() : spread_loops<f64>();
+    if (reducer == GA_REDUCE_VARIANCE && ga_dtype_in(dtype, GA_COMPLEXES))
+        return dtype == GA_C64 ? variance_loops<c64>() : variance_loops<c128>();
+    if (reducer == GA_REDUCE_VARIANCE)
+        return dtype == GA_F32 ? variance_loops<f32>() : variance_loops<f64>();
     return with_type(dtype, [reducer](auto tag) {
         using T = decltype(widen(typename decltype(tag)::type()));
         return reducer == GA_REDUCE_ARGMAX ? extremum_loops<T, true>() : extremum_loops<T, false>();

@@ -9,7 +9,7 @@
 namespace ga {
 
 template <class Any> constexpr bool MASKS_ITSELF = false;
-template <class T> constexpr bool MASKS_ITSELF<Spread<T>> = true;
+template <class T> constexpr bool MASKS_ITSELF<Variance<T>> = true;
 
 // A batch's total of NARROW values fits in 32 bits, and saying so spares the upper halves.
 template <class Any> GA_INLINE Any narrowed(Any total) { return total; }
@@ -42,13 +42,13 @@ GA_INLINE Moments merge_values(const Moments *states, Exists, int) {
 
 // Two passes. Measuring from the first value keeps the mean of equal values exact.
 template <int Count, int Stride, class T, class Exists>
-GA_INLINE Spread<T> merge_values(const Spread<T> *states, Exists exists, int count) {
+GA_INLINE Variance<T> merge_values(const Variance<T> *states, Exists exists, int count) {
     using Real = RealOf<T>;
-    const T pivot = states[0].mean;
+    const T pivot = states[0].pivot;
     T distances[Count], excess = {};
 #pragma unroll
     for (int i = 0; i < Count; i++) {
-        distances[i] = op_subtract(states[i * Stride].mean, pivot);
+        distances[i] = op_subtract(states[i * Stride].pivot, pivot);
         if (i == 0 || exists(i)) excess = op_add(excess, distances[i]);
     }
     excess = over_count(excess, Real(count));
@@ -60,7 +60,7 @@ GA_INLINE Spread<T> merge_values(const Spread<T> *states, Exists exists, int cou
         if constexpr (is_complex<T>) squares = fma(gap.im, gap.im, fma(gap.re, gap.re, squares));
         else squares = fma(gap, gap, squares);
     }
-    return {Real(count), op_add(pivot, excess), squares};
+    return {Real(count), pivot, excess, squares};
 }
 
 // Where positions are ASCENDING, the first of equal values wins, and only its position is needed.

@@ -47,7 +47,7 @@ template <class T> struct Restarting {
     }
 };
 
-// The exact sums of narrow integers and of their squares, in place of a Spread.
+// The exact sums of narrow integers and of their squares, in place of a Variance.
 struct Moments {
     i64 sum;
     u64 squares;

@@ -2,7 +2,7 @@
 #include "device/cpu/cpu.h"
 #include "device/cpu/interpreter.h"
 
-enum { MAX_STATE_SIZE = 32, MAX_LEVELS = 64, BLOCKS_BETWEEN_LOOKS = 1024 };
+enum { MAX_STATE_SIZE = 48, MAX_LEVELS = 64, BLOCKS_BETWEEN_LOOKS = 1024 };
 // A slab is a set of columns that are reduced side by side. A smaller one is not worth its own
 // calls, and a wider one is cut into strips, which bound the memory for states.
 enum { SMALLEST_SLAB = 256, STRIP = 1 << 16 };

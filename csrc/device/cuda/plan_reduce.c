@@ -4,7 +4,7 @@
 enum {
     // Batches that a thread adds in turn. A short run keeps sums as accurate as pairwise ones.
     LONGEST_RUN = 64,
-    LARGEST_STATE = 32,
+    LARGEST_STATE = 48,
     LARGEST_BATCH = 32, // elements
     // With fewer values for each output, the stores matter as much as the loads.
     FEW_VALUES = 32,
@@ -154,7 +154,7 @@ void ga_split_reduction(const ga_task *task, ga_plan *plan, int resident_blocks)
     splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
     const int64_t most_groups = GA_MAX_TICKETS / blocks - 1;
     const bool many_states = !plan->layout.reduces_fastest &&
-                             kernel->width > (task->reducer == GA_REDUCE_SPREAD ? 1 : 4);
+                             kernel->width > (task->reducer == GA_REDUCE_VARIANCE ? 1 : 4);
     const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
     header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
     plan->grid[1] = splits;

@@ -146,8 +146,8 @@ static void emit_operands(PyObject **text, const ga_program *program,
 static const char *state_name(const ga_kernel_class *kernel) {
     static const char *const states[] = {"Combined<Value>", "InOrder<Value>",
                                          "Extremum<Value, Index, true>",
-                                         "Extremum<Value, Index, false>", "Spread<Value>"};
-    if (kernel->narrow && kernel->reducer == GA_REDUCE_SPREAD) return "Moments";
+                                         "Extremum<Value, Index, false>", "Variance<Value>"};
+    if (kernel->narrow && kernel->reducer == GA_REDUCE_VARIANCE) return "Moments";
     if (kernel->form == GA_FORM_REDUCE) return states[kernel->reducer];
     if (kernel->form == GA_FORM_SELECT) return "Tally";
     return kernel->restarts ? "Restarting<Value>" : "Combined<Value>";

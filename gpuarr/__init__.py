@@ -17,7 +17,16 @@ except ModuleNotFoundError as _error:
         "another folder to use the installed package, or run `make` and use .venv/bin/python"
     ) from None
 
-from gpuarr import _dask_watch, _elements, _flags, _libraries, _missing, _pickling, _protocols
+from gpuarr import (
+    _dask_watch,
+    _elements,
+    _flags,
+    _libraries,
+    _missing,
+    _operators,
+    _pickling,
+    _protocols,
+)
 from gpuarr._array_api import *
 from gpuarr._contraction import *
 from gpuarr._core import CompileError as CompileError

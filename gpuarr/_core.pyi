@@ -46,6 +46,7 @@ class ndarray:
     _read_only: bool
     _sealed: bool
     _stands_for_scalar: bool
+    _stands_for_number: bool
     @property
     def real(self) -> ndarray: ...
     @real.setter

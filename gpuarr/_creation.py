@@ -8,6 +8,8 @@ import numpy as np
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import empty, ndarray
+from gpuarr._dtypes import is_weak
+from gpuarr._elements import host_scalar
 from gpuarr._parameters import listed
 from gpuarr._registry import hook
 
@@ -107,7 +109,7 @@ def _like(model: Any, fill: Any, dtype: Any, order: Any, shape: Any, device: Any
         axes = slowest_first(host.strides)
         model = zeros(
             [host.shape[axis] for axis in axes],
-            host.dtype if dtype is None else dtype,
+            host.dtype.newbyteorder("=") if dtype is None else dtype,
             device=device,
         )
         model = model if axes == sorted(axes) else model.transpose(np.argsort(axes))
@@ -196,10 +198,6 @@ def counting(length: int, device: Any = None, trailing: int = 0) -> ndarray:
     return _core.positions((length,) + (1,) * trailing, 0, (1,) + (0,) * trailing, device)
 
 
-def _host_scalar(value: Any) -> Any:
-    return value.to_host()[()] if isinstance(value, ndarray) else value
-
-
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -216,7 +214,7 @@ def arange(
             raise TypeError("arange() requires stop to be specified.")
         start, stop = None, start
     start, stop, step = (
-        _host_scalar(x) for x in (0 if start is None else start, stop, 1 if step is None else step)
+        host_scalar(x) for x in (0 if start is None else start, stop, 1 if step is None else step)
     )
     for x in (start, stop, step):
         if isinstance(x, str | np.datetime64 | np.timedelta64):
@@ -280,10 +278,7 @@ def linspace(
     if num < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
     device = device_for(device, start, stop)
-    ends = [
-        x if type(x) in (int, float, complex) else ga.asarray(x, device=device)
-        for x in (start, stop)
-    ]
+    ends = [x if is_weak(x) else ga.asarray(x, device=device) for x in (start, stop)]
     work = ga.result_type(*ends, 1.0)
     first, last = (ga.asarray(x, work, device=device) for x in ends)
     span, intervals = last - first, num - 1 if endpoint else num

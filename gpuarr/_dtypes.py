@@ -78,9 +78,22 @@ def _dtype_if_array(x: Any) -> Any:
     return x.dtype if isinstance(x, ndarray) else x
 
 
+def is_weak(x: Any) -> builtins.bool:
+    """Whether x is a Python number, or stands for one, and so adapts to the other operands."""
+    if type(x) is ndarray:
+        return x._stands_for_number and x.dtype.kind != "b"
+    return type(x) in (int, float, complex)
+
+
+def _for_promotion(x: Any) -> Any:
+    if not isinstance(x, ndarray):
+        return x
+    return x.dtype.type().item() if x._stands_for_number else x.dtype
+
+
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     """The dtype that NumPy's promotion gives."""
-    return np.result_type(*map(_dtype_if_array, arrays_and_dtypes))
+    return np.result_type(*map(_for_promotion, arrays_and_dtypes))
 
 
 def can_cast(from_: Any, to: Any, casting: Any = "safe") -> builtins.bool:

@@ -80,7 +80,9 @@ def _contains(x: ndarray, value: Any) -> bool:
 def _round(x: ndarray, ndigits: int | None = None) -> Any:
     if x.ndim:
         raise TypeError(f"round() takes a 0-d array, not shape {x.shape}: use gpuarr.round()")
-    return round(x.item()) if ndigits is None else ga.round(x, ndigits)
+    if ndigits is None or x._stands_for_number:
+        return round(x.item(), ndigits)
+    return ga.round(x, ndigits)
 
 
 def _to_integer(rounding: Callable[[Any], int]) -> None:
@@ -104,6 +106,27 @@ for _rounding in (math.trunc, math.floor, math.ceil):
 def _is_integer(x: ndarray) -> bool:
     """Whether a 0-d array holds a whole number, as for NumPy's scalars. It downloads the value."""
     return float(x).is_integer()
+
+
+def host_scalar(x: Any) -> Any:
+    """The scalar of Python's or NumPy's with the value of a 0-d array. All else stays as it is."""
+    if not isinstance(x, ndarray):
+        return x
+    return x.item() if x._stands_for_number else x.to_host()[()]
+
+
+def _of_host_scalar(name: str) -> Callable[[ndarray], Any]:
+    def get(x: ndarray) -> Any:
+        if not x._stands_for_scalar:
+            raise AttributeError(f"'gpuarr.ndarray' object has no attribute {name!r}")
+        return getattr(host_scalar(x), name)
+
+    return get
+
+
+# Members that only scalars have. Each downloads the value.
+for _name in ("as_integer_ratio", "bit_count", "bit_length", "denominator", "hex", "numerator"):
+    attribute(_name, _of_host_scalar(_name))
 
 
 @method("__hash__")
@@ -143,6 +166,7 @@ class FlatIterator:
         return self.base.reshape(-1)[index].copy()
 
     def __setitem__(self, index: Any, values: Any) -> None:
+        _core.check_output("flat", self.base)
         if isinstance(index, int | np.integer):
             array, place = self._element(int(index))
             array[place] = values

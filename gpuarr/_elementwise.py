@@ -8,6 +8,7 @@ import numpy as np
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray, where
+from gpuarr._dtypes import is_weak
 from gpuarr._registry import method
 from gpuarr._transfer import deliver, operands
 
@@ -35,7 +36,7 @@ def as_scalar(x: ndarray) -> ndarray:
 
 def weak_operands(function: str, *objects: Any) -> list[Any]:
     """Like operands(), but Python's numbers and None stay as they are."""
-    stays = [obj is None or type(obj) in (int, float, complex) for obj in objects]
+    stays = [obj is None or is_weak(obj) for obj in objects]
     arrays = iter(
         operands(function, *(obj for obj, weak in zip(objects, stays, strict=True) if not weak))
     )
@@ -138,10 +139,9 @@ def isclose(
 ) -> ndarray:
     """Where |a - b| <= atol + rtol * |b|."""
     x, y, rtol, atol = weak_operands("isclose", a, b, rtol, atol)
+    y = y * 1.0 if is_weak(y) and ga.result_type(y).kind != "c" else y
     if isinstance(y, ndarray):
         y = y.astype(ga.result_type(y, 1.0), copy=False)
-    elif type(y) is int:
-        y = float(y)
 
     def test(name: str, value: Any) -> Any:
         return getattr(ga if isinstance(value, ndarray) else np, name)(value)

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._creation import laid_out_like, slowest_first
+from gpuarr._dtypes import is_weak
 from gpuarr._transfer import deliver, operands
 
 __all__ = ["concat", "concatenate", "stack"]
@@ -25,7 +26,7 @@ def _parts(function: str, arrays: Any) -> list[ndarray]:
 
 def _with_weak_numbers(given: Any, parts: list[ndarray]) -> list[ndarray]:
     """Python's numbers take the dtype of the arrays beside them."""
-    weak = [type(x) in (int, float, complex) for x in given]
+    weak = [is_weak(x) for x in given]
     if not any(weak):
         return parts
     dtype = ga.result_type(

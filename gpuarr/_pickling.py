@@ -22,6 +22,7 @@ def restore(version: int, values: NDArray[Any], details: dict[str, Any]) -> ndar
         device = None
     x = _core.upload(values, device, details["memory"])
     x._stands_for_scalar = details["scalar"] and x.ndim == 0
+    x._stands_for_number = details.get("number", False) and x._stands_for_scalar
     return x
 
 
@@ -30,6 +31,7 @@ def _reduce(x: ndarray) -> tuple[Any, ...]:
     # An array on the current device follows the reader's current device.
     device = None if x.device == Device() else str(x.device)
     details = {"device": device, "memory": x.memory, "scalar": x._stands_for_scalar}
+    details["number"] = x._stands_for_number
     return restore, (_FORMAT, x.to_host(), details)
 
 

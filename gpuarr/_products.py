@@ -25,7 +25,7 @@ def dot(a: Any, b: Any, out: Any = None) -> ndarray:
     """Sum products over the last axis of `a` and the second-to-last, or only, axis of `b`."""
     x, y = (a, b) if type(a) is type(b) is ndarray else operands("dot", a, b)
     if x.ndim == 0 or y.ndim == 0:
-        result = x * y
+        result = ga.asarray(x) * ga.asarray(y)
     elif x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
         raise ValueError(f"dot: shapes {x.shape} and {y.shape} are not aligned")
     elif x.ndim == 1 or y.ndim <= 2:

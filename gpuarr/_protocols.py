@@ -62,6 +62,9 @@ def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: 
     function = getattr(counterpart(ufunc), how, None)
     if function is None:
         raise _lacking(f"{ufunc.__name__}.{how}")
+    if how != "__call__":
+        # NumPy passes these both ways when its caller named them.
+        kwargs = {name: value for name, value in kwargs.items() if name not in ("array", "indices")}
     return function(*inputs, **kwargs)
 
 

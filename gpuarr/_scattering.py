@@ -15,6 +15,7 @@ import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray, ufunc
 from gpuarr._creation import counting
+from gpuarr._dtypes import is_weak
 from gpuarr._reductions import as_ufunc, call_on_device
 from gpuarr._registry import method
 from gpuarr._scanning import places, select
@@ -284,7 +285,7 @@ def scatter(
     """
     if not (combine is None or callable(combine)):
         raise TypeError(f"scatter: combine must be a function or None, not {combine!r}")
-    weak = type(values) in (int, float, complex)
+    weak = is_weak(values)
     source, new, mask = operands(
         "scatter", default, False if weak else values, True if where is None else where
     )

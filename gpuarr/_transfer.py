@@ -80,7 +80,7 @@ def _arrays_within(sequence: Any, depth: int = 1) -> list[Any]:
 def _upload(host: NDArray[Any], device: Any, memory: str = "device") -> ndarray:
     if host.ndim == 0 and host.dtype.kind in "biufc":
         # A scalar travels as a kernel's argument.
-        return _core.create((), None, host.dtype, "C", device, memory, host[()])
+        return _core.create((), None, host[()].dtype, "C", device, memory, host[()])
     return _core.upload(host, device, memory)
 
 
@@ -174,7 +174,7 @@ def array(
     dtype = x.dtype if dtype is None else dtype
     if order == "A" and not copy and x.dtype == dtype:
         order = "K"
-    x = x.astype(dtype, order or "K", copy=bool(copy) and x is object)
+    x = x.astype(dtype, order or "K", copy=x is object and bool(copy or x._stands_for_scalar))
     if x is not object:
         if copy is not None and not copy:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
@@ -192,7 +192,7 @@ def asarray(
     like: Any = None,
 ) -> ndarray:
     """The object itself if it is a fitting gpuarr array, and otherwise array(a)."""
-    if type(a) is ndarray and dtype is order is device is copy is None:
+    if type(a) is ndarray and dtype is order is device is copy is None and not a._stands_for_scalar:
         return a
     return array(a, dtype, copy=copy, order=order, device=device, like=like)
 
@@ -308,6 +308,9 @@ def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = True
         cell = np.empty((), dst.dtype)
         np.copyto(cell, src, casting)
         src = cell[()]
+    elif isinstance(src, ndarray) and src._stands_for_number:
+        dtype = ga.result_type(dst, src)
+        src = _core.create((), None, dtype, "C", dst, None, src)
     if not isinstance(src, ndarray):
         src = _from_object(src, None, dst.device)
     if not np.can_cast(src.dtype, dst.dtype, casting):

@@ -189,17 +189,22 @@ def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[ndarray, ...]:
     """The arrays, each repeated to their common shape."""
     arrays = operands("broadcast_arrays", *args)
     common = broadcast_shapes(*(x.shape for x in arrays))
-    return tuple(x if x.shape == common else broadcast_to(x, common) for x in arrays)
+    return tuple(ga.asarray(x) if x.shape == common else broadcast_to(x, common) for x in arrays)
+
+
+def field(x: ndarray, dtype: Any, offset: int) -> ndarray:
+    """A view of the bytes from that offset in each element. That of a scalar is a scalar."""
+    view = _core.strided(ga.asarray(x), x.shape, x.strides, offset, dtype)
+    view._stands_for_scalar = x._stands_for_scalar
+    return view
 
 
 @method("view")
 def _view(x: ndarray, dtype: Any = None) -> ndarray:
     """The same bytes as another dtype. The last axis takes up a change of size."""
     dtype = x.dtype if dtype is None else np.dtype(dtype)
-    if not dtype.isnative:
-        raise TypeError(f"gpuarr's arrays have the machine's byte order, not {dtype.str}")
     if dtype.itemsize == x.itemsize or dtype.kind not in "biufc":
-        return _core.strided(x, x.shape, x.strides, 0, dtype)
+        return field(x, dtype, 0)
     if x.ndim == 0:
         raise ValueError(
             "Changing the dtype of a 0d array is only supported if the itemsize is unchanged"
@@ -218,9 +223,7 @@ def _view(x: ndarray, dtype: Any = None) -> ndarray:
 
 def _complex_part(x: ndarray, part: int) -> ndarray:
     half = x.itemsize // 2
-    view = _core.strided(x, x.shape, x.strides, part * half, f"f{half}")
-    view._stands_for_scalar = x._stands_for_scalar
-    return view
+    return field(x, f"f{half}", part * half)
 
 
 def real(val: Any) -> ndarray:
@@ -240,12 +243,14 @@ def imag(val: Any) -> ndarray:
 
 
 def _set_real(x: ndarray, value: Any) -> None:
+    _core.check_output("real", x)
     real(x)[...] = value
 
 
 def _set_imag(x: ndarray, value: Any) -> None:
     if x.dtype.kind != "c":
         raise TypeError("array does not have imaginary part to set")
+    _core.check_output("imag", x)
     imag(x)[...] = value
 
 

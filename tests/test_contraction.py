@@ -330,3 +330,22 @@ def test_host_operands_are_refused(name):
     subscripts = ["ij,jk"] if name == "einsum" else []
     with pytest.raises(ga.TransferError, match=f"{name}: operand 2"):
         getattr(ga, name)(*subscripts, ga.ones((3, 3)), np.ones((3, 3)))
+
+
+@pytest.mark.parametrize("output", ["", "a", "ka"])
+def test_einsum_of_hundreds_of_operands(output):
+    letters = "abcdefghijk"
+    terms = [letters[i % 10 : i % 10 + 2] for i in range(400)]
+    factors = [1 + sample("f8", (2, 2), seed) / 100 for seed in range(400)]
+    merged = [np.prod(factors[i::10], 0) for i in range(10)]
+    want = np.einsum(f"{','.join(terms[:10])}->{output}", *merged)
+    subscripts, arrays = f"{','.join(terms)}->{output}", list(map(ga.to_device, factors))
+    assert_same(ga.einsum(subscripts, *arrays), want, ulps=400)
+    path, _ = ga.einsum_path(subscripts, *arrays)
+    assert len(path) <= len(letters) + 2
+    assert_same(ga.einsum(subscripts, *arrays, optimize=path), want, ulps=400)
+
+
+def test_einsum_of_many_operands_that_broadcast():
+    factors = [sample("i8", (1 + i % 2, 3), i) % 2 + 1 for i in range(30)]
+    agree(lambda xp, *arrays: xp.einsum(",".join(["...i"] * 30), *arrays), *factors)

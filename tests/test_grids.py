@@ -171,3 +171,13 @@ def test_vander(dtype):
 
     agree(body, sample(dtype, 4), ulps=16)
     agree(lambda xp, a: xp.vander(a), M)
+
+
+@pytest.mark.parametrize("grid", ["mgrid", "ogrid", "r_"])
+@pytest.mark.parametrize("dtype", ["i4", "f4", "f8"])
+def test_grids_with_bounds_on_the_device(grid, dtype):
+    def body(xp, x):
+        low, high, make = x.min(), x.max(), getattr(xp, grid)
+        return make[low:high], make[low:high:3j], make[low:high:5j, :high:low]
+
+    agree(body, np.array([1, 5], dtype))

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from oracle import LAYOUTS, agree, counted, sample
@@ -157,3 +159,11 @@ def test_only_bounds_are_downloaded_and_no_index_array_is_made():
         ga.evaluate(np.bincount(labels, x))
     assert (counts["uploads"], counts["downloads"]) == (0, 1)
     assert counts["peak_bytes"] < x.nbytes / 4
+
+
+@pytest.mark.parametrize("right", [False, True])
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_digitize_with_nan_edges(right, count):
+    for edges in itertools.product([0, 2, np.nan], repeat=count):
+        for value in (-1, 1, 2, np.nan):
+            agree(lambda xp, x, e: xp.digitize(x, e, right), np.array([value]), np.array(edges))

@@ -106,3 +106,10 @@ def test_data_stays_on_the_device():
     assert (counts["uploads"], counts["downloads"]) == (0, 0)
     with pytest.raises(ga.TransferError):
         ga.average(x, weights=WEIGHTS[0])
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u1", "?"])
+@pytest.mark.parametrize("function", [ga.cov, ga.corrcoef])
+def test_a_covariance_needs_an_inexact_dtype(function, dtype):
+    with pytest.raises(TypeError, match="dtype"):
+        function(ga.eye(3), dtype=dtype)

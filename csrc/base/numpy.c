@@ -55,6 +55,11 @@ int ga_dtype_from_object(PyObject *object, ga_dtype *dtype) {
     PyArray_Descr *descr;
     if (!PyArray_DescrConverter(object, &descr)) return -1;
     int status = ga_dtype_from_descr(descr, dtype);
+    if (status == 0 && !PyArray_ISNBO(descr->byteorder))
+        status = ga_fail(PyExc_TypeError,
+                         "gpuarr's arrays have the machine's byte order: ask for %S, not '%S'. To "
+                         "write the other order, use x.to_host().astype('%S') or x.byteswap()",
+                         ga_descrs[*dtype], descr, descr);
     Py_DECREF(descr);
     return status;
 }

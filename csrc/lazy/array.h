@@ -6,9 +6,10 @@
 
 enum {
     GA_READ_ONLY = 1,
-    GA_STANDS_FOR_SCALAR = 2, // NumPy would have given a scalar
-    GA_TRANSIENT = 4,         // a step inside one call, whose value is not wanted after its use
-    GA_SEALED = 8,            // read-only for good: a write or a resize could crash
+    GA_STANDS_FOR_SCALAR = 2,   // NumPy would have given a scalar
+    GA_TRANSIENT = 4,           // a step inside one call, whose value is not wanted after its use
+    GA_SEALED = 8,              // read-only for good: a write or a resize could crash
+    GA_STANDS_FOR_NUMBER = 128, // that scalar would have been Python's, and so is weak
 };
 
 // All zeros is a valid array to clear, and what each function that makes one expects to fill.

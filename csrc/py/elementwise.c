@@ -48,15 +48,12 @@ static PyObject *apply(PyObject *module, PyObject *const *args, Py_ssize_t nargs
     return apply_op(op, loop, operands, device);
 }
 
-static PyObject *copy_as(PyObject *source, ga_dtype dtype, char order) {
-    ga_array *array = ga_array_of(source);
-    PyObject *result = ga_ndarray_new();
-    if (!result) return NULL;
+// Of the source's flags, the copy has those in `kept`.
+static PyObject *copy_as(PyObject *source, ga_dtype dtype, char order, unsigned kept) {
+    const ga_array *array = ga_array_of(source);
     ga_draft draft;
-    ga_array_of(result)->flags = array->flags & GA_STANDS_FOR_SCALAR;
-    return ga_finish(result, ga_record_cast(ga_array_of(result), array->device,
-                                            ga_form_like(&draft, &array->view, dtype, order),
-                                            ga_array_value(array)));
+    return ga_ndarray_copy(source, ga_form_like(&draft, &array->view, dtype, order),
+                           array->flags & kept);
 }
 
 static PyObject *astype(PyObject *module, GA_FASTCALL) {
@@ -83,8 +80,9 @@ static PyObject *astype(PyObject *module, GA_FASTCALL) {
     bool in_order = order == 'K' || (order != 'F' && ga_is_contiguous(view, 'C')) ||
                     (order != 'C' && ga_is_contiguous(view, 'F'));
     if (!copy && dtype == view->dtype && in_order) return Py_NewRef(given[0]);
-    return ga_warn_if_dropping_imaginary(view->dtype, dtype) < 0 ? NULL
-                                                                 : copy_as(given[0], dtype, order);
+    return ga_warn_if_dropping_imaginary(view->dtype, dtype) < 0
+               ? NULL
+               : copy_as(given[0], dtype, order, GA_STANDS_FOR_SCALAR);
 }
 
 static PyObject *copy(PyObject *module, GA_FASTCALL) {
@@ -95,7 +93,7 @@ static PyObject *copy(PyObject *module, GA_FASTCALL) {
     if (ga_parse_arguments(&signature, args, nargs, kwnames, given) < 0 ||
         !ga_array_converter(given[0], (void *)&array) || ga_parse_order(given[1], &order) < 0)
         return NULL;
-    return copy_as(given[0], array->view.dtype, order);
+    return copy_as(given[0], array->view.dtype, order, GA_STANDS_FOR_SCALAR | GA_STANDS_FOR_NUMBER);
 }
 
 static PyObject *as_array(PyObject *module, PyObject *args) {
@@ -115,6 +113,7 @@ static PyObject *check_output(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "sO", &function, &out) ||
         ga_check_output(function, out, &device) < 0)
         return NULL;
+    ga_make_mutable(out);
     Py_RETURN_NONE;
 }
 

@@ -128,16 +128,15 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
                    "keep it on the device with x[i, ...], download with x.item(i) or x.tolist()") <
         0)
         return NULL;
+    if (ga_is_scalar(self)) {
+        ga_pack(&s.draft.view, 'C');
+        return ga_ndarray_copy(self, &s.draft.view, s.one_element ? GA_STANDS_FOR_SCALAR : 0);
+    }
     PyObject *view = ga_ndarray_view(self, &s.draft.view, s.offset);
     if (!view || !(s.one_element || s.copies)) return view;
-    ga_array *source = ga_array_of(view);
-    PyObject *copy = ga_ndarray_new();
-    if (copy) {
-        int status = ga_record_cast(ga_array_of(copy), source->device,
-                                    ga_form_like(&s.draft, &source->view, source->view.dtype, 'K'),
-                                    ga_array_value(source));
-        copy = s.one_element ? ga_finish_scalar(copy, status) : ga_finish(copy, status);
-    }
+    const ga_view *part = &ga_array_of(view)->view;
+    PyObject *copy = ga_ndarray_copy(view, ga_form_like(&s.draft, part, part->dtype, 'K'),
+                                     s.one_element ? GA_STANDS_FOR_SCALAR : 0);
     Py_DECREF(view);
     return copy;
 }
@@ -149,6 +148,7 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
         return ga_fail(PyExc_ValueError, "assignment destination is read-only");
     selection s;
     if (select_basic(&array->view, index, &s) < 0) return -1;
+    ga_make_mutable(self);
     if (s.advanced) return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
     if (pass_guard(&s, "writing", "write x[i, ...] = v for a single element") < 0) return -1;
     // A pending array that is overwritten whole need never be computed.

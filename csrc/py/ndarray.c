@@ -51,6 +51,15 @@ PyObject *ga_finish_scalar(PyObject *object, int status) {
     return ga_finish(object, status);
 }
 
+PyObject *ga_ndarray_copy(PyObject *source, const ga_view *form, unsigned flags) {
+    ga_array *array = ga_array_of(source);
+    PyObject *result = ga_ndarray_new();
+    if (!result) return NULL;
+    ga_array_of(result)->flags = flags;
+    return ga_finish(
+        result, ga_record_cast(ga_array_of(result), array->device, form, ga_array_value(array)));
+}
+
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset) {
     ga_array *array = ga_array_of(source);
     PyObject *result = ga_evaluate(array) < 0 ? NULL : ga_ndarray_new();
@@ -124,6 +133,7 @@ static PyGetSetDef attributes[] = {
     {"_read_only", get_flag, set_flag, NULL, (void *)GA_READ_ONLY},
     {"_sealed", get_flag, set_flag, NULL, (void *)GA_SEALED},
     {"_stands_for_scalar", get_flag, set_flag, NULL, (void *)GA_STANDS_FOR_SCALAR},
+    {"_stands_for_number", get_flag, set_flag, NULL, (void *)GA_STANDS_FOR_NUMBER},
     {NULL},
 };
 

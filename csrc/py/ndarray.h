@@ -19,6 +19,15 @@ int ga_ndarray_init(PyObject *module);
 static inline bool ga_is_ndarray(PyObject *object) { return Py_IS_TYPE(object, ga_ndarray_type); }
 static inline ga_array *ga_array_of(PyObject *object) { return &((ga_ndarray *)object)->array; }
 
+// Whether a gpuarr array stands for one of NumPy's or Python's scalars.
+static inline bool ga_is_scalar(PyObject *array) {
+    return (ga_array_of(array)->flags & GA_STANDS_FOR_SCALAR) != 0;
+}
+// Scalars cannot be written, so one that is becomes a 0-d array, whose views share its memory.
+static inline void ga_make_mutable(PyObject *array) {
+    ga_array_of(array)->flags &= ~(GA_STANDS_FOR_SCALAR | GA_STANDS_FOR_NUMBER);
+}
+
 // For the "O&" format: the array of a gpuarr.ndarray.
 int ga_array_converter(PyObject *object, void *array);
 
@@ -31,6 +40,8 @@ PyObject *ga_finish(PyObject *object, int status);
 // The same, for a call that NumPy answers with a scalar where it has no dimension.
 PyObject *ga_finish_scalar(PyObject *object, int status);
 
+// A pending copy, cast and broadcast to `form`, whose strides are dense.
+PyObject *ga_ndarray_copy(PyObject *source, const ga_view *form, unsigned flags);
 // A view of `source`, which is evaluated for it. The view starts `offset` bytes after it.
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset);
 

@@ -31,6 +31,10 @@ static int read_plain(PyObject *object, ga_operand *operand) {
     if (ga_is_ndarray(object)) {
         operand->value.array = ga_array_of(object);
         operand->kind = operand->value.dtype = ga_array_of(object)->view.dtype;
+        if (ga_array_of(object)->flags & GA_STANDS_FOR_NUMBER && operand->kind != GA_BOOL)
+            operand->kind = ga_dtype_in(operand->kind, GA_INTEGERS) ? GA_WEAK_INT
+                            : ga_dtype_in(operand->kind, GA_FLOATS) ? GA_WEAK_FLOAT
+                                                                    : GA_WEAK_COMPLEX;
     } else if (PyFloat_CheckExact(object)) {
         operand->kind = GA_WEAK_FLOAT;
     } else if (PyLong_CheckExact(object)) {
@@ -98,9 +102,19 @@ static int convert_int(PyObject *number, ga_dtype dtype, ga_scalar *scalar) {
     return fits ? 0 : PyArray_Pack(ga_descrs[dtype], scalar, number);
 }
 
+// A Python int that is on the device must fit the dtype too. For a narrow one, that takes a wait.
+static int check_device_int(const ga_operand *operand, ga_dtype dtype) {
+    if (operand->kind != GA_WEAK_INT || !ga_dtype_in(dtype, GA_INTEGERS) || dtype == GA_I64)
+        return 0;
+    PyObject *number = PyNumber_Index(operand->object);
+    int status = number ? convert_int(number, dtype, &(ga_scalar){{0, 0}}) : -1;
+    Py_XDECREF(number);
+    return status;
+}
+
 int ga_bind_scalar(ga_operand *operand, ga_dtype dtype) {
     ga_value *value = &operand->value;
-    if (value->array) return 0;
+    if (value->array) return check_device_int(operand, dtype);
     if (operand->kind == GA_WEAK_INT && ga_dtype_in(dtype, GA_EXACT)) {
         value->dtype = dtype;
         return convert_int(operand->object, dtype, &value->scalar);
@@ -136,7 +150,12 @@ ga_dtype ga_common_dtype(const ga_operand *operands, int count) {
 PyObject *ga_as_ndarray(const char *function, PyObject *object, ga_device **device) {
     ga_operand operand;
     if (ga_parse_operands(function, &object, 1, &operand, device) < 0) return NULL;
-    if (operand.value.array) return operand.object;
+    if (operand.value.array) {
+        if (operand.value.array->flags & GA_STANDS_FOR_NUMBER)
+            Py_SETREF(operand.object, ga_ndarray_copy(operand.object, &operand.value.array->view,
+                                                      GA_STANDS_FOR_SCALAR));
+        return operand.object;
+    }
     ga_view form = {.dtype = ga_common_dtype(&operand, 1)};
     // As in NumPy, a Python int past int64 becomes a uint64.
     int overflow = 0;
@@ -210,7 +229,8 @@ int ga_parse_assigned(PyObject *source, ga_dtype dtype, ga_device *device, ga_op
     if (status < 0) return -1;
     if (operand->value.array) {
         status = share_device("assignment", operand->value.array->device, &device);
-        if (status == 0) status = ga_warn_if_dropping_imaginary(operand->kind, dtype);
+        if (status == 0) status = ga_warn_if_dropping_imaginary(operand->value.dtype, dtype);
+        if (status == 0) status = check_device_int(operand, dtype);
     } else if (ga_dtype_in(dtype, operand->kind == GA_WEAK_FLOAT || operand->kind == GA_WEAK_INT
                                       ? GA_INEXACT
                                       : GA_COMPLEXES)) {

@@ -9,7 +9,7 @@ enum { GA_WEAK_INT = GA_DTYPE_COUNT, GA_WEAK_FLOAT, GA_WEAK_COMPLEX, GA_KIND_COU
 typedef struct {
     PyObject *object; // a new reference: a gpuarr array, or a Python or NumPy scalar
     int kind;
-    ga_value value; // for a weak operand, only once it is bound
+    ga_value value; // for a Python number, only once it is bound
 } ga_operand;
 
 static inline bool ga_is_weak(const ga_operand *operand) { return operand->kind >= GA_WEAK_INT; }
@@ -25,7 +25,7 @@ int ga_bind_scalar(ga_operand *operand, ga_dtype dtype);
 // NumPy's result_type.
 ga_dtype ga_common_dtype(const ga_operand *operands, int count);
 
-// A new reference to a gpuarr array, also for a scalar.
+// A new reference to a gpuarr array, also for a scalar. It is never weak.
 PyObject *ga_as_ndarray(const char *function, PyObject *object, ga_device **device);
 // The same for a where= argument, which must hold bools. Leaves *mask NULL if all is selected.
 int ga_parse_mask(const char *function, PyObject *argument, ga_device **device, PyObject **mask);
@@ -34,7 +34,7 @@ int ga_check_output(const char *function, PyObject *out, ga_device **device);
 // Stores a result in a checked out= argument, which it gives as a new reference.
 PyObject *ga_deliver(PyObject *out, ga_array *result);
 
-// Whether an operator should handle the object, rather than give its own methods the turn.
+// Whether an operator takes the object as it is. gpuarr/_operators.py decides for the others.
 bool ga_is_known_operand(PyObject *object);
 
 // target[...] = source, where a host array is an explicit upload.

@@ -1,18 +1,79 @@
 // Python's operators, each of which is a ufunc.
 #include "py/ufunc.h"
 
+#include "base/hooks.h"
+
+static bool is_python_number(PyObject *object) {
+    if (ga_is_ndarray(object)) return (ga_array_of(object)->flags & GA_STANDS_FOR_NUMBER) != 0;
+    return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
+           PyComplex_CheckExact(object);
+}
+
+static bool is_bool(PyObject *object) {
+    return ga_is_ndarray(object) ? ga_array_of(object)->view.dtype == GA_BOOL
+                                 : PyBool_Check(object);
+}
+
+static bool is_integer(PyObject *object) {
+    return ga_is_ndarray(object) ? ga_dtype_in(ga_array_of(object)->view.dtype, GA_EXACT)
+                                 : PyLong_Check(object);
+}
+
+// Powers and shifts of even small Python ints soon pass 64 bits, or are floats.
+static bool outgrows_int64(ga_op op, PyObject *a, PyObject *b) {
+    return (op == GA_OP_power || op == GA_OP_left_shift) && is_integer(a) && is_integer(b);
+}
+
+// Arithmetic on Python's numbers gives Python's numbers, and counts bools as ints.
+static PyObject *on_python_numbers(ga_ufunc *ufunc, PyObject *const *inputs) {
+    const ga_op op = ufunc->ops[0];
+    const bool takes_bools = op == GA_OP_bitwise_and || op == GA_OP_bitwise_or ||
+                             op == GA_OP_bitwise_xor || op == GA_OP_divide || ga_is_comparison(op);
+    const bool as_ints = !takes_bools && is_bool(inputs[0]) && is_bool(inputs[ufunc->nin - 1]);
+    PyObject *result = ga_ufunc_call(
+        ufunc, inputs, &(ga_call_options){.dtype = as_ints ? (PyObject *)ga_descrs[GA_I64] : NULL});
+    for (int i = 0; result && i < ufunc->nout; i++)
+        ga_array_of(ufunc->nout == 1 ? result : PyTuple_GET_ITEM(result, i))->flags |=
+            GA_STANDS_FOR_NUMBER;
+    return result;
+}
+
+static PyObject *with_foreign_operand(const char *ufunc, PyObject *a, PyObject *b, PyObject *out) {
+    return ga_call_hook("foreign_operator", "(sOOO)", ufunc, a, b, out ? out : Py_None);
+}
+
+// Whether `[0] * count` is meant, which the sequence's own method does.
+static bool repeats(PyObject *sequence, PyObject *count) {
+    const PyTypeObject *type = Py_TYPE(sequence);
+    return ga_is_ndarray(count) && ga_is_scalar(count) && type->tp_as_sequence &&
+           type->tp_as_sequence->sq_repeat &&
+           !(type->tp_as_number && type->tp_as_number->nb_multiply);
+}
+
 static PyObject *binary(ga_ufunc *ufunc, PyObject *a, PyObject *b, PyObject *out) {
-    if (!ga_is_known_operand(a) || !ga_is_known_operand(b)) Py_RETURN_NOTIMPLEMENTED;
+    if (ufunc->ops[0] == GA_OP_multiply && (repeats(a, b) || repeats(b, a)))
+        Py_RETURN_NOTIMPLEMENTED;
+    if (!ga_is_known_operand(a) || !ga_is_known_operand(b))
+        return with_foreign_operand(ufunc->name, a, b, out);
+    if (is_python_number(a) && is_python_number(b))
+        return outgrows_int64(ufunc->ops[0], a, b)
+                   ? ga_call_hook("host_operator", "(sOO)", ufunc->name, a, b)
+                   : on_python_numbers(ufunc, (PyObject *[]){a, b});
     return ga_ufunc_call(ufunc, (PyObject *[]){a, b}, &(ga_call_options){.out = {out}});
 }
 
 static PyObject *unary(ga_op op, PyObject *x, PyObject *out) {
+    if (is_python_number(x)) return on_python_numbers(ga_ufuncs[op], &x);
     return ga_ufunc_call(ga_ufuncs[op], &x, &(ga_call_options){.out = {out}});
 }
 
 // NumPy's scalars are immutable, so an augmented assignment rebinds one.
-static PyObject *in_place_target(PyObject *self) {
-    return ga_array_of(self)->flags & GA_STANDS_FOR_SCALAR ? NULL : self;
+static PyObject *in_place_target(PyObject *self) { return ga_is_scalar(self) ? NULL : self; }
+
+static PyObject *in_place(ga_ufunc *ufunc, PyObject *a, PyObject *b) {
+    // Python would look for the repetition only in `a`.
+    if (ufunc->ops[0] == GA_OP_multiply && repeats(b, a)) return PyNumber_Multiply(a, b);
+    return binary(ufunc, a, b, in_place_target(a));
 }
 
 // X(Python's slot, op)
@@ -30,7 +91,7 @@ static PyObject *in_place_target(PyObject *self) {
         return binary(ga_ufuncs[GA_OP_##op], a, b, NULL);                                          \
     }                                                                                              \
     static PyObject *nb_inplace_##slot(PyObject *a, PyObject *b) {                                 \
-        return binary(ga_ufuncs[GA_OP_##op], a, b, in_place_target(a));                            \
+        return in_place(ga_ufuncs[GA_OP_##op], a, b);                                              \
     }
 #define DEFINE_UNARY(slot, op)                                                                     \
     static PyObject *nb_##slot(PyObject *x) { return unary(GA_OP_##op, x, NULL); }
@@ -40,7 +101,7 @@ UNARY_OPERATORS(DEFINE_UNARY)
 // NumPy's operator, unlike its ufunc, takes these shortcuts for every dtype that has them.
 static PyObject *raise_to(PyObject *base, PyObject *exponent, PyObject *modulus, PyObject *out) {
     if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
-    if (ga_is_ndarray(base) && !(ga_array_of(base)->flags & GA_STANDS_FOR_SCALAR)) {
+    if (ga_is_ndarray(base) && !ga_is_scalar(base)) {
         const bool inexact = ga_dtype_in(ga_array_of(base)->view.dtype, GA_INEXACT);
         int overflow;
         long whole =
@@ -64,7 +125,8 @@ static PyObject *nb_inplace_power(PyObject *a, PyObject *b, PyObject *modulus) {
 static PyObject *nb_divmod(PyObject *a, PyObject *b) { return binary(ga_divmod, a, b, NULL); }
 
 static PyObject *multiply_matrices(PyObject *a, PyObject *b, PyObject *out) {
-    if (!ga_is_known_operand(a) || !ga_is_known_operand(b)) Py_RETURN_NOTIMPLEMENTED;
+    if (!ga_is_known_operand(a) || !ga_is_known_operand(b))
+        return with_foreign_operand("matmul", a, b, out);
     return ga_matmul_objects(a, b, &(ga_call_options){.out = {out}});
 }
 

@@ -76,8 +76,8 @@ static int choose_dtype(const ga_operand *operands, const ga_call_options *optio
         ga_parse_casting(options->casting, &casting) < 0)
         return -1;
     const ga_dtype casts[3][2] = {
-        {operands[0].kind, *dtype},
-        {operands[1].kind, *dtype},
+        {operands[0].value.dtype, *dtype},
+        {operands[1].value.dtype, *dtype},
         {*dtype, options->out[0] ? ga_array_of(options->out[0])->view.dtype : *dtype}};
     for (int i = 0; i < 3; i++)
         if (!ga_can_cast(casts[i][0], casts[i][1], casting))

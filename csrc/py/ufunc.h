@@ -30,6 +30,10 @@ typedef struct {
     PyObject *out[2], *where, *dtype, *signature, *casting, *order;
 } ga_call_options;
 
+static inline bool ga_is_comparison(ga_op op) {
+    return op >= GA_OP_equal && op <= GA_OP_greater_equal;
+}
+
 // ufunc_types.c. `outputs` holds the dtypes of out=, or NULLs.
 int ga_resolve_loop(ga_ufunc *ufunc, const ga_operand *operands, const ga_call_options *options,
                     ga_loop_types *types);

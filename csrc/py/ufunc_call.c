@@ -15,8 +15,6 @@ typedef struct {
     ga_draft form;
 } call;
 
-static bool is_comparison(ga_op op) { return op >= GA_OP_equal && op <= GA_OP_greater_equal; }
-
 // Compares `order`, the sign of (left - right), with zero instead.
 static void compare_by_order(call *c, ga_value order, bool swapped) {
     c->values[swapped] = order;
@@ -101,19 +99,26 @@ static ga_op divide_shortcut(call *c) {
 
 static int bind_operands(call *c, const ga_call_options *options) {
     ga_loop_types types;
+    // Integers compare by value in any dtype, so a weak one on the device needs no check of its
+    // range.
+    for (int k = 0; k < 2 && ga_is_comparison(c->ufunc->ops[0]); k++)
+        if (c->operands[k].kind == GA_WEAK_INT && c->operands[k].value.array &&
+            ga_dtype_in(c->operands[!k].kind, GA_INTEGERS))
+            c->operands[k].kind = GA_I64;
     if (ga_resolve_loop(c->ufunc, c->operands, options, &types) < 0) return -1;
     c->op = c->ufunc->ops[0];
     c->loop = types.inputs[0];
     for (int k = 0; k < c->ufunc->nin; k++) {
         if (ga_bind_scalar(&c->operands[k], types.inputs[k]) < 0)
-            return is_comparison(c->op) && ga_dtype_in(c->loop, GA_INTEGERS) &&
+            return ga_is_comparison(c->op) && ga_dtype_in(c->loop, GA_INTEGERS) &&
                            !ga_is_weak(&c->operands[!k]) &&
                            PyErr_ExceptionMatches(PyExc_OverflowError)
                        ? compare_out_of_range(c, k)
                        : -1;
         c->values[k] = c->operands[k].value;
     }
-    if (is_comparison(c->op) && types.inputs[0] != types.inputs[1]) return compare_mixed_signs(c);
+    if (ga_is_comparison(c->op) && types.inputs[0] != types.inputs[1])
+        return compare_mixed_signs(c);
     if (c->op == GA_OP_divide) c->op = divide_shortcut(c);
     if (c->op != GA_OP_power) return 0;
     c->op = power_shortcut(c);

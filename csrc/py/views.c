@@ -11,7 +11,13 @@ static ga_view *reversed(ga_draft *draft, const ga_view *source) {
     return view;
 }
 
+// A view of a scalar is a copy, which is a scalar too if it has no axis.
+static PyObject *reshaped_scalar(PyObject *self, const ga_view *form) {
+    return ga_ndarray_copy(self, form, form->ndim ? 0 : GA_STANDS_FOR_SCALAR);
+}
+
 PyObject *ga_transposed(PyObject *self, void *unused) {
+    if (ga_is_scalar(self)) return reshaped_scalar(self, &ga_array_of(self)->view);
     ga_draft draft;
     return ga_ndarray_view(self, reversed(&draft, &ga_array_of(self)->view), 0);
 }
@@ -32,6 +38,7 @@ static PyObject *transpose(PyObject *self, PyObject *args) {
     if (count != source->ndim)
         return PyErr_Format(PyExc_ValueError, "axes don't match array: %d for %d dimensions", count,
                             source->ndim);
+    if (count == 0) return ga_transposed(self, NULL);
     ga_draft draft;
     ga_view *view = ga_draft_empty(&draft, NULL, source->dtype);
     uint64_t seen = 0;
@@ -99,6 +106,7 @@ static PyObject *reshape(PyObject *self, PyObject *args, PyObject *keywords) {
         order =
             ga_is_contiguous(&array->view, 'F') && !ga_is_contiguous(&array->view, 'C') ? 'F' : 'C';
     ga_pack(target, order);
+    if (ga_is_scalar(self)) return reshaped_scalar(self, target);
     if (!must_copy && reshape_strides(&array->view, &draft, order))
         return ga_ndarray_view(self, target, 0);
     if (ga_given(copy_argument) && !must_copy)

@@ -7,19 +7,30 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr import _core, _transfer
+from gpuarr._contraction._elimination import elimination_path
 from gpuarr._contraction._steps import contract, finish, view, working_dtype
 from gpuarr._contraction._subscripts import LETTERS, Labels, Shape, parse, split_arguments
 from gpuarr._core import ndarray
+
+# The time of NumPy's greedy search grows with the cube of the number of operands.
+_MOST_SEARCHED = 24
 
 
 def _stand_in(shape: Shape) -> Any:
     return np.broadcast_to(False, shape)
 
 
+def _is_too_long_to_search(operands: int, optimize: Any) -> bool:
+    return operands > _MOST_SEARCHED and (optimize is True or optimize == "greedy")
+
+
 def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
     """The order of contraction that einsum takes, and a report on it. Only shapes are read."""
     subscripts, arrays = split_arguments(operands)
-    return np.einsum_path(subscripts, *(_stand_in(ga.shape(x)) for x in arrays), optimize=optimize)
+    shapes = tuple(map(ga.shape, arrays))
+    if _is_too_long_to_search(len(shapes), optimize):
+        optimize = ["einsum_path", *elimination_path(*parse(subscripts, shapes), shapes)]
+    return np.einsum_path(subscripts, *map(_stand_in, shapes), optimize=optimize)
 
 
 def _frozen(value: Any) -> Any:
@@ -43,9 +54,13 @@ def _plan(
         raise ValueError(f"einsum: at most {len(LETTERS)} different axes can take part")
     *terms, last = ("".join(map(letters.__getitem__, labels)) for labels in (*inputs, output))
     search: Any = list(optimize) if isinstance(optimize, tuple) else optimize or "greedy"
-    path, _ = np.einsum_path(f"{','.join(terms)}->{last}", *map(_stand_in, shapes), optimize=search)
+    if _is_too_long_to_search(len(inputs), search):
+        path = elimination_path(inputs, output, shapes)
+    else:
+        spelled = f"{','.join(terms)}->{last}"
+        path = np.einsum_path(spelled, *map(_stand_in, shapes), optimize=search)[0][1:]
     steps, waiting = [], list(inputs)
-    for positions in map(sorted, path[1:]):
+    for positions in map(sorted, path):
         used = {label for position in reversed(positions) for label in waiting.pop(position)}
         needed = dict.fromkeys(label for labels in (output, *waiting) for label in labels)
         waiting.append(tuple(label for label in needed if label in used))

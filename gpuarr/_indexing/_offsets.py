@@ -122,9 +122,9 @@ def fetch_from_vector(vector: ndarray, places: ndarray) -> ndarray:
 
 def as_values(x: ndarray, value: Any) -> ndarray:
     """The right-hand side of an assignment to x, on its device and in its dtype."""
-    if isinstance(value, ndarray):
+    if isinstance(value, ndarray) and not value._stands_for_number:
         return _core.as_array(value, "assignment", x).astype(x.dtype, copy=False)
-    if type(value) in (bool, int, float, complex):
+    if type(value) in (bool, int, float, complex, ndarray):
         return _core.create((), None, x.dtype, "C", x, None, value)
     return as_assigned(value, x.dtype, str(x.device))
 

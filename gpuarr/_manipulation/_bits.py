@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
+from gpuarr import _core
 from gpuarr._core import as_array, ndarray
 from gpuarr._creation import counting
 from gpuarr._manipulation._gathering import fortran_or_c, gathered, with_length
@@ -66,8 +67,11 @@ def unpackbits(
 @method("byteswap")
 def _byteswap(x: ndarray, inplace: bool = False) -> ndarray:
     """The array with the bytes of each number in reverse."""
-    swapped = x if inplace else x.copy("A")
+    if inplace:
+        _core.check_output("byteswap", x)
+    swapped = x if inplace else ga.array(x, order="A")
     for part in (swapped.real, swapped.imag) if x.dtype.kind == "c" else (swapped,):
         raw = part[..., None].view(np.uint8)
         raw[...] = raw[..., ::-1]
+    swapped._stands_for_scalar = x._stands_for_scalar
     return swapped

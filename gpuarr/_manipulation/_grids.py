@@ -12,6 +12,7 @@ import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray
 from gpuarr._creation import counting, device_for
+from gpuarr._elements import host_scalar
 from gpuarr._elementwise import weak_operands
 from gpuarr._manipulation._stacking import with_rank
 from gpuarr._parameters import listed
@@ -96,9 +97,7 @@ def ix_(*args: Any) -> tuple[ndarray, ...]:
 
 
 def _bounds(span: slice) -> tuple[Any, Any, Any]:
-    start, stop, step = (
-        x.to_host()[()] if isinstance(x, ndarray) else x for x in (span.start, span.stop, span.step)
-    )
+    start, stop, step = map(host_scalar, (span.start, span.stop, span.step))
     return 0 if start is None else start, stop, 1 if step is None else step
 
 

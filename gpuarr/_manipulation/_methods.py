@@ -14,6 +14,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray, ufunc
 from gpuarr._manipulation._gathering import fortran_or_c
 from gpuarr._registry import attribute, method
+from gpuarr._views import field
 
 
 @method("dumps")
@@ -36,16 +37,15 @@ def _dump(x: ndarray, file: Any) -> None:
 def _getfield(x: ndarray, dtype: Any, offset: int = 0) -> ndarray:
     """A view of part of each element's bytes as another dtype."""
     dtype = np.dtype(dtype)
-    if not dtype.isnative:
-        raise TypeError(f"gpuarr's arrays have the machine's byte order, not {dtype.str}")
     if not 0 <= offset <= x.itemsize - dtype.itemsize:
         raise ValueError(f"a field of {dtype} at offset {offset} does not lie within {x.dtype}")
-    return _core.strided(x, x.shape, x.strides, offset, dtype)
+    return field(x, dtype, offset)
 
 
 @method("setfield")
 def _setfield(x: ndarray, val: Any, dtype: Any, offset: int = 0) -> None:
     """Assign to the view that getfield() gives."""
+    _core.check_output("setfield", x)
     _getfield(x, dtype, offset)[...] = val
 
 

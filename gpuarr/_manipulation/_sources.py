@@ -22,7 +22,7 @@ _REQUIREMENTS = {
 
 def fromiter(iter: Any, dtype: Any, count: int = -1, *, like: Any = None) -> ndarray:
     """Upload the numbers that an iterable gives."""
-    return ga.to_device(np.fromiter(iter, dtype, count), device_for(None, like))
+    return ga.asarray(np.fromiter(iter, dtype, count), dtype, like=like)
 
 
 def frombuffer(
@@ -41,7 +41,7 @@ def fromstring(
     string: Any, dtype: Any = float, count: int = -1, *, sep: str, like: Any = None
 ) -> ndarray:
     """Upload the numbers in a text, between which `sep` stands."""
-    return ga.to_device(np.fromstring(string, dtype, count, sep=sep), device_for(None, like))
+    return ga.asarray(np.fromstring(string, dtype, count, sep=sep), dtype, like=like)
 
 
 def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> ndarray:

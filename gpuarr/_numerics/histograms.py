@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._core import as_array, ndarray
+from gpuarr._elements import host_scalar
 from gpuarr._elementwise import as_scalar
 from gpuarr._numerics.bin_widths import RULES, distance
 from gpuarr._numerics.lookup import flat, places_among
@@ -79,6 +80,17 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> ndarray:
     return _tally(values.astype(np.int64), max(length, largest + 1), weights)
 
 
+def _falls(edges: Any) -> bool:
+    """Whether monotonic edges fall. As in NumPy, the first step decides; one with NaN falls."""
+    before, after = edges[:-1], edges[1:]
+    if (before <= after).all():
+        return False
+    falls = len(edges) > 1 and not (before < after)[(before != after).argmax(), ...]
+    if ((before < after) if falls else (before > after)).any():
+        raise ValueError("digitize: bins must be monotonically increasing or decreasing")
+    return falls
+
+
 def digitize(x: Any, bins: Any, right: bool = False) -> ndarray:
     """The index of the bin that each value falls in. The edges may rise or fall."""
     values = as_array(x, "digitize", bins if isinstance(bins, ndarray) else None)
@@ -86,9 +98,7 @@ def digitize(x: Any, bins: Any, right: bool = False) -> ndarray:
     _refuse_complex("digitize", values, edges)
     if edges.ndim != 1:
         raise ValueError(f"digitize: bins must be a vector, not of shape {edges.shape}")
-    falls = bool((edges[1:] < edges[:-1]).any())
-    if falls and (edges[1:] > edges[:-1]).any():
-        raise ValueError("digitize: bins must be monotonically increasing or decreasing")
+    falls = _falls(edges)
     ascending = _beside(values, edges[::-1] if falls else edges)
     found = places_among(ascending, values, "left" if right else "right")
     return as_scalar(len(edges) - found if falls else found)
@@ -115,7 +125,7 @@ def _stand_in(x: ndarray, limits: Any) -> tuple[NDArray[Any], Any]:
         return _extremes(x), None
     if isinstance(limits, ndarray):
         limits = limits.to_host()
-    ends = tuple(end.to_host()[()] if isinstance(end, ndarray) else end for end in limits)
+    ends = tuple(map(host_scalar, limits))
     return np.empty(0, x.dtype), ends
 
 

@@ -17,9 +17,6 @@ class poly1d:
     The coefficients are on the device. Making one waits for them, to drop leading zeros.
     """
 
-    # NumPy's scalars then leave their operators to this class.
-    __array_ufunc__ = None
-
     def __init__(self, c_or_r: Any, r: bool = False, variable: str | None = None) -> None:
         named = isinstance(c_or_r, poly1d | np.poly1d)
         self.variable: str = variable or (c_or_r.variable if named else "x")
@@ -63,6 +60,11 @@ class poly1d:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.asarray(self.coeffs, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: Any) -> Any:
+        """To a ufunc, and so beside an array or a NumPy scalar, it is its coefficients."""
+        arrays = (x.coeffs if isinstance(x, poly1d) else x for x in inputs)
+        return getattr(ufunc, how)(*arrays, **kwargs)
 
     def __repr__(self) -> str:
         return repr(np.poly1d(self.coeffs.to_host()))

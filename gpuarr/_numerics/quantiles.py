@@ -11,6 +11,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._core import as_array, ndarray
+from gpuarr._dtypes import is_weak
 from gpuarr._elementwise import as_scalar
 from gpuarr._numerics.lookup import packed, pick
 from gpuarr._numerics.statistics import aligned_weights
@@ -200,7 +201,7 @@ def _quantile(
         fractions = fractions[(...,) + (None,) * (rows.ndim - 1)]
     if weights is None:
         ordered = packed(ga.sort(rows))
-        weak = type(q) in (int, float)
+        weak = is_weak(q)
         result = _by_rank(ordered, _counts(ordered, skip_nans), fractions, method, weak)
         result = _spoiled_by_nans(result, ordered, skip_nans)
     else:

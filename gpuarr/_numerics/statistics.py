@@ -98,6 +98,8 @@ def cov(
         raise ValueError(f"cov: ddof must be a whole number, not {ddof}")
     given = operands("cov", m, *([] if y is None else [y]))
     dtype = ga.result_type(*given, np.float64) if dtype is None else dtype
+    if np.dtype(dtype).kind in "biu":
+        raise TypeError(f"cov: dtype must be a float or complex one, not {np.dtype(dtype)}")
     # NumPy takes a `y` of one row for one variable, whatever rowvar says.
     blocks = [
         _variables_in_rows(x, rowvar or (i == 1 and x.shape[:1] == (1,)))

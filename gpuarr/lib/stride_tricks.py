@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray
 from gpuarr._parameters import listed
+from gpuarr._transfer import asarray
 
 __all__ = ["as_strided", "sliding_window_view"]
 
@@ -26,7 +27,7 @@ def as_strided(
 
     One that reaches outside the memory is a ValueError, whatever `check_bounds` says.
     """
-    x = as_array(x, "as_strided")
+    x = asarray(as_array(x, "as_strided"))
     shape = x.shape if shape is None else tuple(listed(shape))
     if strides is None and x._c_contiguous:
         strides = [x.itemsize * int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]

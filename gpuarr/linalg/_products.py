@@ -1,10 +1,13 @@
 """Chains and powers of products, and the Array API's spellings of top-level functions."""
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._core import ndarray
@@ -27,25 +30,24 @@ def matrix_power(a: Any, n: int) -> ndarray:
     return result
 
 
-def _cheapest_splits(sides: list[int]) -> dict[tuple[int, int], int]:
+@functools.lru_cache(maxsize=64)
+def _cheapest_splits(sides: tuple[int, ...]) -> NDArray[np.intp]:
     """For each run of matrices, where its last product falls. Matrix i is sides[i] x sides[i+1]."""
-    costs = {(i, i + 1): 0 for i in range(len(sides) - 1)}
-    splits = {}
-    for length in range(2, len(sides)):
-        for first, end in enumerate(range(length, len(sides))):
-            costs[first, end], splits[first, end] = min(
-                (costs[first, at] + costs[at, end] + sides[first] * sides[at] * sides[end], at)
-                for at in range(first + 1, end)
-            )
+    lengths = np.array(sides, float)
+    costs, splits = np.zeros((len(sides),) * 2), np.zeros((len(sides),) * 2, np.intp)
+    for count in range(2, len(sides)):
+        first = np.arange(len(sides) - count)[:, None]
+        at, end = first + np.arange(1, count), first + count
+        totals = costs[first, at] + costs[at, end] + lengths[first] * lengths[at] * lengths[end]
+        costs[first, end] = totals.min(1, keepdims=True)
+        splits[first, end] = first + 1 + totals.argmin(1, keepdims=True)
     return splits
 
 
-def _product(
-    chain: list[ndarray], splits: dict[tuple[int, int], int], first: int, end: int
-) -> ndarray:
+def _product(chain: list[ndarray], splits: NDArray[np.intp], first: int, end: int) -> ndarray:
     if end - first == 1:
         return chain[first]
-    at = splits[first, end]
+    at = splits.item(first, end)
     return _product(chain, splits, first, at) @ _product(chain, splits, at, end)
 
 
@@ -61,7 +63,7 @@ def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> ndarray:
     chain[-1] = chain[-1][:, None] if chain[-1].ndim == 1 else chain[-1]
     if any(x.ndim != 2 for x in chain):
         raise LinAlgError(f"multi_dot needs matrices, or vectors at the ends, not shapes {shapes}")
-    splits = _cheapest_splits([*map(len, chain), chain[-1].shape[1]])
+    splits = _cheapest_splits((*map(len, chain), chain[-1].shape[1]))
     result = _product(chain, splits, 0, len(chain))
     shape = shapes[0][:-1] + shapes[-1][1:]
     if isinstance(out, ndarray) and out.shape == result.shape != shape:

@@ -24,6 +24,7 @@ from gpuarr.random._parameters import (
     side_by_side,
     within,
 )
+from gpuarr.random._scalars import number_without_size
 
 Draw = Callable[..., ndarray]
 
@@ -65,60 +66,72 @@ class AllDistributions(Distributions):
 
         return draw, *(ga.asarray(value, device=device) for value in values)
 
+    @number_without_size
     def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Laplace's double exponential, around `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
         return loc + scale * (draw("exponential") - draw("exponential"))
 
+    @number_without_size
     def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Logistic, around `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
         return loc + scale * ga.log(ga.expm1(draw("exponential")))
 
+    @number_without_size
     def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Gumbel's distribution of maxima, with its mode at `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
         return loc - scale * ga.log(draw("exponential"))
 
+    @number_without_size
     def rayleigh(self, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Rayleigh, with its mode at `scale`."""
         draw, scale = self._sampler(size, non_negative("scale", scale))
         return scale * ga.sqrt(draw("exponential", 2.0))
 
+    @number_without_size
     def weibull(self, a: Any, size: Any = None) -> ndarray:
         """Weibull, with shape `a` and scale 1."""
         draw, a = self._sampler(size, non_negative("a", a))
         return draw("exponential", ga.sign(a)) ** (1 / a)
 
+    @number_without_size
     def pareto(self, a: Any, size: Any = None) -> ndarray:
         """Pareto's second kind, or Lomax, with shape `a`. It starts at 0."""
         draw, a = self._sampler(size, positive("a", a))
         return ga.expm1(draw("exponential") / a)
 
+    @number_without_size
     def power(self, a: Any, size: Any = None) -> ndarray:
         """In [0, 1], with density a * x ** (a - 1)."""
         draw, a = self._sampler(size, positive("a", a))
         return ga.exp(-draw("exponential") / a)
 
+    @number_without_size
     def standard_cauchy(self, size: Any = None) -> ndarray:
         """Cauchy, with median 0 and scale 1."""
         return ga.tan(self._draw("uniform", size, math.pi))
 
+    @number_without_size
     def standard_t(self, df: Any, size: Any = None) -> ndarray:
         """Student's t, with `df` degrees of freedom."""
         draw, df = self._sampler(size, positive("df", df))
         return draw("normal") * ga.sqrt(df / 2 / draw("gamma", df / 2))
 
+    @number_without_size
     def f(self, dfnum: Any, dfden: Any, size: Any = None) -> ndarray:
         """Fisher's F, with these degrees of freedom."""
         draw, above, below = self._sampler(size, positive("dfnum", dfnum), positive("dfden", dfden))
         return draw("gamma", above / 2) * below / (draw("gamma", below / 2) * above)
 
+    @number_without_size
     def noncentral_chisquare(self, df: Any, nonc: Any, size: Any = None) -> ndarray:
         """Chi-square, with mean df + nonc."""
         draw, df, nonc = self._sampler(size, positive("df", df), non_negative("nonc", nonc))
         return _noncentral_gamma(draw, df, nonc) * 2
 
+    @number_without_size
     def noncentral_f(self, dfnum: Any, dfden: Any, nonc: Any, size: Any = None) -> ndarray:
         """Fisher's F, with a noncentral chi-square as its numerator."""
         draw, above, below, nonc = self._sampler(
@@ -126,6 +139,7 @@ class AllDistributions(Distributions):
         )
         return _noncentral_gamma(draw, above, nonc) * below / (draw("gamma", below / 2) * above)
 
+    @number_without_size
     def triangular(self, left: Any, mode: Any, right: Any, size: Any = None) -> ndarray:
         """With a density that rises from `left` to `mode`, and falls to `right`."""
         left, mode, right = side_by_side(
@@ -139,6 +153,7 @@ class AllDistributions(Distributions):
         u, v = draw("uniform"), draw("uniform")
         return left + (right - mode) * ga.minimum(u, v) + (mode - left) * ga.maximum(u, v)
 
+    @number_without_size
     def wald(self, mean: Any, scale: Any, size: Any = None) -> ndarray:
         """The inverse Gaussian distribution."""
         draw, mean, scale = self._sampler(size, positive("mean", mean), positive("scale", scale))
@@ -147,6 +162,7 @@ class AllDistributions(Distributions):
         ratio = 1 + y + ga.sqrt(y) * ga.sqrt(y + 2)
         return mean * ga.where(draw("uniform", 1 + ratio) < 1, ratio, 1 / ratio)
 
+    @number_without_size
     def vonmises(self, mu: Any, kappa: Any, size: Any = None) -> ndarray:
         """Angles in [-pi, pi] around `mu`, with concentration `kappa`."""
         draw, mu, kappa = self._sampler(size, real("mu", mu), non_negative("kappa", kappa))
@@ -165,11 +181,13 @@ class AllDistributions(Distributions):
         angle = angle + mu
         return angle - math.tau * ga.rint(angle / math.tau)
 
+    @number_without_size
     def geometric(self, p: Any, size: Any = None) -> ndarray:
         """The trials up to and including the first success, as int64."""
         draw, p = self._sampler(size, positive("p", within("p", p, 1)))
         return _count(ga.floor(draw("exponential") / -ga.log1p(-p)) + 1)
 
+    @number_without_size
     def negative_binomial(self, n: Any, p: Any, size: Any = None) -> ndarray:
         """The failures before n successes, as int64."""
         n, p = side_by_side(positive("n", n), positive("p", within("p", p, 1)))
@@ -179,6 +197,7 @@ class AllDistributions(Distributions):
         draw, n, odds = self._sampler(size, n, odds)
         return draw("poisson", draw("gamma", n) * odds)
 
+    @number_without_size
     def logseries(self, p: Any, size: Any = None) -> ndarray:
         """Counts from 1 up, with probabilities proportional to p ** k / k, as int64."""
         p = within("p", p, 1)
@@ -188,6 +207,7 @@ class AllDistributions(Distributions):
         success = ga.exp(draw("uniform") * ga.log1p(-p))
         return _count(ga.floor(draw("exponential") / -ga.log1p(-success)) + 1)
 
+    @number_without_size
     def zipf(self, a: Any, size: Any = None) -> ndarray:
         """Counts from 1 up, with probabilities proportional to k ** -a, as int64."""
         a = real("a", a)

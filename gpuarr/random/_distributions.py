@@ -23,6 +23,7 @@ from gpuarr.random._parameters import (
     trials,
     within,
 )
+from gpuarr.random._scalars import number_without_size
 from gpuarr.random._stream import Stream
 
 # Ten standard deviations short of what int64 holds, as in NumPy.
@@ -95,21 +96,25 @@ class Distributions:
         dtype = float_dtype("normal", dtype)
         return self._placed("normal", size, dtype, real("loc", loc), non_negative("scale", scale))
 
+    @number_without_size
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> ndarray:
         """Uniform in [0, 1)."""
         return self._standard("random", "uniform", size, dtype, out)
 
+    @number_without_size
     def standard_normal(
         self, size: Any = None, dtype: Any = np.float64, out: Any = None
     ) -> ndarray:
         """Normal, with mean 0 and standard deviation 1."""
         return self._standard("standard_normal", "normal", size, dtype, out)
 
+    @number_without_size
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> ndarray:
         """The exponential of a normal with this mean and standard deviation."""
         mean, sigma = real("mean", mean), non_negative("sigma", sigma)
         return ga.exp(self._placed("normal", size, np.dtype(np.float64), mean, sigma))
 
+    @number_without_size
     def standard_exponential(
         self, size: Any = None, dtype: Any = np.float64, method: str = "zig", out: Any = None
     ) -> ndarray:
@@ -118,10 +123,12 @@ class Distributions:
             raise ValueError(f"method must be 'zig' or 'inv', not {method!r}")
         return self._standard("standard_exponential", "exponential", size, dtype, out)
 
+    @number_without_size
     def exponential(self, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Exponential, with mean `scale`."""
         return self._draw("exponential", size, non_negative("scale", scale))
 
+    @number_without_size
     def standard_gamma(
         self, shape: Any, size: Any = None, dtype: Any = np.float64, out: Any = None
     ) -> ndarray:
@@ -129,6 +136,7 @@ class Distributions:
         shape = non_negative("shape", shape)
         return self._standard("standard_gamma", "gamma", size, dtype, out, shape)
 
+    @number_without_size
     def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Gamma, with mean shape * scale."""
         shape, scale = non_negative("shape", shape), non_negative("scale", scale)
@@ -137,18 +145,22 @@ class Distributions:
             shape = ga.asarray(shape, device=scale.device)
         return self._stream.draw("gamma", np.float64, size, shape) * scale
 
+    @number_without_size
     def chisquare(self, df: Any, size: Any = None) -> ndarray:
         """Chi-square, with `df` degrees of freedom."""
         return self._draw("gamma", size, positive("df", df) / 2) * 2
 
+    @number_without_size
     def beta(self, a: Any, b: Any, size: Any = None) -> ndarray:
         """Beta, with mean a / (a + b)."""
         return self._draw("beta", size, positive("a", a), positive("b", b))
 
+    @number_without_size
     def poisson(self, lam: Any = 1.0, size: Any = None) -> ndarray:
         """Poisson counts with mean `lam`, as int64."""
         return self._draw("poisson", size, within("lam", lam, LARGEST_POISSON_MEAN))
 
+    @number_without_size
     def binomial(self, n: Any, p: Any, size: Any = None) -> ndarray:
         """The successes in n trials that each succeed with probability p, as int64."""
         return self._draw("binomial", size, trials(n), within("p", p, 1))

@@ -7,6 +7,7 @@ import numpy as np
 from gpuarr._core import ndarray
 from gpuarr.random import _integers, _sampling
 from gpuarr.random._derived import AllDistributions
+from gpuarr.random._scalars import number_without_size
 
 
 class Generator(AllDistributions):
@@ -23,10 +24,12 @@ class Generator(AllDistributions):
         """New generators with independent streams."""
         return [type(self)(seeds) for seeds in self._stream.spawn(n_children)]
 
+    @number_without_size
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> ndarray:
         """Uniform in [low, high)."""
         return self._uniform(low, high, size, np.dtype(np.float64), ordered=True)
 
+    @number_without_size
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Normal, with mean `loc` and standard deviation `scale`."""
         return self._normal(loc, scale, size)

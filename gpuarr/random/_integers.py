@@ -6,8 +6,8 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._elementwise import as_scalar
 from gpuarr.random._parameters import as_shape, numbers, refuse, shaped, side_by_side
+from gpuarr.random._scalars import single
 from gpuarr.random._stream import Stream
 
 
@@ -32,7 +32,7 @@ def _wrapped(value: Any, word: np.dtype[Any]) -> Any:
 
 
 def integers(stream: Stream, low: Any, high: Any, size: Any, dtype: Any, endpoint: bool) -> ndarray:
-    dtype = np.dtype(dtype)
+    as_number, dtype = dtype is int or dtype is bool, np.dtype(dtype)
     if dtype.kind not in "biu" or not dtype.isnative:
         raise TypeError(f"integers are drawn as bool or a native integer dtype, not as {dtype}")
     if 0 in as_shape(size):
@@ -50,4 +50,5 @@ def integers(stream: Stream, low: Any, high: Any, size: Any, dtype: Any, endpoin
     low = _wrapped(low, word)
     largest = _wrapped(_wrapped(high, word) - low - excluded, word)
     shape, (low, largest) = shaped(size, low, largest)
-    return as_scalar((stream.draw("integer", word, shape, largest) + low).astype(dtype, copy=False))
+    drawn = (stream.draw("integer", word, shape, largest) + low).astype(dtype, copy=False)
+    return drawn if shape else single(drawn, size, as_number)

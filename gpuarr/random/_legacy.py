@@ -8,6 +8,7 @@ from gpuarr._core import ndarray
 from gpuarr.random import _integers, _sampling
 from gpuarr.random._derived import AllDistributions
 from gpuarr.random._parameters import float_dtype
+from gpuarr.random._scalars import number_without_size
 from gpuarr.random._stream import Stream
 
 
@@ -35,22 +36,24 @@ class RandomState(AllDistributions):
 
     def rand(self, *shape: int, dtype: Any = np.float64) -> ndarray:
         """Uniform in [0, 1)."""
-        return self.random(shape, dtype)
+        return self.random(shape or None, dtype)
 
     def randn(self, *shape: int, dtype: Any = np.float64) -> ndarray:
         """Normal, with mean 0 and standard deviation 1."""
-        return self.standard_normal(shape, dtype)
+        return self.standard_normal(shape or None, dtype)
 
     def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> ndarray:
         """Integers in [low, high), or in [0, low), each equally likely."""
         return _integers.integers(self._stream, low, high, size, dtype, endpoint=False)
 
+    @number_without_size
     def uniform(
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = np.float64
     ) -> ndarray:
         """Uniform between `low` and `high`, in either order."""
         return self._uniform(low, high, size, float_dtype("uniform", dtype), ordered=False)
 
+    @number_without_size
     def normal(
         self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = np.float64
     ) -> ndarray:

@@ -10,9 +10,9 @@ from numpy.lib.array_utils import normalize_axis_index
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import as_scalar
 from gpuarr._transfer import deliver
 from gpuarr.random._parameters import as_shape, numbers, real, refuse
+from gpuarr.random._scalars import single
 from gpuarr.random._stream import Stream
 
 # A sample this many times smaller than its population is not worth sorting the population for.
@@ -136,4 +136,5 @@ def choice(stream: Stream, a: Any, size: Any, replace: bool, p: Any, axis: int) 
     device = next((x.device for x in (items, p) if isinstance(x, ndarray)), None)
     with ga.Device(device):
         chosen = _chosen(stream, population, as_shape(size), replace, p)
-    return as_scalar(ga.take(items, chosen, axis) if listed else chosen)
+    chosen = ga.take(items, chosen, axis) if listed else chosen
+    return chosen if chosen.ndim else single(chosen, size, as_number=not listed)

@@ -1,0 +1,31 @@
+"""An order of contraction for very many operands, by bucket elimination. Pure: it sees shapes."""
+
+import math
+from collections.abc import Sequence
+
+from gpuarr._contraction._subscripts import Labels, Shape
+
+
+def elimination_path(
+    inputs: Sequence[Labels], output: Labels, shapes: Sequence[Shape]
+) -> list[tuple[int, ...]]:
+    """Steps as einsum_path lists them: each takes terms away, and appends their contraction.
+
+    A step takes all the terms that have one label, that whose terms span the fewest elements.
+    """
+    lengths: dict[int, int] = {}
+    for labels, shape in zip(inputs, shapes, strict=True):
+        for label, length in zip(labels, shape, strict=True):
+            lengths[label] = max(length, lengths.get(label, 0))
+    terms, path = [set(labels) for labels in inputs], []
+    while True:
+        spans: dict[int, set[int]] = {}
+        for term in terms:
+            for label in term.difference(output):
+                spans.setdefault(label, set()).update(term)
+        if not spans:
+            return [*path, tuple(range(len(terms)))] if len(terms) > 1 else path
+        _, summed = min((math.prod(map(lengths.__getitem__, s)), x) for x, s in spans.items())
+        path.append(tuple(place for place, term in enumerate(terms) if summed in term))
+        terms = [term for term in terms if summed not in term]
+        terms.append(spans[summed] & set(output).union(*terms))

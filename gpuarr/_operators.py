@@ -94,7 +94,8 @@ def _compare_exactly(name: str, x: ndarray, value: Any) -> ndarray:
 
 
 def _equals_no_number(obj: Any) -> bool:
-    return all(type(obj).__eq__(obj, number) is NotImplemented for number in (0, 0.0, 0j))
+    equals: Any = type(obj).__eq__
+    return all(equals(obj, number) is NotImplemented for number in (0, 0.0, 0j))
 
 
 def _with_plain_object(name: str, x: ndarray, other: Any) -> Any:

@@ -223,22 +223,25 @@ def _view(x: ndarray, dtype: Any = None) -> ndarray:
 
 def _complex_part(x: ndarray, part: int) -> ndarray:
     half = x.itemsize // 2
-    return field(x, f"f{half}", part * half)
+    view = field(x, f"f{half}", part * half)
+    view._stands_for_number = x._stands_for_number
+    return view
 
 
 def real(val: Any) -> ndarray:
     """The real parts, as a view."""
-    x = as_array(val, "real")
+    x = val if isinstance(val, ndarray) else as_array(val, "real")
     return _complex_part(x, 0) if x.dtype.kind == "c" else x
 
 
 def imag(val: Any) -> ndarray:
     """The imaginary parts, as a view; read-only zeros for a real array."""
-    x = as_array(val, "imag")
+    x = val if isinstance(val, ndarray) else as_array(val, "imag")
     if x.dtype.kind == "c":
         return _complex_part(x, 1)
     zeros = _core.create(None, x, None, "A", None, None, 0)
     zeros._read_only, zeros._stands_for_scalar = True, x._stands_for_scalar
+    zeros._stands_for_number = x._stands_for_number
     return zeros
 
 

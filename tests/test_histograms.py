@@ -167,3 +167,11 @@ def test_digitize_with_nan_edges(right, count):
     for edges in itertools.product([0, 2, np.nan], repeat=count):
         for value in (-1, 1, 2, np.nan):
             agree(lambda xp, x, e: xp.digitize(x, e, right), np.array([value]), np.array(edges))
+
+
+@pytest.mark.parametrize("edges", [[0, np.nan], [np.nan, 0, 1], [0, np.nan, 1]])
+def test_a_histogram_refuses_nan_edges(edges):
+    with pytest.raises(ValueError, match="NaN"):
+        ga.histogram(ga.arange(3.0), edges)
+    with pytest.raises(ValueError, match="NaN"):
+        ga.histogram2d(ga.arange(3.0), ga.arange(3.0), [ga.asarray(edges), 2])

@@ -405,3 +405,13 @@ def test_results_are_on_the_device_of_their_operand():
 def test_host_operands_meet_the_transfer_guard(call):
     with pytest.raises(ga.TransferError):
         call(ga.to_device(V))
+
+
+def test_a_diagonal_has_a_whole_number():
+    for call in (
+        lambda k: ga.tri(3, k=k),
+        lambda k: ga.tril(ga.eye(3), k),
+        lambda k: ga.triu(ga.eye(3), k),
+    ):
+        with pytest.raises(TypeError, match="integer"):
+            call(0.5)

@@ -90,6 +90,15 @@ def test_a_view_of_a_scalar_is_a_copy(name, dtype):
     agree(body)
 
 
+def test_the_parts_of_a_vector_are_scalars():
+    def body(xp, x):
+        first, _ = xp.unstack(x)
+        first += 1
+        return first
+
+    agree(body, np.arange(2.0))
+
+
 @pytest.mark.parametrize(
     "write",
     [
@@ -177,6 +186,8 @@ WEAK_USES = [
     lambda xp, x: xp.choose([0, 1, 0], [x, one(xp)]),
     lambda xp, x: xp.r_[x, one(xp)],
     lambda xp, x: xp.concatenate([x, one(xp)], None),
+    lambda xp, x: xp.union1d(x, one(xp)),
+    lambda xp, x: x * one(xp).real + one(xp).imag + (one(xp) * 1j).imag,
     lambda xp, x: xp.append(x, one(xp)),
     lambda xp, x: xp.dot(x, one(xp)),
     lambda xp, x: xp.kron(x, one(xp)),

@@ -17,7 +17,8 @@ def elimination_path(
     for labels, shape in zip(inputs, shapes, strict=True):
         for label, length in zip(labels, shape, strict=True):
             lengths[label] = max(length, lengths.get(label, 0))
-    terms, path = [set(labels) for labels in inputs], []
+    terms = [set(labels) for labels in inputs]
+    path: list[tuple[int, ...]] = []
     while True:
         spans: dict[int, set[int]] = {}
         for term in terms:

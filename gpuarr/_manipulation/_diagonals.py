@@ -118,7 +118,7 @@ def tri(
 ) -> ndarray:
     """Ones on and below diagonal k, and zeros above it."""
     numbers = _diagonal_numbers(max(N, 0), max(N if M is None else M, 0), device_for(None, like))
-    return (numbers <= k).astype(dtype, copy=False)
+    return (numbers <= operator.index(k)).astype(dtype, copy=False)
 
 
 def _triangle(function: str, m: Any, keeps: Callable[[ndarray], ndarray]) -> ndarray:
@@ -131,12 +131,12 @@ def _triangle(function: str, m: Any, keeps: Callable[[ndarray], ndarray]) -> nda
 
 def tril(m: Any, k: int = 0) -> ndarray:
     """A copy with zeros above diagonal k of the last two axes."""
-    return _triangle("tril", m, lambda numbers: numbers <= k)
+    return _triangle("tril", m, lambda numbers: numbers <= operator.index(k))
 
 
 def triu(m: Any, k: int = 0) -> ndarray:
     """A copy with zeros below diagonal k of the last two axes."""
-    return _triangle("triu", m, lambda numbers: numbers >= k)
+    return _triangle("triu", m, lambda numbers: numbers >= operator.index(k))
 
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:

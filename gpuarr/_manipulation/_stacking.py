@@ -120,12 +120,13 @@ def block(arrays: Any) -> ndarray:
 
 
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:
-    """A view for each index along the axis."""
+    """A view for each index along the axis. Those of a vector are scalars, and so copies."""
     x = as_array(x, "unstack")
     if x.ndim == 0:
         raise ValueError("unstack needs an array of at least one dimension")
     axis = normalize_axis_index(axis, x.ndim)
-    return tuple(x[along(axis, index)] for index in range(x.shape[axis]))
+    views = (x[along(axis, index)] for index in range(x.shape[axis]))
+    return tuple(views if x.ndim > 1 else (view[()] for view in views))
 
 
 def _split(function: str, ary: Any, cuts: Any, axis: int, equally: bool) -> list[ndarray]:

@@ -134,8 +134,8 @@ def _given_edges(function: str, x: ndarray, bins: Any) -> ndarray:
     _refuse_complex(function, edges)
     if edges.ndim != 1:
         raise ValueError(f"{function}: bin edges must be a vector, not of shape {edges.shape}")
-    if (edges[1:] < edges[:-1]).any():
-        raise ValueError(f"{function}: bin edges must increase monotonically")
+    if not (edges[1:] >= edges[:-1]).all():
+        raise ValueError(f"{function}: bin edges must increase monotonically, and hold no NaN")
     return _beside(x, edges)
 
 

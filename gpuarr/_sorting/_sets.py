@@ -7,6 +7,7 @@ import numpy as np
 import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._creation import counting
+from gpuarr._elementwise import weak_operands
 from gpuarr._indexing._offsets import fetch_from_vector
 from gpuarr._scanning import select
 from gpuarr._sorting._ordering import searchsorted
@@ -74,7 +75,7 @@ def intersect1d(
 
 def union1d(ar1: Any, ar2: Any) -> ndarray:
     """The sorted values that are in either array."""
-    return unique(ga.concatenate(operands("union1d", ar1, ar2), axis=None))
+    return unique(ga.concatenate(weak_operands("union1d", ar1, ar2), axis=None))
 
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:

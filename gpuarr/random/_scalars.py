@@ -19,7 +19,7 @@ def number_without_size(method: Function) -> Function:
     names = method.__code__.co_varnames[: method.__code__.co_argcount]
 
     @functools.wraps(method)
-    def draw(*args: Any, **kwargs: Any) -> ndarray:
+    def draw(*args: Any, **kwargs: Any) -> Any:
         drawn = method(*args, **kwargs)
         if drawn.ndim:
             return drawn

@@ -1,6 +1,5 @@
 """`python -m gpuarr`: the devices and libraries that gpuarr finds, and what is missing."""
 
-import ctypes
 import os
 import platform
 import sys
@@ -9,17 +8,12 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr import _core, _kernel_cache
-from gpuarr._libraries import SONAMES, find_library
+from gpuarr._libraries import SONAMES, find_library, library_version
 
 
 def _library_version(name: str, path: str) -> str:
-    if name == "nvrtc":
-        return ".".join(map(str, _core.nvrtc_version()))
-    get_property = getattr(ctypes.CDLL(path), f"{name}GetProperty")
-    parts = [ctypes.c_int() for _ in range(3)]
-    if any(get_property(which, ctypes.byref(part)) for which, part in enumerate(parts)):
-        return "of unknown version"
-    return ".".join(str(part.value) for part in parts)
+    parts = _core.nvrtc_version() if name == "nvrtc" else library_version(name, path)
+    return ".".join(map(str, parts)) or "of unknown version"
 
 
 def _report_gpus(problems: list[str]) -> int:

@@ -10,7 +10,7 @@ import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._device import Device
-from gpuarr._dlpack import from_dlpack
+from gpuarr._dlpack import from_dlpack, gpu_of
 from gpuarr._registry import attribute
 from gpuarr._streams import LEGACY_HANDLE
 
@@ -102,7 +102,8 @@ def _from_interface(owner: Any, interface: Any) -> ndarray:
     if interface.get("stream") == 0:
         raise _malformed(owner, "names stream 0, which is ambiguous and not allowed")
     if 0 in shape:
-        device = Device()
+        # It has no address to tell its GPU by.
+        device = gpu_of(owner) or Device()
         return _core.empty(shape, dtype, device=device if device.type == "cuda" else "cuda")
 
     reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]

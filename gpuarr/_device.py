@@ -76,7 +76,10 @@ class Device(Scope):
 
 @functools.cache
 def _numbered(number: int) -> Device:
-    return Device(_name_of(number))
+    """Unlike Device(), this does not start it, which takes time and some of a GPU's memory."""
+    device = Device.__new__(Device)
+    Scope.__init__(device, DEVICE, number)
+    return device
 
 
 def _device_of(x: _core.ndarray) -> Device:
@@ -88,13 +91,13 @@ attribute("device", _device_of)
 
 
 def device_names() -> list[str]:
-    """The names of devices(), which starts none of them."""
+    """The names of devices()."""
     return [*(f"cuda:{ordinal}" for ordinal in range(_core.gpu_count()[0])), "cpu"]
 
 
 def devices() -> list[Device]:
-    """Every GPU that is visible, then the cpu."""
-    return [Device(name) for name in device_names()]
+    """Every GPU that is visible, then the cpu. Each is started at its first use."""
+    return [_numbered(_number_of(name)) for name in device_names()]
 
 
 @hook
@@ -119,6 +122,7 @@ def reclaim_memory() -> None:
     for clear in cache_clearers:
         clear()
     gc.collect()
+    _core.release_orphans()
 
 
 def memory_info(device: Device | str | None = None) -> dict[str, int | None]:

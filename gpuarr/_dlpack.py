@@ -1,11 +1,13 @@
 """DLPack: arrays shared with other libraries. The capsules are made in csrc/py/dlpack.c."""
 
 import operator
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._device import Device
+from gpuarr._device import Device, device_number
 from gpuarr._registry import method
 
 # As in csrc/py/dlpack.h.
@@ -87,6 +89,24 @@ def _dlpack(
     return _core.export_dlpack(x, place, versioned, copied, must_wait)
 
 
+def gpu_of(producer: Any) -> Device | None:
+    """The GPU that an array of any library names through DLPack, if it names one."""
+    if not hasattr(producer, "__dlpack_device__"):
+        return None
+    kind, ordinal = producer.__dlpack_device__()
+    return Device(f"cuda:{int(ordinal)}") if kind in (_CUDA, _MANAGED) else None
+
+
+def _on_its_gpu(producer: Any, export: Callable[[], Any]) -> Any:
+    """A stream's handle means that of the current GPU, so the producer's must be current."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(producer, torch.Tensor):
+        # PyTorch keeps a note of its own, which can differ from CUDA's current context.
+        with torch.cuda.device(producer.device):
+            return export()
+    return _core.call_on_gpu(device_number(gpu_of(producer)), export)
+
+
 def _imported(producer: Any, may_move: bool, copy: bool | None) -> ndarray:
     if not hasattr(producer, "__dlpack__"):
         raise AttributeError(
@@ -102,12 +122,15 @@ def _imported(producer: Any, may_move: bool, copy: bool | None) -> ndarray:
         wishes["copy"] = False
     if may_move and kind not in (_CPU, _CUDA, _PINNED, _MANAGED):
         wishes["dl_device"] = (_CPU, 0)
-    try:
-        capsule = producer.__dlpack__(**stream, **wishes)
-    except TypeError:
-        # A producer from before DLPack 1.0, which never copies.
-        capsule = producer.__dlpack__(**stream)
-    return _core.import_dlpack(capsule)
+
+    def export() -> Any:
+        try:
+            return producer.__dlpack__(**stream, **wishes)
+        except TypeError:
+            # A producer from before DLPack 1.0, which never copies.
+            return producer.__dlpack__(**stream)
+
+    return _core.import_dlpack(_on_its_gpu(producer, export) if stream else export())
 
 
 def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> ndarray:

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._claims import updates
 from gpuarr._core import as_array, ndarray, ufunc
 from gpuarr._creation import counting
 from gpuarr._registry import hook, method
@@ -47,6 +48,7 @@ def _scan(op: ufunc, x: ndarray, axis: int | None, restarts: ndarray | None = No
     return result
 
 
+@updates("out")
 def _cumulate(name: str, op: ufunc, a: Any, axis: Any, dtype: Any, out: Any) -> ndarray:
     x = as_array(a, name)
     x = x.astype(_core.reduction_dtype(op, x, dtype, out), copy=False)
@@ -70,6 +72,7 @@ def cumprod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> nda
     return _cumulate("cumprod", ga.multiply, a, axis, dtype, out)
 
 
+@updates("out")
 def _cumulative(
     name: str, op: ufunc, a: Any, axis: Any, dtype: Any, out: Any, include_initial: bool
 ) -> ndarray:
@@ -130,6 +133,7 @@ def _along_one_axis(
 
 
 @method("accumulate", ufunc)
+@updates("out")
 def _accumulate(op: ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
     """The running combination of the elements along an axis."""
     out = _single(out)
@@ -161,6 +165,7 @@ def _slice_starts(op: ufunc, indices: Any, x: ndarray, axis: int) -> tuple[ndarr
 
 
 @method("reduceat", ufunc)
+@updates("out")
 def _reduceat(
     op: ufunc, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
 ) -> ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._claims import updates
 from gpuarr._core import as_array, ndarray, ufunc
 from gpuarr._creation import counting
 from gpuarr._dtypes import is_weak
@@ -169,6 +170,7 @@ def _is_crowded(target: ndarray, shape: tuple[int, ...]) -> bool:
     )
 
 
+@updates("target")
 def scatter_into(
     target: ndarray,
     byte_offsets: ndarray,

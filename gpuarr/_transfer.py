@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._callers import advice_for_library
+from gpuarr._claims import updates
 from gpuarr._core import TransferError, ndarray
 from gpuarr._cuda_array import adopted
 from gpuarr._registry import hook, method
@@ -300,6 +301,7 @@ def deliver(function: str, result: ndarray, out: Any, casting: Any = "same_kind"
     return out
 
 
+@updates("dst")
 def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     """Copy values into `dst`, with broadcasting. A host `src` is uploaded."""
     _core.check_output("copyto", dst)

@@ -4,9 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUT_OF_MEMORY = 2 };
+enum { OUT_OF_MEMORY = 2, GPUS = 4 };
+enum { MAJOR = 75, MINOR = 76, CONCURRENT_MANAGED_ACCESS = 89, MEMORY_POOLS = 115 };
 
 int version = 13000, init_error, failure;
+int gpus = 1, capability = 90, has_pools = 1, shares_unified_memory = 1;
+// A bit for each GPU: those with no room for a pool, with a context, and that the pools are open
+// to.
+int full, opened, peers;
+// Calls that wait for the GPU, and pinned or unified blocks.
+int waits, host_blocks;
 // Freed blocks stay in the pool until it is trimmed. Until then they deny others their room.
 long capacity = 1 << 30, in_use, pooled;
 
@@ -14,12 +21,42 @@ int cuDriverGetVersion(int *answer) { return *answer = version, 0; }
 int cuInit(unsigned flags) { return init_error; }
 int cuGetErrorName(int code, const char **name) { return *name = "AN_ERROR", 0; }
 int cuGetErrorString(int code, const char **text) { return *text = "an error", 0; }
-int cuDeviceGetCount(int *count) { return *count = 1, 0; }
-int cuDeviceGetAttribute(int *value, int which) { return *value = which == 76 ? 0 : 9, 0; }
+int cuDeviceGetCount(int *count) { return *count = gpus, 0; }
+int cuDeviceGet(int *gpu, int ordinal) { return *gpu = ordinal, 0; }
+int cuDeviceGetName(char *name) { return *name = 0, 0; }
+int cuDeviceCanAccessPeer(int *can, int gpu, int peer) { return *can = gpu < GPUS - 1, 0; }
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks) { return *blocks = 4, failure; }
-int cuCtxGetCurrent(void **context) { return *context = NULL, 0; }
 int cuMemPoolGetAttribute(void *pool, int which, long *n) { return *n = in_use + pooled, failure; }
 int cuMemPoolTrimTo(void *pool, size_t kept) { return pooled = 0, failure; }
+
+int cuDeviceGetAttribute(int *value, int which) {
+    switch (which) {
+    case MAJOR: return *value = capability / 10, 0;
+    case MINOR: return *value = capability % 10, 0;
+    case CONCURRENT_MANAGED_ACCESS: return *value = shares_unified_memory, 0;
+    case MEMORY_POOLS: return *value = has_pools, 0;
+    default: return *value = 9, 0;
+    }
+}
+
+// A context is its GPU's ordinal plus one.
+static _Thread_local long contexts[8], depth;
+
+int current_gpu(void) { return (int)contexts[depth] - 1; }
+int cuCtxGetCurrent(long *context) { return *context = contexts[depth], 0; }
+int cuCtxSetCurrent(long context) { return contexts[depth] = context, 0; }
+int cuCtxPushCurrent_v2(long context) { return contexts[++depth] = context, 0; }
+int cuCtxPopCurrent_v2(long *context) { return *context = contexts[depth--], 0; }
+int cuDevicePrimaryCtxRetain(long *context, int gpu) {
+    return *context = gpu + 1, opened |= 1 << gpu, 0;
+}
+int cuDevicePrimaryCtxRelease_v2(int gpu) { return opened &= ~(1 << gpu), 0; }
+int cuMemPoolCreate(void) { return full >> current_gpu() & 1 ? OUT_OF_MEMORY : failure; }
+int cuMemPoolSetAccess(void *pool, const int *location) {
+    return peers |= 1 << location[1], failure;
+}
+int cuStreamSynchronize(void) { return waits++, failure; }
+int cuCtxSynchronize(void) { return waits++, failure; }
 
 int cuMemGetInfo_v2(long *available, long *total) {
     *available = capacity - in_use - pooled;
@@ -33,7 +70,8 @@ int cuModuleLoadData(void **module, const void *cubin) {
 
 int cuMemAllocFromPoolAsync(long **block, long nbytes) {
     if (failure) return failure;
-    if (in_use + pooled + nbytes > capacity) return OUT_OF_MEMORY;
+    // The pool gathers all that it can before it gives up.
+    if (in_use + pooled + nbytes > capacity) return pooled = capacity - in_use, OUT_OF_MEMORY;
     long *header = calloc(nbytes + 16, 1);
     if (!header) return OUT_OF_MEMORY;
     in_use += *header = nbytes;
@@ -48,5 +86,10 @@ int cuMemFreeAsync(long *block) {
     return failure;
 }
 
-int cuMemHostAlloc(void **block, size_t nbytes) { return *block = calloc(nbytes, 1), failure; }
+int cuMemHostAlloc(void **block, size_t nbytes) {
+    return host_blocks++, *block = calloc(nbytes, 1), failure;
+}
+int cuMemAllocManaged(void **block, size_t nbytes) { return cuMemHostAlloc(block, nbytes); }
+int cuMemFreeHost(void *block) { return waits++, host_blocks--, free(block), failure; }
+int cuMemFree_v2(void *block) { return cuMemFreeHost(block); }
 int cuMemcpyAsync(void *to, const void *from, size_t n) { return memcpy(to, from, n), failure; }

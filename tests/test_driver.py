@@ -32,16 +32,19 @@ def message(call, kind=ga.DeviceError):
 """
 
 
+def compile_library(source, path, *flags):
+    command = ["cc", "-shared", "-fPIC", f"-Wl,-soname,{path.name}", "-xc", "-", "-o", path]
+    subprocess.run([*command, *flags], input=source, text=True, check=True)
+    return path
+
+
 def build(folder, but=()):
     source = (HERE / "fake_driver.c").read_text()
     binary = Path(ga._core.__file__).read_bytes()
     wanted = {name.decode() for name in re.findall(rb"cu[A-Z]\w+(?=\0)", binary)}
     for name in wanted - {*re.findall(r"\bcu\w+", source), *but}:
         source += f"int {name}(void) {{ return failure; }}\n"
-    path = folder / "libcuda.so.1"
-    command = ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-xc", "-", "-o", path]
-    subprocess.run(command, input=source, text=True, check=True)
-    return path
+    return compile_library(source, folder / "libcuda.so.1")
 
 
 @pytest.fixture(scope="module")
@@ -99,10 +102,186 @@ def test_a_missing_or_old_library(name, monkeypatch):
     class Old:
         abs_path = f"/usr/lib/lib{name}.so.11"
 
+    monkeypatch.setattr(_libraries, "_load_beside_another", lambda name: None)
     for load in (missing, lambda name: Old):
         monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", load)
         with pytest.raises(ga.DeviceError, match=rf"{name}.*pip install 'gpuarr\[cuda\]'"):
             _libraries.find_library.__wrapped__(name)
+
+
+CUDA_12 = {"nvrtc": 12, "cublas": 12, "cusparse": 12, "cusolver": 11, "cufft": 11}
+DESCRIPTOR_FUNCTIONS = ["CreateMatDescr", "DestroyMatDescr"] + [
+    f"{verb}Mat{field}"
+    for verb in ("Get", "Set")
+    for field in ("DiagType", "FillMode", "IndexBase", "Type")
+]
+
+
+def test_cuda_13_s_libraries_load_beside_those_of_cuda_12(tmp_path):
+    for name, ending in CUDA_12.items():
+        soname = f"lib{name}.so.{ending}"
+        source = f"int {name}GetProperty(int which, int *n) {{ return *n = which ? 5 : 12, 0; }}"
+        source += "int nvrtcVersion(void) { return 1; } int nvrtcCreateProgram(void) { return 1; }"
+        # All that CUDA 13's cuSOLVER needs of whichever cuSPARSE was loaded first.
+        for function in DESCRIPTOR_FUNCTIONS if name == "cusparse" else ():
+            source += f"void cusparse{function}(void) {{}}"
+        script = tmp_path / "versions"
+        script.write_text(f"{soname} {{ global: *; }};")
+        compile_library(source, tmp_path / soname, f"-Wl,--version-script={script}")
+    program = """
+import ctypes, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).glob("lib*"):
+    ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+from gpuarr import _core, _libraries
+paths = {name: _libraries.find_library(name) for name in _libraries.SONAMES}
+assert not any(sys.argv[1] in path for path in paths.values()), paths
+assert _libraries.library_version("cusparse", paths["cusparse"]) >= (12, 6)
+assert _core.nvrtc_version()[0] == 13
+assert _core.nvrtc_compile("__global__ void nothing() {}", 90)
+"""
+    done = run_python("-c", program, tmp_path, GPUARR_DEVICE="cpu")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [("capability", 70, "7.0, and CUDA 13 needs 7.5"), ("has_pools", 0, "no memory pools")],
+)
+def test_a_gpu_that_cannot_be_used(driver, name, value, cause):
+    program = f"variable({name!r}).value = {value}; print(message(lambda: ga.ones(3)))"
+    assert cause in with_driver(driver, program)
+
+
+def test_a_gpu_without_concurrent_managed_access(driver):
+    with_driver(
+        driver,
+        """
+        variable("shares_unified_memory").value = 0
+        assert "concurrent managed access" in message(lambda: ga.empty(3, memory="unified"))
+        assert ga.to_device(np.ones(3), memory="pinned").tolist() == [1, 1, 1]
+        """,
+    )
+
+
+def test_listing_gpus_starts_none_and_a_full_one_is_left_alone(driver):
+    with_driver(
+        driver,
+        """
+        variable("gpus").value, variable("full").value = 4, 0b0010
+        found = ga.devices()
+        assert found == ["cuda:0", "cuda:1", "cuda:2", "cuda:3", "cpu"]
+        assert all(ga._core.describe_gpu(gpu)["architecture"] == 90 for gpu in found[:4])
+        assert variable("opened").value == 0
+        message(lambda: ga.empty(3, device=found[1]), ga.OutOfMemoryError)
+        with found[2], ga.Stream(found[3]):
+            assert ga.empty(3).device == "cuda:2"
+        assert variable("opened").value == 0b1100
+        """,
+    )
+
+
+@pytest.mark.parametrize("theirs", [-1, 0, 1])
+def test_work_on_one_gpu_does_not_move_other_libraries(driver, theirs):
+    with_driver(
+        driver,
+        f"""
+        variable("gpus").value = 4
+        library.cuCtxSetCurrent(ctypes.c_long({theirs + 1}))
+        x = ga.to_device(np.ones(3), "cuda:2")
+        (x + x).to_host()
+        del x
+        ga.synchronize()
+        assert library.current_gpu() == {theirs}
+        """,
+    )
+
+
+def test_another_library_s_array_is_taken_on_its_own_gpu(driver):
+    with_driver(
+        driver,
+        """
+        import contextlib, types
+        variable("gpus").value = 4
+        library.cuCtxSetCurrent(ctypes.c_long(1))
+        source = ga.empty(3, device="cuda:2")
+
+        class Foreign:
+            device, current = 2, library.current_gpu
+            def __dlpack_device__(self):
+                return 2, self.device
+            def __dlpack__(self, **options):
+                assert type(self).current() == self.device
+                return source.__dlpack__(**options)
+
+        class Tensor(Foreign):
+            current = lambda: entered[-1]
+
+        @contextlib.contextmanager
+        def device(number):
+            entered.append(number)
+            yield
+            entered.pop()
+
+        class Empty(Foreign):
+            __cuda_array_interface__ = dict(shape=(0,), typestr="<f4", data=(0, False), stream=1)
+
+        entered, space = [0], types.SimpleNamespace
+        sys.modules["torch"] = space(Tensor=Tensor, cuda=space(device=device))
+        for x in (ga.from_dlpack(Foreign()), ga.from_dlpack(Tensor()), ga.asarray(Empty())):
+            assert x.device == "cuda:2"
+        assert (library.current_gpu(), entered) == (0, [0])
+        """,
+    )
+
+
+@pytest.mark.parametrize("export", ["x.__dlpack__()", "x.__cuda_array_interface__"])
+def test_an_export_opens_the_pool_to_the_gpus_that_can_reach_it(driver, export):
+    with_driver(
+        driver,
+        f"""
+        variable("gpus").value = 4
+        x = ga.empty(3, device="cuda:1")
+        assert variable("peers").value == 0
+        {export}
+        assert variable("peers").value == 0b0101
+        """,
+    )
+
+
+def test_a_refused_allocation_leaves_the_pool_empty(driver):
+    with_driver(
+        driver,
+        """
+        message(lambda: ga.empty(2**31, "u1"), ga.OutOfMemoryError)
+        assert ga.memory_info()["reserved"] == 0
+        """,
+    )
+
+
+def test_destructors_do_not_wait_and_what_they_leave_does_not_pile_up(driver):
+    with_driver(
+        driver,
+        """
+        waits, blocks = variable("waits"), variable("host_blocks")
+        in_use = variable("in_use", ctypes.c_long)
+        x = ga.empty(3)
+        before = blocks.value, in_use.value
+        for collect in (ga.synchronize, x.to_host, ga.free_cached_memory):
+            doomed = [ga.empty(2**22, "u1", memory=m) for m in ("pinned", "unified", "device")]
+            doomed += [doomed[-1].data.ptr, ga.empty(2**22, "u1").__dlpack__(stream=2)]
+            waited = waits.value
+            del doomed
+            assert waits.value == waited
+            collect()
+            assert (blocks.value, in_use.value) == before
+        for _ in range(9):
+            ga.empty(3, memory="pinned")
+            assert blocks.value == before[0] + 1
+        for _ in range(9):
+            ga.empty(2**22, "u1").data.ptr
+            assert in_use.value == before[1] + 2**22
+        """,
+    )
 
 
 def test_cached_blocks_make_way_for_arrays_kernels_and_scratch(driver):

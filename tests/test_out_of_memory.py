@@ -145,10 +145,108 @@ def test_garbage_and_plans_make_way(room):
     assert ga.empty(spare, "u1").size == spare
 
 
-@pytest.mark.skipif(
+BIG = np.arange(2**17, dtype="f8")
+
+REMNANTS = {
+    "a small copy": lambda big: big[:10].copy(),
+    "a sample": lambda big: big[::1000] * 2,
+    "a mask": lambda big: big > 5,
+    "a gather": lambda big: big[[3, 1, 4]],
+    "a difference": lambda big: (big[1:] - big[:-1]).astype("f2"),
+    "a broadcast too big to store": lambda big: big[7:1007, None] - big[1000:0:-1],
+}
+
+
+@pytest.mark.parametrize("name", REMNANTS)
+def test_memory_that_only_a_pending_array_keeps_makes_way(name, room):
+    room(BIG.nbytes * 3 // 2)
+    remnant = REMNANTS[name](ga.to_device(BIG))
+    assert remnant._pending
+    again = ga.to_device(BIG)
+    ga.set_memory_limit(None)
+    assert_same([remnant, again], [REMNANTS[name](BIG), BIG])
+
+
+def test_reclaiming_stores_nothing_that_would_take_more_than_it_frees(room):
+    room(BIG.nbytes * 4)
+    big = ga.to_device(BIG)
+    remnants = [big[k : k + len(BIG) // 2] + 1 for k in range(3)]
+    del big
+    before = ga.memory_info()["in_use"]
+    with pytest.raises(ga.OutOfMemoryError):
+        ga.empty(BIG.nbytes * 4, "u1")
+    assert ga.memory_info()["in_use"] == before
+    assert_same(remnants[2], BIG[2 : 2 + len(BIG) // 2] + 1)
+
+
+@pytest.mark.parametrize(
+    "make_huge",
+    [
+        lambda: ga.zeros(2**40),
+        lambda: (a := ga.to_device(BIG))[:, None] - a,
+        lambda: ga.broadcast_to(ga.to_device(BIG[:1]), 2**40) + 1,
+    ],
+)
+def test_a_huge_pending_array_does_not_lift_the_cap_on_dead_memory(make_huge):
+    huge, before, kept = make_huge(), ga.counters()["bytes_in_use"], []
+    for _ in range(12):
+        kept.append(ga.empty(before + 2**25, "u1")[:10].copy())
+    assert ga.counters()["bytes_in_use"] - before <= 4 * (before + 2**25)
+    assert huge._pending
+
+
+WRITES = {
+    "operator": lambda xp, a: a.__iadd__(1),
+    "slice": lambda xp, a: assign(a, slice(5, 9), 0),
+    "reversal": lambda xp, a: assign(a, ..., a[::-1]),
+    "scatter": lambda xp, a: assign(a, xp.arange(9) * 2, 0),
+    "sort": lambda xp, a: a[::-1].sort(),
+}
+BROADCASTS = {
+    "outer": lambda xp, a: a[:, None] - a,
+    "strided": lambda xp, a: a[:2:-3, None] * a[1:],
+    "gather": lambda xp, a: a[(xp.arange(1000)[:, None] + xp.arange(1000)) % 1000],
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("broadcast", BROADCASTS)
+def test_a_write_copies_the_input_of_a_value_too_big_to_store(broadcast, write, room):
+    host = BIG[:1000].astype("i4")
+    a = ga.to_device(host)
+    got, want = BROADCASTS[broadcast](ga, a), BROADCASTS[broadcast](np, host)
+    room(host.nbytes * 10)
+    WRITES[write](ga, a)
+    WRITES[write](np, host)
+    assert_same([a, got.max(1)], [host, want.max(1)])
+    ga.set_memory_limit(None)
+    assert_same(got, want)
+
+
+def test_a_late_error_names_the_pending_array_s_shape(room):
+    room(2**20)
+    with pytest.raises(ga.OutOfMemoryError, match=r"48000000 bytes.*pending.*\(2000, 3000\)"):
+        ga.ones((2000, 3000))[0]
+
+
+needs_a_whole_gpu = pytest.mark.skipif(
     ga.Device().type == "cpu" or "PYTEST_XDIST_WORKER" in os.environ,
     reason="needs a GPU to itself",
 )
+
+
+@needs_a_whole_gpu
+def test_a_refused_allocation_leaves_the_gpu_to_others():
+    ga.free_cached_memory()
+    before = ga.memory_info()
+    with pytest.raises(ga.OutOfMemoryError):
+        ga.empty(before["free"] + 2**28, "u1")
+    after = ga.memory_info()
+    assert after["reserved"] <= before["reserved"]
+    assert after["free"] > before["free"] // 2
+
+
+@needs_a_whole_gpu
 def test_a_gpu_that_is_really_full():
     ours, theirs, ballast = State(ga), State(np), []
     for nbytes in (2**32, 2**28, 2**24, 2**21, 2**12):

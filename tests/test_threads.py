@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+import itertools
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 import scipy.sparse
-from oracle import assert_same, sample
+from oracle import assert_same, run_python, sample
 from random_programs import BRIEF, run_program
 
 import gpuarr as ga
+from gpuarr import _core
 
 THREADS = 8
 
@@ -78,6 +81,123 @@ def test_no_update_of_a_shared_array_is_lost():
 
     assert in_threads(work) == [list(range(0, 7500, 300))] * THREADS
     assert_same(total, np.full(300, THREADS * 25 * 3, "i4"))
+
+
+def test_no_update_is_lost_while_kernels_are_compiled(tmp_path):
+    program = """
+import threading, numpy as np, gpuarr as ga
+c = ga.to_device(np.zeros(1000, "i2"))
+def work():
+    with ga.Stream():
+        for _ in range(200):
+            ga.add(c, 1, out=c)
+            s = c + 0
+threads = [threading.Thread(target=work) for _ in range(8)]
+for step in (threading.Thread.start, threading.Thread.join):
+    for thread in threads:
+        step(thread)
+print(set(c.tolist()))
+"""
+    done = run_python("-c", program, GPUARR_CACHE_DIR=tmp_path)
+    assert done.stdout == "{1600}\n", done.stderr
+
+
+def assign(target, index, value):
+    target[index] = value
+
+
+# Each reads x and writes it. A write between the two would be lost.
+UPDATES = {
+    "ufunc": lambda xp, x: xp.multiply(x, 2, out=x),
+    "operator": lambda xp, x: x.__imul__(x.T),
+    "masked ufunc": lambda xp, x: xp.negative(x, out=x, where=xp.eye(4, dtype=bool)),
+    "two outputs": lambda xp, x: xp.divmod(x[:2], 3, out=(x[:2], x[2:])),
+    "checked exponents": lambda xp, x: xp.power(x, xp.full(4, 2), out=x),
+    "assignment": lambda xp, x: assign(x, ..., x.T),
+    "product": lambda xp, x: xp.matmul(x, x, out=x),
+    "reduction": lambda xp, x: xp.add.reduce(x, 0, out=x[0]),
+    "accumulate": lambda xp, x: xp.add.accumulate(x, 0, out=x),
+    "cumsum": lambda xp, x: xp.cumsum(x, 0, out=x),
+    "at": lambda xp, x: xp.floor_divide.at(x, xp.arange(4) // 2, 2),
+    "reduceat": lambda xp, x: xp.add.reduceat(x, [0, 2], out=x[:2]),
+    "masked assignment": lambda xp, x: assign(x, xp.eye(4, dtype=bool), 0),
+    "copyto": lambda xp, x: xp.copyto(x, 0, where=xp.eye(4, dtype=bool)),
+    "sort": lambda xp, x: x.sort(0),
+    "partition": lambda xp, x: x[:2].partition(0, 0),
+}
+
+
+def while_reclaiming(nth, switch, call):
+    """The nth allocation fails, and `switch` runs as the hook that reclaims memory."""
+    with mock.patch.dict(_core.hooks, reclaim_memory=switch):
+        _core.feign_shortage(nth, 1)
+        try:
+            call()
+        finally:
+            _core.feign_shortage(0, 0)
+
+
+def between_statements(nth, switch, call):
+    """`switch` runs as the nth of the core's functions returns to Python."""
+    returns = itertools.count()
+
+    def observe(frame, event, function):
+        is_core = event == "c_return" and getattr(function, "__self__", None) is _core
+        if is_core and next(returns) == nth:
+            switch()
+
+    sys.setprofile(observe)
+    try:
+        call()
+    finally:
+        sys.setprofile(None)
+
+
+@pytest.mark.parametrize("name", UPDATES)
+def test_a_call_reads_and_writes_as_one_when_it_lets_another_thread_run(name):
+    host = (np.arange(16).reshape(4, 4) * 7 + 9) % 16
+    first, last = host.copy(), host + 100
+    for outcome in (first, last):
+        UPDATES[name](np, outcome)
+
+    def with_a_rival(interrupted, nth):
+        x = ga.to_device(host)
+        reader = x + 0  # the write must first store it, which takes memory
+        rival = threading.Thread(target=lambda: ga.add(x, 100, out=x))
+
+        def switch():
+            rival.start()
+            rival.join(0.005)
+
+        interrupted(nth, switch, lambda: UPDATES[name](ga, x))
+        if rival.ident is None:
+            return False
+        rival.join()
+        assert x.tolist() in ((first + 100).tolist(), last.tolist())
+        assert_same(reader, host)
+        return True
+
+    switches = [
+        next(nth for nth in itertools.count() if not with_a_rival(interrupted, nth))
+        for interrupted in (while_reclaiming, between_statements)
+    ]
+    assert switches[0] > 0
+
+
+def test_a_forked_child_does_not_wait_for_a_thread_that_it_lacks():
+    program = """
+import os, signal, threading, gpuarr as ga
+x, inside, done = ga.zeros(3), threading.Event(), threading.Event()
+threading.Thread(target=ga._core.update, args=(x, lambda: (inside.set(), done.wait()))).start()
+inside.wait()
+if os.fork() == 0:
+    signal.alarm(20)
+    x += 1
+    os._exit(int(x.sum()))
+done.set()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python("-c", program, GPUARR_DEVICE="cpu").stdout == "3\n"
 
 
 INDEX_USERS = {

@@ -71,6 +71,8 @@ int ga_device_out_of_room(ga_device *device, size_t nbytes, bool *tried) {
         if (ga_discard(ga_call_hook("reclaim_memory", "()")) < 0) return -1;
         return device->methods->free_cached(device) < 0 ? -1 : GA_RETRY;
     }
+    // A refused allocation leaves in the pool all that it had gathered, which may be the whole GPU.
+    if (device->methods->free_cached(device) < 0) return -1;
     size_t available, total, reserved;
     if (device->methods->memory_info(device, &available, &total, &reserved) < 0) return -1;
     if (device->memory_limit)

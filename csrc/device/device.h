@@ -98,9 +98,10 @@ static inline ga_dtype ga_quotient_dtype(const ga_task *task) {
 typedef struct ga_device ga_device;
 
 typedef struct {
-    // Sets *data to NULL, with no exception, when there is no room. Keeps the GIL.
+    // Sets *data to NULL, with no exception, when there is no room. Keeps the GIL, except for
+    // pinned and unified memory.
     int (*allocate)(ga_device *, size_t nbytes, ga_memory memory, void **data);
-    // Work already queued may still use the memory.
+    // Work already queued may still use the memory. Never waits.
     void (*release)(ga_device *, void *data, size_t nbytes, ga_memory memory);
     // Keeps the GIL, unless it gives GA_RETRY.
     int (*run)(ga_device *, const ga_task *task);
@@ -114,6 +115,16 @@ typedef struct {
     int (*wait_for)(ga_device *, const ga_view *view);
     int (*free_cached)(ga_device *);
     int (*memory_info)(ga_device *, size_t *available, size_t *total, size_t *reserved);
+
+    // Only a GPU has these, for memory that other libraries' streams use.
+    // Comes before its memory is handed out. Keeps the GIL.
+    int (*prepare_export)(ga_device *);
+    // A consumer has let go, but may have left work queued. All later work and reuse of memory
+    // will come after that. Never waits.
+    void (*follow_consumers)(ga_device *);
+    // Waits without the GIL for gpuarr's work, and for that of `consumers` too if asked. It fails
+    // only once the context is gone, which the next call reports.
+    void (*wait_in_destructor)(ga_device *, bool consumers);
 } ga_device_methods;
 
 struct ga_device {
@@ -152,8 +163,9 @@ extern ga_shortage ga_feigned_shortage;
 // Counts the bytes, and obeys the limit. Sets *data to NULL, with no exception, if out of room.
 int ga_device_allocate(ga_device *device, size_t nbytes, ga_memory memory, void **data);
 void ga_device_release(ga_device *device, void *data, size_t nbytes, ga_memory memory);
-// The ladder for a failed allocation. The first time (*tried is false) it collects garbage, drops
-// caches and gives GA_RETRY. The second time it raises OutOfMemoryError.
+// The ladder for a failed allocation. The first time (*tried is false) it drops caches, collects
+// garbage, releases orphans and gives GA_RETRY. The second time it raises OutOfMemoryError. Both
+// may run other threads.
 int ga_device_out_of_room(ga_device *device, size_t nbytes, bool *tried);
 
 #endif

@@ -34,14 +34,4 @@ int ga_array_new(ga_array *array, ga_device *device, const ga_view *form, ga_mem
 int ga_array_view(ga_array *array, const ga_array *source, const ga_view *view);
 void ga_array_clear(ga_array *array);
 
-// Evaluates `source`, and gives a dense array of its values: a view of it if `order` allows, and
-// otherwise a copy. `order` is 'C', 'F' or 'K'.
-int ga_array_dense(ga_array *array, ga_array *source, ga_dtype dtype, char order);
-
-// One bulk copy. `host` is dense; a download's has the array's dtype and shape.
-int ga_upload(ga_array *array, ga_device *device, const ga_view *host, ga_memory memory);
-int ga_download(ga_array *array, const ga_view *host);
-// For an array of one element.
-int ga_download_scalar(ga_array *array, ga_scalar *scalar);
-
 #endif

@@ -1,15 +1,17 @@
 #include "lazy/buffer.h"
 
-#include "device/cuda/cuda.h"
-
 ga_link *ga_orphans;
-int64_t ga_orphan_bytes;
+int64_t ga_orphan_bytes, ga_spared_orphan_bytes;
+_Thread_local bool ga_releasing_orphans;
 
 int ga_buffer_new(ga_buffer **buffer, ga_device *device, size_t nbytes, ga_memory memory,
                   bool *tried) {
     void *data;
     if (ga_device_allocate(device, nbytes, memory, &data) < 0) return -1;
-    if (!data) return ga_device_out_of_room(device, nbytes, tried);
+    if (!data) {
+        *tried |= ga_releasing_orphans;
+        return ga_device_out_of_room(device, nbytes, tried);
+    }
     *buffer = PyMem_Malloc(sizeof **buffer);
     if (!*buffer) {
         ga_device_release(device, data, nbytes, memory);
@@ -36,9 +38,16 @@ int ga_buffer_borrow(ga_buffer **buffer, ga_device *device, char *data, size_t n
 }
 
 static void destroy(ga_buffer *buffer) {
-    if (buffer->address_exported) ga_gpu_outwait_consumers(buffer->device, true);
-    if (buffer->give_back) buffer->give_back(buffer->loan);
-    else ga_device_release(buffer->device, buffer->data, buffer->nbytes, buffer->memory);
+    ga_device *device = buffer->device;
+    if (buffer->address_exported) device->methods->follow_consumers(device);
+    if (buffer->give_back) {
+        // The owner may reuse the memory on any stream.
+        if (ga_is_gpu(device))
+            device->methods->wait_in_destructor(device, buffer->has_had_consumers);
+        buffer->give_back(buffer->loan);
+    } else {
+        ga_device_release(device, buffer->data, buffer->nbytes, buffer->memory);
+    }
     PyMem_Free(buffer);
 }
 
@@ -52,10 +61,16 @@ void ga_buffer_drop_array(ga_buffer *buffer) {
     }
 }
 
+void ga_buffer_adopt(ga_buffer *orphan) {
+    ga_list_remove(&orphan->orphan);
+    ga_orphan_bytes -= (int64_t)orphan->nbytes;
+    ga_spared_orphan_bytes = ga_min(ga_spared_orphan_bytes, ga_orphan_bytes);
+    orphan->arrays = 1;
+}
+
 void ga_buffer_drop_reader(ga_buffer *buffer, ga_link *reader) {
     ga_list_remove(reader);
     if (buffer->arrays > 0 || buffer->readers) return;
-    ga_list_remove(&buffer->orphan);
-    ga_orphan_bytes -= (int64_t)buffer->nbytes;
+    ga_buffer_adopt(buffer);
     destroy(buffer);
 }

@@ -11,8 +11,9 @@ typedef struct {
     size_t nbytes;
     ga_memory memory;
     int64_t arrays;
-    int64_t exports;       // while positive, outside code may read or write it at any time
-    bool address_exported; // which is one export that never ends
+    int64_t exports;        // while positive, outside code may read or write it at any time
+    bool address_exported;  // which is one export that never ends
+    bool has_had_consumers; // on streams that gpuarr does not follow
     uint64_t writes;
     ga_link *readers;
     ga_link orphan;
@@ -22,7 +23,10 @@ typedef struct {
 } ga_buffer;
 
 extern ga_link *ga_orphans;
-extern int64_t ga_orphan_bytes;
+// The bytes of all orphans, and of those that the last attempt to release them left.
+extern int64_t ga_orphan_bytes, ga_spared_orphan_bytes;
+// While this thread does that, an allocation that fails has nothing more to reclaim.
+extern _Thread_local bool ga_releasing_orphans;
 
 // The caller counts as one array. Gives GA_RETRY once, through `tried`, if memory is short.
 int ga_buffer_new(ga_buffer **buffer, ga_device *device, size_t nbytes, ga_memory memory,
@@ -32,6 +36,8 @@ int ga_buffer_new(ga_buffer **buffer, ga_device *device, size_t nbytes, ga_memor
 int ga_buffer_borrow(ga_buffer **buffer, ga_device *device, char *data, size_t nbytes,
                      ga_memory memory, void (*give_back)(void *loan), void *loan);
 void ga_buffer_drop_array(ga_buffer *buffer);
+// Ends its being an orphan. The caller counts as one array.
+void ga_buffer_adopt(ga_buffer *orphan);
 void ga_buffer_drop_reader(ga_buffer *buffer, ga_link *reader);
 
 // Two buffers can hold the same bytes only if memory went out and was borrowed, or was borrowed

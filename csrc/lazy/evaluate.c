@@ -39,6 +39,22 @@ static void store_linked(ga_map *map) {
 #undef VISIT
 }
 
+// The error comes later than the line that made the array, so it says which array that is.
+static void name_pending_array(const ga_view *view) {
+    if (!PyErr_ExceptionMatches(ga_OutOfMemoryError)) return;
+    PyObject *type, *cause, *traceback;
+    PyErr_Fetch(&type, &cause, &traceback);
+    PyObject *shape = ga_integer_tuple(view->shape, view->ndim);
+    if (shape)
+        PyErr_Format(
+            type, "%S. The bytes are for a pending array of shape %S, which had to be stored now",
+            cause, shape);
+    Py_XDECREF(shape);
+    Py_DECREF(type);
+    Py_XDECREF(cause);
+    Py_XDECREF(traceback);
+}
+
 int ga_map_launch(ga_map *map) {
     ga_task *task = &map->lowering.task;
     const ga_view **outputs = task->operands + task->input_count;
@@ -50,8 +66,12 @@ int ga_map_launch(ga_map *map) {
     int made = 0, status = 0;
     while (status == 0 && made < map->stored_count) {
         views[made] = map->stored[made]->view;
+        // Another thread may evaluate and drop the node while memory is reclaimed.
+        ga_node *node = ga_node_retain(map->stored[made]);
         status = ga_buffer_new(&buffers[made], map->device, ga_nbytes(&views[made]),
                                GA_MEMORY_DEVICE, &map->tried_reclaiming);
+        if (status < 0) name_pending_array(&node->view);
+        ga_node_release(node);
         if (status != 0) break;
         views[made].data = buffers[made]->data;
         outputs[made] = &views[made];
@@ -156,30 +176,5 @@ int ga_evaluate_everything(void) {
         ga_node *node = GA_OWNER(ga_held_ops, ga_node, link);
         if (ga_evaluate_node(node, node->holder->device) < 0 || PyErr_CheckSignals() < 0) return -1;
     }
-    return 0;
-}
-
-int ga_evaluate_holder_of(ga_node *node, ga_device *device) {
-    while (!node->holder && node->users) node = ga_user_at(node->users);
-    return ga_evaluate_node(node, device);
-}
-
-// A reader with no user belongs to a call in progress.
-static ga_node *user_of_an_orphan(ga_device **device) {
-    for (ga_link *orphan = ga_orphans; orphan; orphan = orphan->next) {
-        ga_buffer *buffer = GA_OWNER(orphan, ga_buffer, orphan);
-        *device = buffer->device;
-        for (ga_link *link = buffer->readers; link; link = link->next) {
-            ga_node *reader = GA_OWNER(link, ga_node, link);
-            if (reader->users) return ga_user_at(reader->users);
-        }
-    }
-    return NULL;
-}
-
-int ga_evaluate_orphans(void) {
-    ga_device *device;
-    for (ga_node *user; (user = user_of_an_orphan(&device));)
-        if (ga_evaluate_holder_of(user, device) < 0) return -1;
     return 0;
 }

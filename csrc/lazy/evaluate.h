@@ -16,9 +16,6 @@ static inline int ga_evaluate(ga_array *array) {
 // Arrays of one shape share a launch, linked or not.
 int ga_evaluate_together(ga_array *const *arrays, int count);
 int ga_evaluate_everything(void);
-// Evaluates the nearest value above the node that something holds.
-int ga_evaluate_holder_of(ga_node *node, ga_device *device);
-int ga_evaluate_orphans(void);
 // Evaluates all below the node, an op a launch, and gives GA_RETRY.
 int ga_evaluate_operands_in_steps(ga_node *node, ga_device *device);
 

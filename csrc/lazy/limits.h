@@ -13,6 +13,9 @@ enum {
     GA_LINKED_SEARCH = 160,
     // Memory that only pending values keep alive is tolerated up to this, or the live arrays' size.
     GA_ORPHAN_BYTES = 64 << 20,
+    // A pending value over this many times as large as what it reads is given a copy of that, in
+    // place of being stored, when the input is written or dies.
+    GA_COPIED_RATIO = 2,
     // Readers of other parts of a buffer that a write passes over before it evaluates them too.
     GA_SPARED_READERS = 64,
     // A reduction may be nested in later work if its axis and its rank are within these.

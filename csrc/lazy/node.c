@@ -1,7 +1,9 @@
 #include "lazy/node.h"
 
+#include "base/counters.h"
+
 ga_link *ga_held_ops;
-double ga_pending_bytes;
+int64_t ga_orphan_allowance;
 uint64_t ga_last_mark;
 
 // A chain of ops frees its nodes all at once, and the next one takes as many.
@@ -107,12 +109,14 @@ void ga_node_hold(ga_array *array, ga_node *node) {
     array->node = node;
     node->holder = array;
     ga_list_push(&ga_held_ops, &node->link);
-    ga_pending_bytes += (double)ga_nbytes(&node->view);
+    const int64_t elements = ga_min(ga_size(&node->view), node->largest_input);
+    node->allowance = ga_min(elements * ga_itemsize(node->view.dtype), ga_counters.bytes_in_use);
+    ga_orphan_allowance += node->allowance;
 }
 
 static void leave_held_ops(ga_node *node) {
     ga_list_remove(&node->link);
-    ga_pending_bytes = ga_held_ops ? ga_pending_bytes - (double)ga_nbytes(&node->view) : 0;
+    ga_orphan_allowance -= node->allowance;
 }
 
 void ga_node_let_go(ga_array *array) {
@@ -148,4 +152,12 @@ void ga_node_become_copy(ga_node *node, ga_node *load) {
     node->op = GA_OP_CAST;
     node->loop = node->view.dtype;
     ga_node_set_operands(node, &load);
+}
+
+void ga_node_move(ga_node *reader, ga_buffer *buffer, char *data) {
+    if (reader->holder) ga_node_let_go(reader->holder);
+    ga_buffer_drop_reader(reader->buffer, &reader->link);
+    reader->view.data = data;
+    start_reading(reader, buffer);
+    ga_buffer_drop_array(buffer);
 }

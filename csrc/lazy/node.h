@@ -23,6 +23,7 @@ struct ga_node {
     int own_ops;  // what it counts for towards the cap: 1, or more for a nested reduction
     ga_view view; // a leaf's operand, or the form in which an op would be stored
     ga_array *holder;
+    int64_t allowance; // a held op's part of ga_orphan_allowance
     ga_link *users;
     ga_link link;      // among its buffer's readers, or among the held ops
     ga_buffer *buffer; // of a load or an address
@@ -43,9 +44,11 @@ struct ga_node {
     ga_axis_storage axes;
 };
 
-// The ops that an array holds, and their bytes.
+// The ops that an array holds.
 extern ga_link *ga_held_ops;
-extern double ga_pending_bytes;
+// The bytes of orphans that those may keep alive beyond the cap, since storing them would take as
+// much. Each counts for no more than it reads, so that a huge broadcast does not lift the cap.
+extern int64_t ga_orphan_allowance;
 
 // These give a new reference.
 ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view);
@@ -69,6 +72,9 @@ void ga_node_let_go(ga_array *array);
 void ga_node_become_load(ga_node *node, ga_buffer *buffer);
 // The op's value is now that of `load`. Takes over the reference to it.
 void ga_node_become_copy(ga_node *node, ga_node *load);
+// The reader's elements now lie at `data` in the buffer, for its users. The array that it was made
+// for stays where it is. Takes over the buffer's one array count.
+void ga_node_move(ga_node *reader, ga_buffer *buffer, char *data);
 
 // It also moves on when a node changes, so a search whose mark is the last may be carried on.
 extern uint64_t ga_last_mark;

@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "lazy/evaluate.h"
+#include "lazy/readers.h"
 
 static void *fail_to_broadcast(const ga_view *const *views, int last) {
     for (int i = 0; i < last; i++) {
@@ -111,15 +112,14 @@ static graph_size size_with(const ga_value *operands, int arity) {
 }
 
 static bool too_many_orphans(void) {
-    return ga_orphan_bytes > GA_ORPHAN_BYTES &&
-           (double)ga_orphan_bytes >
-               (double)(ga_counters.bytes_in_use - ga_orphan_bytes) + ga_pending_bytes;
+    return ga_orphan_bytes - ga_spared_orphan_bytes > GA_ORPHAN_BYTES &&
+           ga_orphan_bytes > ga_counters.bytes_in_use - ga_orphan_bytes + ga_orphan_allowance;
 }
 
 // All evaluation comes before any new node, so no other thread sees a half-built graph.
 static int settle_operands(int64_t elements, ga_op op, const ga_value *operands, graph_size *size) {
     const int arity = ga_ops[op].arity;
-    if (too_many_orphans() && ga_evaluate_orphans() < 0) return -1;
+    if (too_many_orphans() && ga_release_orphans() < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array)) continue;
@@ -187,4 +187,20 @@ int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
     ga_draft draft;
     const ga_view *form = ga_common_form(&draft, views, count, ga_result_dtype(op, loop), 'K');
     return form ? ga_record(result, device, form, op, loop, operands) : -1;
+}
+
+int ga_array_copy(ga_array *array, ga_array *source, const ga_view *form) {
+    if (ga_record_cast(array, source->device, form, ga_array_value(source)) < 0) return -1;
+    return ga_evaluate(array);
+}
+
+int ga_array_dense(ga_array *array, ga_array *source, ga_dtype dtype, char order) {
+    const ga_view *view = &source->view;
+    if (view->dtype == dtype &&
+        (order == 'K' ? ga_is_dense(view) : ga_is_contiguous(view, order))) {
+        if (ga_evaluate(source) < 0) return -1;
+        if (ga_is_aligned(view, ga_itemsize(dtype))) return ga_array_view(array, source, view);
+    }
+    ga_draft draft;
+    return ga_array_copy(array, source, ga_form_like(&draft, view, dtype, order));
 }

@@ -35,4 +35,10 @@ int ga_record_cast(ga_array *result, ga_device *device, const ga_view *form, ga_
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
              const ga_value *operands);
 
+// A stored copy of `source`, in that form.
+int ga_array_copy(ga_array *array, ga_array *source, const ga_view *form);
+// Evaluates `source`, and gives a dense array of its values: a view of it if `order` allows, and
+// otherwise a copy. `order` is 'C', 'F' or 'K'.
+int ga_array_dense(ga_array *array, ga_array *source, ga_dtype dtype, char order);
+
 #endif

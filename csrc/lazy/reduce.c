@@ -3,6 +3,7 @@
 #include "lazy/budget.h"
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
+#include "lazy/transfer.h"
 
 int64_t ga_size_along(const ga_view *view, uint64_t axes) {
     int64_t size = 1;

@@ -3,8 +3,10 @@
 #include "base/counters.h"
 #include "base/overlap.h"
 #include "lazy/budget.h"
+#include "lazy/claims.h"
 #include "lazy/evaluate.h"
 #include "lazy/facts.h"
+#include "lazy/readers.h"
 
 // Steps through the readers that a write to `target` would disturb.
 typedef struct {
@@ -26,15 +28,23 @@ static ga_node *next_reader(reader_search *search) {
     return NULL;
 }
 
-int ga_write_barrier(ga_array *array) {
+static int free_readers(ga_array *array) {
     if (ga_evaluate(array) < 0) return -1;
     for (;;) {
         ga_node *reader = next_reader(&(reader_search){array, array->buffer->readers, 0});
         if (!reader) break;
-        if (ga_evaluate_holder_of(ga_user_at(reader->users), array->device) < 0) return -1;
+        if (ga_free_from_reader(ga_user_at(reader->users), reader) < 0) return -1;
     }
     array->buffer->writes++;
     return 0;
+}
+
+int ga_write_barrier(ga_array *array) {
+    ga_claim *claim;
+    if (ga_claim_begin(&claim, &array, 1, 1) < 0) return -1;
+    const int status = free_readers(array);
+    ga_claim_end(claim);
+    return status;
 }
 
 typedef struct {
@@ -45,22 +55,22 @@ typedef struct {
     bool climbed[GA_MAX_LOWERED];
 } store;
 
-static int evaluate_and_retry(ga_node *node, ga_device *device) {
-    return ga_evaluate_holder_of(node, device) < 0 ? -1 : GA_RETRY;
+static int free_and_retry(ga_node *user, ga_node *reader) {
+    return ga_free_from_reader(user, reader) < 0 ? -1 : GA_RETRY;
 }
 
 // The barrier, for the values above a reader. Those that the store computes anyway are kept as
 // further outputs of its launch.
-static int preserve_users(store *s, const ga_node *node) {
+static int preserve_users(store *s, const ga_node *node, ga_node *reader) {
     for (const ga_link *link = node->users; link; link = link->next) {
         ga_node *user = ga_user_at(link);
-        if (!ga_is_lowered(&s->map.lowering, user)) return evaluate_and_retry(user, s->map.device);
+        if (!ga_is_lowered(&s->map.lowering, user)) return free_and_retry(user, reader);
         if (s->climbed[user->slot]) continue;
         s->climbed[user->slot] = true;
         int status = 0;
-        if (!ga_node_is_held(user)) status = preserve_users(s, user);
+        if (!ga_node_is_held(user)) status = preserve_users(s, user, reader);
         else if (user == s->mirrored) s->mirror_needed = true;
-        else if (!ga_map_store(&s->map, user)) status = evaluate_and_retry(user, s->map.device);
+        else if (!ga_map_store(&s->map, user)) status = free_and_retry(user, reader);
         if (status != 0) return status;
     }
     return 0;
@@ -71,7 +81,7 @@ static int preserve_readers(store *s, const ga_array *target) {
     reader_search search = {target, target->buffer->readers, 0};
     int status = 0;
     for (ga_node *reader; status == 0 && (reader = next_reader(&search));)
-        status = preserve_users(s, reader);
+        status = preserve_users(s, reader, reader);
     return status;
 }
 
@@ -161,10 +171,9 @@ static int transfer(ga_array *target, const ga_array *source) {
                : 0;
 }
 
-int ga_assign(ga_array *target, ga_value source) {
-    if (ga_size(&target->view) == 0) return 0;
+static int assign(ga_array *target, ga_value source) {
     if (is_transfer(target, source.array))
-        return ga_write_barrier(target) < 0 ? -1 : transfer(target, source.array);
+        return free_readers(target) < 0 ? -1 : transfer(target, source.array);
     ga_array value = {.flags = GA_TRANSIENT};
     ga_draft draft;
     const ga_view *form = ga_is_pending(target)
@@ -184,4 +193,13 @@ int ga_assign(ga_array *target, ga_value source) {
     }
     ga_array_clear(&value);
     return status == 0 && s.map.must_wait ? target->device->methods->wait(target->device) : status;
+}
+
+int ga_assign(ga_array *target, ga_value source) {
+    if (ga_size(&target->view) == 0) return 0;
+    ga_claim *claim;
+    if (ga_claim_begin(&claim, (ga_array *[]){target, source.array}, 2, 1) < 0) return -1;
+    const int status = assign(target, source);
+    ga_claim_end(claim);
+    return status;
 }

@@ -4,8 +4,8 @@
 #define GA_LAZY_STORE_H
 #include "lazy/record.h"
 
-// Evaluates the array, and all that reads its elements. The caller must queue its write before
-// it next releases the GIL.
+// Waits for other threads' claims, evaluates the array, and frees all pending values from its
+// elements. The caller must queue its write before it next releases the GIL.
 int ga_write_barrier(ga_array *array);
 
 // Casts and broadcasts `source` into `target`, as if it had been copied first.

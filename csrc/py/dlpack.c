@@ -34,9 +34,12 @@ typedef struct {
 static void end_export(exported *export) {
     if (!Py_IsInitialized()) return;
     PyGILState_STATE state = PyGILState_Ensure();
-    if (export->on_another_stream)
-        ga_gpu_outwait_consumers(ga_array_of(export->array)->device, false);
-    ga_array_of(export->array)->buffer->exports--;
+    ga_buffer *buffer = ga_array_of(export->array)->buffer;
+    if (export->on_another_stream) {
+        buffer->has_had_consumers = true;
+        buffer->device->methods->follow_consumers(buffer->device);
+    }
+    buffer->exports--;
     Py_DECREF(export->array);
     PyMem_Free(export);
     PyGILState_Release(state);
@@ -80,7 +83,10 @@ static PyObject *export_dlpack(PyObject *module, PyObject *args) {
                           &versioned, &copied, &must_wait))
         return NULL;
     ga_array *array = ga_array_of(object);
-    if (ga_write_barrier(array) < 0) return NULL;
+    ga_device *device = array->device;
+    if (ga_write_barrier(array) < 0 ||
+        (ga_is_gpu(device) && device->methods->prepare_export(device) < 0))
+        return NULL;
     exported *export = PyMem_Malloc(sizeof *export + sizeof(int64_t) * 2 * array->view.ndim);
     if (!export) return PyErr_NoMemory();
     array->buffer->exports++;
@@ -107,15 +113,13 @@ typedef struct {
     ga_dl_legacy *legacy; // one of these two is set
     ga_dl_versioned *versioned;
     const ga_dl_tensor *tensor; // within it
-    ga_device *device;          // once it may have work on the memory
+    ga_device *device;          // once a buffer has taken the loan over
 } loan;
 
 static void give_back(void *argument) {
     loan *taken = argument;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    // The owner may reuse the memory on any stream. If waiting fails, the context is gone.
-    if (taken->device && taken->device->methods->wait(taken->device) < 0) PyErr_Clear();
     if (taken->legacy && taken->legacy->deleter) taken->legacy->deleter(taken->legacy);
     if (taken->versioned && taken->versioned->deleter) taken->versioned->deleter(taken->versioned);
     PyErr_Restore(type, value, traceback);

@@ -12,12 +12,14 @@
         entered < 0 ? -1 : ga_gpu_leave(entered, call);                                            \
     })
 
-// The same, in a destructor. It fails only once the context is gone, which the next call reports.
+// The same, in a destructor, so `call` must not wait. It fails only once the context is gone, which
+// the next call reports.
 #define GA_CLEAN_UP(gpu, call)                                                                     \
     if (Py_IsInitialized()) {                                                                      \
         PyObject *type, *value, *traceback;                                                        \
         PyErr_Fetch(&type, &value, &traceback);                                                    \
-        (void)GA_ON_GPU(gpu, call);                                                                \
+        const int entered = ga_gpu_make_current(gpu);                                              \
+        if (entered >= 0) (void)ga_gpu_leave(entered, call);                                       \
         PyErr_Restore(type, value, traceback);                                                     \
     }
 

@@ -11,38 +11,24 @@ static PyObject *export_address(PyObject *module, PyObject *object) {
     if (!ga_is_gpu(array->device))
         return PyErr_Format(PyExc_ValueError, "%s is not a GPU", array->device->name);
     if (!array->buffer->address_exported) {
-        array->buffer->address_exported = true;
+        if (array->device->methods->prepare_export(array->device) < 0) return NULL;
+        array->buffer->address_exported = array->buffer->has_had_consumers = true;
         array->buffer->exports++;
         if (array->device->methods->wait(array->device) < 0) return NULL;
     }
     return PyLong_FromVoidPtr(array->view.data);
 }
 
-typedef struct {
-    ga_device *device;
-    PyObject *owner;
-} loan;
-
-static void give_back(void *argument) {
-    loan *taken = argument;
-    // The owner may reuse the memory on any stream.
-    GA_CLEAN_UP((ga_gpu *)taken->device, ga_gpu_wait());
-    Py_DECREF(taken->owner);
-    PyMem_Free(taken);
-}
+static void give_back(void *owner) { Py_DECREF(owner); }
 
 static int borrow(ga_array *array, uintptr_t address, int64_t nbytes, PyObject *owner) {
     ga_memory memory;
     ga_device *device = ga_gpu_holding(address, nbytes, &memory);
     const ga_view view = {(char *)address, GA_U8, 1, &nbytes, &(int64_t){1}};
     if (!device || ga_view_keep(&array->view, array->axes, &view) < 0) return -1;
-    loan *taken = PyMem_Malloc(sizeof *taken);
-    if (!taken) return ga_fail_host_memory();
-    if (ga_buffer_borrow(&array->buffer, device, view.data, nbytes, memory, give_back, taken) < 0) {
-        PyMem_Free(taken);
+    if (ga_buffer_borrow(&array->buffer, device, view.data, nbytes, memory, give_back, owner) < 0)
         return -1;
-    }
-    *taken = (loan){device, Py_NewRef(owner)};
+    Py_INCREF(owner);
     array->device = device;
     return 0;
 }
@@ -68,11 +54,21 @@ static PyObject *wait_for_all_libraries(PyObject *module, PyObject *number) {
     return ga_none_unless(GA_ON_GPU(gpu, wait_for_context()));
 }
 
+static PyObject *call_on_gpu(PyObject *module, PyObject *args) {
+    ga_gpu *gpu;
+    PyObject *function, *result = NULL;
+    if (!PyArg_ParseTuple(args, "O&O", ga_gpu_converter, &gpu, &function)) return NULL;
+    if (GA_ON_GPU(gpu, (result = PyObject_CallNoArgs(function)) ? 0 : -1) < 0) Py_CLEAR(result);
+    return result;
+}
+
 PyMethodDef ga_pointer_functions[] = {
     {"export_address", export_address, METH_O, "The array's address, for outside code to keep."},
     {"borrow_bytes", borrow_bytes, METH_VARARGS,
      "borrow_bytes(address, nbytes, owner): a uint8 vector over checked GPU memory."},
     {"wait_for_all_libraries", wait_for_all_libraries, METH_O,
      "Wait for every stream of a GPU, whoever made it."},
+    {"call_on_gpu", call_on_gpu, METH_VARARGS,
+     "call_on_gpu(device, function): calls it with that GPU current for every library."},
     {NULL},
 };

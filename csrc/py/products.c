@@ -2,6 +2,7 @@
 #include "py/ufunc.h"
 
 #include "base/hooks.h"
+#include "lazy/claims.h"
 #include "lazy/reduce.h"
 #include "vendor/matmul.h"
 
@@ -106,9 +107,14 @@ PyObject *ga_matmul_objects(PyObject *a, PyObject *b, const ga_call_options *opt
     if ((out && ga_check_output("matmul", out, &device) < 0) ||
         ga_parse_operands("matmul", (PyObject *[]){a, b}, 2, operands, &device) < 0)
         return NULL;
-    if (!operands[0].value.array || !operands[1].value.array)
+    ga_array *used[] = {out ? ga_array_of(out) : NULL, operands[0].value.array,
+                        operands[1].value.array};
+    ga_claim *claim = NULL;
+    if (!used[1] || !used[2])
         PyErr_Format(PyExc_ValueError, "matmul: an operand is a scalar. Use * for scalars");
-    else if (choose_dtype(operands, options, &dtype) == 0) result = ga_ndarray_new();
+    else if (choose_dtype(operands, options, &dtype) == 0 &&
+             (!out || ga_claim_begin(&claim, used, 3, 1) == 0))
+        result = ga_ndarray_new();
     if (result)
         result = ga_finish_scalar(
             result, multiply(ga_array_of(result), dtype, operands[0].object, operands[1].object));
@@ -117,6 +123,7 @@ PyObject *ga_matmul_objects(PyObject *a, PyObject *b, const ga_call_options *opt
             (operands[0].value.array->view.ndim > 1) + (operands[1].value.array->view.ndim > 1);
         Py_SETREF(result, store(out, ga_array_of(result), core));
     }
+    ga_claim_end(claim);
     ga_release_operands(operands, 2);
     return result;
 }

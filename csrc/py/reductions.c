@@ -1,6 +1,7 @@
 // ufunc.reduce, the named reductions that are one, and the arg reductions.
 #include "py/ufunc.h"
 
+#include "lazy/claims.h"
 #include "lazy/reduce.h"
 
 typedef struct {
@@ -40,6 +41,10 @@ static PyObject *parse_common(const char *function, arguments *given, ga_reducti
 }
 
 static PyObject *run(PyObject *source, const ga_reduction *r, PyObject *out) {
+    ga_claim *claim = NULL;
+    if (out &&
+        ga_claim_begin(&claim, (ga_array *[]){ga_array_of(out), ga_array_of(source)}, 2, 1) < 0)
+        return NULL;
     PyObject *result = ga_ndarray_new();
     if (result)
         result = ga_finish_scalar(result, ga_reduce(ga_array_of(result), ga_array_of(source), r));
@@ -48,6 +53,7 @@ static PyObject *run(PyObject *source, const ga_reduction *r, PyObject *out) {
         int warned = ga_warn_if_dropping_imaginary(total->view.dtype, ga_array_of(out)->view.dtype);
         Py_SETREF(result, warned < 0 ? NULL : ga_deliver(out, total));
     }
+    ga_claim_end(claim);
     return result;
 }
 

@@ -2,10 +2,13 @@
 #include "py/ndarray.h"
 
 #include "base/counters.h"
+#include "base/hooks.h"
 #include "base/settings.h"
 #include "device/cuda/cuda.h"
+#include "lazy/claims.h"
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
+#include "lazy/readers.h"
 
 static PyObject *none_unless(int status) { return status < 0 ? NULL : Py_NewRef(Py_None); }
 
@@ -28,6 +31,21 @@ static PyObject *synchronize(PyObject *module, PyObject *unused) {
         if (device && device->methods->wait(device) < 0) return NULL;
     }
     Py_RETURN_NONE;
+}
+
+static PyObject *update(PyObject *module, PyObject *const *args, Py_ssize_t nargs,
+                        PyObject *kwnames) {
+    if (nargs < 2) return PyErr_Format(PyExc_TypeError, "update(target, function, *arguments)");
+    ga_array *target = ga_is_ndarray(args[0]) ? ga_array_of(args[0]) : NULL;
+    ga_claim *claim = NULL;
+    if (target && ga_claim_begin(&claim, &target, 1, 1) < 0) return NULL;
+    PyObject *result = PyObject_Vectorcall(args[1], args + 2, nargs - 2, kwnames);
+    ga_claim_end(claim);
+    return result;
+}
+
+static PyObject *release_orphans(PyObject *module, PyObject *unused) {
+    return none_unless(ga_release_orphans());
 }
 
 static PyObject *counters(PyObject *module, PyObject *unused) {
@@ -96,10 +114,12 @@ static PyObject *gpu_count(PyObject *module, PyObject *unused) {
 }
 
 static PyObject *describe_gpu(PyObject *module, PyObject *argument) {
-    ga_device *device = device_or_current(argument);
-    if (device && !ga_is_gpu(device))
-        return PyErr_Format(PyExc_ValueError, "%s is not a GPU", device->name);
-    return device ? ga_describe_gpu(device) : NULL;
+    PyObject *found = ga_call_hook("device_number", "(O)", argument);
+    const long number = found ? PyLong_AsLong(found) : -1;
+    Py_XDECREF(found);
+    if (number < 0) return NULL;
+    if (number == GA_CPU_NUMBER) return PyErr_Format(PyExc_ValueError, "cpu is not a GPU");
+    return ga_describe_gpu((int)number - GA_FIRST_GPU_NUMBER);
 }
 
 static int check_setting(int setting) {
@@ -144,6 +164,10 @@ PyMethodDef ga_runtime_functions[] = {
      "evaluate(*arrays)\n--\n\nLaunch the arrays' pending work, without waiting for it."},
     {"synchronize", synchronize, METH_NOARGS,
      "synchronize()\n--\n\nLaunch all pending work, and wait for every device."},
+    {"update", (PyCFunction)(void (*)(void))update, METH_FASTCALL | METH_KEYWORDS,
+     "update(target, function, *arguments): calls it while no other thread may write the target."},
+    {"release_orphans", release_orphans, METH_NOARGS,
+     "Free memory that only pending arrays keep alive, where that gains room."},
     {"counters", counters, METH_NOARGS,
      "counters()\n--\n\nLaunches, compiles, uploads, downloads, bytes in use and their peak."},
     {"reset_counters", reset_counters, METH_NOARGS,

@@ -2,6 +2,7 @@
 #include "py/ndarray.h"
 
 #include "lazy/store.h"
+#include "lazy/transfer.h"
 
 static ga_view host_view(PyArrayObject *host, ga_dtype dtype) {
     return (ga_view){PyArray_BYTES(host), dtype, PyArray_NDIM(host), PyArray_DIMS(host),

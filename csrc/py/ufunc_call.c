@@ -1,6 +1,7 @@
 // A ufunc's call: checks the arguments, records the ops, and stores them if out= asks.
 #include "py/ufunc.h"
 
+#include "lazy/claims.h"
 #include "lazy/reduce.h"
 
 typedef struct {
@@ -199,6 +200,18 @@ done:
     return answer;
 }
 
+static int claim_outputs(ga_claim **claim, const call *c, const ga_call_options *options) {
+    if (!options->out[0] && !options->out[1]) return 0;
+    ga_array *arrays[GA_MAX_ARITY + 3];
+    int count = 0;
+    for (int i = 0; i < c->ufunc->nout; i++)
+        if (options->out[i]) arrays[count++] = ga_array_of(options->out[i]);
+    const int written = count;
+    for (int k = 0; k < c->ufunc->nin; k++) arrays[count++] = c->operands[k].value.array;
+    if (c->mask) arrays[count++] = ga_array_of(c->mask);
+    return ga_claim_begin(claim, arrays, count, written);
+}
+
 PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_options *options) {
     call c;
     c.ufunc = ufunc;
@@ -211,9 +224,12 @@ PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_
         c.device = ga_array_of(options->where)->device;
     if (ga_parse_operands(ufunc->name, inputs, ufunc->nin, c.operands, &c.device) < 0) return NULL;
     PyObject *answer = NULL;
+    ga_claim *claim = NULL;
     if (ga_parse_mask(ufunc->name, options->where, &c.device, &c.mask) == 0 &&
-        find_form(&c, options) == 0 && bind_operands(&c, options) == 0)
+        claim_outputs(&claim, &c, options) == 0 && find_form(&c, options) == 0 &&
+        bind_operands(&c, options) == 0)
         answer = make_outputs(&c, options);
+    ga_claim_end(claim);
     Py_XDECREF(c.ordering);
     Py_XDECREF(c.mask);
     ga_release_operands(c.operands, ufunc->nin);

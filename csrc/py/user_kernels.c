@@ -4,6 +4,7 @@
 #include "base/counters.h"
 #include "device/cuda/streams.h"
 #include "device/profile.h"
+#include "lazy/claims.h"
 #include "lazy/store.h"
 #include "py/gpu.h"
 
@@ -51,15 +52,21 @@ static PyObject *nvrtc_build(PyObject *module, PyObject *args) {
     return ga_nvrtc_build(source, filename, options, names);
 }
 
-static int unload(const user_module *self) {
-    return GA_CU(cuStreamSynchronize, CU_STREAM_LEGACY) < 0 ? -1
-                                                            : GA_CU(cuModuleUnload, self->handle);
-}
+static CUresult unload(void *handle) { return ga_driver.cuModuleUnload(handle); }
 
 static void destroy_module(PyObject *capsule) {
     user_module *self = PyCapsule_GetPointer(capsule, capsule_name);
-    GA_CLEAN_UP(self->gpu, unload(self));
+    ga_gpu_defer(self->gpu, unload, self->handle);
     PyMem_Free(self);
+}
+
+// Loading may wait for the GPU.
+static int load(user_module *self, const char *image) {
+    if (ga_gpu_destroy_deferred(self->gpu) < 0) return -1;
+    PyThreadState *thread = PyEval_SaveThread();
+    const CUresult result = ga_driver.cuModuleLoadData(&self->handle, image);
+    PyEval_RestoreThread(thread);
+    return ga_driver_check(result, "cuModuleLoadData");
 }
 
 static PyObject *load_module(PyObject *module, PyObject *args) {
@@ -69,10 +76,9 @@ static PyObject *load_module(PyObject *module, PyObject *args) {
     user_module *self = PyMem_Malloc(sizeof *self);
     if (!self) return PyErr_NoMemory();
     self->gpu = gpu;
-    PyObject *capsule =
-        GA_ON_GPU(gpu, GA_CU(cuModuleLoadData, &self->handle, PyBytes_AS_STRING(image))) < 0
-            ? NULL
-            : PyCapsule_New(self, capsule_name, destroy_module);
+    PyObject *capsule = GA_ON_GPU(gpu, load(self, PyBytes_AS_STRING(image))) < 0
+                            ? NULL
+                            : PyCapsule_New(self, capsule_name, destroy_module);
     if (capsule) ga_counters.compiles++;
     else PyMem_Free(self);
     return capsule;
@@ -137,12 +143,14 @@ static PyObject *kernel_attribute(PyObject *module, PyObject *args) {
 
 // A barrier may let other threads record new readers of an array that was already settled.
 static int settle_readers(ga_array *const *arrays, int count) {
-    for (int64_t launches = -1; launches != ga_counters.launches;) {
+    ga_claim *claim;
+    int status = ga_claim_begin(&claim, arrays, count, count);
+    for (int64_t launches = -1; status == 0 && launches != ga_counters.launches;) {
         launches = ga_counters.launches;
-        for (int i = 0; i < count; i++)
-            if (ga_write_barrier(arrays[i]) < 0) return -1;
+        for (int i = 0; status == 0 && i < count; i++) status = ga_write_barrier(arrays[i]);
     }
-    return 0;
+    ga_claim_end(claim);
+    return status;
 }
 
 // The first `written` of the arrays may be written.

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._claims import updates
 from gpuarr._core import ndarray
 from gpuarr._cuda_array import adopted
 from gpuarr._scattering import scatter_into
@@ -156,6 +157,7 @@ def _may_overlap_itself(x: ndarray) -> bool:
     return False
 
 
+@updates("x")
 def store_where(x: ndarray, mask: ndarray, values: ndarray) -> None:
     """Writes the values where the mask holds. Both broadcast to x."""
     if _may_overlap_itself(x):

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._claims import updates
 from gpuarr._core import as_array, ndarray
 from gpuarr._elementwise import as_scalar
 from gpuarr._indexing._offsets import (
@@ -68,6 +69,7 @@ def sort(
 
 
 @method("sort")
+@updates("x")
 def _sort_in_place(
     x: ndarray,
     axis: int = -1,

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._claims import updates
 from gpuarr._core import as_array, ndarray
 from gpuarr._transfer import deliver
 from gpuarr.random._parameters import as_shape, numbers, real, refuse
@@ -43,6 +44,7 @@ def permutation(stream: Stream, x: Any, axis: int) -> ndarray:
     return _reordered(stream, x, axis)
 
 
+@updates("x")
 def shuffle(stream: Stream, x: ndarray | list[Any], axis: int) -> None:
     if isinstance(x, list):
         if axis != 0:

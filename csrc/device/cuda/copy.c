@@ -31,13 +31,6 @@ struct ga_staging {
     mover movers[MAX_MOVERS];
 };
 
-int ga_gpu_wait(void) {
-    PyThreadState *thread = PyEval_SaveThread();
-    CUresult result = ga_driver.cuStreamSynchronize(CU_STREAM_LEGACY);
-    PyEval_RestoreThread(thread);
-    return ga_driver_check(result, "waiting for the GPU");
-}
-
 static CUresult copy_on(CUstream stream, void *target, const void *source, size_t nbytes) {
     CUresult result =
         ga_driver.cuMemcpyAsync((CUdeviceptr)target, (CUdeviceptr)source, nbytes, stream);
@@ -131,7 +124,13 @@ int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bo
     else if (ga_is_answer(gpu, source)) result = read_answer(ga_stream_handle(gpu, stream), &job);
     else result = copy_on(ga_stream_handle(gpu, stream), target, source, nbytes);
     PyEval_RestoreThread(thread);
-    return ga_driver_check(result, upload ? "copying to the GPU" : "copying from the GPU");
+    if (ga_driver_check(result, upload ? "copying to the GPU" : "copying from the GPU") < 0)
+        return -1;
+    // A copy on another stream must not wait for all the rest.
+    const bool is_idle =
+        gpu->deferred &&
+        (stream == GA_DEFAULT_STREAM || ga_driver.cuStreamQuery(CU_STREAM_LEGACY) == CUDA_SUCCESS);
+    return is_idle ? ga_gpu_destroy_deferred(gpu) : 0;
 }
 
 int ga_gpu_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes) {

@@ -7,8 +7,8 @@
 int ga_gpu_count(const char **why_none);
 ga_device *ga_started_gpu(int ordinal);
 ga_device *ga_start_gpu(int ordinal);
-// A dict of the GPU's name, architecture and size, and the driver's version.
-PyObject *ga_describe_gpu(ga_device *device);
+// A dict of the GPU's name, architecture and size, and the driver's version. Does not start it.
+PyObject *ga_describe_gpu(int ordinal);
 
 // A mark is a reading of the GPU's clock, taken when the work queued so far has ended.
 int ga_gpu_mark(ga_device *device, void **mark);
@@ -18,9 +18,6 @@ int ga_gpu_seconds_between(ga_device *device, void *const marks[2], bool wait, d
 void ga_gpu_drop_marks(void *marks[2]);
 // The GPU that holds all of these bytes, and their kind. A BufferError if none does.
 ga_device *ga_gpu_holding(uintptr_t address, size_t nbytes, ga_memory *memory);
-// Waits for every library's streams, which may still use memory that its consumer has let go of.
-// For destructors: it fails only once the context is gone, which the next call reports.
-void ga_gpu_outwait_consumers(ga_device *device, bool keep_gil);
 
 // Runs a kernel that is no skeleton on the default stream, in blocks of GA_THREADS, and compiles it
 // the first time. The context is current. `source` is padded with zeros, and is the kernel's key.

@@ -84,13 +84,16 @@ int ga_gpu_count(const char **why_none) {
     return (int)ga_min(count, GA_MAX_GPUS);
 }
 
-int ga_gpu_enter(ga_gpu *gpu) {
+int ga_gpu_make_current(ga_gpu *gpu) {
     if (forked) return fail_forked();
     if (fatal_error) return ga_driver_failure(fatal_error, "earlier work");
     CUcontext current;
     if (GA_CU(cuCtxGetCurrent, &current) < 0) return -1;
     if (current == gpu->context) return 0;
-    if (!current) return GA_CU(cuCtxSetCurrent, gpu->context);
+    // Other libraries take the current context for their device, and none for the first GPU. So
+    // that one alone may stay current, which saves later calls the push and the pop.
+    if (!current && gpu->base.number == GA_FIRST_GPU_NUMBER)
+        return GA_CU(cuCtxSetCurrent, gpu->context);
     return GA_CU(cuCtxPushCurrent, gpu->context) < 0 ? -1 : 1;
 }
 
@@ -102,4 +105,22 @@ int ga_gpu_leave(int entered, int status) {
     }
     CUcontext popped;
     return entered == 1 && GA_CU(cuCtxPopCurrent, &popped) < 0 ? -1 : status;
+}
+
+int ga_gpu_wait(void) {
+    PyThreadState *thread = PyEval_SaveThread();
+    CUresult result = ga_driver.cuStreamSynchronize(CU_STREAM_LEGACY);
+    PyEval_RestoreThread(thread);
+    return ga_driver_check(result, "waiting for the GPU");
+}
+
+// The exchange fails only once the driver is gone, which the call between the two reports.
+CUstreamCaptureMode ga_begin_ignoring_captures(void) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    (void)ga_driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+void ga_end_ignoring_captures(CUstreamCaptureMode before) {
+    (void)ga_driver.cuThreadExchangeStreamCaptureMode(&before);
 }

@@ -23,7 +23,9 @@
     X(cuLaunchCooperativeKernel)                                                                   \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)                 \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize)                      \
-    X(cuEventElapsedTime)                                                                          \
+    X(cuEventElapsedTime) X(cuCtxRecordEvent) X(cuThreadExchangeStreamCaptureMode)                 \
+    X(cuDeviceCanAccessPeer) X(cuMemPoolSetAccess) X(cuMemPoolDestroy)                             \
+    X(cuDevicePrimaryCtxRelease)                                                                   \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 // clang-format on
 
@@ -42,7 +44,9 @@ typedef struct {
     CUdevice handle;
     CUcontext context;
     int architecture, multiprocessors;
+    bool shares_unified_memory; // the host may touch it while a kernel runs
     CUmemoryPool pool;
+    bool open_to_peers;
     struct {
         int count;
         CUdeviceptr blocks[GA_CACHED_PER_CLASS];
@@ -55,6 +59,10 @@ typedef struct {
     struct ga_staging *staging;
     ga_table kernels;
     bool reclaimed_for_launch; // memory was freed for the launch that is being tried again
+    // See deferred.c.
+    bool must_follow_consumers;
+    CUevent consumers_done;
+    struct ga_deferred *deferred, *deferred_blocks;
 } ga_gpu;
 
 static inline bool ga_is_answer(const ga_gpu *gpu, const void *data) {
@@ -71,20 +79,48 @@ static inline int ga_driver_check(CUresult result, const char *call) {
 }
 
 // Makes the GPU's context current. The result, unless -1, goes to ga_gpu_leave, which gives
-// another library's context back and passes `status` on.
-int ga_gpu_enter(ga_gpu *gpu);
+// another library's context back and passes `status` on. All but destructors use ga_gpu_enter.
+int ga_gpu_make_current(ga_gpu *gpu);
 int ga_gpu_leave(int entered, int status);
+
+// While another library captures a graph, CUDA forbids frees and waits even on unrelated streams,
+// and spoils the graph if one is tried. Between these two calls, this thread is exempt.
+CUstreamCaptureMode ga_begin_ignoring_captures(void);
+void ga_end_ignoring_captures(CUstreamCaptureMode before);
+
+// deferred.c. These two make no CUDA call.
+typedef CUresult (*ga_destructor)(void *resource);
+// `destroy` will run with the context current, without the GIL, after the work queued so far.
+void ga_gpu_defer(ga_gpu *gpu, ga_destructor destroy, void *resource);
+// A block of the pool, to be released once gpuarr's streams follow the consumers.
+void ga_gpu_defer_block(ga_gpu *gpu, void *data, size_t nbytes);
 
 // The functions below expect the context to be current.
 
+// Has gpuarr's streams wait for all work now queued in the context. The host does not wait.
+int ga_gpu_follow_consumers(ga_gpu *gpu);
+// If anything is deferred, waits for the GPU without the GIL. Calls that wait anyway do this, and
+// so do those that make such resources, so that they cannot pile up.
+int ga_gpu_destroy_deferred(ga_gpu *gpu);
+
+static inline int ga_gpu_enter(ga_gpu *gpu) {
+    const int entered = ga_gpu_make_current(gpu);
+    if (entered < 0 || !gpu->must_follow_consumers || ga_gpu_follow_consumers(gpu) == 0)
+        return entered;
+    return ga_gpu_leave(entered, -1);
+}
+
+// driver.c: waits for gpuarr's streams, without the GIL.
+int ga_gpu_wait(void);
+
 // memory.c
 int ga_gpu_create_pool(ga_gpu *gpu);
+int ga_gpu_open_pool_to_peers(ga_gpu *gpu);
 int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data);
 int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory);
 int ga_gpu_free_cached(ga_gpu *gpu);
 
 // copy.c
-int ga_gpu_wait(void);
 int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bool upload);
 int ga_gpu_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes);
 

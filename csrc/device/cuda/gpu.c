@@ -1,6 +1,8 @@
 // Starts a GPU, and fills in the device seam for it.
 #include "device/cuda/streams.h"
 
+enum { OLDEST_ARCHITECTURE = 75 };
+
 static ga_gpu *gpus[GA_MAX_GPUS];
 
 // The body of a method: `call` runs with the context current, and may use `gpu`.
@@ -14,7 +16,9 @@ static int gpu_allocate(ga_device *device, size_t nbytes, ga_memory memory, void
 }
 
 static int try_release(ga_device *device, void *data, size_t nbytes, ga_memory memory) {
-    IN_CONTEXT(ga_gpu_release(gpu, data, nbytes, memory));
+    ga_gpu *gpu = (ga_gpu *)device;
+    const int entered = ga_gpu_make_current(gpu);
+    return entered < 0 ? -1 : ga_gpu_leave(entered, ga_gpu_release(gpu, data, nbytes, memory));
 }
 
 // A release fails only once the context is gone: at exit, after a fork, or after a fatal error,
@@ -34,7 +38,10 @@ static int gpu_run(ga_device *device, const ga_task *task) {
     const int status = try_run(device, task);
     if (status < 0 && !*reclaimed && PyErr_ExceptionMatches(ga_OutOfMemoryError)) {
         PyErr_Clear();
-        return ga_device_out_of_room(device, 0, reclaimed);
+        const int outcome = ga_device_out_of_room(device, 0, reclaimed);
+        // Reclaiming may itself launch, which clears the flag.
+        *reclaimed = outcome == GA_RETRY;
+        return outcome;
     }
     if (status != GA_RETRY) *reclaimed = false;
     return status;
@@ -58,7 +65,9 @@ static int gpu_download(ga_device *device, void *host, const void *source, size_
     IN_CONTEXT(ga_gpu_copy(gpu, host, source, nbytes, false));
 }
 
-static int gpu_wait(ga_device *device) { IN_CONTEXT(ga_gpu_wait()); }
+static int gpu_wait(ga_device *device) {
+    IN_CONTEXT(ga_gpu_wait() < 0 ? -1 : ga_gpu_destroy_deferred(gpu));
+}
 
 static int gpu_wait_for(ga_device *device, const ga_view *view) {
     IN_CONTEXT(ga_gpu_wait_for(gpu, view));
@@ -75,6 +84,25 @@ static int gpu_memory_info(ga_device *device, size_t *available, size_t *total, 
     IN_CONTEXT(read_memory_info(gpu, available, total, reserved));
 }
 
+static int gpu_prepare_export(ga_device *device) { IN_CONTEXT(ga_gpu_open_pool_to_peers(gpu)); }
+
+static void gpu_follow_consumers(ga_device *device) {
+    ((ga_gpu *)device)->must_follow_consumers = true;
+}
+
+static void gpu_wait_in_destructor(ga_device *device, bool consumers) {
+    if (!Py_IsInitialized()) return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    const int entered = (consumers ? ga_gpu_enter : ga_gpu_make_current)((ga_gpu *)device);
+    if (entered >= 0) {
+        const CUstreamCaptureMode mode = ga_begin_ignoring_captures();
+        (void)ga_gpu_leave(entered, ga_gpu_wait());
+        ga_end_ignoring_captures(mode);
+    }
+    PyErr_Restore(type, value, traceback);
+}
+
 static const ga_device_methods methods = {
     .allocate = gpu_allocate,
     .release = gpu_release,
@@ -87,42 +115,75 @@ static const ga_device_methods methods = {
     .wait_for = gpu_wait_for,
     .free_cached = gpu_free_cached,
     .memory_info = gpu_memory_info,
+    .prepare_export = gpu_prepare_export,
+    .follow_consumers = gpu_follow_consumers,
+    .wait_in_destructor = gpu_wait_in_destructor,
 };
 
 ga_device *ga_started_gpu(int ordinal) {
     return ordinal >= 0 && ordinal < GA_MAX_GPUS ? (ga_device *)gpus[ordinal] : NULL;
 }
 
-static int start(ga_gpu *gpu, int ordinal) {
+#define READ_ATTRIBUTE(answer, name, handle)                                                       \
+    GA_CU(cuDeviceGetAttribute, answer, CU_DEVICE_ATTRIBUTE_##name, handle)
+
+// Finds a GPU, and opens no context on it.
+static int identify(int ordinal, CUdevice *handle, int *architecture) {
+    const char *why_none;
+    const int count = ga_gpu_count(&why_none);
+    if (count < 0) return -1;
+    if (count == 0)
+        return ga_fail(ga_DeviceError,
+                       "cannot use cuda:%d: %s. The device \"cpu\" works without one", ordinal,
+                       why_none);
+    if (ordinal < 0 || ordinal >= count)
+        return ga_fail(ga_DeviceError, "cannot use cuda:%d: the last GPU is cuda:%d", ordinal,
+                       count - 1);
     int major, minor;
-    if (GA_CU(cuDeviceGet, &gpu->handle, ordinal) < 0 ||
-        GA_CU(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-              gpu->handle) < 0 ||
-        GA_CU(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-              gpu->handle) < 0 ||
-        GA_CU(cuDeviceGetAttribute, &gpu->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-              gpu->handle) < 0 ||
-        GA_CU(cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle) < 0)
+    if (GA_CU(cuDeviceGet, handle, ordinal) < 0 ||
+        READ_ATTRIBUTE(&major, COMPUTE_CAPABILITY_MAJOR, *handle) < 0 ||
+        READ_ATTRIBUTE(&minor, COMPUTE_CAPABILITY_MINOR, *handle) < 0)
         return -1;
-    gpu->architecture = 10 * major + minor;
+    *architecture = 10 * major + minor;
+    return 0;
+}
+
+static int read_abilities(ga_gpu *gpu) {
+    int has_pools, shares_unified_memory;
+    if (READ_ATTRIBUTE(&gpu->multiprocessors, MULTIPROCESSOR_COUNT, gpu->handle) < 0 ||
+        READ_ATTRIBUTE(&has_pools, MEMORY_POOLS_SUPPORTED, gpu->handle) < 0 ||
+        READ_ATTRIBUTE(&shares_unified_memory, CONCURRENT_MANAGED_ACCESS, gpu->handle) < 0)
+        return -1;
+    gpu->shares_unified_memory = shares_unified_memory;
+    if (gpu->architecture < OLDEST_ARCHITECTURE)
+        return ga_fail(ga_DeviceError,
+                       "cannot use %s: it has compute capability %d.%d, and CUDA 13 needs 7.5 "
+                       "(Turing) or later. Choose another GPU, or set GPUARR_DEVICE=cpu",
+                       gpu->base.name, gpu->architecture / 10, gpu->architecture % 10);
+    if (!has_pools)
+        return ga_fail(
+            ga_DeviceError,
+            "cannot use %s: its driver offers no memory pools for it, as for a virtual GPU with "
+            "unified memory turned off. Choose another GPU, or set GPUARR_DEVICE=cpu",
+            gpu->base.name);
+    return 0;
+}
+
+static int start(ga_gpu *gpu, int ordinal) {
     gpu->base.methods = &methods;
     gpu->base.number = GA_FIRST_GPU_NUMBER + ordinal;
     PyOS_snprintf(gpu->base.name, sizeof gpu->base.name, "cuda:%d", ordinal);
-    int entered = ga_gpu_enter(gpu);
-    return entered < 0 ? -1 : ga_gpu_leave(entered, ga_gpu_create_pool(gpu));
+    if (identify(ordinal, &gpu->handle, &gpu->architecture) < 0 || read_abilities(gpu) < 0 ||
+        GA_CU(cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle) < 0)
+        return -1;
+    if (GA_CU(cuCtxPushCurrent, gpu->context) == 0 && ga_gpu_leave(1, ga_gpu_create_pool(gpu)) == 0)
+        return 0;
+    // A GPU that was too full must not be left fuller.
+    (void)ga_driver.cuDevicePrimaryCtxRelease(gpu->handle);
+    return -1;
 }
 
 ga_device *ga_start_gpu(int ordinal) {
-    const char *why_none;
-    int count = ga_gpu_count(&why_none);
-    if (count < 0) return NULL;
-    if (count == 0)
-        return (ga_device *)PyErr_Format(
-            ga_DeviceError, "cannot use cuda:%d: %s. The device \"cpu\" works without one", ordinal,
-            why_none);
-    if (ordinal < 0 || ordinal >= count)
-        return (ga_device *)PyErr_Format(
-            ga_DeviceError, "cannot use cuda:%d: the last GPU is cuda:%d", ordinal, count - 1);
     ga_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu) return (ga_device *)PyErr_NoMemory();
     if (start(gpu, ordinal) < 0) {
@@ -133,14 +194,15 @@ ga_device *ga_start_gpu(int ordinal) {
     return &gpu->base;
 }
 
-PyObject *ga_describe_gpu(ga_device *device) {
-    ga_gpu *gpu = (ga_gpu *)device;
+PyObject *ga_describe_gpu(int ordinal) {
+    CUdevice handle;
     char name[256];
     size_t total;
-    int version;
-    if (GA_CU(cuDeviceGetName, name, sizeof name, gpu->handle) < 0 ||
-        GA_CU(cuDeviceTotalMem, &total, gpu->handle) < 0 || GA_CU(cuDriverGetVersion, &version) < 0)
+    int architecture, version;
+    if (identify(ordinal, &handle, &architecture) < 0 ||
+        GA_CU(cuDeviceGetName, name, sizeof name, handle) < 0 ||
+        GA_CU(cuDeviceTotalMem, &total, handle) < 0 || GA_CU(cuDriverGetVersion, &version) < 0)
         return NULL;
-    return Py_BuildValue("{sssisnsi}", "name", name, "architecture", gpu->architecture, "memory",
+    return Py_BuildValue("{sssisnsi}", "name", name, "architecture", architecture, "memory",
                          (Py_ssize_t)total, "driver", version);
 }

@@ -8,7 +8,7 @@
 
 enum { SMALLEST_BLOCK_LOG2 = 9 };
 
-int ga_gpu_create_pool(ga_gpu *gpu) {
+static int create_pool(ga_gpu *gpu) {
     CUmemPoolProps properties = {
         .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
         .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->handle}};
@@ -22,6 +22,35 @@ int ga_gpu_create_pool(ga_gpu *gpu) {
               CU_MEMHOSTALLOC_DEVICEMAP) < 0)
         return -1;
     return GA_CU(cuMemsetD32, gpu->tickets, 0, GA_MAX_TICKETS);
+}
+
+int ga_gpu_create_pool(ga_gpu *gpu) {
+    if (create_pool(gpu) == 0) return 0;
+    // The first error is the one to report.
+    if (gpu->answers) (void)ga_driver.cuMemFreeHost(gpu->answers);
+    if (gpu->tickets) (void)ga_driver.cuMemFree(gpu->tickets);
+    if (gpu->pool) (void)ga_driver.cuMemPoolDestroy(gpu->pool);
+    return -1;
+}
+
+// Enabling peer access between contexts, as other libraries do, does not cover a pool's memory.
+int ga_gpu_open_pool_to_peers(ga_gpu *gpu) {
+    if (gpu->open_to_peers) return 0;
+    int count;
+    if (GA_CU(cuDeviceGetCount, &count) < 0) return -1;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        CUdevice peer;
+        int reaches = 0;
+        if (GA_CU(cuDeviceGet, &peer, ordinal) < 0 ||
+            (peer != gpu->handle && GA_CU(cuDeviceCanAccessPeer, &reaches, peer, gpu->handle) < 0))
+            return -1;
+        const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, peer},
+                                        CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        // A peer may be full, or one too many. That must not stop sharing on this GPU.
+        if (reaches) (void)ga_driver.cuMemPoolSetAccess(gpu->pool, &access, 1);
+    }
+    gpu->open_to_peers = true;
+    return 0;
 }
 
 static int size_class(size_t nbytes) {
@@ -42,6 +71,36 @@ static CUresult allocate_on_device(ga_gpu *gpu, int stream, size_t nbytes, CUdev
                                              ga_stream_handle(gpu, stream));
 }
 
+// These allocations may wait for the GPU.
+static int allocate_for_host(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
+    if (memory == GA_MEMORY_UNIFIED && !gpu->shares_unified_memory)
+        return ga_fail(ga_DeviceError,
+                       "%s has no concurrent managed access, as under WSL2, so the host would "
+                       "crash on unified memory while any kernel runs. Use memory=\"pinned\"",
+                       gpu->base.name);
+    if (ga_gpu_destroy_deferred(gpu) < 0) return -1;
+    CUdeviceptr block = 0;
+    PyThreadState *thread = PyEval_SaveThread();
+    const CUresult result =
+        memory == GA_MEMORY_UNIFIED
+            ? ga_driver.cuMemAllocManaged(&block, nbytes, CU_MEM_ATTACH_GLOBAL)
+            : ga_driver.cuMemHostAlloc((void **)&block, nbytes,
+                                       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    PyEval_RestoreThread(thread);
+    *data = result == CUDA_SUCCESS ? (void *)block : NULL;
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? 0 : ga_driver_check(result, "allocating memory");
+}
+
+static CUresult free_pinned(void *data) { return ga_driver.cuMemFreeHost(data); }
+static CUresult free_unified(void *data) { return ga_driver.cuMemFree((CUdeviceptr)data); }
+
+static int return_to_pool(CUdeviceptr block, CUstream stream) {
+    const CUstreamCaptureMode mode = ga_begin_ignoring_captures();
+    const int status = GA_CU(cuMemFreeAsync, block, stream);
+    ga_end_ignoring_captures(mode);
+    return status;
+}
+
 int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
     if (memory == GA_MEMORY_ANSWER && nbytes <= sizeof *gpu->answers && ~gpu->answers_taken) {
         const int vacant = __builtin_ctzll(~gpu->answers_taken);
@@ -57,14 +116,10 @@ int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
     nbytes = nbytes ? nbytes : 1;
     // Kernels read whole vectors.
     const size_t padded = (nbytes + 15) & ~(size_t)15;
-    CUresult result =
-        memory == GA_MEMORY_DEVICE ? allocate_on_device(gpu, stream, padded, &block)
-        : memory == GA_MEMORY_UNIFIED
-            ? ga_driver.cuMemAllocManaged(&block, padded, CU_MEM_ATTACH_GLOBAL)
-            : ga_driver.cuMemHostAlloc((void **)&block, padded,
-                                       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    if (memory != GA_MEMORY_DEVICE) return allocate_for_host(gpu, padded, memory, data);
+    const CUresult result = allocate_on_device(gpu, stream, padded, &block);
     *data = result == CUDA_SUCCESS ? (void *)block : NULL;
-    if (*data && stream != GA_DEFAULT_STREAM && memory == GA_MEMORY_DEVICE)
+    if (*data && stream != GA_DEFAULT_STREAM)
         return ga_announce_bytes(gpu, stream, *data, nbytes, true);
     return result == CUDA_ERROR_OUT_OF_MEMORY ? 0 : ga_driver_check(result, "allocating memory");
 }
@@ -76,15 +131,19 @@ int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
         return 0;
     }
     if (memory == GA_MEMORY_PINNED || memory == GA_MEMORY_UNIFIED) {
-        if (GA_CU(cuStreamSynchronize, CU_STREAM_LEGACY) < 0) return -1;
-        return memory == GA_MEMORY_PINNED ? GA_CU(cuMemFreeHost, data) : GA_CU(cuMemFree, block);
+        ga_gpu_defer(gpu, memory == GA_MEMORY_PINNED ? free_pinned : free_unified, data);
+        return 0;
+    }
+    if (gpu->must_follow_consumers) {
+        ga_gpu_defer_block(gpu, data, nbytes);
+        return 0;
     }
     const int stream = gpu->streams ? ga_announce_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
     if (stream < 0) return -1;
     int class = size_class(nbytes);
     if (stream != GA_DEFAULT_STREAM || class >= GA_SIZE_CLASSES ||
         gpu->small_blocks[class].count == GA_CACHED_PER_CLASS)
-        return GA_CU(cuMemFreeAsync, block, ga_stream_handle(gpu, stream));
+        return return_to_pool(block, ga_stream_handle(gpu, stream));
     gpu->small_blocks[class].blocks[gpu->small_blocks[class].count++] = block;
     return 0;
 }
@@ -96,5 +155,6 @@ int ga_gpu_free_cached(ga_gpu *gpu) {
             if (GA_CU(cuMemFreeAsync, block, CU_STREAM_LEGACY) < 0) return -1;
         }
     }
-    return ga_gpu_wait() < 0 ? -1 : GA_CU(cuMemPoolTrimTo, gpu->pool, 0);
+    if (ga_gpu_destroy_deferred(gpu) < 0 || ga_gpu_wait() < 0) return -1;
+    return GA_CU(cuMemPoolTrimTo, gpu->pool, 0);
 }

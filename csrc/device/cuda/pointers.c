@@ -46,16 +46,3 @@ ga_device *ga_gpu_holding(uintptr_t address, size_t nbytes, ga_memory *memory) {
                                                  : GA_MEMORY_DEVICE;
     return ga_device_by_number(GA_FIRST_GPU_NUMBER + (int)ga_max(first.ordinal, 0));
 }
-
-void ga_gpu_outwait_consumers(ga_device *device, bool keep_gil) {
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    const int entered = ga_gpu_enter((ga_gpu *)device);
-    if (entered >= 0) {
-        PyThreadState *thread = keep_gil ? NULL : PyEval_SaveThread();
-        const CUresult result = ga_driver.cuCtxSynchronize();
-        if (thread) PyEval_RestoreThread(thread);
-        (void)ga_gpu_leave(entered, ga_driver_check(result, "waiting for the GPU"));
-    }
-    PyErr_Restore(type, value, traceback);
-}

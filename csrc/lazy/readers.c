@@ -1,0 +1,140 @@
+#include "lazy/readers.h"
+
+#include "base/counters.h"
+#include "base/overlap.h"
+#include "lazy/evaluate.h"
+
+enum { WIDEST_VECTOR = 16 };
+
+// A copy keeps the reader's strides and alignment, so its users' kernels stay the same.
+static size_t copy_lead(const ga_node *reader) {
+    return (uintptr_t)(reader->view.data + ga_extent_of(&reader->view).low) % WIDEST_VECTOR;
+}
+
+static size_t copy_bytes(const ga_node *reader) {
+    const ga_extent extent = ga_extent_of(&reader->view);
+    return copy_lead(reader) + (extent.high - extent.low);
+}
+
+// Exported memory may change before a queued copy has run.
+static bool prefers_copy(const ga_node *held, const ga_node *reader) {
+    return reader->buffer->exports == 0 && ga_size(&reader->view) > 0 &&
+           ga_nbytes(&held->view) / GA_COPIED_RATIO > (int64_t)copy_bytes(reader);
+}
+
+static int try_to_copy(ga_node *reader, bool *tried) {
+    ga_device *device = reader->buffer->device;
+    const size_t lead = copy_lead(reader), nbytes = copy_bytes(reader);
+    const int64_t low = ga_extent_of(&reader->view).low;
+    ga_buffer *copy;
+    const int status = ga_buffer_new(&copy, device, nbytes, GA_MEMORY_DEVICE, tried);
+    if (status != 0) return status;
+    if (device->methods->copy(device, copy->data + lead, reader->view.data + low, nbytes - lead) <
+        0) {
+        ga_buffer_drop_array(copy);
+        return -1;
+    }
+    ga_counters.launches++;
+    ga_node_move(reader, copy, copy->data + lead - low);
+    return 0;
+}
+
+int ga_free_from_reader(ga_node *user, ga_node *reader) {
+    while (!user->holder && user->users) user = ga_user_at(user->users);
+    if (!prefers_copy(user, reader)) return ga_evaluate_node(user, reader->buffer->device);
+    bool tried = false;
+    int status;
+    ga_node_retain(reader);
+    do status = reader->users ? try_to_copy(reader, &tried) : 0;
+    while (status == GA_RETRY);
+    ga_node_release(reader);
+    return status;
+}
+
+static bool reads_orphan(const ga_node *node) { return node->buffer && node->buffer->arrays == 0; }
+
+// The bytes of the orphans that the value keeps alive.
+static double pinned_bytes(ga_node *held) {
+    ga_lowering lowering;
+    ga_lowering_start(&lowering, GA_SKELETON_MAP, &held->view);
+    ga_lower(&lowering, held);
+    double total = 0;
+    for (int i = 0; i < lowering.node_count; i++) {
+        if (!reads_orphan(lowering.nodes[i])) continue;
+        const ga_buffer *buffer = lowering.nodes[i]->buffer;
+        int first = 0;
+        while (lowering.nodes[first]->buffer != buffer) first++;
+        if (first == i) total += (double)buffer->nbytes;
+    }
+    return total;
+}
+
+// The bytes that storing the nearest held values above `node` would take. A value that pins several
+// orphans is shared among them by their sizes. Sets *copies if one would rather copy the reader.
+static double cost_of_storing(const ga_node *node, const ga_node *reader, uint64_t mark,
+                              bool *copies) {
+    const double own = (double)reader->buffer->nbytes;
+    double cost = 0;
+    for (const ga_link *link = node->users; link; link = link->next) {
+        ga_node *user = ga_user_at(link);
+        if (user->mark == mark) continue;
+        user->mark = mark;
+        if (!user->holder) {
+            cost += cost_of_storing(user, reader, mark, copies);
+        } else {
+            *copies |= prefers_copy(user, reader);
+            cost += (double)ga_nbytes(&user->view) * (own / fmax(own, pinned_bytes(user)));
+        }
+    }
+    return cost;
+}
+
+static bool is_worth_releasing(const ga_buffer *orphan) {
+    double left = (double)orphan->nbytes;
+    uint64_t mark = ga_new_mark();
+    for (const ga_link *link = orphan->readers; link && left > 0; link = link->next) {
+        const ga_node *reader = GA_OWNER(link, ga_node, link);
+        bool copies = false;
+        const double stored = cost_of_storing(reader, reader, mark, &copies);
+        left -= copies ? (double)copy_bytes(reader) : stored;
+        // A copy frees the values from this reader alone, so the next must see them again.
+        if (copies) mark = ga_new_mark();
+    }
+    return left > 0;
+}
+
+// A reader with no user belongs to a call in progress.
+static ga_node *first_used_reader(const ga_buffer *buffer) {
+    for (const ga_link *link = buffer->readers; link; link = link->next)
+        if (GA_OWNER(link, ga_node, link)->users) return GA_OWNER(link, ga_node, link);
+    return NULL;
+}
+
+// Takes the orphan out of its list. If it survives, it ends up in ga_orphans.
+static int visit(ga_buffer *orphan) {
+    const bool worthwhile = is_worth_releasing(orphan);
+    ga_buffer_adopt(orphan);
+    int status = 0;
+    for (ga_node *reader; worthwhile && status == 0 && (reader = first_used_reader(orphan));)
+        status = ga_free_from_reader(ga_user_at(reader->users), reader);
+    ga_buffer_drop_array(orphan);
+    if (status == 0 || !PyErr_ExceptionMatches(ga_OutOfMemoryError)) return status;
+    PyErr_Clear();
+    return 0;
+}
+
+int ga_release_orphans(void) {
+    // Any step may free or add orphans, so those to visit wait in a list of their own.
+    static ga_link *unvisited;
+    if (ga_releasing_orphans) return 0;
+    for (ga_link *link; (link = ga_orphans);) {
+        ga_list_remove(link);
+        ga_list_push(&unvisited, link);
+    }
+    ga_releasing_orphans = true;
+    int status = 0;
+    while (status == 0 && unvisited) status = visit(GA_OWNER(unvisited, ga_buffer, orphan));
+    ga_releasing_orphans = false;
+    ga_spared_orphan_bytes = ga_orphan_bytes;
+    return status;
+}

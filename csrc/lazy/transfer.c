@@ -1,0 +1,43 @@
+#include "lazy/transfer.h"
+
+#include "base/counters.h"
+#include "base/overlap.h"
+#include "device/profile.h"
+#include "lazy/evaluate.h"
+#include "lazy/record.h"
+
+int ga_upload(ga_array *array, ga_device *device, const ga_view *host, ga_memory memory) {
+    if (ga_array_new(array, device, host, memory) < 0) return -1;
+    ga_counters.uploads++;
+    size_t nbytes = ga_nbytes(host);
+    const ga_span span = GA_SPAN(device, "upload", "from the host", host);
+    return ga_span_end(
+        span, nbytes ? device->methods->upload(device, array->view.data, host->data, nbytes) : 0);
+}
+
+int ga_download(ga_array *array, const ga_view *host) {
+    ga_counters.downloads++;
+    size_t nbytes = ga_nbytes(host);
+    if (nbytes == 0) return 0;
+    if (ga_evaluate(array) < 0) return -1;
+    ga_view packed = *host;
+    packed.data = array->view.data;
+    ga_array copy = {.flags = GA_TRANSIENT};
+    const ga_array *source = ga_same_addresses(&array->view, &packed) ? array : &copy;
+    int status = source == array ? 0 : ga_array_copy(&copy, array, host);
+    if (status == 0) {
+        ga_device *device = array->device;
+        const ga_span span = GA_SPAN(device, "download", "to the host", host);
+        status = ga_span_end(
+            span, device->methods->download(device, host->data, source->view.data, nbytes));
+    }
+    ga_array_clear(&copy);
+    return status;
+}
+
+int ga_download_scalar(ga_array *array, ga_scalar *scalar) {
+    *scalar = (ga_scalar){{0, 0}};
+    ga_view host = array->view;
+    host.data = (char *)scalar;
+    return ga_download(array, &host);
+}

@@ -34,7 +34,7 @@ _OPERATORS: dict[str, tuple[Any, str]] = {
     "bitwise_or": (operator.or_, "__ror__"),
     "bitwise_xor": (operator.xor, "__rxor__"),
     "equal": (operator.eq, "__eq__"),
-    "not_equal": (operator.ne, "__eq__"),
+    "not_equal": (operator.ne, "__ne__"),
     "less": (operator.lt, "__gt__"),
     "less_equal": (operator.le, "__ge__"),
     "greater": (operator.gt, "__lt__"),
@@ -134,11 +134,12 @@ def foreign_operator(name: str, a: Any, b: Any, out: ndarray | None) -> Any:
         )
     override = getattr(type(other), "__array_ufunc__", False)
     if override:
-        reflected = _OPERATORS[name][1]
-        has_method = getattr(type(other), reflected, None) is not getattr(object, reflected, None)
-        if out is None and other is b and has_method:
-            return NotImplemented
-        return getattr(np, name)(a, b, **options)
+        # Its own operator comes first, since libraries test that best.
+        reflected = (
+            getattr(other, _OPERATORS[name][1], None) if out is None and other is b else None
+        )
+        answer = NotImplemented if reflected is None else reflected(x)
+        return getattr(np, name)(a, b, **options) if answer is NotImplemented else answer
     priority = getattr(other, "__array_priority__", 0)
     if isinstance(priority, int | float) and priority > 0:
         return NotImplemented

@@ -344,6 +344,10 @@ def test_einsum_of_hundreds_of_operands(output):
     path, _ = ga.einsum_path(subscripts, *arrays)
     assert len(path) <= len(letters) + 2
     assert_same(ga.einsum(subscripts, *arrays, optimize=path), want, ulps=400)
+    assert ga.einsum_path(subscripts, *arrays, optimize=("greedy", 1))[0][1:] == [tuple(range(400))]
+    assert_same(ga.einsum(subscripts, *arrays, optimize=("greedy", 1)), want, ulps=400)
+    with pytest.raises(ValueError, match="greedy"):
+        ga.einsum(subscripts, *arrays, optimize="optimal")
 
 
 def test_einsum_of_many_operands_that_broadcast():

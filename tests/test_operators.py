@@ -100,6 +100,16 @@ def test_an_object_with_only_array_ufunc_gets_the_call(op):
     assert op(Overrides(), ga.ones(2)) == op(Overrides(), np.ones(2))
 
 
+def test_an_operator_that_declines_leaves_the_call_to_array_ufunc():
+    class Declines(Overrides):
+        def __eq__(self, other):
+            return NotImplemented
+
+        __hash__ = None
+
+    assert (ga.ones(2) == Declines()) == (np.ones(2) == Declines())
+
+
 @pytest.mark.parametrize("op", [operator.iadd, operator.imul, operator.ipow, operator.imod])
 def test_in_place_with_xarray_writes_in_place(op):
     xr = pytest.importorskip("xarray")

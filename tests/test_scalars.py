@@ -197,6 +197,8 @@ WEAK_USES = [
     lambda xp, x: xp.gradient(x, one(xp)),
     lambda xp, x: xp.isclose(x, one(xp)),
     lambda xp, x: xp.result_type(x, one(xp)),
+    lambda xp, x: [5, 6][one(xp) > 0],
+    lambda xp, x: xp.random.randint(whole(xp, -3), whole(xp, -2), 2),
     lambda xp, x: x @ one(xp),
 ]
 

@@ -122,7 +122,9 @@ static PyObject *to_int(PyObject *self) { return to_number(self, PyNumber_Long);
 
 static PyObject *to_index(PyObject *self) {
     const ga_view *view = &ga_array_of(self)->view;
-    if (view->ndim == 0 && ga_dtype_in(view->dtype, GA_INTEGERS)) return to_int(self);
+    // Python's bools are indices, and NumPy's are not.
+    const unsigned whole = ga_array_of(self)->flags & GA_STANDS_FOR_NUMBER ? GA_EXACT : GA_INTEGERS;
+    if (view->ndim == 0 && ga_dtype_in(view->dtype, whole)) return to_int(self);
     return PyErr_Format(PyExc_TypeError,
                         "only integer scalar arrays can be converted to a scalar index");
 }

@@ -1,6 +1,7 @@
 """Einstein summation, in the order that NumPy's path search finds."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,24 @@ def _stand_in(shape: Shape) -> Any:
     return np.broadcast_to(False, shape)
 
 
-def _is_too_long_to_search(operands: int, optimize: Any) -> bool:
-    return operands > _MOST_SEARCHED and (optimize is True or optimize == "greedy")
+def _unsearched_path(subscripts: str, shapes: tuple[Shape, ...], optimize: Any) -> Any:
+    """`optimize`, or a path in its place where there are too many operands for NumPy's search."""
+    has_limit = isinstance(optimize, list | tuple) and len(optimize) == 2
+    search, limit = optimize if has_limit else (optimize, math.inf)
+    if len(shapes) <= _MOST_SEARCHED or search not in (True, "greedy", "optimal"):
+        return optimize
+    if search == "optimal":
+        raise ValueError(
+            f"einsum: the 'optimal' search of {len(shapes)} operands would never end: use 'greedy'"
+        )
+    return ["einsum_path", *elimination_path(*parse(subscripts, shapes), shapes, limit)]
 
 
 def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
     """The order of contraction that einsum takes, and a report on it. Only shapes are read."""
     subscripts, arrays = split_arguments(operands)
     shapes = tuple(map(ga.shape, arrays))
-    if _is_too_long_to_search(len(shapes), optimize):
-        optimize = ["einsum_path", *elimination_path(*parse(subscripts, shapes), shapes)]
+    optimize = _unsearched_path(subscripts, shapes, optimize)
     return np.einsum_path(subscripts, *map(_stand_in, shapes), optimize=optimize)
 
 
@@ -54,13 +63,10 @@ def _plan(
         raise ValueError(f"einsum: at most {len(LETTERS)} different axes can take part")
     *terms, last = ("".join(map(letters.__getitem__, labels)) for labels in (*inputs, output))
     search: Any = list(optimize) if isinstance(optimize, tuple) else optimize or "greedy"
-    if _is_too_long_to_search(len(inputs), search):
-        path = elimination_path(inputs, output, shapes)
-    else:
-        spelled = f"{','.join(terms)}->{last}"
-        path = np.einsum_path(spelled, *map(_stand_in, shapes), optimize=search)[0][1:]
+    search = _unsearched_path(subscripts, shapes, search)
+    path, _ = np.einsum_path(f"{','.join(terms)}->{last}", *map(_stand_in, shapes), optimize=search)
     steps, waiting = [], list(inputs)
-    for positions in map(sorted, path):
+    for positions in map(sorted, path[1:]):
         used = {label for position in reversed(positions) for label in waiting.pop(position)}
         needed = dict.fromkeys(label for labels in (output, *waiting) for label in labels)
         waiting.append(tuple(label for label in needed if label in used))

@@ -7,11 +7,12 @@ from gpuarr._contraction._subscripts import Labels, Shape
 
 
 def elimination_path(
-    inputs: Sequence[Labels], output: Labels, shapes: Sequence[Shape]
+    inputs: Sequence[Labels], output: Labels, shapes: Sequence[Shape], limit: float
 ) -> list[tuple[int, ...]]:
     """Steps as einsum_path lists them: each takes terms away, and appends their contraction.
 
     A step takes all the terms that have one label, that whose terms span the fewest elements.
+    Where its result would have more than `limit` elements, one last step takes all that is left.
     """
     lengths: dict[int, int] = {}
     for labels, shape in zip(inputs, shapes, strict=True):
@@ -25,8 +26,12 @@ def elimination_path(
             for label in term.difference(output):
                 spans.setdefault(label, set()).update(term)
         if not spans:
-            return [*path, tuple(range(len(terms)))] if len(terms) > 1 else path
+            break
         _, summed = min((math.prod(map(lengths.__getitem__, s)), x) for x, s in spans.items())
+        others = [term for term in terms if summed not in term]
+        kept = spans[summed] & set(output).union(*others)
+        if math.prod(map(lengths.__getitem__, kept)) > limit:
+            break
         path.append(tuple(place for place, term in enumerate(terms) if summed in term))
-        terms = [term for term in terms if summed not in term]
-        terms.append(spans[summed] & set(output).union(*terms))
+        terms = [*others, kept]
+    return [*path, tuple(range(len(terms)))] if len(terms) > 1 else path

@@ -28,7 +28,7 @@ def numbers(value: Any) -> Any:
     if isinstance(value, list | tuple) and any(isinstance(item, ndarray) for item in value):
         return ga.asarray(value)
     value = adopted(value)
-    return value if isinstance(value, ndarray) else host_array(value)
+    return ga.asarray(value) if isinstance(value, ndarray) else host_array(value)
 
 
 def anywhere(condition: Any) -> bool:

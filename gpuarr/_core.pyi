@@ -1,7 +1,6 @@
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from types import ModuleType
-from typing import Any, Generic, final, overload
+from typing import Any, Generic, Self, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -334,7 +333,12 @@ class ufunc(Generic[_Result_co]):
 
 hooks: dict[str, Callable[..., Any]]
 ufuncs: dict[str, ufunc]
-setting_variables: tuple[ContextVar[int], ...]
+
+class Scope:
+    _value: int
+    def __init__(self, setting: int, value: int, /) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
 
 def as_array(operand: Any, function: str, device: Any = None, /) -> ndarray: ...
 def apply(op: str, dtype: Any, /, *operands: Any) -> ndarray: ...

@@ -60,14 +60,6 @@ class Stream(Scope):
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self.ptr
 
-    def __exit__(self, *exception: object) -> None:
-        try:
-            # The block's deferred work would otherwise go to whichever stream needs it first.
-            if exception[0] is None:
-                _core.launch_pending()
-        finally:
-            super().__exit__(*exception)
-
     def record(self, event: "Event | None" = None) -> "Event":
         """Mark the end of the work so far with the event, or with a new one, and return it."""
         event = Event() if event is None else _checked(event, Event)

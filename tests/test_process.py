@@ -183,3 +183,21 @@ def test_a_forked_child_is_told_to_spawn():
         assert in_child(use_new, "cpu") == int(x.sum()) == int(pending.sum()) // 2
         """)
     )
+
+
+def test_ctrl_c_never_leaves_a_scope_open():
+    succeeds("""
+        def state():
+            return [ga._core.get_setting(setting) for setting in range(6)]
+
+        def loop():
+            while True:
+                with ga.allow_scalar(), ga.transfers("auto"), device, stream:
+                    pass
+
+        device, stream = ga.Device("cpu"), ga.Stream()
+        before = state()
+        for attempt in range(300):
+            interrupt(loop, 0.0005 + attempt / 1e6)
+            assert state() == before
+    """)

@@ -16,8 +16,10 @@ typedef enum {
 enum { GA_TRANSFERS_AUTO, GA_TRANSFERS_EXPLICIT, GA_TRANSFERS_STRICT };
 enum { GA_DEVICE_UNCHOSEN = 0, GA_STREAMS_PER_DEVICE = 32 };
 
-// Adds the tuple `setting_variables` to the module.
-int ga_settings_init(PyObject *module);
+int ga_settings_init(void);
+
+// The context variable, as a borrowed reference.
+PyObject *ga_setting_variable(ga_setting setting);
 
 // The value, which is never negative, or -1.
 int ga_setting_get(ga_setting setting);

@@ -15,6 +15,7 @@ typedef struct {
 extern PyTypeObject *ga_ndarray_type;
 
 int ga_ndarray_init(PyObject *module);
+int ga_scopes_init(PyObject *module);
 
 static inline bool ga_is_ndarray(PyObject *object) { return Py_IS_TYPE(object, ga_ndarray_type); }
 static inline ga_array *ga_array_of(PyObject *object) { return &((ga_ndarray *)object)->array; }
@@ -44,6 +45,9 @@ PyObject *ga_finish_scalar(PyObject *object, int status);
 PyObject *ga_ndarray_copy(PyObject *source, const ga_view *form, unsigned flags);
 // A view of `source`, which is evaluated for it. The view starts `offset` bytes after it.
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset);
+
+// Fails if the running subscript was called by NumPy's shuffle.
+int ga_refuse_numpy_shuffle(void);
 
 // Each file's share of the type and of the module.
 extern PyType_Slot ga_operator_slots[], ga_indexing_slots[], ga_transfer_slots[];

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import pickle
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -25,9 +26,21 @@ def _for_writing(value: Any) -> Any:
     return to_host(value) if isinstance(value, ndarray | list | tuple) else value
 
 
+def _write(file: Any, write: Callable[[Any], object], suffix: str = "") -> None:
+    """Call write() with the open file, or with a path that takes the file's place on success."""
+    if hasattr(file, "write") or not isinstance(file, str | bytes | os.PathLike):
+        write(file)
+        return
+    # Its imports would slow `import gpuarr`.
+    from gpuarr._atomic_write import write_path
+
+    write_path(os.fsdecode(file).removesuffix(suffix) + suffix, write)
+
+
 def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
     """Write an array to a .npy file."""
-    np.save(file, _for_writing(arr), allow_pickle)
+    host = _for_writing(arr)
+    _write(file, lambda target: np.save(target, host, allow_pickle), ".npy")
 
 
 class _Deferred:
@@ -42,7 +55,17 @@ class _Deferred:
 
 def _archive(write: Any, file: Any, args: Any, allow_pickle: bool, kwds: dict[str, Any]) -> None:
     named = {name: _Deferred(value) for name, value in kwds.items()}
-    write(file, *map(_Deferred, args), allow_pickle=allow_pickle, **named)
+
+    def write_all(target: Any) -> None:
+        write(target, *map(_Deferred, args), allow_pickle=allow_pickle, **named)
+
+    if hasattr(file, "write"):
+        from gpuarr._atomic_write import write_open_file
+
+        # After a failure, NumPy would close what it has written as a valid archive.
+        write_open_file(file, write_all)
+    else:
+        _write(file, write_all, ".npz")
 
 
 def savez(file: Any, *args: Any, allow_pickle: bool = True, **kwds: Any) -> None:
@@ -178,10 +201,27 @@ def fromfile(
 
 def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
     """Write a vector or a matrix with numpy.savetxt, whose arguments it takes."""
-    np.savetxt(fname, _for_writing(X), *args, **options)
+    host = _for_writing(X)
+    _write(fname, lambda target: np.savetxt(target, host, *args, **options))
 
 
 @method("tofile")
 def _tofile(x: ndarray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
     """Write the elements in C order, as raw bytes, or as text if `sep` is given."""
-    x.ravel().to_host().tofile(fid, sep, format)
+    host = x.ravel().to_host()
+    _write(fid, lambda target: host.tofile(target, sep, format))
+
+
+@method("dump")
+def _dump(x: ndarray, file: Any) -> None:
+    """Write the array's pickle to a path or an open file."""
+
+    def write(target: Any) -> None:
+        with (
+            open(target, "wb")
+            if isinstance(target, str)
+            else contextlib.nullcontext(target) as opened
+        ):
+            pickle.dump(x, opened)
+
+    _write(file, write)

@@ -1,7 +1,6 @@
 """Members of ndarray and ufunc that have no function of the same meaning."""
 
 import math
-import os
 import pickle
 import sys
 import traceback
@@ -21,16 +20,6 @@ from gpuarr._views import field
 def _dumps(x: ndarray) -> bytes:
     """The array's pickle."""
     return pickle.dumps(x)
-
-
-@method("dump")
-def _dump(x: ndarray, file: Any) -> None:
-    """Write the array's pickle to a path or an open file."""
-    if isinstance(file, str | bytes | os.PathLike):
-        with open(file, "wb") as opened:
-            pickle.dump(x, opened)
-    else:
-        pickle.dump(x, file)
 
 
 @method("getfield")

@@ -9,11 +9,15 @@ from types import FrameType
 _GO_BETWEENS = ("gpuarr", "numpy")
 
 
+def module_of(frame: FrameType | None) -> str:
+    return str(frame.f_globals.get("__name__")) if frame else ""
+
+
 def caller() -> tuple[FrameType, str, int]:
     """The frame that called gpuarr, its package, and its `stacklevel` for a warning."""
     frame, level = sys._getframe(1), 1
     while True:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        package = module_of(frame).partition(".")[0]
         if package not in _GO_BETWEENS or frame.f_back is None:
             return frame, package, level
         frame, level = frame.f_back, level + 1

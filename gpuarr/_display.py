@@ -149,4 +149,4 @@ def sparse_html(a: "SparseArray") -> str:
     nbytes = a.data.nbytes + a._pattern.rows.nbytes + a._pattern.columns.nbytes
     facts = [f"shape {a.shape}", str(a.dtype), str(a.device), f"{a.nnz:,} stored entries"]
     picture = _sparsity_picture(a._as_matrix()) if all(a.shape) else ""
-    return _card(f"gpuarr.sparse.{a.format}_array", [*facts, bytes_text(nbytes)], picture)
+    return _card(f"gpuarr.sparse.{type(a).__name__}", [*facts, bytes_text(nbytes)], picture)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._as_numpy import could_be_download
 from gpuarr._core import ndarray
 from gpuarr._registry import attribute, method
 
@@ -91,6 +92,9 @@ def _array_function(
 ) -> Any:
     if any(_is_foreign(kind, "__array_function__") for kind in types):
         return NotImplemented
+    # NumPy's permutation asks this to learn whether np.asarray(x) is its own to shuffle.
+    if function is np.may_share_memory and could_be_download(*args[:2]):
+        return True
     # With like=x, NumPy passes x only as the receiver.
     with x.device:
         return _namesake(function)(*args, **kwargs)

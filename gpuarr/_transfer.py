@@ -1,9 +1,11 @@
 """Uploads, downloads and the transfer guard."""
 
+import importlib
 import sys
 from collections import deque
+from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +19,6 @@ from gpuarr._cuda_array import adopted
 from gpuarr._registry import hook, method
 from gpuarr._settings import transfer_mode
 from gpuarr._streams import Stream, on_stream
-
-if TYPE_CHECKING:
-    from gpuarr.sparse._array import SparseArray
 
 __all__ = [
     "array",
@@ -47,8 +46,22 @@ def is_scipy_sparse(obj: Any) -> bool:
     return issparse is not None and issparse(obj)
 
 
+# The base of the device's sparse types, and its to_device(obj, device, memory).
+_sparse_uploaders: dict[type, Callable[[Any, Any, str], Any]] = {}
+
+
+def register_sparse(base: type, upload: Callable[[Any, Any, str], Any]) -> None:
+    _sparse_uploaders[base] = upload
+
+
 def _is_device_sparse(obj: Any) -> bool:
-    return isinstance(obj, getattr(sys.modules.get("gpuarr.sparse._array"), "SparseArray", ()))
+    return isinstance(obj, tuple(_sparse_uploaders))
+
+
+def _upload_sparse(obj: Any, device: Any, memory: str) -> Any:
+    importlib.import_module("gpuarr.sparse")  # It is loaded at first use, and then registers.
+    (upload,) = _sparse_uploaders.values()
+    return upload(obj, device, memory)
 
 
 def host_array(obj: Any, dtype: Any = None, order: Any = None) -> NDArray[Any]:
@@ -115,14 +128,14 @@ class _Sparse(Protocol):
 
 
 @overload
-def to_device(obj: _Sparse, device: Any = None, *, memory: str = "device") -> "SparseArray": ...
+def to_device(obj: _Sparse, device: Any = None, *, memory: str = "device") -> Any: ...
 @overload
 def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> ndarray: ...
 def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:
     """Copy an array, list or scalar to a device, by default the current one. The dtype is kept.
 
     `memory` is "device", or "pinned" or "unified", which the host can address too.
-    A sparse matrix of SciPy's becomes one of gpuarr.sparse's arrays.
+    A sparse array or matrix of SciPy's becomes gpuarr.sparse's of the same kind.
     """
     if isinstance(obj, LISTS):
         stacked = _from_object(obj, None, device)
@@ -130,7 +143,7 @@ def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:
     if isinstance(obj := adopted(obj), ndarray):
         return _moved(obj, device, memory)
     if is_scipy_sparse(obj) or _is_device_sparse(obj):
-        return ga.sparse._array.to_device(obj, device, memory)
+        return _upload_sparse(obj, device, memory)
     return _upload(host_array(obj), device, memory)
 
 
@@ -359,19 +372,3 @@ asnumpy = to_host
 def get_array_module(*arrays: Any) -> ModuleType:
     """gpuarr if any argument is one of its arrays, and otherwise numpy."""
     return ga if any(isinstance(x, ndarray) or _is_device_sparse(x) for x in arrays) else np
-
-
-@method("__array__")
-def _as_numpy(x: ndarray, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    if copy is not None and not copy:
-        raise ValueError("NumPy cannot share this array's memory: download it with x.to_host()")
-    if transfer_mode() == "strict":
-        raise TransferError(
-            f"NumPy asked to download an array of shape {x.shape} from {x.device}, which "
-            'transfers("strict") forbids. Call x.to_host() where that is meant, or to_device() '
-            "on the other operands"
-        )
-    host = np.asarray(x.to_host(), dtype)
-    # A write to np.asarray(x) would otherwise be lost in silence.
-    host.flags.writeable = bool(copy)
-    return host

@@ -28,9 +28,10 @@ def parts(a):
 def test_from_scipy_and_back(format, flavour):
     a = getattr(scipy.sparse, f"{format}_{flavour}")(matrix(dtype="c16"))
     A = ga.to_device(a)
-    assert type(A) is kind(sparse, format if format in FORMATS else "csr")
+    name = f"{format if format in FORMATS else 'csr'}_{flavour}"
+    assert type(A) is getattr(sparse, name)
     back = ga.to_host(A)
-    assert type(back) is kind(scipy.sparse, A.format)
+    assert type(back) is getattr(scipy.sparse, name)
     np.testing.assert_array_equal(back.toarray(), a.toarray(), strict=True)
     for other in FORMATS:
         assert_same(kind(sparse, other)(a).toarray(), a.toarray())

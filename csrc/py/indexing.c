@@ -117,6 +117,7 @@ static int select_basic(const ga_view *source, PyObject *index, selection *s) {
 static int pass_guard(const selection *s, const char *doing, const char *in_bulk) {
     int allowed = s->guarded ? ga_setting_get(GA_SETTING_ALLOW_SCALAR) : 1;
     if (allowed != 0) return allowed < 0 ? -1 : 0;
+    if (ga_refuse_numpy_shuffle() < 0) return -1;
     return ga_discard(ga_call_hook("refuse_element", "(ss)", doing, in_bulk));
 }
 
@@ -151,6 +152,9 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
     ga_make_mutable(self);
     if (s.advanced) return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
     if (pass_guard(&s, "writing", "write x[i, ...] = v for a single element") < 0) return -1;
+    const bool moves_row = PyLong_CheckExact(index) && ga_is_ndarray(value) && array->buffer &&
+                           ga_array_of(value)->buffer == array->buffer;
+    if (moves_row && ga_refuse_numpy_shuffle() < 0) return -1;
     // A pending array that is overwritten whole need never be computed.
     const ga_view *part = &s.draft.view;
     if (s.offset == 0 && ga_same_shape(part, &array->view) &&

@@ -31,7 +31,10 @@ def is_operand(obj: Any) -> bool:
 
 
 def operands(function: str, *objects: Any) -> list[Any]:
-    """Sparse arrays, dense arrays and numbers on one device, under the transfer guard."""
+    """Sparse arrays, dense arrays and numbers on one device, under the transfer guard.
+
+    A sparse matrix becomes the array with the same parts.
+    """
     device = _inputs.device_of(function, *objects)
     results = []
     for position, obj in enumerate(objects):
@@ -39,8 +42,15 @@ def operands(function: str, *objects: Any) -> list[Any]:
             obj = ga.to_device(obj, device)
         elif not isinstance(obj, (*_NUMBERS, ndarray, _array.SparseArray)):
             obj = as_operand(obj, device and str(device), function, position)
-        results.append(obj)
+        results.append(obj._as_array() if isinstance(obj, _array.SparseArray) else obj)
     return results
+
+
+def uploaded(function: str, left: Any, right: SparseArray) -> Any:
+    """SciPy's left operand, under the transfer guard. Its kind decides what the operator does."""
+    if transfer_mode() != "auto":
+        as_operand(left, str(right.device), function, 0)
+    return ga.to_device(left, right.device)
 
 
 def _dense(x: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
@@ -11,7 +12,7 @@ import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._display import sparse_html
 from gpuarr._transfer import deliver, is_scipy_sparse
-from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _reductions
+from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
 from gpuarr.sparse._inputs import Parts, as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import (
     Pattern,
@@ -47,13 +48,12 @@ class SparseArray:
     """A pattern, or its transpose, with a value for each entry. A vector is stored as one row."""
 
     format: ClassVar[str]
+    _kind = "array"
     maxprint = 50
     _shape: tuple[int, ...]
     _pattern: Pattern
     _transposed: bool
     _values: ndarray
-    # NumPy's operators give ours the turn.
-    __array_ufunc__ = None
     __array_priority__ = 20.0
 
     def __init__(
@@ -95,6 +95,14 @@ class SparseArray:
 
     def _with_data(self, data: ndarray) -> "SparseArray":
         return assemble(self._shape, self._pattern, self._transposed, data)
+
+    def _as_array(self) -> "SparseArray":
+        """The sparse array with the same parts, where this is a sparse matrix."""
+        return self
+
+    def _of_same_kind(self, result: Any) -> Any:
+        """A sparse array as a sparse matrix, where this is one."""
+        return result
 
     def _coordinates(self) -> tuple[ndarray, ndarray]:
         return self._pattern.coordinates(self._transposed)
@@ -238,10 +246,16 @@ class SparseArray:
 
     def to_device(self, device: Any, /) -> "SparseArray":
         """The array on that device: itself, or a copy."""
-        return self if self.device == ga.Device(device) else to_device(self, device, "device")
+        return self if self.device == ga.Device(device) else ga.to_device(self, device)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (_PICKLE_FORMAT, self.format, self._shape, self._arguments())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return _protocols.as_numpy(self, dtype, sys._getframe().f_back)
+
+    def __array_ufunc__(self, ufunc: Any, how: str, *inputs: Any, **options: Any) -> Any:
+        return _protocols.apply_ufunc(ufunc, how, inputs, options)
 
     def __copy__(self) -> "SparseArray":
         return self._with_data(self._data)
@@ -387,6 +401,8 @@ class SparseArray:
         return _products.matmul(self, other)
 
     def __rmatmul__(self, other: Any) -> Any:
+        if is_scipy_sparse(other):
+            return _arithmetic.uploaded("matmul", other, self) @ self
         return _products.reflected_matmul(self, other)
 
     def dot(self, other: Any) -> Any:
@@ -423,18 +439,24 @@ class SparseArray:
         return _arithmetic.add(ga.add, self, other)
 
     def __radd__(self, other: Any) -> Any:
+        if is_scipy_sparse(other):
+            return _arithmetic.uploaded("add", other, self) + self
         return _arithmetic.add(ga.add, other, self)
 
     def __sub__(self, other: Any) -> Any:
         return _arithmetic.add(ga.subtract, self, other)
 
     def __rsub__(self, other: Any) -> Any:
+        if is_scipy_sparse(other):
+            return _arithmetic.uploaded("subtract", other, self) - self
         return _arithmetic.add(ga.subtract, other, self)
 
     def __mul__(self, other: Any) -> Any:
         return _arithmetic.multiply(self, other)
 
     def __rmul__(self, other: Any) -> Any:
+        if is_scipy_sparse(other):
+            return _arithmetic.uploaded("multiply", other, self) * self
         return _arithmetic.multiply(other, self)
 
     def multiply(self, other: Any) -> Any:
@@ -490,8 +512,8 @@ class SparseArray:
 
     def __repr__(self) -> str:
         return (
-            f"<{_TITLES[self.format]} sparse array of dtype '{self.dtype}' on {self.device}\n"
-            f"\twith {self.nnz} stored elements and shape {self._shape}>"
+            f"<{_TITLES[self.format]} sparse {self._kind} of dtype '{self.dtype}' "
+            f"on {self.device}\n\twith {self.nnz} stored elements and shape {self._shape}>"
         )
 
     def _repr_html_(self) -> str:
@@ -512,7 +534,9 @@ class SparseArray:
         return "\n".join([repr(self), "  Coords\tValues", *lines])
 
 
-class _Compressed(SparseArray):
+class Compressed(SparseArray):
+    """What the csr and csc formats share."""
+
     @property
     def indices(self) -> ndarray:
         """Each entry's column (csr) or row (csc). Read-only."""
@@ -547,33 +571,8 @@ class _Compressed(SparseArray):
         return self._data, self.indices, self.indptr
 
 
-class csr_array(_Compressed):
-    """Compressed sparse rows, the format that multiplies fastest.
-
-    Made from a dense array, a sparse array of gpuarr's or SciPy's, a shape, (data, (row, col))
-    or (data, indices, indptr). Host data is uploaded.
-    """
-
-    __module__ = "gpuarr.sparse"
-    format = "csr"
-
-
-class csc_array(_Compressed):
-    """Compressed sparse columns. Made as a csr_array is."""
-
-    __module__ = "gpuarr.sparse"
-    format = "csc"
-
-
-class coo_array(SparseArray):
-    """Entries with their coordinates, in any order. Those at the same place add up.
-
-    Made from a dense array, a sparse array of gpuarr's or SciPy's, a shape or (data, (row, col)).
-    Host data is uploaded.
-    """
-
-    __module__ = "gpuarr.sparse"
-    format = "coo"
+class Coordinates(SparseArray):
+    """The coo format."""
 
     @property
     def coords(self) -> tuple[ndarray, ...]:
@@ -594,8 +593,37 @@ class coo_array(SparseArray):
         return self._data, self.coords
 
 
+class csr_array(Compressed):
+    """Compressed sparse rows, the format that multiplies fastest.
+
+    Made from a dense array, a sparse array of gpuarr's or SciPy's, a shape, (data, (row, col))
+    or (data, indices, indptr). Host data is uploaded.
+    """
+
+    __module__ = "gpuarr.sparse"
+    format = "csr"
+
+
+class csc_array(Compressed):
+    """Compressed sparse columns. Made as a csr_array is."""
+
+    __module__ = "gpuarr.sparse"
+    format = "csc"
+
+
+class coo_array(Coordinates):
+    """Entries with their coordinates, in any order. Those at the same place add up.
+
+    Made from a dense array, a sparse array of gpuarr's or SciPy's, a shape or (data, (row, col)).
+    Host data is uploaded.
+    """
+
+    __module__ = "gpuarr.sparse"
+    format = "coo"
+
+
 def issparse(x: Any) -> bool:
-    """Whether x is one of gpuarr's sparse arrays. SciPy's are not."""
+    """Whether x is one of gpuarr's sparse arrays or matrices. SciPy's are not."""
     return isinstance(x, SparseArray)
 
 
@@ -615,21 +643,6 @@ def from_entries(
     """A coo array that takes over valid indices. They get at least the given dtypes."""
     pattern = Pattern(as_matrix_shape(shape), rows, columns, index_dtype(*widths), compressed=False)
     return assemble(shape, pattern, False, data)
-
-
-def to_device(matrix: Any, device: Any, memory: str) -> SparseArray:
-    """gpuarr.to_device, for a sparse array of gpuarr's or SciPy's. `memory` is that of the data."""
-    device = ga.Device(device)
-    if isinstance(matrix, SparseArray):
-        old = matrix._pattern
-        rows, columns = old.rows.to_device(device), old.columns.to_device(device)
-        pattern = Pattern(old.shape, rows, columns, old.dtype, compressed=old.compressed)
-        data = ga.to_device(matrix.data, device, memory=memory)
-        return assemble(matrix.shape, pattern, matrix._transposed, data)
-    result = assemble(*_inputs.from_scipy(matrix, device))
-    if memory != "device":
-        result.data = ga.to_device(result.data, device, memory=memory)
-    return result
 
 
 # Stored pickles name this function: it keeps its place, its name and every past format.

@@ -12,6 +12,7 @@ import numpy as np
 import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._creation import counting
+from gpuarr._transfer import is_scipy_sparse
 from gpuarr.sparse import _arithmetic, _array, _inputs
 from gpuarr.sparse._inputs import as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import Pattern, gather, index_dtype, wide
@@ -150,6 +151,13 @@ def _matrices(function: str, blocks: Any) -> list[SparseArray]:
     return [x if _array.issparse(x) else _array.coo_array(x) for x in blocks]
 
 
+def _of_their_kind(blocks: Any, result: SparseArray) -> SparseArray:
+    """As in SciPy, a matrix if there are sparse matrices among the blocks, and no sparse array."""
+    sparse = [x for x in blocks if _array.issparse(x) or is_scipy_sparse(x)]
+    matrices = sparse and all(map(ga.sparse._matrix.is_matrix, sparse))
+    return ga.sparse._matrix.as_matrix(result) if matrices else result
+
+
 def kron(A: Any, B: Any, format: str | None = None) -> SparseArray:
     """The Kronecker product. The default format is coo."""
     a, b = _matrices("kron", (A, B))
@@ -163,7 +171,8 @@ def kron(A: Any, B: Any, format: str | None = None) -> SparseArray:
     )
     values = gather(a.data, outer) * gather(b.data, inner)
     widths = a._pattern.dtype, b._pattern.dtype
-    return _array.from_entries(shape, rows, columns, values, *widths).asformat(format)
+    product = _array.from_entries(shape, rows, columns, values, *widths)
+    return _of_their_kind((A, B), product.asformat(format))
 
 
 def _stacked(blocks: list[SparseArray], dtype: Any) -> SparseArray:
@@ -189,13 +198,15 @@ def _stacked(blocks: list[SparseArray], dtype: Any) -> SparseArray:
 
 
 def _join(function: str, blocks: Any, axis: int, format: str | None, dtype: Any) -> SparseArray:
+    blocks = list(blocks)
     matrices = [x._as_matrix() for x in _matrices(function, blocks)]
     for x in matrices:
         if x.shape[1 - axis] != matrices[0].shape[1 - axis]:
             raise ValueError(f"{function}: incompatible shapes {matrices[0].shape} and {x.shape}")
     joined = _stacked([x.T for x in matrices], dtype).T if axis else _stacked(matrices, dtype)
     formats = {x.format for x in matrices}
-    return joined.asformat(format or (formats.pop() if len(formats) == 1 else "coo"))
+    joined = joined.asformat(format or (formats.pop() if len(formats) == 1 else "coo"))
+    return _of_their_kind(blocks, joined)
 
 
 def hstack(blocks: Any, format: str | None = None, dtype: Any = None) -> SparseArray:

@@ -54,7 +54,7 @@ def _read_entry(entry: Any, length: int, device: Any) -> Entry:
     return ga.where(indices < 0, indices + length, indices)
 
 
-def _spelt_out(x: SparseArray, key: Any) -> list[Any]:
+def spelt_out(x: SparseArray, key: Any) -> list[Any]:
     """An entry for each axis, and a None for each new one."""
     entries = list(key) if isinstance(key, tuple) else [key]
     if len(entries) == 1 and getattr(entries[0], "dtype", None) == np.bool_:
@@ -83,7 +83,7 @@ def _pass_guard(entries: list[Any], doing: str) -> None:
 
 
 def refuse_assignment(x: SparseArray, key: Any) -> None:
-    _pass_guard(_spelt_out(x, key), "writing")
+    _pass_guard(spelt_out(x, key), "writing")
     raise TypeError(
         "a sparse array on a device cannot be assigned to by index. Change the stored values "
         "through A.data, or add a matrix of the changes"
@@ -164,7 +164,7 @@ def _selected(x: SparseArray, entries: list[Entry]) -> Any:
 
 
 def get_item(x: SparseArray, key: Any) -> Any:
-    given = _spelt_out(x, key)
+    given = spelt_out(x, key)
     axes = iter(x.shape)
     entries = [None if entry is None else _read_entry(entry, next(axes), x.data) for entry in given]
     _pass_guard(given, "reading")

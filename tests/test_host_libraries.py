@@ -1,0 +1,99 @@
+"""Functions of other libraries that re-stride their arguments, or write to them."""
+
+import operator
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.ndimage
+import skimage.measure
+import skimage.util
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from oracle import sample
+
+import gpuarr as ga
+
+IMAGE = sample("f8", (12, 16))
+CROPS = [np.s_[:], np.s_[2:10, 4:12], np.s_[::-1, ::2], np.s_[4:8, ::-4]]
+
+
+def assert_equal(got, want):
+    np.testing.assert_array_equal(ga.to_host(got), want, strict=True)
+
+
+@pytest.mark.parametrize("name", ["circulant", "toeplitz", "hankel"])
+@pytest.mark.parametrize("part", [np.s_[0], np.s_[::-2, 3]])
+def test_scipy_s_special_matrices(name, part):
+    function = getattr(scipy.linalg, name)
+    with ga.allow_scalar(), ga.transfers("auto"):
+        assert_equal(function(ga.to_device(IMAGE)[part]), function(IMAGE[part]))
+
+
+@pytest.mark.parametrize("crop", CROPS, ids=str)
+@pytest.mark.parametrize("order", "CF")
+def test_blocks_and_windows_of_a_crop(crop, order):
+    host = np.asarray(IMAGE, order=order)
+    for function in (
+        lambda x: skimage.measure.block_reduce(x, 2, np.max),
+        lambda x: skimage.util.view_as_blocks(x, (2, 4)),
+        lambda x: sliding_window_view(x, (2, 3)),
+        lambda x: as_strided(x, x.shape[::-1], x.strides[::-1]),
+        lambda x: as_strided(x, (2, 2)),
+        lambda x: as_strided(x[:0], (0, 3), x.strides),
+        as_strided,
+    ):
+        assert_equal(function(ga.to_device(host)[crop]), function(host[crop]))
+
+
+def test_as_strided_reaches_the_base_and_no_further():
+    x = ga.arange(10.0) * 2
+    view = as_strided(x[5:6], (2, 3), (-16, 8))
+    assert view.tolist() == [[10, 12, 14], [6, 8, 10]]
+    with pytest.raises(ValueError, match="read-only"):
+        view[0] = 0
+    for strides in (8,), (-8,):
+        with pytest.raises(ValueError):
+            as_strided(x[5:], (7,), strides)
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[0], np.s_[::2, :1], np.s_[:, None]], ids=str)
+def test_numpy_s_generators(make, part):
+    x = ga.to_device(IMAGE)[part]
+    for seed in range(4):
+        with pytest.raises(TypeError, match=r"gpuarr\.random\.shuffle"):
+            make(seed).shuffle(x)
+    assert_equal(x, IMAGE[part])
+    assert_equal(make(0).permutation(x), make(0).permutation(IMAGE[part]))
+    assert_equal(
+        np.random.default_rng(0).permuted(x), np.random.default_rng(0).permuted(IMAGE[part])
+    )
+    with pytest.raises(TypeError):
+        np.random.default_rng(0).permuted(x, out=x)
+    shuffled = IMAGE[part].copy()
+    make(0).shuffle(shuffled)
+    x[...] = x[make(0).permutation(len(x))]
+    assert_equal(x, shuffled)
+
+
+def test_other_compiled_code_may_move_rows():
+    x = ga.arange(6).reshape(3, 2)
+    operator.setitem(x, 0, x[2])
+    assert x.tolist() == [[4, 5], [2, 3], [4, 5]]
+
+
+@pytest.mark.parametrize("name", ["label", "binary_erosion", "sobel", "laplace"])
+def test_ndimage_cannot_fill_a_device_array(name):
+    function, out = getattr(scipy.ndimage, name), ga.zeros(IMAGE.shape, "i4")
+    with pytest.raises(TypeError, match=r"out\[\.\.\.\] = result"):
+        function(ga.to_device(IMAGE > 0), output=out)
+    assert not out.any()
+
+
+def test_an_array_is_no_dtype():
+    x = ga.ones(3, "f4")
+    for call in (np.dtype, lambda x: np.zeros(2, x), lambda x: ga.zeros(2, x), x.astype):
+        with pytest.raises(TypeError):
+            call(x)
+    assert np.dtype(x.sum()) == np.result_type(x, 1.0) == ga.finfo(x).dtype == "f4"

@@ -10,6 +10,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._as_numpy import could_be_download
+from gpuarr._callers import module_of
 from gpuarr._core import ndarray
 from gpuarr._registry import attribute, method
 
@@ -53,6 +54,20 @@ def _is_foreign(kind: type, protocol: str) -> bool:
     return kind is not ndarray and getattr(kind, protocol, numpys) is not numpys
 
 
+def _refuse_host_mean() -> None:
+    """NumPy's mean and var sum into `out`, and divide there only if it is NumPy's."""
+    frame = sys._getframe(1).f_back
+    if (
+        frame
+        and frame.f_code.co_name in ("_mean", "_var")
+        and module_of(frame).startswith("numpy.")
+    ):
+        raise TypeError(
+            "the mean, var and std methods of a NumPy array cannot write to a gpuarr array. Call "
+            "NumPy's function, as in np.mean(a, out=out), or assign the result: out[...] = result"
+        )
+
+
 @method("__array_ufunc__")
 def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: Any) -> Any:
     if any(
@@ -63,6 +78,8 @@ def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: 
     function = getattr(counterpart(ufunc), how, None)
     if function is None:
         raise _lacking(f"{ufunc.__name__}.{how}")
+    if how == "reduce" and "out" in kwargs and not isinstance(inputs[0], ndarray):
+        _refuse_host_mean()
     if how != "__call__":
         # NumPy passes these both ways when its caller named them.
         kwargs = {name: value for name, value in kwargs.items() if name not in ("array", "indices")}

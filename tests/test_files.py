@@ -115,3 +115,12 @@ def test_assertions_download_their_arguments():
             ga.testing.assert_allclose(x, x + 1)
         with pytest.raises(AssertionError, match="dtype"):
             ga.testing.assert_array_equal(x > 9, ga.zeros_like(x), strict=True)
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_npy_files_of_every_version_order_and_byte_order(version, mmap_mode, tmp_path):
+    for number, host in enumerate([M.T, M.astype(">f4"), M.T.astype(">c16"), M[0, 0, ...], M > 0]):
+        with open(path := tmp_path / f"{number}.npy", "wb") as file:
+            np.lib.format.write_array(file, host, version)
+        assert_same(ga.load(path, mmap_mode), host.astype(host.dtype.newbyteorder("=")))

@@ -8,6 +8,7 @@ import scipy.linalg
 import scipy.ndimage
 import skimage.measure
 import skimage.util
+import xarray as xr
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from oracle import sample
 
@@ -83,12 +84,46 @@ def test_other_compiled_code_may_move_rows():
     assert x.tolist() == [[4, 5], [2, 3], [4, 5]]
 
 
-@pytest.mark.parametrize("name", ["label", "binary_erosion", "sobel", "laplace"])
+@pytest.mark.parametrize("name", ["label", "binary_erosion", "binary_opening", "sobel", "laplace"])
 def test_ndimage_cannot_fill_a_device_array(name):
     function, out = getattr(scipy.ndimage, name), ga.zeros(IMAGE.shape, "i4")
     with pytest.raises(TypeError, match=r"out\[\.\.\.\] = result"):
         function(ga.to_device(IMAGE > 0), output=out)
     assert not out.any()
+
+
+def test_outputs_that_a_library_would_leave_unfinished():
+    x, out = ga.to_device(IMAGE), ga.zeros(IMAGE.shape)
+    for call in (
+        lambda: scipy.ndimage.morphological_gradient(x, 3, output=out),
+        lambda: scipy.ndimage.distance_transform_edt(x, distances=out),
+        lambda: scipy.ndimage.gaussian_filter(IMAGE, 1, output=out),
+        lambda: IMAGE.mean(0, out=out[0]),
+        lambda: IMAGE.std(0, out=out[0]),
+    ):
+        with ga.transfers("auto"), pytest.raises(TypeError, match=r"out\[\.\.\.\] = result"):
+            call()
+    assert not out.any()
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        np.s_[[0, 2], [1, 3]],
+        np.s_[[0, 2], 1:, [1, 3, 0]],
+        np.s_[1, :, [3, 0, 1, 2]],
+        np.s_[::-2, [3, 0], -1],
+        np.s_[[True, False, True], [0, 1], [4]],
+        np.s_[[2, 0]],
+    ],
+    ids=str,
+)
+def test_xarray_assigns_to_every_combination_of_its_indices(key):
+    want, got = xr.DataArray(np.zeros((3, 4, 5))), xr.DataArray(ga.zeros((3, 4, 5)))
+    values = sample("f8", want[key].shape)
+    for ours, theirs in ((1.0, 1.0), (ga.to_device(values), values)):
+        got[key], want[key] = ours, theirs
+        assert_equal(got.data, want.data)
 
 
 def test_an_array_is_no_dtype():

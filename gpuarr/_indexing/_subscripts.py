@@ -9,6 +9,7 @@ stand side by side and otherwise comes first. An integer among arrays counts as 
 import functools
 import math
 import operator
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -244,8 +245,23 @@ def get_advanced(x: ndarray, index: Any) -> ndarray:
     return fetch(*locate(aligned(x), index))
 
 
+def _as_outer(x: ndarray, index: tuple[Any, ...]) -> tuple[ndarray, tuple[Any, ...]]:
+    """A view and its index, for integers, slices and vectors that each select along their axis."""
+    basic = [entry if isinstance(entry, slice | int) else slice(None) for entry in index]
+    view = x[(*basic, ...)]
+    kept = [entry for entry in index if not isinstance(entry, int)]
+    if sum(not isinstance(entry, slice) for entry in kept) == 1:
+        return view, tuple(slice(None) if isinstance(entry, slice) else entry for entry in kept)
+    lines = zip(kept, view.shape, strict=True)
+    return view, np.ix_(*(range(n) if isinstance(entry, slice) else entry for entry, n in lines))
+
+
 @hook
 def set_advanced(x: ndarray, index: Any, value: Any) -> None:
+    # xarray means an outer index here, but passes it unchanged to any array but NumPy's.
+    caller = sys._getframe().f_back if type(index) is tuple else None
+    if caller and caller.f_code.co_qualname == "ArrayApiIndexingAdapter._oindex_set":
+        x, index = _as_outer(x, index)
     if (offsets := _by_leading_arrays(x, index)) is not None:
         store(x, offsets, as_values(x, value))
         return

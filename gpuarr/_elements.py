@@ -166,6 +166,9 @@ class FlatIterator:
         return self.base.reshape(-1)[index].copy()
 
     def __setitem__(self, index: Any, values: Any) -> None:
+        _core.update(self.base, self._assign, index, values)
+
+    def _assign(self, index: Any, values: Any) -> None:
         _core.check_output("flat", self.base)
         if isinstance(index, int | np.integer):
             array, place = self._element(int(index))

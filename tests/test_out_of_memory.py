@@ -153,6 +153,7 @@ REMNANTS = {
     "a mask": lambda big: big > 5,
     "a gather": lambda big: big[[3, 1, 4]],
     "a difference": lambda big: (big[1:] - big[:-1]).astype("f2"),
+    "a broadcast of a column": lambda big: big[::200, None] - big[::-300],
     "a broadcast too big to store": lambda big: big[7:1007, None] - big[1000:0:-1],
 }
 
@@ -221,6 +222,19 @@ def test_a_write_copies_the_input_of_a_value_too_big_to_store(broadcast, write, 
     assert_same([a, got.max(1)], [host, want.max(1)])
     ga.set_memory_limit(None)
     assert_same(got, want)
+
+
+def test_a_write_copies_only_the_columns_that_are_read(room):
+    def outer(xp, m):
+        return xp.broadcast_to(m[::-1, None, 3:5], (512, 512, 2)) - m[:, 7, None]
+
+    host = BIG.reshape(512, 256)
+    m = ga.to_device(host)
+    got = outer(ga, m)
+    room(host.nbytes * 17 // 16)
+    m += 1
+    ga.set_memory_limit(None)
+    assert_same([m, got], [host + 1, outer(np, host)])
 
 
 def test_a_late_error_names_the_pending_array_s_shape(room):

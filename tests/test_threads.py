@@ -121,6 +121,7 @@ UPDATES = {
     "at": lambda xp, x: xp.floor_divide.at(x, xp.arange(4) // 2, 2),
     "reduceat": lambda xp, x: xp.add.reduceat(x, [0, 2], out=x[:2]),
     "masked assignment": lambda xp, x: assign(x, xp.eye(4, dtype=bool), 0),
+    "flat": lambda xp, x: assign(x.T.flat, slice(3), 0),
     "copyto": lambda xp, x: xp.copyto(x, 0, where=xp.eye(4, dtype=bool)),
     "sort": lambda xp, x: x.sort(0),
     "partition": lambda xp, x: x[:2].partition(0, 0),

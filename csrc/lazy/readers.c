@@ -4,39 +4,78 @@
 #include "base/overlap.h"
 #include "lazy/evaluate.h"
 
-enum { WIDEST_VECTOR = 16 };
+enum { WIDEST_VECTOR = 16, SPARSE_RATIO = 8 };
 
-// A copy keeps the reader's strides and alignment, so its users' kernels stay the same.
-static size_t copy_lead(const ga_node *reader) {
-    return (uintptr_t)(reader->view.data + ga_extent_of(&reader->view).low) % WIDEST_VECTOR;
+// A copy takes the reader's whole extent, and keeps its strides and alignment, so that its users'
+// kernels stay the same. But a sparse reader, such as a column of a wide matrix, is packed.
+typedef struct {
+    bool packs;
+    size_t nbytes;
+    int64_t start; // of the reader's first element within the copy
+} copy_plan;
+
+// The reader without its repetitions along broadcast axes.
+static ga_view *distinct_elements(ga_draft *draft, const ga_node *reader) {
+    ga_view *view = ga_draft_copy(draft, &reader->view);
+    for (int axis = 0; axis < view->ndim; axis++)
+        if (view->strides[axis] == 0) view->shape[axis] = 1;
+    return view;
 }
 
-static size_t copy_bytes(const ga_node *reader) {
+static copy_plan plan_copy(const ga_node *reader) {
     const ga_extent extent = ga_extent_of(&reader->view);
-    return copy_lead(reader) + (extent.high - extent.low);
+    ga_draft draft;
+    const int64_t packed = ga_nbytes(distinct_elements(&draft, reader));
+    if (reader->op == GA_OP_LOAD && packed < (extent.high - extent.low) / SPARSE_RATIO)
+        return (copy_plan){true, packed, 0};
+    const int64_t lead = (int64_t)((uintptr_t)(reader->view.data + extent.low) % WIDEST_VECTOR);
+    return (copy_plan){false, lead + extent.high - extent.low, lead - extent.low};
 }
 
 // Exported memory may change before a queued copy has run.
 static bool prefers_copy(const ga_node *held, const ga_node *reader) {
     return reader->buffer->exports == 0 && ga_size(&reader->view) > 0 &&
-           ga_nbytes(&held->view) / GA_COPIED_RATIO > (int64_t)copy_bytes(reader);
+           ga_nbytes(&held->view) / GA_COPIED_RATIO > (int64_t)plan_copy(reader).nbytes;
+}
+
+static int copy_extent(ga_node *reader, ga_buffer *copy, int64_t start) {
+    ga_device *device = copy->device;
+    const ga_extent extent = ga_extent_of(&reader->view);
+    if (device->methods->copy(device, copy->data + start + extent.low,
+                              reader->view.data + extent.low, extent.high - extent.low) < 0)
+        return -1;
+    ga_counters.launches++;
+    ga_node_move(reader, copy, copy->data + start);
+    return 0;
+}
+
+static int copy_packed(ga_node *reader, ga_buffer *copy) {
+    ga_draft drafts[2];
+    const ga_view *source = distinct_elements(&drafts[0], reader);
+    ga_view *target = ga_draft_copy(&drafts[1], source);
+    target->data = copy->data;
+    ga_pack_like(target, &source, 1);
+    ga_lowering lowering;
+    ga_lowering_start(&lowering, GA_SKELETON_MAP, target);
+    ga_add_result(&lowering, ga_emit_input(&lowering, GA_OP_LOAD, source));
+    lowering.task.operands[1] = target;
+    lowering.task.output_count = 1;
+    const int status = ga_device_run(copy->device, &lowering.task);
+    if (status != 0) return status;
+    for (int axis = 0; axis < target->ndim; axis++)
+        if (source->strides[axis] != 0) reader->view.strides[axis] = target->strides[axis];
+    ga_node_move(reader, copy, copy->data);
+    return 0;
 }
 
 static int try_to_copy(ga_node *reader, bool *tried) {
-    ga_device *device = reader->buffer->device;
-    const size_t lead = copy_lead(reader), nbytes = copy_bytes(reader);
-    const int64_t low = ga_extent_of(&reader->view).low;
+    const copy_plan plan = plan_copy(reader);
     ga_buffer *copy;
-    const int status = ga_buffer_new(&copy, device, nbytes, GA_MEMORY_DEVICE, tried);
+    int status = ga_buffer_new(&copy, reader->buffer->device, plan.nbytes, GA_MEMORY_DEVICE, tried);
     if (status != 0) return status;
-    if (device->methods->copy(device, copy->data + lead, reader->view.data + low, nbytes - lead) <
-        0) {
-        ga_buffer_drop_array(copy);
-        return -1;
-    }
-    ga_counters.launches++;
-    ga_node_move(reader, copy, copy->data + lead - low);
-    return 0;
+    status = plan.packs ? copy_packed(reader, copy) : copy_extent(reader, copy, plan.start);
+    if (status != 0) ga_buffer_drop_array(copy);
+    return status;
 }
 
 int ga_free_from_reader(ga_node *user, ga_node *reader) {
@@ -96,7 +135,7 @@ static bool is_worth_releasing(const ga_buffer *orphan) {
         const ga_node *reader = GA_OWNER(link, ga_node, link);
         bool copies = false;
         const double stored = cost_of_storing(reader, reader, mark, &copies);
-        left -= copies ? (double)copy_bytes(reader) : stored;
+        left -= copies ? (double)plan_copy(reader).nbytes : stored;
         // A copy frees the values from this reader alone, so the next must see them again.
         if (copies) mark = ga_new_mark();
     }

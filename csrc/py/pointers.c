@@ -56,9 +56,12 @@ static PyObject *wait_for_all_libraries(PyObject *module, PyObject *number) {
 
 static PyObject *call_on_gpu(PyObject *module, PyObject *args) {
     ga_gpu *gpu;
-    PyObject *function, *result = NULL;
+    PyObject *function;
     if (!PyArg_ParseTuple(args, "O&O", ga_gpu_converter, &gpu, &function)) return NULL;
-    if (GA_ON_GPU(gpu, (result = PyObject_CallNoArgs(function)) ? 0 : -1) < 0) Py_CLEAR(result);
+    const int entered = ga_gpu_enter(gpu);
+    if (entered < 0) return NULL;
+    PyObject *result = PyObject_CallNoArgs(function);
+    if (ga_gpu_leave(entered, 0) < 0) Py_CLEAR(result);
     return result;
 }
 

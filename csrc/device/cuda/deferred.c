@@ -5,7 +5,10 @@
 
 struct ga_deferred {
     struct ga_deferred *next;
-    ga_destructor destroy; // NULL for a block of the pool
+    union {
+        ga_destructor destroy;
+        ga_block_releaser release;
+    };
     void *resource;
     size_t nbytes;
 };
@@ -19,8 +22,9 @@ static void push(struct ga_deferred **list, struct ga_deferred item) {
     *list = added;
 }
 
-void ga_gpu_defer_block(ga_gpu *gpu, void *data, size_t nbytes) {
-    push(&gpu->deferred_blocks, (struct ga_deferred){.resource = data, .nbytes = nbytes});
+void ga_gpu_defer_block(ga_gpu *gpu, ga_block_releaser release, void *data, size_t nbytes) {
+    push(&gpu->deferred_blocks,
+         (struct ga_deferred){.release = release, .resource = data, .nbytes = nbytes});
 }
 
 void ga_gpu_defer(ga_gpu *gpu, ga_destructor destroy, void *resource) {
@@ -40,7 +44,7 @@ int ga_gpu_follow_consumers(ga_gpu *gpu) {
         const struct ga_deferred block = *gpu->deferred_blocks;
         free(gpu->deferred_blocks);
         gpu->deferred_blocks = block.next;
-        if (ga_gpu_release(gpu, block.resource, block.nbytes, GA_MEMORY_DEVICE) < 0) return -1;
+        if (block.release(gpu, block.resource, block.nbytes) < 0) return -1;
     }
     return 0;
 }

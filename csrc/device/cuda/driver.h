@@ -90,10 +90,11 @@ void ga_end_ignoring_captures(CUstreamCaptureMode before);
 
 // deferred.c. These two make no CUDA call.
 typedef CUresult (*ga_destructor)(void *resource);
+typedef int (*ga_block_releaser)(ga_gpu *gpu, void *data, size_t nbytes);
 // `destroy` will run with the context current, without the GIL, after the work queued so far.
 void ga_gpu_defer(ga_gpu *gpu, ga_destructor destroy, void *resource);
 // A block of the pool, to be released once gpuarr's streams follow the consumers.
-void ga_gpu_defer_block(ga_gpu *gpu, void *data, size_t nbytes);
+void ga_gpu_defer_block(ga_gpu *gpu, ga_block_releaser release, void *data, size_t nbytes);
 
 // The functions below expect the context to be current.
 

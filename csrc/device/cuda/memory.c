@@ -124,8 +124,19 @@ int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
     return result == CUDA_ERROR_OUT_OF_MEMORY ? 0 : ga_driver_check(result, "allocating memory");
 }
 
+static int release_block(ga_gpu *gpu, void *data, size_t nbytes) {
+    const CUdeviceptr block = (CUdeviceptr)data;
+    const int stream = gpu->streams ? ga_announce_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
+    if (stream < 0) return -1;
+    int class = size_class(nbytes);
+    if (stream != GA_DEFAULT_STREAM || class >= GA_SIZE_CLASSES ||
+        gpu->small_blocks[class].count == GA_CACHED_PER_CLASS)
+        return return_to_pool(block, ga_stream_handle(gpu, stream));
+    gpu->small_blocks[class].blocks[gpu->small_blocks[class].count++] = block;
+    return 0;
+}
+
 int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
-    CUdeviceptr block = (CUdeviceptr)data;
     if (ga_is_answer(gpu, data)) {
         gpu->answers_taken &= ~((uint64_t)1 << ((uint64_t *)data - gpu->answers));
         return 0;
@@ -134,17 +145,8 @@ int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
         ga_gpu_defer(gpu, memory == GA_MEMORY_PINNED ? free_pinned : free_unified, data);
         return 0;
     }
-    if (gpu->must_follow_consumers) {
-        ga_gpu_defer_block(gpu, data, nbytes);
-        return 0;
-    }
-    const int stream = gpu->streams ? ga_announce_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
-    if (stream < 0) return -1;
-    int class = size_class(nbytes);
-    if (stream != GA_DEFAULT_STREAM || class >= GA_SIZE_CLASSES ||
-        gpu->small_blocks[class].count == GA_CACHED_PER_CLASS)
-        return return_to_pool(block, ga_stream_handle(gpu, stream));
-    gpu->small_blocks[class].blocks[gpu->small_blocks[class].count++] = block;
+    if (!gpu->must_follow_consumers) return release_block(gpu, data, nbytes);
+    ga_gpu_defer_block(gpu, release_block, data, nbytes);
     return 0;
 }
 

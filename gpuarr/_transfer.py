@@ -128,7 +128,9 @@ class _Sparse(Protocol):
 
 
 @overload
-def to_device(obj: _Sparse, device: Any = None, *, memory: str = "device") -> Any: ...
+def to_device(
+    obj: _Sparse, device: Any = None, *, memory: str = "device"
+) -> "ga.sparse._array.SparseArray": ...
 @overload
 def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> ndarray: ...
 def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:

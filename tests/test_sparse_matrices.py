@@ -142,10 +142,10 @@ def test_ufuncs_that_keep_zeros(make):
     names = "abs sqrt cbrt sin tanh arcsinh expm1 log1p sign ceil rint conj radians isnan negative"
     for name in names.split():
         ufunc = getattr(np, name)
-        got = ufunc(a)
-        assert type(got) is type(a)
-        ga.testing.assert_allclose(got.toarray(), ufunc(host.toarray()), rtol=1e-14)
-    for call in (np.exp, np.cos, np.add.reduce, lambda a: np.sqrt(a, dtype="f4"), lambda a: 1 / a):
+        for got in (ufunc(a), getattr(ga, name)(a)):
+            assert type(got) is type(a)
+            ga.testing.assert_allclose(got.toarray(), ufunc(host.toarray()), rtol=1e-14)
+    for call in (np.exp, ga.cos, np.add.reduce, lambda a: np.sqrt(a, dtype="f4"), lambda a: 1 / a):
         with pytest.raises(TypeError):
             call(a)
 

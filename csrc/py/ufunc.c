@@ -29,6 +29,10 @@ static PyObject *call(PyObject *self, PyObject *const *args, size_t nargsf, PyOb
         return PyErr_Format(PyExc_TypeError,
                             "%s() takes from %d to %d positional arguments but %zd were given",
                             ufunc->name, ufunc->nin, ufunc->nin + ufunc->nout, nargs);
+    // A sparse array applies a function of one operand to its own values.
+    if (nargs == 1 && !kwnames && !ga_is_known_operand(args[0]) &&
+        PyObject_HasAttrString((PyObject *)Py_TYPE(args[0]), "_apply_gpuarr_ufunc"))
+        return PyObject_CallMethod(args[0], "_apply_gpuarr_ufunc", "O", self);
     ga_call_options options = {0};
     for (int i = ufunc->nin; i < nargs; i++) options.out[i - ufunc->nin] = args[i];
     if (kwnames) {

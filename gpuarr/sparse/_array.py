@@ -257,6 +257,9 @@ class SparseArray:
     def __array_ufunc__(self, ufunc: Any, how: str, *inputs: Any, **options: Any) -> Any:
         return _protocols.apply_ufunc(ufunc, how, inputs, options)
 
+    def _apply_gpuarr_ufunc(self, ufunc: Any) -> Any:
+        return _protocols.apply_ufunc(ufunc, "__call__", (self,), {})
+
     def __copy__(self) -> "SparseArray":
         return self._with_data(self._data)
 

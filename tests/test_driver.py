@@ -175,6 +175,7 @@ def test_listing_gpus_starts_none_and_a_full_one_is_left_alone(driver):
         message(lambda: ga.empty(3, device=found[1]), ga.OutOfMemoryError)
         with found[2], ga.Stream(found[3]):
             assert ga.empty(3).device == "cuda:2"
+            assert ga._core.describe_gpu(None)["architecture"] == 90
         assert variable("opened").value == 0b1100
         """,
     )

@@ -114,7 +114,8 @@ static PyObject *gpu_count(PyObject *module, PyObject *unused) {
 }
 
 static PyObject *describe_gpu(PyObject *module, PyObject *argument) {
-    PyObject *found = ga_call_hook("device_number", "(O)", argument);
+    PyObject *found = argument == Py_None ? start_device(module, argument)
+                                          : ga_call_hook("device_number", "(O)", argument);
     const long number = found ? PyLong_AsLong(found) : -1;
     Py_XDECREF(found);
     if (number < 0) return NULL;

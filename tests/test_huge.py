@@ -173,3 +173,31 @@ def test_a_product_past_2_to_the_32():
     matrix = ga.zeros((rows, 1024), "f4")
     matrix[:, -1] = ga.arange(rows) % PERIOD
     assert_same(matrix @ ga.ones(1024, "f4"), (np.arange(rows) % PERIOD).astype("f4"))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8"])
+def test_products_of_rows_that_lie_2_to_the_31_bytes_apart(dtype):
+    length = BOUNDARY // np.dtype(dtype).itemsize + 64
+    a, b = (np.arange(rows * 1024).reshape(rows, 1024) % 3 for rows in (12, 64))
+    view, other = ga.empty((12, length), dtype)[:, :1024], ga.asarray(b, dtype)
+    view[...] = ga.asarray(a, dtype)
+    want = (a @ b.T).astype(dtype)
+    for rough in (False, True):
+        with ga.tf32(rough):
+            assert_same(view @ other.T, want)
+            assert_same(other @ view.T, want.T.copy())
+            assert_same(view.T @ other[:12], (a.T @ b[:12]).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_products_of_rows_that_are_2_to_the_31_bytes_long(dtype):
+    length = BOUNDARY // np.dtype(dtype).itemsize + 64
+    rows, weights = ga.zeros((2, length), dtype), np.array([[1, 2], [3, 4]], dtype)
+    rows[:, -2:] = ga.asarray(weights)
+    assert_same(rows @ rows.T, weights @ weights.T)
+    assert_same(rows[1] @ rows.T, weights[1] @ weights.T)
+    for left in (weights, weights[1]):
+        product = ga.asarray(left) @ rows
+        assert product.flags.c_contiguous
+        assert_same(product[..., -2:].copy(), left @ weights)
+        assert int(ga.count_nonzero(product)) == left.size

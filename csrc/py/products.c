@@ -4,6 +4,7 @@
 #include "base/hooks.h"
 #include "lazy/claims.h"
 #include "lazy/reduce.h"
+#include "vendor/gemm_plan.h"
 #include "vendor/matmul.h"
 
 // Two vectors need no library: their product fuses with whatever made them.
@@ -146,9 +147,32 @@ static PyObject *matmul(PyObject *module, GA_FASTCALL) {
                                                 .casting = given[4]});
 }
 
+static PyObject *plan_gemm(PyObject *module, PyObject *args) {
+    int architecture, transposed[2];
+    long itemsize;
+    ga_gemm plan = {0};
+    if (!PyArg_ParseTuple(args, "il(llll)(pll)(pll)", &architecture, &itemsize, &plan.m, &plan.n,
+                          &plan.k, &plan.count, &transposed[0], &plan.a.leading,
+                          &plan.a.batch_stride, &transposed[1], &plan.b.leading,
+                          &plan.b.batch_stride))
+        return NULL;
+    if (itemsize < 1) return PyErr_Format(PyExc_ValueError, "itemsize must be positive");
+    plan.a.transposed = transposed[0];
+    plan.b.transposed = transposed[1];
+    ga_plan_gemm(&plan, itemsize, architecture);
+    return Py_BuildValue("(llll)(illi)(illi)i", plan.m, plan.n, plan.k, plan.count,
+                         plan.a.transposed, plan.a.leading, plan.a.batch_stride, plan.a.repacked,
+                         plan.b.transposed, plan.b.leading, plan.b.batch_stride, plan.b.repacked,
+                         plan.swapped);
+}
+
 PyMethodDef ga_product_functions[] = {
     GA_FAST_METHOD("matmul", matmul,
                    "matmul(x1, x2, /, out=None, *, axes=None, casting='same_kind', order='K', "
                    "dtype=None, subok=True)\n--\n\nThe matrix product, over broadcast stacks."),
+    {"plan_gemm", plan_gemm, METH_VARARGS,
+     "plan_gemm(architecture, itemsize, (m, n, k, count), a, b)\n\nFor tests: the fields of a "
+     "ga_gemm of "
+     "csrc/vendor/gemm_plan.h, once it is planned."},
     {NULL},
 };

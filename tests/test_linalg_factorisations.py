@@ -151,7 +151,9 @@ def test_eigenvalues_of_badly_scaled_stacks():
     assert_close(np.sort(got.real), np.linalg.eigvalsh(a))
 
 
-@pytest.mark.parametrize(("name", "element"), [("eig", "c128"), ("qr", "f32"), ("qr", "c128")])
+@pytest.mark.parametrize(
+    ("name", "element"), [("eig", "c128"), ("jacobi", "c128"), ("qr", "f32"), ("qr", "c128")]
+)
 def test_the_kernels_for_small_matrices_compile(name, element):
     source = f'#define GA_ELEMENT {element}\n#include "linalg/small_{name}.cuh"'
     assert f"gpuarr_small_{name}".encode() in _core.nvrtc_compile(source, 75)
@@ -180,11 +182,19 @@ def test_svd(dtype, shape, full):
     check_svd(sample(dtype, shape), full_matrices=full)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+@pytest.mark.parametrize("shape", [(4096, 3, 3), (4096, 2, 5)], ids=str)
+def test_svd_of_a_long_stack_of_tiny_matrices(dtype, shape):
+    a = sample(dtype, shape)
+    a[0], a[1], a[2, 0] = 0, 1, 0
+    check_svd(a)
+
+
 def test_svd_of_a_large_ill_conditioned_matrix_needs_no_second_try():
     a = abs(sample("f4", (512, 512))) + 9
     with ga.profile() as p:
         u, s, vh = ga.linalg.svd(ga.to_device(a))
-    assert [record.name for record in p.records if record.kind == "library"] == ["gesvdp"]
+    assert [record.name for record in p.records if "svd" in record.name] == ["gesvdp"]
     assert_close((u * s @ vh).to_host(), a)
 
 
@@ -245,7 +255,7 @@ def test_eigh_with_a_block_of_rank_one(dtype, shape):
     check_eigh(np.flip(a, (-2, -1)).copy())
 
 
-@pytest.mark.parametrize(("dtype", "shape"), [("f4", (5, 5)), ("c16", (2, 3, 40, 40))], ids=str)
+@pytest.mark.parametrize(("dtype", "shape"), [("f4", (33, 33)), ("c16", (2, 3, 40, 40))], ids=str)
 def test_eigh_repeats_a_matrix_that_the_library_spoils(monkeypatch, dtype, shape):
     syev, counts, a = _lapack.syev, [], spd(dtype, shape)
 
@@ -279,23 +289,74 @@ def test_entries_whose_squares_overflow_or_underflow(dtype, scale, shape):
     assert_close(q @ r, a)
 
 
-@pytest.mark.parametrize("shape", [(7, 3), (90, 40)], ids=str)
-@pytest.mark.parametrize("full", [False, True])
-def test_svd_falls_back_when_the_fast_routine_gives_up(monkeypatch, shape, full):
-    run, giving_up = _lapack.run, {"gesvdj_batched", "gesvdp"}
+@pytest.fixture
+def sabotage(monkeypatch):
+    """Makes the next call of each named routine give one matrix NaNs, and the info it maps to."""
+    run, spoilt = _lapack.run, {}
 
-    def failing(routine, *arguments):
+    def spoiling(routine, *arguments):
         *results, info = run(routine, *arguments)
-        if routine in giving_up:
-            return [*(x * np.nan for x in results), info + 1]
+        if routine in spoilt:
+            first = (0,) * info.ndim + (...,)
+            for result in results:
+                result[first] = np.nan
+            info[first] = spoilt.pop(routine)
         return [*results, info]
 
-    monkeypatch.setattr(_lapack, "run", failing)
-    a = sample("c16", shape)
-    check_svd(a, full_matrices=full)
-    giving_up.add("gesvd")
-    with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
-        ga.linalg.svd(ga.to_device(a))
+    monkeypatch.setattr(_lapack, "run", spoiling)
+    yield spoilt
+    assert not spoilt
+
+
+def check_eigh_of_any(a):
+    check_eigh(a + adjoint(a))
+
+
+QUICK_AND_SURE = [
+    (check_svd, (7, 3), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (3, 32, 32), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (2, 3, 1, 1), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (3, 5, 50), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (50, 6), "gesvd", "small_jacobi"),
+    (check_svd, (90, 40), "gesvdp", "gesvd"),
+    (check_svd, (2, 40, 50), "gesvdp", "gesvd"),
+    (check_eigh_of_any, (5, 5), "syevd", "small_jacobi"),
+    (check_eigh_of_any, (3, 31, 31), "syevj_batched", "small_jacobi"),
+    (check_eigh_of_any, (3, 33, 33), "syev_batched", "syevd"),
+    (check_eig, (9, 4, 4), "small_eig", "geev"),
+    (check_eig, (2, 40, 40), "geev", None),
+]
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    ("check", "shape", "quick", "sure"),
+    QUICK_AND_SURE,
+    ids=lambda x: getattr(x, "__name__", str(x)),
+)
+def test_a_sure_routine_stands_behind_each_quick_one(sabotage, dtype, check, shape, quick, sure):
+    a = sample(dtype, shape)
+    for admitted in (1,) if check is check_eig else (0, 1):
+        sabotage[quick] = admitted
+        check(a)
+    if sure:
+        sabotage |= {quick: 1, sure: 1}
+        with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
+            check(a)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("c8", 1e-30), ("c8", 1e30), ("c16", 1e-200)])
+def test_lu_repeats_the_complex_matrices_whose_pivots_cannot_be_squared(dtype, scale):
+    a = sample(dtype, (4, 20, 20))
+    a[1] *= scale
+    a[2, :, 5] = 0
+    with ga.profile() as p:
+        got = ga.linalg.slogdet(ga.to_device(a)).logabsdet.to_host()
+    np.testing.assert_allclose(got, np.linalg.slogdet(a).logabsdet, 1e-5)
+    assert sum("getrf" in record.name for record in p.records) == 2
+    with ga.profile() as p:
+        ga.linalg.slogdet(ga.to_device(a[2:]))
+    assert sum("getrf" in record.name for record in p.records) == 1
 
 
 def test_stacks_too_long_for_one_library_call():

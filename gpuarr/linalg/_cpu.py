@@ -12,7 +12,7 @@ from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 from gpuarr._registry import hook
-from gpuarr.linalg._lapack import ADJOINT, REAL, TRANSPOSE, UNIT_DIAGONAL, UPPER, VECTORS
+from gpuarr.linalg._lapack import ADJOINT, HERMITIAN, REAL, TRANSPOSE, UNIT_DIAGONAL, UPPER, VECTORS
 
 Stack = NDArray[Any]
 
@@ -147,6 +147,20 @@ def _small_eig(flags: int, a: Stack, values: Stack, vectors: Stack, room: Stack)
         values[...] = np.linalg.eigvals(a)
 
 
+def _small_jacobi(flags: int, a: Stack, z: Stack, values: Stack) -> None:
+    given = a if a.imag.any() else a.real
+    if flags & HERMITIAN and flags & VECTORS:
+        values[...], z.mT[...] = np.linalg.eigh(given)
+    elif flags & HERMITIAN:
+        values[...] = np.linalg.eigvalsh(given)
+    elif flags & VECTORS:
+        z.mT[...], values[...], a[...] = np.linalg.svd(given)
+        a *= values[..., None]
+    else:
+        values[...] = np.linalg.svdvals(given)
+    np.conjugate(z, out=z)
+
+
 _ROUTINES: dict[str, Callable[..., None]] = {
     "getrf": _getrf,
     "getrs": _getrs,
@@ -158,6 +172,7 @@ _ROUTINES: dict[str, Callable[..., None]] = {
     "potrf": _reporting(_potrf),
     "geev": _reporting(_geev),
     "small_eig": _reporting(_small_eig),
+    "small_jacobi": _reporting(_small_jacobi),
     "gesvd": _reporting(_gesvd),
     **dict.fromkeys(["gesvdp", "gesvdj"], _reporting(_gesvd_giving_v)),
     **dict.fromkeys(["syevd", "syev", "syevj"], _reporting(_syev)),

@@ -1,5 +1,6 @@
 """Eigenvalues and eigenvectors."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,25 +8,35 @@ import numpy as np
 import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._elementwise import complex_parts, from_parts
-from gpuarr._precision import tf32
 from gpuarr.linalg import _lapack
+from gpuarr.linalg._lapack import HERMITIAN, JACOBI_SIDE, VECTORS
+from gpuarr.linalg._safeguards import (
+    is_small,
+    not_orthonormal,
+    redo,
+    refine,
+    safe_to_square,
+    squared_lengths,
+)
 from gpuarr.linalg._stacks import (
-    MATRIX_AXES,
     adjoint,
     any_set,
     balancing_scale,
     c_ordered,
     diagonal_numbers,
+    in_double,
     largest_part,
     real_dtype,
     require_none,
-    safe_to_square,
     square_matrices,
     triangle,
+    widened,
     working_dtype,
 )
 
 _UNCONVERGED = "Eigenvalues did not converge"
+# Up to this side, gpuarr's own Jacobi kernel is as quick as cuSOLVER's.
+_TINY_SIDE = 4
 
 
 class EigResult(NamedTuple):
@@ -45,33 +56,81 @@ def _lower_triangle(a: ndarray) -> ndarray:
     return triangle(a, False)
 
 
-@tf32(False)
-def _not_orthonormal(vectors: ndarray) -> ndarray:
-    gram = adjoint(vectors) @ vectors
-    bound = 4 * (vectors.shape[-1] + 4) * float(np.finfo(vectors.dtype).eps)
-    return ~(abs(gram - (diagonal_numbers(gram) == 0)) <= bound).all(MATRIX_AXES)
+def _whole(lower: ndarray) -> ndarray:
+    return ga.where(diagonal_numbers(lower) > 0, adjoint(lower), lower)
 
 
-def _decompose(a: ndarray, with_vectors: bool) -> list[ndarray]:
-    """syev for balanced matrices, guarded against the underflow that safe_to_square describes."""
+def _by_exact_jacobi(a: ndarray, with_vectors: bool) -> list[ndarray]:
+    """For at most JACOBI_SIDE columns. Gives vectors if wanted, values and info."""
+    _, z, values, info = _lapack.jacobi(_whole(a), HERMITIAN | VECTORS * with_vectors)
+    return [adjoint(z), values, info] if with_vectors else [values, info]
+
+
+def _shifted(a: ndarray, with_vectors: bool) -> list[ndarray]:
+    """As _by_exact_jacobi, for any size.
+
+    In a matrix of low rank, what syevd has left shrinks by a rounding error at each step, until it
+    underflows. A shift keeps it large.
+    """
+    vectors, values, info = _lapack.syev(safe_to_square(a) + (diagonal_numbers(a) == 0) * 2.0, True)
+    vectors = vectors.astype(a.dtype, copy=False)
+    found = [values - 2, (info != 0) | not_orthonormal(vectors)]
+    return [vectors, *found] if with_vectors else found
+
+
+def _if_definite(a: ndarray) -> list[ndarray]:
+    """Eigenvalues and info. Cholesky's factor keeps the small ones of a graded matrix."""
+    factor, indefinite = _lapack.potrf(a, a.dtype)
+    factor = ga.where(indefinite[..., None, None] == 0, triangle(factor, False), 0)
+    roots, info = _lapack.gesvd_values(factor)
+    return [roots[..., ::-1] ** 2, indefinite | info]
+
+
+def _is_tiny_stack(a: ndarray) -> bool:
+    return _lapack.takes_jacobi(a) and a.shape[-1] <= _TINY_SIDE
+
+
+def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:
+    """Vectors, if they are wanted, values, and flags for where syev has failed or underflowed."""
+    if _is_tiny_stack(a):
+        *results, info = _by_exact_jacobi(a, with_vectors)
+        return [*results, info != 0]
     if _lapack.takes_jacobi(a):
-        return _lapack.syev(a, with_vectors)
-    if not with_vectors:
-        return _lapack.syev(ga.where(diagonal_numbers(a) == 0, a, safe_to_square(a)), False)
-    vectors, values, info = _lapack.syev(a, True)
-    spoilt = _not_orthonormal(vectors)
-    if any_set(spoilt):
-        # In a matrix of low rank, what is left shrinks by a rounding error at each step, until it
-        # underflows. A shift keeps it large.
-        again = safe_to_square(a[spoilt])
-        found, shifted, outcome = _lapack.syev(again + (diagonal_numbers(again) == 0) * 2.0, True)
-        found = found.astype(a.dtype, copy=False)
-        vectors[spoilt], values[spoilt] = found, shifted - 2
-        info[spoilt] = (outcome != 0) | _not_orthonormal(found)
-    return [vectors, values, info]
+        vectors, values, info = _lapack.syev(a, True)
+        stretches = squared_lengths(vectors)
+        # Values that are all but equal could change places.
+        found = [ga.maximum.accumulate(values / stretches, -1), info != 0]
+        return [vectors / ga.sqrt(stretches)[..., None, :], *found] if with_vectors else found
+    if with_vectors:
+        vectors, values, info = _lapack.syev(a, True)
+        return [vectors, values, (info != 0) | not_orthonormal(vectors)]
+    _, values, info = _lapack.syev(ga.where(diagonal_numbers(a) == 0, a, safe_to_square(a)), False)
+    return [values, info != 0]
 
 
-def _hermitian(function: str, a: Any, uplo: str, with_vectors: bool) -> EighResult:
+def _is_small_row(a: ndarray, scale: ndarray) -> ndarray:
+    """For each row, whether it is so small that the matrix counts as graded."""
+    if _is_tiny_stack(a):
+        # The first try has found all their digits.
+        return ga.zeros(a.shape[:-1], bool, device=a.device)
+    sizes = abs(_whole(_lower_triangle(a))).max(-1, initial=0) * scale[..., 0]
+    return (sizes > 0) & is_small(sizes * sizes, a)
+
+
+def _second_try(a: ndarray, results: list[ndarray], spoilt: ndarray, graded: ndarray) -> ndarray:
+    """Corrects the results of the first. Gives flags for the failures."""
+    values, with_vectors = results[-1], len(results) == 2
+    spoilt = spoilt | ga.isnan(values).any(-1)
+    doubtful = graded & is_small(abs(values), values).any(-1)
+    if a.shape[-1] <= JACOBI_SIDE:
+        method = functools.partial(_by_exact_jacobi, with_vectors=with_vectors)
+        return redo(method, a, spoilt | doubtful, results)
+    failed = redo(functools.partial(_shifted, with_vectors=with_vectors), a, spoilt, results)
+    refine(_if_definite, a, doubtful, values)
+    return failed
+
+
+def _hermitian(function: str, a: Any, uplo: str, with_vectors: bool) -> list[ndarray]:
     if uplo.upper() not in ("L", "U"):
         raise ValueError(f"{function}: UPLO must be 'L' or 'U', not {uplo!r}")
     a = square_matrices(function, a)
@@ -80,42 +139,31 @@ def _hermitian(function: str, a: Any, uplo: str, with_vectors: bool) -> EighResu
     largest = largest_part(_lower_triangle(a))
     # Zeros stand in for a matrix that is not finite, on which an iteration need not end.
     finite, scale = ga.isfinite(largest), balancing_scale(largest)
-    vectors, values, info = _decompose(
-        ga.where(finite, _lower_triangle(a) * scale, 0), with_vectors
-    )
-    values = c_ordered(values / scale[..., 0], real_dtype(dtype))
-    if any_set((info != 0) | ~finite[..., 0, 0]):
+    balanced = ga.where(finite, _lower_triangle(a) * scale, 0)
+    *results, spoilt = _first_try(balanced, with_vectors)
+    small_rows = _is_small_row(a, scale)
+    if any_set(small_rows | ga.isnan(results[-1]) | spoilt[..., None] | ~finite[..., 0]):
         require_none(
             function, f"{_UNCONVERGED}: the matrix has a NaN", ga.isnan(largest[..., 0, 0])
         )
-        require_none(function, _UNCONVERGED, info)
-        values, vectors = (
-            ga.where(finite[..., 0], values, np.nan),
-            ga.where(finite, vectors, np.nan),
-        )
-    return EighResult(values, c_ordered(vectors))
+        failed = _second_try(balanced, results, spoilt, small_rows.any(-1))
+        require_none(function, _UNCONVERGED, failed)
+        results = [
+            ga.where(finite if x.ndim == a.ndim else finite[..., 0], x, np.nan) for x in results
+        ]
+    *vectors, values = results
+    values = c_ordered(values / scale[..., 0], real_dtype(dtype))
+    return [values, *(c_ordered(x, dtype) for x in vectors)]
 
 
 def eigh(a: Any, UPLO: str = "L") -> EighResult:
     """Ascending eigenvalues, and eigenvectors as columns, from a triangle of a Hermitian matrix."""
-    return _hermitian("eigh", a, UPLO, True)
+    return EighResult(*_hermitian("eigh", a, UPLO, True))
 
 
 def eigvalsh(a: Any, UPLO: str = "L") -> ndarray:
     """Ascending eigenvalues, from a triangle of a Hermitian matrix."""
-    return _hermitian("eigvalsh", a, UPLO, False).eigenvalues
-
-
-def _general(function: str, a: Any, flags: int) -> tuple[ndarray, ndarray]:
-    a = square_matrices(function, a)
-    dtype = working_dtype(function, a)
-    a = a.astype(dtype, copy=False)
-    largest = largest_part(a)
-    require_none(function, "Array must not contain infs or NaNs", ~ga.isfinite(largest[..., 0, 0]))
-    scale = balancing_scale(largest)
-    values, vectors, info = _lapack.geev(a * scale, flags)
-    require_none(function, _UNCONVERGED, info)
-    return c_ordered(values * (1 / scale[..., 0]), np.promote_types(dtype, np.complex64)), vectors
+    return _hermitian("eigvalsh", a, UPLO, False)[0]
 
 
 def _unpacked(values: ndarray, packed: ndarray) -> ndarray:
@@ -129,11 +177,39 @@ def _unpacked(values: ndarray, packed: ndarray) -> ndarray:
     )
 
 
+def _by_geev(a: ndarray, flags: int) -> list[ndarray]:
+    values, vectors, info = _lapack.geev(a, flags)
+    return [values, _unpacked(values, vectors) if flags and a.dtype.kind == "f" else vectors, info]
+
+
+def _reversed(a: ndarray, flags: int) -> list[ndarray]:
+    """With its rows and columns in reverse, a matrix leads the iteration along another path."""
+    values, vectors, info = _by_geev(widened(a[..., ::-1, ::-1]), flags)
+    return [values, vectors[..., ::-1, :], info] if flags else [values, info]
+
+
+def _general(function: str, a: Any, flags: int) -> tuple[ndarray, ndarray]:
+    a = square_matrices(function, a)
+    dtype = working_dtype(function, a)
+    small = _lapack.takes_small_eig(a)
+    a = a.astype(in_double(dtype) if small else dtype, copy=False)
+    largest = largest_part(a)
+    require_none(function, "Array must not contain infs or NaNs", ~ga.isfinite(largest[..., 0, 0]))
+    # Only as far down as LAPACK does: a tiny element matters if the one across from it is huge.
+    limits = np.finfo(a.dtype)
+    scale = balancing_scale(largest, -limits.minexp // 2 - limits.nmant)
+    a = a * scale
+    values, vectors, info = (_lapack.small_eig if small else _by_geev)(a, flags)
+    if any_set(info):
+        results = [values, vectors] if flags else [values]
+        failed = redo(functools.partial(_reversed, flags=flags), a, info != 0, results)
+        require_none(function, _UNCONVERGED, failed)
+    return c_ordered(values * (1 / scale[..., 0]), np.promote_types(dtype, np.complex64)), vectors
+
+
 def eig(a: Any) -> EigResult:
     """Eigenvalues, in no set order, and right eigenvectors as columns. Both are complex."""
-    values, vectors = _general("eig", a, _lapack.VECTORS)
-    if vectors.dtype.kind == "f":
-        vectors = _unpacked(values, vectors)
+    values, vectors = _general("eig", a, VECTORS)
     return EigResult(values, c_ordered(vectors, values.dtype))
 
 

@@ -1,7 +1,7 @@
 """Chooses among the routines of csrc/vendor/lapack.h.
 
-Each takes stacks in any layout, leaves them alone, and gives new column-major ones. None waits.
-An `info` has an integer for each matrix, which is 0 where the routine succeeded.
+Each takes stacks in any layout, leaves them alone, and gives new column-major ones. Only the LU
+of a complex stack waits. An `info` has an integer for each matrix, which is 0 on success.
 """
 
 import math
@@ -13,9 +13,11 @@ import numpy as np
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr.linalg._stacks import poisoned
+from gpuarr.linalg._safeguards import redo
+from gpuarr.linalg._stacks import HEADROOM, any_set, main_diagonal, poisoned, widened
 
 UPPER, TRANSPOSE, ADJOINT, UNIT_DIAGONAL, VECTORS, REAL, ROUGH = 1, 2, 4, 8, 16, 32, 64
+HERMITIAN = 128
 
 # The batched Jacobi routines take no longer side.
 JACOBI_SIDE = 32
@@ -38,10 +40,31 @@ def is_batched(stack: tuple[int, ...], side: int) -> bool:
     return count > 1 and side <= min(_BATCHED_SIDE, _BATCHED_SIDE_PER_MATRIX * count)
 
 
+def _has_unsafe_square(x: ndarray) -> ndarray:
+    limits, size = np.finfo(x.dtype), abs(x)
+    return (size < float(limits.tiny / limits.eps) ** 0.5) | (size > float(limits.max / 4) ** 0.5)
+
+
 def getrf(a: ndarray, dtype: Any) -> list[ndarray]:
     """L and U in one matrix, the pivots counted from 1, and info."""
-    batched = a.shape[-2] == a.shape[-1] and is_batched(a.shape[:-2], a.shape[-1])
-    return run("getrf_batched" if batched else "getrf", dtype, a)
+    if a.shape[-2] != a.shape[-1] or not is_batched(a.shape[:-2], a.shape[-1]):
+        return run("getrf", dtype, a)
+    results = run("getrf_batched", dtype, a)
+    if dtype.kind != "c":
+        return results
+    # cuBLAS chooses a complex pivot by its squared size, which can overflow or underflow.
+    diagonal = main_diagonal(results[0])
+    unsafe = _has_unsafe_square(diagonal)
+    if any_set(unsafe):
+
+        def surely(x: ndarray) -> list[ndarray]:
+            found = run("getrf" if dtype == np.complex128 else "getrf_batched", np.complex128, x)
+            return [*found, found[-1]]
+
+        # A zero among the pivots of a matrix of ordinary sizes is a true one.
+        extreme = (_has_unsafe_square(a.astype(dtype)) & (a != 0)).any((-2, -1))
+        redo(surely, a, (unsafe & ((diagonal != 0) | extreme[..., None])).any(-1), results)
+    return results
 
 
 def potrf(a: ndarray, dtype: Any) -> list[ndarray]:
@@ -67,16 +90,37 @@ def syev(a: ndarray, vectors: bool) -> list[ndarray]:
     return run(routine, a.dtype, a, VECTORS if vectors else 0)
 
 
-def geev(a: ndarray, flags: int) -> list[ndarray]:
-    """Eigenvalues, eigenvectors and info, perhaps in double precision.
+def jacobi(a: ndarray, flags: int) -> list[ndarray]:
+    """Z @ a with orthogonal rows, the unitary Z, those rows' descending lengths, and info.
 
-    Vectors of a real dtype are packed, as LAPACK's are.
+    With HERMITIAN, Z @ a @ Z^H is diagonal, and its ascending diagonal stands in for the lengths.
+    `a` is balanced and at most JACOBI_SIDE square. The results have double precision.
     """
-    side = a.shape[-1]
-    if side > _THREAD_SIDE or side**2 > _THREAD_ELEMENTS_PER_MATRIX * math.prod(a.shape[:-2]):
-        return run("geev", a.dtype, a, flags)[1:]
+    rows, z, values, info = run("small_jacobi", np.complex128, widened(a) * HEADROOM, flags)
+    if a.dtype.kind == "f":
+        rows, z = rows.real, z.real
+    return [rows / HEADROOM, z, values / HEADROOM, info]
+
+
+def gesvd_values(a: ndarray) -> list[ndarray]:
+    """The descending singular values of matrices that are not wide, and info."""
+    return run("gesvd", a.dtype, a)[2::2]
+
+
+def takes_small_eig(a: ndarray) -> bool:
+    side, count = a.shape[-1], math.prod(a.shape[:-2])
+    return side <= _THREAD_SIDE and side**2 <= _THREAD_ELEMENTS_PER_MATRIX * count
+
+
+def geev(a: ndarray, flags: int) -> list[ndarray]:
+    """Eigenvalues, eigenvectors and info. Vectors of a real dtype are packed, as LAPACK's are."""
+    return run("geev", a.dtype, a, flags)[1:]
+
+
+def small_eig(a: ndarray, flags: int) -> list[ndarray]:
+    """Eigenvalues and eigenvectors in complex128, and info."""
     flags |= REAL * (a.dtype.kind == "f")
-    values, vectors, _, info = run("small_eig", np.complex128, a, flags, 2 * side)
+    values, vectors, _, info = run("small_eig", np.complex128, a, flags, 2 * a.shape[-1])
     return [values, vectors, info]
 
 
@@ -109,12 +153,13 @@ def gesv(a: ndarray, b: ndarray, dtype: Any) -> tuple[ndarray, ndarray]:
     """The solutions, and info for each matrix of `a`. One with a NaN fails, or gives NaNs."""
     stack, (n, k) = a.shape[:-2], b.shape[-2:]
     batched = is_batched(stack, n)
-    if b.shape[:-2] not in (stack, ()) or not 0 < k < _BATCHED_COLUMNS:
-        lu, pivots, info = getrf(a, dtype)
-        x = getrs(lu, pivots, b, dtype)
-    elif n <= _SMALL_SIDE and k <= _SMALL_COLUMNS:
+    in_one_call = b.shape[:-2] in (stack, ()) and 0 < k < _BATCHED_COLUMNS
+    if in_one_call and n <= _SMALL_SIDE and k <= _SMALL_COLUMNS:
         x, info = _core.lapack("small_solve", dtype, stack, (n, n, k), 0, (a.mT, b.mT))
         return x.mT, info
+    if not in_one_call or (batched and dtype.kind == "c"):
+        lu, pivots, info = getrf(a, dtype)
+        x = getrs(lu, pivots, b, dtype)
     else:
         routine = "gesv_batched" if batched else "gesv"
         _, _, x, info = _core.lapack(routine, dtype, stack, (n, n, k), 0, (a, b))

@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 
 import gpuarr as ga
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import as_scalar, complex_parts
+from gpuarr._elementwise import as_scalar
 from gpuarr.linalg._lapack import gesv
 from gpuarr.linalg._solve import identity_for
 from gpuarr.linalg._stacks import (
@@ -18,8 +18,10 @@ from gpuarr.linalg._stacks import (
     holds_nan,
     real_dtype,
     square_matrices,
+    squared_sizes,
+    widened,
 )
-from gpuarr.linalg._svd import inexact_matrices, singular_values, widened
+from gpuarr.linalg._svd import inexact_matrices, singular_values
 
 
 def _inexact(function: str, x: Any) -> ndarray:
@@ -27,16 +29,12 @@ def _inexact(function: str, x: Any) -> ndarray:
     return x if x.dtype.kind in "fc" else x.astype(np.float64)
 
 
-def _squared_sizes(x: ndarray) -> ndarray:
-    if x.dtype.kind != "c":
-        return x * x
-    real, imag = complex_parts(x)
-    return real * real + imag * imag
-
-
 def _of_vectors(x: ndarray, order: Any, axis: Any, keepdims: bool) -> ndarray:
     if order is None or order == 2:
-        return ga.sqrt(_squared_sizes(x).sum(axis, keepdims=keepdims))
+        if x.dtype == np.float16:
+            # Its squares underflow from 2e-4, where those of NumPy's dot product do not.
+            return _of_vectors(x.astype(np.float32), 2, axis, keepdims).astype(x.dtype)
+        return ga.sqrt(squared_sizes(x).sum(axis, keepdims=keepdims))
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     if order == np.inf:

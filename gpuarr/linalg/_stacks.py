@@ -11,6 +11,8 @@ from gpuarr._core import as_array, ndarray
 from gpuarr._elementwise import complex_parts
 
 MATRIX_AXES = (-2, -1)
+# A balanced matrix can be scaled up so far in double precision, and still be squared.
+HEADROOM = 2.0**450
 
 
 def matrices(function: str, a: Any) -> ndarray:
@@ -43,12 +45,23 @@ def in_double(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.promote_types(dtype, np.float64)
 
 
+def widened(x: ndarray) -> ndarray:
+    return x.astype(in_double(x.dtype), copy=False)
+
+
 def c_ordered(x: ndarray, dtype: Any = None) -> ndarray:
     return x.astype(dtype or x.dtype, "C", copy=False)
 
 
 def adjoint(x: ndarray) -> ndarray:
     return x.mT.conj()
+
+
+def squared_sizes(x: ndarray) -> ndarray:
+    if x.dtype.kind != "c":
+        return x * x
+    real, imag = complex_parts(x)
+    return real * real + imag * imag
 
 
 def diagonal_numbers(x: ndarray) -> ndarray:
@@ -104,26 +117,18 @@ def largest_part(x: ndarray) -> ndarray:
     return sizes.max(MATRIX_AXES, keepdims=True, initial=0)
 
 
-def balancing_scale(largest: ndarray) -> ndarray:
-    """A power of two that brings `largest` close to 1.
+def balancing_scale(largest: ndarray, slack: int = 0) -> ndarray:
+    """A power of two that brings `largest` close to 1, or at least down to 2**slack.
 
     LAPACK's drivers scale so against overflow and underflow; not all of cuSOLVER's do.
     """
     limit = np.finfo(largest.dtype).maxexp - 2
-    exponent = ga.clip(_core.apply("exponent", largest.dtype, largest), -limit, limit)
-    scale = ga.ldexp(largest.dtype.type(1), -exponent)
+    exponent = _core.apply("exponent", largest.dtype, largest)
+    if slack:
+        exponent = exponent - ga.clip(exponent, 0, slack)
+    scale = ga.ldexp(largest.dtype.type(1), -ga.clip(exponent, -limit, limit))
     ga.evaluate(scale)
     return scale
-
-
-def safe_to_square(x: ndarray) -> ndarray:
-    """Balanced matrices in double precision, less the elements that are far below rounding.
-
-    cuSOLVER's syevd, which gesvdp uses, squares a column unscaled. Where that underflows, its
-    reflector is not orthogonal, and it reports nothing.
-    """
-    x = x.astype(in_double(x.dtype), copy=False)
-    return ga.where(abs(x) < 2.0**-160, 0, x)
 
 
 def as_columns(function: str, a: ndarray, b: ndarray) -> ndarray:

@@ -4,6 +4,7 @@ Ranks, pseudo-inverses and least squares work in double precision, as NumPy's do
 cut-offs lie near or below the rounding errors of single precision.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -19,6 +20,18 @@ from gpuarr.linalg import _lapack
 from gpuarr.linalg._eigen import eigh, eigvalsh
 from gpuarr.linalg._factor import orthogonal_factor
 from gpuarr.linalg._lapack import JACOBI_SIDE, ROUGH, VECTORS
+from gpuarr.linalg._safeguards import (
+    UNAFFECTED,
+    epsilon,
+    is_graded,
+    is_small,
+    loses_elements,
+    not_an_svd,
+    redo,
+    refine,
+    safe_to_square,
+    squared_lengths,
+)
 from gpuarr.linalg._stacks import (
     adjoint,
     any_set,
@@ -27,16 +40,20 @@ from gpuarr.linalg._stacks import (
     identities,
     in_double,
     largest_part,
+    main_diagonal,
     matrices,
     real_dtype,
     require_none,
-    safe_to_square,
     shaped_as,
     triangle,
+    widened,
     working_dtype,
 )
 
 _UNCONVERGED = "SVD did not converge"
+# For such stacks, gpuarr's own Jacobi kernel is quicker than cuSOLVER's.
+_TINY_SIDE, _LONG_STACK = 8, 4096
+_FEW_COLUMNS = 16
 _NOT_GIVEN: Any = object()
 
 
@@ -47,40 +64,97 @@ class SVDResult(NamedTuple):
 
 
 @tf32(False)
+def _left_vectors(packed: ndarray, scales: ndarray, u: ndarray, columns: int) -> ndarray:
+    """That many columns of a matrix's U, from what geqrf gave and the U of its R."""
+    n, q = u.shape[-1], orthogonal_factor(packed, scales, columns)
+    return q @ u if columns == n else ga.concatenate([q[..., :n] @ u, q[..., n:]], -1)
+
+
 def _through_qr(function: str, a: ndarray, columns: int) -> SVDResult:
     """Brings a stack of tall, thin matrices down to a size that has a batched routine."""
     n = a.shape[-1]
     packed, scales = _lapack.geqrf(a, a.dtype)
     u, s, vh = _tall(function, triangle(packed[..., :n, :], True), n if columns else 0)
-    if columns:
-        q = orthogonal_factor(packed, scales, columns)
-        u = q @ u if columns == n else ga.concatenate([q[..., :n] @ u, q[..., n:]], -1)
-    return SVDResult(u, s, vh)
+    return SVDResult(_left_vectors(packed, scales, u, columns) if columns else u, s, vh)
+
+
+def _by_qr_iteration(a: ndarray, columns: int) -> list[ndarray]:
+    """LAPACK's method, in double precision. Gives U, S, Vh and info."""
+    flags = VECTORS if columns else 0
+    return _lapack.run("gesvd", in_double(a.dtype), safe_to_square(a), flags, columns)[1:]
+
+
+def _by_quick_jacobi(a: ndarray, columns: int) -> list[ndarray]:
+    """As _by_qr_iteration, for at most JACOBI_SIDE rows."""
+    n = a.shape[-1]
+    u, s, v, info = _lapack.run("gesvdj_batched", a.dtype, a, VECTORS, columns or n)[1:]
+    left, right = (ga.sqrt(squared_lengths(x)) for x in (u[..., : columns or n], v))
+    # Values that are all but equal could change places.
+    s = ga.minimum.accumulate(s / (left[..., :n] * right), -1)
+    if not columns:
+        return [u, s, v, info]
+    return [u[..., :columns] / left[..., None, :], s, adjoint(v) / right[..., None], info]
+
+
+def _by_exact_jacobi(a: ndarray, columns: int) -> list[ndarray]:
+    """For at most JACOBI_SIDE columns. Gives S and info, or with columns U, S, Vh and info."""
+    n = a.shape[-1]
+    # The rows of R are much closer to orthogonal than those of a graded matrix.
+    packed, scales = _lapack.geqrf(a, in_double(a.dtype))
+    rows, z, s, info = _lapack.jacobi(triangle(packed[..., :n, :], True), VECTORS * bool(columns))
+    if not columns:
+        return [s, info]
+    # Dividing the rows by their lengths would leave those that are zero without a direction.
+    lengths, turns = _lapack.geqrf(adjoint(rows), rows.dtype)
+    v = orthogonal_factor(lengths, turns, n)
+    v = ga.where(main_diagonal(lengths).real[..., None, :] < 0, -v, v)
+    return [_left_vectors(packed, scales, adjoint(z), columns), s, adjoint(v), info]
+
+
+def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
+    """For at most JACOBI_SIDE columns. Gives flags for the failures too, if there may be any."""
+    if a.shape[-1] <= _TINY_SIDE and math.prod(a.shape[:-2]) >= _LONG_STACK:
+        *found, info = _by_exact_jacobi(a, columns)
+        return SVDResult(*found) if columns else SVDResult(a, found[0], a), info
+    quick = _by_qr_iteration if a.shape[-2] > JACOBI_SIDE else _by_quick_jacobi
+    u, s, vh, info = quick(a, columns)
+    result = SVDResult(u, s, vh)
+    if not any_set((info != 0) | is_small(s[..., -1], a)):
+        return result, None
+    chosen = (info != 0) | ga.isnan(s).any(-1) | (is_small(s[..., -1], a) & is_graded(a))
+    method = functools.partial(_by_exact_jacobi, columns=columns)
+    return result, redo(method, a, chosen, result if columns else [s])
+
+
+def _large(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
+    """As _thin, for more columns."""
+    if not columns:
+        u, s, vh, info = _by_qr_iteration(a, 0)
+        if not any_set((info != 0) | (s[..., -1] < UNAFFECTED)):
+            return SVDResult(u, s, vh), None
+        refine(_lapack.gesvd_values, a, (s[..., -1] < UNAFFECTED) & loses_elements(a), s)
+        return SVDResult(u, s, vh), info
+    # Much faster than QR iteration, but it may give up on a matrix that is nearly singular. In
+    # single precision it would give up on most.
+    wide = safe_to_square(a)
+    flags = VECTORS | ROUGH * (wide.dtype != a.dtype)
+    u, s, v, info = _lapack.run("gesvdp", wide.dtype, wide, flags, columns)[1:]
+    chosen = (info != 0) | not_an_svd(wide, u, s, v, epsilon(a))
+    result = SVDResult(u, s, adjoint(v))
+    if not any_set(chosen):
+        return result, None
+    return result, redo(functools.partial(_by_qr_iteration, columns=columns), a, chosen, result)
 
 
 def _tall(function: str, a: ndarray, columns: int) -> SVDResult:
     """With that many columns of U, perhaps in double precision. With none, only S is meant."""
     m, n = a.shape[-2:]
-    flags = VECTORS if columns else 0
     if n <= JACOBI_SIDE < m and math.prod(a.shape[:-2]) > 1:
         return _through_qr(function, a, columns)
-    if m <= JACOBI_SIDE or (columns and n > JACOBI_SIDE):
-        # Much faster than QR iteration, but they may give up on a matrix that is nearly singular.
-        if m <= JACOBI_SIDE:
-            u, s, v, info = _lapack.run("gesvdj_batched", a.dtype, a, flags, columns)[1:]
-        else:
-            # In single precision, it would give up on most large matrices.
-            wide = in_double(a.dtype)
-            rough = ROUGH * (wide != a.dtype)
-            u, s, v, info = _lapack.run("gesvdp", wide, safe_to_square(a), flags | rough, columns)[
-                1:
-            ]
-        if not any_set(info):
-            return SVDResult(u[..., :columns], s, adjoint(v))
-        del u, v
-    u, s, vh, info = _lapack.run("gesvd", in_double(a.dtype), safe_to_square(a), flags, columns)[1:]
-    require_none(function, _UNCONVERGED, info)
-    return SVDResult(u, s, vh)
+    result, failed = (_thin if n <= JACOBI_SIDE else _large)(a, columns)
+    if failed is not None:
+        require_none(function, _UNCONVERGED, failed)
+    return result
 
 
 def _general(function: str, a: ndarray, full: bool, with_vectors: bool) -> SVDResult:
@@ -124,10 +198,6 @@ def singular_values(function: str, a: ndarray, hermitian: bool = False) -> ndarr
 def inexact_matrices(function: str, a: Any) -> ndarray:
     x = matrices(function, a)
     return x.astype(working_dtype(function, x), copy=False)
-
-
-def widened(x: ndarray) -> ndarray:
-    return x.astype(in_double(x.dtype), copy=False)
 
 
 def svd(
@@ -205,14 +275,22 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[ndarray, ndarray, ndarray,
             f"not shapes {a.shape} and {b.shape}"
         )
     dtype, (m, n) = working_dtype("lstsq", a, b), a.shape
-    epsilon = float(np.finfo(np.float64).eps)
-    ratio = epsilon * max(m, n) if rcond is None else float(rcond)
+    eps = float(np.finfo(np.float64).eps)
+    ratio = eps * max(m, n) if rcond is None else float(rcond)
     wide = in_double(dtype)
     matrix, columns = (x.astype(wide, copy=False) for x in (a, b[:, None] if b.ndim == 1 else b))
     u, s, vh = _general("lstsq", matrix, False, True)
     # LAPACK takes any other ratio to mean the unit roundoff.
-    kept = s > _cutoff("lstsq", s, ratio if 0 < ratio < 1 else epsilon / 2)
-    x = adjoint(vh) @ ga.where(kept[:, None], adjoint(u) @ columns / s[:, None], 0)
+    kept = s > _cutoff("lstsq", s, ratio if 0 < ratio < 1 else eps / 2)
+
+    def solve(b: ndarray) -> ndarray:
+        return adjoint(vh) @ ga.where(kept[:, None], adjoint(u) @ b / s[:, None], 0)
+
+    x = solve(columns)
+    if columns.shape[1] <= max(n, _FEW_COLUMNS):
+        # LAPACK applies its rotations to b itself. A correction makes up for going through U.
+        correction = solve(columns - matrix @ x)
+        x = x + ga.where(ga.isfinite(correction), correction, 0)
     rank = as_scalar(kept.sum().astype(np.int32))
     if m > n and int(rank) == n:
         residuals = ga.square(abs(columns - matrix @ x)).sum(0)

@@ -3,7 +3,7 @@
 // Hessenberg's form, Francis's double shifts, and back-substitution.
 //
 // All is in complex128, by plane rotations. A real matrix stays real until a 2x2 block is split, so
-// its eigenvalues are exactly real or exactly conjugate. The caller has scaled it to about 1.
+// its eigenvalues are exactly real or exactly conjugate. The caller has made it safe to square.
 #include "cuda/abi.h"
 #include "scalar/complex.h"
 
@@ -182,11 +182,12 @@ struct Similarity {
     // Overwrites column k of the triangle with its eigenvector, whose elements are at most 1.
     GA_INLINE void substitute(int k) const {
         const c128 value = h(k, k);
-        const f64 least = fmax(epsilon<f64> * size_of(value), NEGLIGIBLE);
         h(k, k) = {1, 0};
         GA_FOR (int i = k - 1; i >= 0; i--) {
             c128 sum = h(i, k) * h(k, k);
             GA_FOR (int j = i + 1; j < k; j++) sum = sum + h(i, j) * h(j, k);
+            const f64 least =
+                fmax(epsilon<f64> * size_of(value), NEGLIGIBLE * fmax(size_of(sum), 1.0));
             const c128 gap = value - h(i, i);
             h(i, k) = op_divide(sum, size_of(gap) < least ? c128{least, 0} : gap);
             const f64 growth = size_of(h(i, k));

@@ -11,6 +11,7 @@ from sparse_checks import FORMATS, agree_sparse, matrix, poisson, untidy
 
 import gpuarr as ga
 from gpuarr.sparse import linalg
+from gpuarr.sparse.linalg import _banded, _inverse
 
 SOLVERS = ["cg", "bicgstab", "gmres"]
 each_solver = pytest.mark.parametrize("solver", SOLVERS)
@@ -244,6 +245,105 @@ def test_eigsh_generalised_and_shifted(mode):
         assert_eigenpairs((values, vectors), want, a, m)
 
 
+def springs(size, stiffest=1e4, free=False):
+    """A chain whose stiffness grows from 1, fixed at both ends or at neither."""
+    k = np.geomspace(1, stiffest, size + 1)
+    k[[0, -1]] *= not free
+    return scipy.sparse.diags_array([-k[1:-1], k[:-1] + k[1:], -k[1:-1]], offsets=[-1, 0, 1])
+
+
+def assert_scipys_values(a, k, rtol, atol=0, ours=ga.to_device, **options):
+    want = np.sort(scipy.sparse.linalg.eigsh(a, k, rng=0, **options)[0])
+    options = {name: ga.to_device(x) if name == "M" else x for name, x in options.items()}
+    got = linalg.eigsh(ours(a), k, rng=0, **options)[0].to_host()
+    assert got.dtype == want.dtype
+    np.testing.assert_allclose(got, want, rtol, atol)
+
+
+ILL_CONDITIONED = {
+    "diagonal": scipy.sparse.diags_array(np.logspace(0, 8, 100)),
+    "forty decades": scipy.sparse.diags_array(np.logspace(0, 40, 30)),
+    "springs": springs(300),
+    "more springs": scipy.sparse.csr_matrix(springs(1001)),
+}
+
+
+@pytest.mark.parametrize("name", ILL_CONDITIONED)
+@pytest.mark.parametrize("sigma", [0, 7.3])
+def test_eigsh_inverts_an_ill_conditioned_matrix(name, sigma):
+    assert_scipys_values(ILL_CONDITIONED[name].tocsc(), 6, 1e-10, sigma=sigma)
+
+
+def test_eigsh_inverts_dense_matrices_operators_and_masses():
+    a = springs(100, 1e6).tocsc()
+    for form in (
+        lambda a: ga.to_device(a.toarray()),
+        lambda a: linalg.LinearOperator(a.shape, ga.to_device(a).__matmul__),
+    ):
+        assert_scipys_values(a, 3, 1e-11, ours=form, sigma=0)
+    masses = scipy.sparse.diags_array(np.logspace(0, 8, 100)).tocsc()
+    assert_scipys_values(a, 3, 1e-11, sigma=0, M=masses)
+    assert_scipys_values(masses, 3, 1e-11, M=a)
+
+
+@pytest.mark.parametrize("size", [60, 600])
+@pytest.mark.parametrize("sigma", [0, 1e-13, -1e-9])
+def test_eigsh_beside_an_eigenvalue_finds_the_others_too(size, sigma):
+    """The path graph's Laplacian is singular, and its eigenvalues are known."""
+    a = springs(size, 1, free=True)
+    want = 4 * np.sin(np.arange(4) * np.pi / (2 * size)) ** 2
+    assert_eigenpairs(
+        linalg.eigsh(ga.to_device(a), 4, sigma=sigma, rng=0), want, a.tocsr(), tolerance=1e-14
+    )
+
+
+def test_eigsh_sets_aside_a_dominant_value_that_is_not_wanted():
+    a = springs(60, 1, free=True).tocsr()
+    got = linalg.eigsh(ga.to_device(a), 3, sigma=1e-13, which="LA", rng=0)
+    assert_eigenpairs(got, 4 * np.sin(np.arange(1, 4) * np.pi / 120) ** 2, a, tolerance=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("f4", 1e-30), ("f4", 1e25), ("f8", 1e-200), ("f8", 1e200)]
+)
+def test_eigsh_and_the_spectral_norm_at_any_scale(dtype, scale):
+    a, rtol = springs(30, 10), 200 * np.finfo(dtype).eps
+    want, A = np.linalg.eigvalsh(a.toarray()) * scale, ga.to_device((a * scale).astype(dtype))
+    for options, wanted in [({}, want[-3:]), ({"sigma": 0}, want[:3])]:
+        got = linalg.eigsh(A, 3, v0=ga.full(30, scale, dtype), **options)[0]
+        np.testing.assert_allclose(got.to_host(), wanted, rtol)
+    np.testing.assert_allclose(float(linalg.norm(A, 2)), want[-1], rtol)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+@pytest.mark.parametrize(("size", "reach"), [(2, 1), (7, 1), (64, 2), (101, 3), (90, 20)])
+def test_banded_systems_with_zeros_on_the_diagonal(dtype, size, reach):
+    dense = np.triu(np.tril(sample(dtype, (size, size)), reach), -reach)
+    dense[np.arange(1, size), np.arange(1, size)] = 0
+    dense *= np.logspace(-8, 8, size)[:, None]
+    A, b = ga.to_device(scipy.sparse.csr_array(dense)), dense @ sample(dtype, size, 1)
+    assert _banded.block_side(A) == 2 * reach
+    x = _banded.BandedSolver(A, 2 * reach)(ga.to_device(b)).to_host()
+    assert (abs(dense @ x - b) <= 30 * np.finfo(dtype).eps * abs(dense).sum(1) * abs(x).max()).all()
+
+
+def test_eigsh_iterates_where_factors_are_large_and_factorises_where_that_fails(monkeypatch):
+    def factorisations(a, **options):
+        with ga.profile() as p:
+            assert_scipys_values(a.tocsc(), 2, 1e-10, **options)
+        return sum(record.name == "getrf" for record in p.records)
+
+    monkeypatch.setattr(_inverse, "_DENSE_AT_ONCE", 0)
+    assert factorisations(ILL_CONDITIONED["diagonal"], sigma=0) == 0
+    assert factorisations(scipy.sparse.csr_matrix(springs(30)), sigma=7.3) == 0
+    monkeypatch.setattr(_inverse, "_FIRST_STEPS", 5)
+    assert factorisations(springs(30), sigma=7.3) == 1
+    monkeypatch.setattr(_inverse, "_IN_NEED", 0)
+    assert factorisations(springs(30), sigma=7.3) == 0
+    with pytest.raises(ValueError, match="Pass OPinv"):
+        linalg.eigsh(ga.to_device(springs(30)) * np.nan, 2, sigma=0)
+
+
 def test_eigsh_failures():
     A = ga.to_device(poisson(12))
     with pytest.raises(linalg.ArpackNoConvergence) as caught:
@@ -255,6 +355,7 @@ def test_eigsh_failures():
         (ValueError, {"which": "LR"}),
         (ValueError, {"ncv": 6}),
         (ValueError, {"Minv": A}),
+        (ValueError, {"M": 0 * A}),
         (ValueError, {"sigma": 1, "mode": "other"}),
         (linalg.ArpackError, {"v0": ga.zeros(144)}),
         (linalg.ArpackError, {"v0": ga.full(144, np.nan)}),

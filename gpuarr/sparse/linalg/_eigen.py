@@ -10,10 +10,26 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr.sparse._construct import device_generator
-from gpuarr.sparse.linalg._operator import Map, Matrix, as_operator, dense_operand, vector_map
-from gpuarr.sparse.linalg._solvers import solve_hermitian
-from gpuarr.sparse.linalg._vectors import coefficients, download, real_inner, working_dtype
+from gpuarr.sparse._construct import device_generator, eye_array
+from gpuarr.sparse.linalg._inverse import Inverse
+from gpuarr.sparse.linalg._operator import (
+    LinearOperator,
+    Map,
+    Matrix,
+    as_operator,
+    dense_operand,
+    vector_map,
+)
+from gpuarr.sparse.linalg._vectors import (
+    coefficients,
+    download,
+    magnitude,
+    real_inner,
+    working_dtype,
+)
+
+# A value that is so many times another swamps its digits. It is then locked, with those near it.
+_SWAMPING_RATIO, _LOCKED_RANGE = 4096, 64
 
 
 class ArpackError(RuntimeError):
@@ -33,22 +49,27 @@ class ArpackNoConvergence(ArpackError):
 
 
 def _ranking(values: NDArray[Any], which: str) -> NDArray[Any]:
-    """The places of ascending values, the most wanted first."""
+    """The places of the values, the most wanted first."""
     if which == "BE":
         places = np.arange(values.size)
-        return np.argsort(np.minimum(2 * places + 1, 2 * places[::-1]))
+        return np.argsort(values)[np.argsort(np.minimum(2 * places + 1, 2 * places[::-1]))]
     keys = abs(values) if which[1] == "M" else values
     return np.argsort(-keys if which[0] == "L" else keys, kind="stable")
 
 
 class _Lanczos:
-    """Rows of a basis, orthonormal under `weigh`, and the operator's projection onto them."""
+    """Rows of a basis, orthonormal under `weigh`, and the operator's projection onto them.
+
+    The first `locked` rows are eigenvectors that have converged, and take no further part.
+    """
 
     def __init__(self, product: Map, weigh: Map, basis: ndarray, rng: Any) -> None:
         self.product, self.weigh, self.basis, self.rng = product, weigh, basis, rng
         self.limits = np.finfo(basis.dtype)
-        self.width = len(basis) - 1
+        self.width, self.locked = len(basis) - 1, 0
         self.projected = ga.zeros((len(basis),) * 2, self.limits.dtype, device=basis)
+        # The iteration squares its vectors, so it runs on the operator divided by this.
+        self.gain = magnitude(product(self.random_vector()))
 
     def random_vector(self) -> ndarray:
         return self.rng.uniform(-1, 1, self.basis.shape[1]).astype(self.basis.dtype)
@@ -75,7 +96,7 @@ class _Lanczos:
         basis, projected = self.basis, self.projected
         for row in range(start, self.width):
             v = basis[row]
-            w = self.product(v)
+            w = self.product(v) / self.gain
             alpha = real_inner(self.weigh(v), w)
             projected[row, row, ...] = alpha
             w = w - alpha * v
@@ -90,66 +111,118 @@ class _Lanczos:
             if beta == 0 and not complete and self.place(row + 1, self.random_vector()) == 0:
                 raise ArpackError("eigsh: the basis cannot grow. Is M positive definite?")
 
-    def solve(self, k: int, which: str, tol: float, maxiter: int) -> tuple[ndarray, ndarray]:
-        """The wanted values that converged, and their vectors as rows."""
+    def ritz_pairs(self) -> tuple[ndarray, ndarray]:
+        """The projection's eigenvalues and eigenvectors, the locked ones first."""
+        locked, width = self.locked, self.width
+        active, rotation = ga.linalg.eigh(self.projected[locked:width, locked:width], "L")
+        if not locked:
+            return active, rotation
+        whole = ga.eye(width, dtype=rotation.dtype)
+        whole[locked:, locked:] = rotation
+        return ga.concatenate([self.projected.diagonal()[:locked], active]), whole
+
+    def restart(self, places: NDArray[Any], values: ndarray, rotation: ndarray) -> ndarray:
+        """Keeps only the Ritz pairs at these places, and gives the places on the device."""
+        chosen = ga.asarray(places, device=self.basis.device)
+        self.basis[: places.size] = rotation.T[chosen] @ self.basis[: self.width]
+        self.projected[...] = 0
+        self.projected.reshape(-1)[:: self.width + 2][: places.size] = values[chosen]
+        return chosen
+
+    def swamping(
+        self, sizes: NDArray[Any], converged: NDArray[Any], wanted: NDArray[Any]
+    ) -> NDArray[Any]:
+        """The places of the values to lock, so that far smaller ones can be found to rounding."""
+        largest = sizes[self.locked :].max()
+        places = np.flatnonzero(converged & (sizes * _LOCKED_RANGE > largest))
+        places = places[places >= self.locked]
+        others = np.setdiff1d(wanted[wanted >= self.locked], places)
+        has_room = self.locked + places.size + others.size < self.width
+        return (
+            places if has_room and (sizes[others] * _SWAMPING_RATIO < largest).any() else places[:0]
+        )
+
+    def solve(
+        self, k: int, which: str, tol: float, maxiter: int, locks: bool
+    ) -> tuple[ndarray, ndarray]:
+        """The wanted values that converged, and their vectors as rows.
+
+        `locks` suits an inverse, whose rounding errors lie along its dominant eigenvectors.
+        """
         basis, projected, width, kept = self.basis, self.projected, self.width, 0
         for cycle in range(1, maxiter + 1):
             self.extend(kept)
-            values, rotation = ga.linalg.eigh(projected[:width, :width], "L")
+            values, rotation = self.ritz_pairs()
             couplings = projected[width, width - 1, ...] * rotation[-1]
             estimates, errors = ga.stack([values, abs(couplings)]).to_host()
-            ranking = _ranking(estimates, which)
-            bounds = np.maximum(tol * abs(estimates), self.limits.eps * abs(estimates).max() / 8)
-            settled = ranking[:k][(errors <= bounds)[ranking[:k]]]
-            if settled.size == k or cycle == maxiter:
-                break
-            kept = k + (width - k) // 3
-            chosen = ga.asarray(ranking[:kept], device=basis.device)
-            basis[:kept] = rotation.T[chosen] @ basis[:width]
-            basis[kept] = basis[width]
-            projected[...] = 0
-            projected.reshape(-1)[:: width + 2][:kept] = values[chosen]
-            projected[kept, :kept] = couplings[chosen]
-        return values[settled], rotation.T[settled] @ basis[:width]
-
-
-def _inverse(product: Map, name: str, remedy: str) -> Map:
-    def solve(b: ndarray) -> ndarray:
-        x = solve_hermitian(product, b)
-        if x is None:
-            raise ValueError(
-                f"eigsh: cannot solve with {name}, which may be singular. Pass {remedy}"
+            ranking, sizes, locked = _ranking(estimates, which), abs(estimates), self.locked
+            converged = errors <= np.maximum(
+                tol * sizes, self.limits.eps * sizes[locked:].max() / 8
             )
-        return x
+            settled = ranking[:k][converged[ranking[:k]]]
+            swamping = self.swamping(sizes, converged, ranking[:k]) if locks else ranking[:0]
+            if cycle == maxiter:
+                if swamping.size:
+                    settled = np.intersect1d(settled, np.r_[:locked, swamping])
+                break
+            if swamping.size:
+                self.restart(np.r_[:locked, swamping], values, rotation)
+                kept = self.locked = locked + swamping.size
+                self.place(kept, self.random_vector())
+                continue
+            if settled.size == k:
+                break
+            active = ranking[ranking >= locked]
+            needed = np.count_nonzero(ranking[:k] >= locked)
+            places = np.r_[:locked, active[: needed + (active.size - needed) // 3]]
+            chosen, kept = self.restart(places, values, rotation), places.size
+            basis[kept] = basis[width]
+            projected[kept, :kept] = couplings[chosen]
+        return values[settled] * self.gain, rotation.T[settled] @ basis[:width]
 
-    return solve
+
+def _shifted(
+    A: LinearOperator, M: LinearOperator | None, shift: float, dtype: Any
+) -> LinearOperator:
+    """A - shift M, as a matrix if they are matrices."""
+    M = M or Matrix(eye_array(A.shape[0], dtype=dtype))
+    if not (isinstance(A, Matrix) and isinstance(M, Matrix)):
+        return A - shift * M
+    a, m = (x.A.astype(dtype) for x in (A, M))
+    return Matrix(a - shift * m)
 
 
 def _transformed(
-    a: Map, m: Map | None, sigma: Any, m_inverse: Map | None, shifted_inverse: Map | None, mode: str
+    A: LinearOperator, others: list[LinearOperator | None], sigma: Any, mode: str, dtype: Any
 ) -> tuple[Map, Map, Map]:
-    """The operator to iterate with, its inner product's weight, and the way back to A's values."""
+    """The operator to iterate with, its inner product's weight, and the way back to A's values.
+
+    `others` are M, Minv and OPinv.
+    """
 
     def same(x: ndarray) -> ndarray:
         return x
 
-    weigh = m or same
+    m, m_inverse, shifted_inverse = (vector_map(x, dtype) if x else None for x in others)
+    a, M, weigh = vector_map(A, dtype), others[0], m or same
     if sigma is None:
         if shifted_inverse is not None or (m is None and m_inverse is not None):
             raise ValueError("eigsh: OPinv needs a sigma, and Minv needs an M")
-        undo = same if m is None else m_inverse or _inverse(m, "M", "Minv")
+        undo = same if M is None else m_inverse or Inverse(M, dtype, "M", "Minv")
         return lambda x: undo(a(x)), weigh, same
     if m_inverse is not None:
         raise ValueError("eigsh: Minv cannot be given with a sigma")
+    if mode not in ("normal", "buckling", "cayley"):
+        raise ValueError(f"eigsh: mode is 'normal', 'buckling' or 'cayley', not {mode!r}")
     shift = float(sigma)
-    solve = shifted_inverse or _inverse(lambda x: a(x) - shift * weigh(x), "A - sigma M", "OPinv")
+    solve = shifted_inverse or Inverse(
+        _shifted(A, M, shift, dtype), dtype, "A - sigma M", "OPinv", may_be_singular=True
+    )
     if mode == "normal":
         return lambda x: solve(weigh(x)), weigh, lambda t: shift + 1 / t
     if mode == "buckling":
         return lambda x: solve(a(x)), a, lambda t: shift * t / (t - 1)
-    if mode == "cayley":
-        return lambda x: solve(a(x) + shift * weigh(x)), weigh, lambda t: shift * (t + 1) / (t - 1)
-    raise ValueError(f"eigsh: mode is 'normal', 'buckling' or 'cayley', not {mode!r}")
+    return lambda x: solve(a(x) + shift * weigh(x)), weigh, lambda t: shift * (t + 1) / (t - 1)
 
 
 def eigsh(
@@ -195,21 +268,19 @@ def eigsh(
     if any(x.shape != A.shape for x in others if x):
         raise ValueError(f"eigsh: M, Minv and OPinv must have A's shape, {A.shape}")
     dtype = working_dtype(A.dtype, others[0].dtype if others[0] else None)
-    m, m_inverse, shifted_inverse = (vector_map(x, dtype) if x else None for x in others)
-    product, weigh, restore = _transformed(
-        vector_map(A, dtype), m, sigma, m_inverse, shifted_inverse, mode
-    )
     if v0 is not None:
         v0 = dense_operand("eigsh", v0, 0 if matrix is None else matrix)
         if v0.shape != (size,):
             raise ValueError(f"eigsh: v0 has shape {v0.shape}, but A has shape {A.shape}")
 
     with ga.Device(getattr(v0 if matrix is None else matrix, "device", None)):
+        product, weigh, restore = _transformed(A, others, sigma, mode, dtype)
         basis = ga.zeros((ncv + 1, size), dtype)
         lanczos = _Lanczos(product, weigh, basis, device_generator(rng))
-        if lanczos.place(0, lanczos.random_vector() if v0 is None else v0.astype(dtype)) == 0:
+        start = lanczos.random_vector() if v0 is None else (v0 / magnitude(v0)).astype(dtype)
+        if lanczos.place(0, start) == 0:
             raise ArpackError("eigsh: the starting vector is zero, or M is not positive definite")
-        values, vectors = lanczos.solve(k, which, tol, maxiter)
+        values, vectors = lanczos.solve(k, which, tol, maxiter, locks=sigma is not None)
     values = restore(values)
     order = ga.argsort(values)
     if values.size < k:

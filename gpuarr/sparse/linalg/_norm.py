@@ -11,15 +11,18 @@ from gpuarr.sparse import _arithmetic, _array, _reductions
 from gpuarr.sparse._array import SparseArray
 from gpuarr.sparse.linalg._eigen import eigsh
 from gpuarr.sparse.linalg._operator import Matrix
+from gpuarr.sparse.linalg._vectors import magnitude
 
 
 def _spectral(x: SparseArray) -> ndarray:
     tall = x if x.shape[0] >= x.shape[1] else x.T
     if tall.shape[1] < 2 or x.nnz == 0:
         return norm(x)
+    scale = magnitude(x.data)
+    tall = tall._with_data(tall.data / scale)
     gram = Matrix(tall).H @ Matrix(tall)
     with x.device:
-        return ga.sqrt(eigsh(gram, 1, return_eigenvectors=False, rng=0).max())
+        return scale * ga.sqrt(eigsh(gram, 1, return_eigenvectors=False, rng=0).max())
 
 
 def _of_vectors(sizes: SparseArray, ord: Any, axis: int) -> ndarray:

@@ -291,30 +291,3 @@ def gmres(
         caution = max(eps, caution / 4) if estimate <= cycle_goal else min(1.0, caution * 1.5)
         cycle_goal = estimate * min(caution, goal / r_norm)
     return x, 0 if r_norm <= goal else system.maxiter
-
-
-def solve_hermitian(product: Map, b: ndarray) -> ndarray | None:
-    """x with A x = b to rounding, by MINRES, for an A that may be indefinite. None if it fails."""
-    x = v_before = d = d_before = ga.zeros_like(b)
-    residual = b_norm = length(b)
-    goal = float(np.finfo(b.dtype).eps) * b_norm
-    v, beta = b / (b_norm or 1), 0.0
-    (c, s), (c_before, s_before) = (1.0, 0.0), (1.0, 0.0)
-    for _ in range(20 * b.size):
-        if not abs(residual) > goal:
-            break
-        w = product(v) - beta * v_before
-        projection = real_inner(v, w)
-        w = w - projection * v
-        alpha, squared = download(projection, real_inner(w, w))
-        # The last two rotations turn the tridiagonal matrix's new column.
-        far, lifted = s_before * beta, c_before * beta
-        near, beta = c * lifted + s * alpha, math.sqrt(squared)
-        c_before, s_before, (c, s, pivot) = c, s, rotation(c * alpha - s * lifted, beta)
-        if pivot == 0:
-            return None
-        d, d_before = (v - near * d - far * d_before) / pivot, d
-        x, residual = x + (c * residual) * d, -s * residual
-        v, v_before = w / (beta or 1), v
-        evaluate(x, d, v)
-    return x if abs(residual) <= goal else None

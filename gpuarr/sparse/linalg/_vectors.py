@@ -31,6 +31,12 @@ def length(x: ndarray) -> float:
     return math.sqrt(float(real_inner(x, x)))
 
 
+def magnitude(x: ndarray) -> float:
+    """A power of two near the largest element, or 1 if that is 0 or not finite. Waits."""
+    largest = float(abs(x).max(initial=0))
+    return 2.0 ** (math.frexp(largest)[1] - 1) if 0 < largest < math.inf else 1.0
+
+
 def download(*scalars: ndarray) -> list[Any]:
     """In one wait."""
     return ga.stack(scalars).tolist()

@@ -1,0 +1,90 @@
+"""A direct solver for banded matrices: Wright's cyclic reduction, by stacks of QR factorisations.
+
+With its unknowns shifted by half the band, the matrix is a ring of blocks of equations,
+left[i] @ x[i] + right[i] @ x[i + 1] = b[i]. Two neighbours share one block of unknowns, which a QR
+factorisation removes from one of them. That halves the ring, and is stable for any matrix.
+"""
+
+from typing import NamedTuple
+
+import gpuarr as ga
+from gpuarr._core import ndarray
+from gpuarr._precision import tf32
+from gpuarr.linalg import _lapack
+from gpuarr.linalg._stacks import adjoint, main_diagonal
+from gpuarr.sparse._array import SparseArray
+
+
+def block_side(matrix: SparseArray) -> int:
+    """Twice the distance of the farthest entry from the diagonal, and at least 2."""
+    rows, columns = matrix._coordinates()
+    return 2 * int(abs(rows - columns).max(initial=1))
+
+
+class _Level(NamedTuple):
+    """For each pair of blocks, the equations that give the unknowns x[i + 1] which they share.
+
+    triangle @ x[i + 1] + before @ x[i] + after @ x[i + 2] is the top half of mixer @ b.
+    """
+
+    mixer: ndarray
+    triangle: ndarray
+    before: ndarray
+    after: ndarray
+
+
+def _ring(matrix: SparseArray, side: int) -> tuple[ndarray, ndarray, ndarray]:
+    """The blocks, padded by the identity, and the sizes by which their rows have been divided."""
+    entries, size = matrix._distinct(), matrix.shape[0]
+    count = -(-size // side)
+    padding = ga.arange(size, count * side, device=matrix.device)
+    band = ga.zeros((count * side, 2 * side), matrix.dtype, device=matrix.device)
+    for rows, columns, data in [(*entries._coordinates(), entries.data), (padding, padding, 1)]:
+        band[rows, columns + side // 2 - rows // side * side] = data
+    # Householder's errors follow a column's largest element, and would swamp a small row.
+    sizes = abs(band).max(1, keepdims=True)
+    sizes = ga.ldexp(ga.ones_like(sizes), ga.frexp(sizes)[1] - 1)
+    blocks = (band / sizes).reshape(count, side, 2 * side)
+    return blocks[..., :side], blocks[..., side:], sizes
+
+
+class BandedSolver:
+    """Called with b, gives the x for which matrix @ x == b."""
+
+    @tf32(False)
+    def __init__(self, matrix: SparseArray, side: int) -> None:
+        left, right, self.sizes = _ring(matrix, side)
+        self.side, self.levels = side, []
+        while len(left) > 1:
+            end = len(left) // 2 * 2
+            q, r = ga.linalg.qr(ga.concatenate([right[:end:2], left[1::2]], 1), "complete")
+            mixer = adjoint(q)
+            before, after = mixer[..., :side] @ left[:end:2], mixer[..., side:] @ right[1::2]
+            level = _Level(mixer, *(x[:, :side].copy() for x in (r, before, after)))
+            ga.evaluate(*level)
+            self.levels.append(level)
+            left = ga.concatenate([before[:, side:], left[end:]])
+            right = ga.concatenate([after[:, side:], right[end:]])
+        self.lu, self.rows, _ = _lapack.getrf(left + right, matrix.dtype)
+
+    def pivots(self) -> list[ndarray]:
+        """Views of all that a solve divides by."""
+        return [main_diagonal(x) for x in (self.lu, *(level.triangle for level in self.levels))]
+
+    @tf32(False)
+    def __call__(self, b: ndarray) -> ndarray:
+        side, tops = self.side, []
+        padded = ga.pad(b, (0, len(self.sizes) - len(b)))
+        x = (padded[:, None] / self.sizes).reshape(-1, side, 1)
+        for level in self.levels:
+            end = 2 * len(level.mixer)
+            mixed = level.mixer @ x[:end].reshape(-1, 2 * side, 1)
+            tops.append(mixed[:, :side])
+            x = ga.concatenate([mixed[:, side:], x[end:]])
+        x = _lapack.getrs(self.lu, self.rows, x, x.dtype)
+        for level, top in zip(self.levels[::-1], tops[::-1], strict=True):
+            pairs = len(top)
+            rest = top - level.before @ x[:pairs] - level.after @ ga.roll(x, -1, 0)[:pairs]
+            shared = _lapack.trsm(level.triangle, rest, x.dtype, _lapack.UPPER)
+            x = ga.concatenate([ga.hstack([x[:pairs], shared]).reshape(-1, side, 1), x[pairs:]])
+        return ga.roll(x.reshape(-1), -(side // 2))[: len(b)]

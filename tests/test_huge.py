@@ -201,3 +201,9 @@ def test_products_of_rows_that_are_2_to_the_31_bytes_long(dtype):
         assert product.flags.c_contiguous
         assert_same(product[..., -2:].copy(), left @ weights)
         assert int(ga.count_nonzero(product)) == left.size
+
+
+def test_qr_of_columns_that_are_2_to_the_31_bytes_long():
+    rows = (BOUNDARY // 4 // 5 + 9) * 5
+    r = ga.linalg.qr((ga.arange(rows)[:, None] % 5 == ga.arange(5)).astype("f4"), "r")
+    np.testing.assert_allclose(abs(r.to_host()) / np.sqrt(rows / 5), np.eye(5), rtol=0, atol=1e-3)

@@ -83,6 +83,25 @@ def test_qr_of_stacks_with_dependent_columns(dtype, shape):
     assert_orthonormal(q)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+@pytest.mark.parametrize("shape", [(1001, 3), (2, 700, 5)], ids=str)
+def test_long_columns_are_factorised_in_blocks(monkeypatch, dtype, shape):
+    geqrf, a = _lapack.geqrf, sample(dtype, shape)
+    monkeypatch.setattr(_lapack, "_TOO_LONG", 2048)
+
+    def checking(x, dtype):
+        assert x.shape[-2] * dtype.itemsize < 2048
+        return geqrf(x, dtype)
+
+    monkeypatch.setattr(_lapack, "geqrf", checking)
+    (q, r), (_, want) = on_both(lambda xp, a: xp.linalg.qr(a), a)
+    assert_close(q @ r, a)
+    assert_orthonormal(q)
+    assert_close(abs(ga.linalg.qr(ga.to_device(a), "r").to_host()), abs(want))
+    check_svd(a, full_matrices=False)
+    check_svd(a.mT, full_matrices=False)
+
+
 def check_eigh(a, uplo="L"):
     spoiled = a.copy()
     unread = ~np.tri(a.shape[-1], dtype=bool)

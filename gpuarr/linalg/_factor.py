@@ -67,6 +67,18 @@ def orthogonal_factor(packed: ndarray, scales: ndarray, columns: int) -> ndarray
     return identities(v.shape[:-2], v.shape[-2], columns, v.dtype, v.device) - v @ t_vh
 
 
+@tf32(False)
+def qr_in_blocks(a: ndarray, count: int, with_q: bool) -> Any:
+    """As qr's modes "reduced" and "r", from blocks of rows. Their Rs, stacked, have the same R."""
+    blocks = ga.array_split(a, count, -2)
+    if not with_q:
+        return qr(ga.concatenate([qr(block, "r") for block in blocks], -2), "r")
+    qs, rs = zip(*map(qr, blocks), strict=True)
+    mixer, r = qr(ga.concatenate(rs, -2))
+    parts = zip(qs, ga.split(mixer, count, -2), strict=True)
+    return QRResult(ga.concatenate([q @ part for q, part in parts], -2), r)
+
+
 def qr(a: Any, mode: str = "reduced") -> Any:
     """Q with orthonormal columns and an upper triangle R, for which Q @ R == a.
 
@@ -75,7 +87,10 @@ def qr(a: Any, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete", "r", "raw"):
         raise ValueError(f"qr: mode is 'reduced', 'complete', 'r' or 'raw', not {mode!r}")
     a = matrices("qr", a)
-    packed, scales = _lapack.geqrf(a, working_dtype("qr", a))
+    dtype = working_dtype("qr", a)
+    if mode in ("reduced", "r") and (count := _lapack.row_blocks(a, dtype)) > 1:
+        return qr_in_blocks(a, count, mode == "reduced")
+    packed, scales = _lapack.geqrf(a, dtype)
     if mode == "raw":
         return packed.mT, scales
     inner = a.shape[-2] if mode == "complete" else scales.shape[-1]

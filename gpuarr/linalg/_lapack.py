@@ -28,6 +28,8 @@ _BATCHED_COLUMNS = 2**16
 _SMALL_SIDE, _SMALL_COLUMNS = 16, 32
 # Another finds eigenvalues with one thread for each matrix, which only a long enough stack repays.
 _THREAD_SIDE, _THREAD_ELEMENTS_PER_MATRIX = 32, 32
+# cuSOLVER can read out of bounds in a column of so many bytes.
+_TOO_LONG = 2**31
 
 
 def run(routine: str, dtype: Any, a: ndarray, flags: int = 0, k: int = 0) -> list[ndarray]:
@@ -70,6 +72,12 @@ def getrf(a: ndarray, dtype: Any) -> list[ndarray]:
 def potrf(a: ndarray, dtype: Any) -> list[ndarray]:
     """Cholesky's factor in the lower triangle, from the same triangle of `a`, and info."""
     return run("potrf_batched" if is_batched(a.shape[:-2], a.shape[-1]) else "potrf", dtype, a)
+
+
+def row_blocks(a: ndarray, dtype: Any) -> int:
+    """Into how many blocks of rows geqrf and the SVDs need a matrix cut, to work in that dtype."""
+    length = a.shape[-2] * dtype.itemsize
+    return 1 if length < _TOO_LONG else 2 * length // _TOO_LONG
 
 
 def geqrf(a: ndarray, dtype: Any) -> list[ndarray]:

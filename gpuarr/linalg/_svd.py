@@ -18,7 +18,7 @@ from gpuarr._precision import tf32
 from gpuarr._transfer import operands
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._eigen import eigh, eigvalsh
-from gpuarr.linalg._factor import orthogonal_factor
+from gpuarr.linalg._factor import orthogonal_factor, qr_in_blocks
 from gpuarr.linalg._lapack import JACOBI_SIDE, ROUGH, VECTORS
 from gpuarr.linalg._safeguards import (
     UNAFFECTED,
@@ -76,6 +76,16 @@ def _through_qr(function: str, a: ndarray, columns: int) -> SVDResult:
     packed, scales = _lapack.geqrf(a, a.dtype)
     u, s, vh = _tall(function, triangle(packed[..., :n, :], True), n if columns else 0)
     return SVDResult(_left_vectors(packed, scales, u, columns) if columns else u, s, vh)
+
+
+@tf32(False)
+def _through_blocks(function: str, a: ndarray, count: int, columns: int) -> SVDResult:
+    """For a matrix whose columns are too long for cuSOLVER."""
+    if not columns:
+        return _tall(function, qr_in_blocks(a, count, False), 0)
+    q, r = qr_in_blocks(a, count, True)
+    u, s, vh = _tall(function, r, columns)
+    return SVDResult(q @ u.astype(q.dtype, copy=False), s, vh)
 
 
 def _by_qr_iteration(a: ndarray, columns: int) -> list[ndarray]:
@@ -149,6 +159,8 @@ def _large(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
 def _tall(function: str, a: ndarray, columns: int) -> SVDResult:
     """With that many columns of U, perhaps in double precision. With none, only S is meant."""
     m, n = a.shape[-2:]
+    if columns <= n and (count := _lapack.row_blocks(a, in_double(a.dtype))) > 1:
+        return _through_blocks(function, a, count, columns)
     if n <= JACOBI_SIDE < m and math.prod(a.shape[:-2]) > 1:
         return _through_qr(function, a, columns)
     result, failed = (_thin if n <= JACOBI_SIDE else _large)(a, columns)

@@ -1,11 +1,11 @@
-"""Draws docs/performance.svg from the tables in docs/performance.md."""
+"""Draws the chart on the performance page from that page's tables."""
 
 from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-PAGE = Path(__file__).parent.parent / "docs/performance.md"
+PAGE = Path(__file__).parent.parent / "docs/reference/performance.md"
 MARKERS = {"cupy": "o", "torch": "s", "jax.jit": "^", "torch.compile": "D"}
 
 

@@ -1,4 +1,4 @@
-"""Writes docs/coverage.md: which of NumPy's public functions and methods gpuarr has."""
+"""Writes the coverage page: which of NumPy's public functions and methods gpuarr has."""
 
 import operator
 import textwrap
@@ -110,4 +110,4 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("coverage.md").write_text(page())
+    (Path(__file__).parent / "reference/coverage.md").write_text(page())

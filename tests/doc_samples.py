@@ -1,4 +1,4 @@
-"""Runs the samples of one page: `python tests/doc_samples.py docs/fft.md`.
+"""Runs the samples of one page: `python tests/doc_samples.py docs/reference/fft.md`.
 
 A page's `python` and `pycon` blocks run in order and share their names. `np` and `ga` are there
 from the start. A `pycon` block must print what it shows, with `...` for any text.

@@ -1,4 +1,4 @@
-"""The worst error of each special function on the current device, as in docs/special.md.
+"""The worst error of each special function on the current device, as in docs/reference/special.md.
 
 Prints float32's and float64's, against mpmath. The tests take the same domains to SciPy.
 """

@@ -1,4 +1,4 @@
-"""How much of NumPy exists, and that docs/coverage.md tells the truth about it."""
+"""How much of NumPy exists, and that docs/reference/coverage.md tells the truth about it."""
 
 import functools
 import re
@@ -27,7 +27,7 @@ def test_nine_tenths_exist(scopes):
 
 
 def test_the_page_claims_nothing_that_is_missing():
-    sections = (DOCS / "coverage.md").read_text().split("### ")[1:]
+    sections = (DOCS / "reference/coverage.md").read_text().split("### ")[1:]
     for scope, section in zip(generator()["SCOPES"], sections, strict=True):
         _title, *claimed = re.findall(r"`(.+?)`", section)
         assert claimed

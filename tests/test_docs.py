@@ -57,3 +57,9 @@ def test_the_files_that_pages_name_exist():
     named = re.findall(rf"`((?:{folders})/[\w./-]*)`", "".join(PAGES.values()))
     assert named
     assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / path for path in re.findall(r"\]\(([^#)]+)\)", PAGES[index])}
+    assert set(index.parent.rglob("*.md")) - listed == {index}

@@ -32,7 +32,7 @@ def philox(counter, key):
 
 
 def words(seed, count, dtype, start=0):
-    """The stream as docs/random.md defines it."""
+    """The stream as docs/reference/random.md defines it."""
     key = np.random.SeedSequence(seed).generate_state(2).tolist()
     sharing = 16 // np.dtype(dtype).itemsize
     numbers = np.arange(count // sharing + 1, dtype="u8") + start // sharing

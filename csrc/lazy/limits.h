@@ -1,4 +1,4 @@
-// The caps of deferred evaluation. docs/evaluation.md gives their reasons.
+// The caps of deferred evaluation. docs/guide/evaluation.md gives their reasons.
 #ifndef GA_LAZY_LIMITS_H
 #define GA_LAZY_LIMITS_H
 

@@ -1,5 +1,5 @@
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), and how a stream's positions map to it.
-// Users rely on these bits never changing: docs/random.md states them.
+// Users rely on these bits never changing: docs/reference/random.md states them.
 #ifndef GA_SCALAR_PHILOX_H
 #define GA_SCALAR_PHILOX_H
 #include "scalar/types.h"

@@ -131,7 +131,7 @@ class Build(build_ext):
         return [*tool("CC", "cc"), *common, *C_FLAGS, *toolkit.include_flags(), *tool("CFLAGS", "")]
 
     def compile_one(self, source: Path) -> str:
-        target = Path(self.build_temp, "_".join(source.parts[-3:]) + ".o")
+        target = Path(self.build_temp, "_".join(source.parts[-4:]) + ".o")
         command = [*self.command_for(source), "-MMD", "-MF", str(target.with_suffix(".d"))]
         command += ["-c", str(source), "-o", str(target)]
         if self.force or not is_fresh(target, command):

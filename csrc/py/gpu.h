@@ -3,7 +3,7 @@
 #define GA_PY_GPU_H
 #include "py/arguments.h"
 
-#include "device/cuda/driver.h"
+#include "device/cuda/runtime/driver.h"
 
 // The status of `call`, which runs with the GPU's context current.
 #define GA_ON_GPU(gpu, call)                                                                       \

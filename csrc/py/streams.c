@@ -1,7 +1,7 @@
 // A GPU's streams and events, for gpuarr/_streams.py. A stream is passed as its handle.
 #include "py/ndarray.h"
 
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 #include "lazy/evaluate.h"
 #include "py/gpu.h"
 

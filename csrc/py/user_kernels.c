@@ -2,7 +2,7 @@
 #include "py/ndarray.h"
 
 #include "base/counters.h"
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 #include "device/profile.h"
 #include "lazy/claims.h"
 #include "lazy/store.h"

@@ -1,5 +1,5 @@
 // Starts a GPU, and fills in the device seam for it.
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 
 enum { OLDEST_ARCHITECTURE = 75 };
 

@@ -1,9 +1,9 @@
 // Finds or builds a task's kernel, packs its parameter and launches it.
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 
 #include "base/counters.h"
 #include "base/hooks.h"
-#include "device/cuda/plan.h"
+#include "device/cuda/plan/plan.h"
 
 enum { MAX_LOADED_KERNELS = 4096, MAX_PARAMETER_WORDS = 4000 };
 

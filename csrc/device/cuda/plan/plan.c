@@ -1,4 +1,4 @@
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 const char *const ga_form_names[GA_FORM_COUNT] = {"map",          "tile",   "reduce",  "scan",
                                                   "scan_columns", "select", "scatter", "fold"};

@@ -2,9 +2,9 @@
 // much as the rest of a small op, so small blocks stop in a cache before it. The default stream
 // is ordered against all, so a block that only it has used may be reused while its kernels are
 // still queued. Any other goes back to the pool, on a stream that follows all its users.
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 
-#include "device/cuda/plan.h"
+#include "device/cuda/plan/plan.h"
 
 enum { SMALLEST_BLOCK_LOG2 = 9 };
 

@@ -1,5 +1,5 @@
 // Plans for elementwise work.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 static bool stores_vectors(const ga_task *task, const ga_plan *plan) {
     for (int k = task->input_count; k < task->input_count + task->output_count; k++)

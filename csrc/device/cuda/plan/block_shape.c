@@ -1,5 +1,5 @@
 // Arranges a block's threads in columns and lanes. See ga_team_shape.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 enum {
     // What neighbouring threads should read side by side, and with little time to spare.

@@ -1,5 +1,5 @@
 // The dtypes in which a reduction takes its values, merges them, and divides and stores its totals.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 enum {
     NARROW_DTYPES = GA_ONLY(GA_BOOL) | GA_ONLY(GA_I8) | GA_ONLY(GA_U8) | GA_ONLY(GA_I16) |

@@ -1,5 +1,5 @@
 // Plans for scan, select, scatter and fold.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 // What a thread holds while its block waits for the blocks before it. The more, the longer that
 // wait may be without leaving memory idle.

@@ -1,4 +1,4 @@
-#include "device/cuda/library.h"
+#include "device/cuda/runtime/library.h"
 
 #include <dlfcn.h>
 

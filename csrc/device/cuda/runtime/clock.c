@@ -1,5 +1,5 @@
 // Reads the GPU's own clock, in the order of its work.
-#include "device/cuda/driver.h"
+#include "device/cuda/runtime/driver.h"
 
 int ga_gpu_mark(ga_device *device, void **mark) {
     int entered = ga_gpu_enter((ga_gpu *)device);

@@ -1,6 +1,6 @@
 // Writes the few lines that turn a skeleton of kernels/cuda/ into one kernel.
 #include "device/cuda/cuda.h"
-#include "device/cuda/plan.h"
+#include "device/cuda/plan/plan.h"
 
 #define GA_TYPE_NAME(enumerator, type, numpy) #type,
 static const char *const type_names[] = {GA_DTYPES(GA_TYPE_NAME)};

@@ -1,5 +1,5 @@
 // Memory that is shared with other libraries.
-#include "device/cuda/driver.h"
+#include "device/cuda/runtime/driver.h"
 
 typedef struct {
     unsigned type, managed;

@@ -1,5 +1,5 @@
 // Plans for elementwise work with transposed inputs. See kernels/cuda/tile.cuh.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 enum {
     FEWEST_COLUMNS = 16,

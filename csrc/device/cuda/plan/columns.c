@@ -1,5 +1,5 @@
 // Plans for scans down columns. See kernels/cuda/scan_columns.cuh.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 enum {
     // Less than the first side by side wastes memory's time, and more than the second saves none.

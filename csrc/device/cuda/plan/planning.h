@@ -1,7 +1,7 @@
 // What the planners of the skeletons share.
 #ifndef GA_DEVICE_CUDA_PLANNING_H
 #define GA_DEVICE_CUDA_PLANNING_H
-#include "device/cuda/plan.h"
+#include "device/cuda/plan/plan.h"
 
 enum {
     // Below this a launch is all latency: one plain kernel serves every layout, and compiles fast.

@@ -1,5 +1,5 @@
 // Plans for reductions. kernels/cuda/reduce.cuh explains lanes, columns, rows and batches.
-#include "device/cuda/planning.h"
+#include "device/cuda/plan/planning.h"
 
 enum {
     // Batches that a thread adds in turn. A short run keeps sums as accurate as pairwise ones.

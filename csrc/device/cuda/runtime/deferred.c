@@ -1,7 +1,7 @@
 // What destructors leave for later. A destructor can run anywhere, so it must not wait for the GPU
 // with the GIL held: a queued host callback may need the GIL. Nor may it touch the whole context,
 // which would spoil a graph that another library is capturing. So it only makes a note here.
-#include "device/cuda/driver.h"
+#include "device/cuda/runtime/driver.h"
 
 struct ga_deferred {
     struct ga_deferred *next;

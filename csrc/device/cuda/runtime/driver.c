@@ -1,4 +1,4 @@
-#include "device/cuda/driver.h"
+#include "device/cuda/runtime/driver.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

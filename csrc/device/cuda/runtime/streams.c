@@ -1,8 +1,8 @@
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 
 #include "base/overlap.h"
 #include "base/settings.h"
-#include "device/cuda/plan.h"
+#include "device/cuda/plan/plan.h"
 
 // The host waits through a stream of its own, which has no work and so waits for no more than it
 // must.

@@ -6,7 +6,7 @@
 #include <cuda.h>
 
 #include "base/table.h"
-#include "device/cuda/library.h"
+#include "device/cuda/runtime/library.h"
 
 // clang-format off
 #define GA_DRIVER_SYMBOLS(X)                                                                       \

@@ -9,7 +9,7 @@
 // its work is queued, unless the caller goes on to wait for that work.
 #ifndef GA_DEVICE_CUDA_STREAMS_H
 #define GA_DEVICE_CUDA_STREAMS_H
-#include "device/cuda/driver.h"
+#include "device/cuda/runtime/driver.h"
 
 // A GPU has the streams 1 to GA_SIDE_STREAMS. One launch makes at most so many announcements.
 enum { GA_DEFAULT_STREAM = 0, GA_SIDE_STREAMS = 16, GA_MAX_ANNOUNCED = 256 };

@@ -2,7 +2,7 @@
 
 #include <nvrtc.h>
 
-#include "device/cuda/library.h"
+#include "device/cuda/runtime/library.h"
 
 // clang-format off
 #define GA_NVRTC_SYMBOLS(X)                                                                        \

@@ -1,7 +1,7 @@
 // Copies between host and GPU. The driver moves pageable memory through one pinned buffer with one
 // thread, which the host's memcpy and page faults limit. A large copy is therefore cut into pieces
 // that several threads move, each through a pinned buffer and a stream of its own.
-#include "device/cuda/streams.h"
+#include "device/cuda/runtime/streams.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -11,7 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 RUNNER = ROOT / "tests/doc_samples.py"
 PAGES = {
     page: page.read_text(encoding="utf-8")
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    for page in sorted(
+        [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmarks/*.md")]
+    )
 }
 
 
@@ -63,3 +65,13 @@ def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
     listed = {index.parent / path for path in re.findall(r"\]\(([^#)]+)\)", PAGES[index])}
     assert set(index.parent.rglob("*.md")) - listed == {index}
+
+
+def test_no_page_is_over_2000_words():
+    """A word has a letter, so a table's rules and figures do not count. The changelog may grow."""
+    words = {
+        page.name: sum(any(map(str.isalpha, word)) for word in text.split())
+        for page, text in PAGES.items()
+        if page.name != "CHANGELOG.md"
+    }
+    assert {name: count for name, count in words.items() if count > 2000} == {}

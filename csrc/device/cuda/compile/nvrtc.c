@@ -24,7 +24,8 @@ extern const int ga_embedded_count;
 extern const char *const ga_embedded_names[], *const ga_embedded_texts[];
 
 // --fmad=false keeps each step's rounding. --no-cache keeps NVRTC from starting the driver, which
-// would spoil a later fork.
+// would spoil a later fork. -Ofc would compile 17% sooner, but its kernels are 3 to 13 times
+// slower.
 #define OPTIONS                                                                                    \
     "--std=c++17", "--fmad=false", "--minimal", "--no-cache", "-default-device",                   \
         "--modify-stack-limit=false", "--disable-warnings"

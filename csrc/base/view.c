@@ -10,14 +10,14 @@ static void copy_axes(ga_view *view, const ga_view *source) {
     }
 }
 
-ga_view *ga_draft_empty(ga_draft *draft, char *data, ga_dtype dtype) {
-    draft->view = (ga_view){data, dtype, 0, draft->shape, draft->strides};
-    return &draft->view;
+ga_view *ga_view_init(ga_stack_view *storage, char *data, ga_dtype dtype) {
+    storage->view = (ga_view){data, dtype, 0, storage->shape, storage->strides};
+    return &storage->view;
 }
 
-ga_view *ga_draft_copy(ga_draft *draft, const ga_view *source) {
-    copy_axes(ga_draft_empty(draft, NULL, source->dtype), source);
-    return &draft->view;
+ga_view *ga_view_copy(ga_stack_view *storage, const ga_view *source) {
+    copy_axes(ga_view_init(storage, NULL, source->dtype), source);
+    return &storage->view;
 }
 
 int ga_view_keep(ga_view *view, ga_axis_storage storage, const ga_view *source) {
@@ -135,14 +135,14 @@ void ga_pack_like(ga_view *view, const ga_view *const *models, int count) {
     ga_pack_axes(view, axes);
 }
 
-bool ga_broadcast_with(ga_view *draft, const ga_view *other) {
-    int added = other->ndim - draft->ndim;
+bool ga_broadcast_with(ga_view *view, const ga_view *other) {
+    int added = other->ndim - view->ndim;
     if (added > 0) {
         for (int axis = other->ndim - 1; axis >= 0; axis--)
-            draft->shape[axis] = axis < added ? 1 : draft->shape[axis - added];
-        draft->ndim = other->ndim;
+            view->shape[axis] = axis < added ? 1 : view->shape[axis - added];
+        view->ndim = other->ndim;
     }
-    int64_t *tail = draft->shape + (draft->ndim - other->ndim);
+    int64_t *tail = view->shape + (view->ndim - other->ndim);
     for (int axis = 0; axis < other->ndim; axis++) {
         if (tail[axis] == 1) tail[axis] = other->shape[axis];
         else if (other->shape[axis] != 1 && other->shape[axis] != tail[axis]) return false;

@@ -19,24 +19,24 @@ typedef struct {
 typedef struct {
     ga_view view;
     int64_t shape[GA_MAX_DIMS], strides[GA_MAX_DIMS];
-} ga_draft;
+} ga_stack_view;
 
 // Room for the axes of a long-lived view. Higher ranks go to the heap.
 typedef int64_t ga_axis_storage[2 * GA_INLINE_DIMS];
 
-// A 0-d view in the draft's room, or a copy of `source`.
-ga_view *ga_draft_empty(ga_draft *draft, char *data, ga_dtype dtype);
-ga_view *ga_draft_copy(ga_draft *draft, const ga_view *source);
+// A 0-d view in the storage's room, or a copy of `source`.
+ga_view *ga_view_init(ga_stack_view *storage, char *data, ga_dtype dtype);
+ga_view *ga_view_copy(ga_stack_view *storage, const ga_view *source);
 
-static inline void ga_append_axis(ga_view *draft, int64_t length, int64_t stride) {
-    draft->shape[draft->ndim] = length;
-    draft->strides[draft->ndim++] = stride;
+static inline void ga_append_axis(ga_view *view, int64_t length, int64_t stride) {
+    view->shape[view->ndim] = length;
+    view->strides[view->ndim++] = stride;
 }
 
 int ga_view_keep(ga_view *view, ga_axis_storage storage, const ga_view *source);
 void ga_view_drop(ga_view *view);
 
-// A draft's shape is not checked yet. One that is too big must not wrap round to look empty.
+// A storage's shape is not checked yet. One that is too big must not wrap round to look empty.
 static inline int64_t ga_size(const ga_view *view) {
     int64_t size = 1;
     for (int axis = 0; axis < view->ndim; axis++)
@@ -84,8 +84,8 @@ void ga_pack_like(ga_view *view, const ga_view *const *models, int count);
 // Lists the axes by falling size of stride.
 void ga_sort_axes(const ga_view *view, int *axes);
 
-// Widens the draft's shape to take in `other`. False if they conflict.
-bool ga_broadcast_with(ga_view *draft, const ga_view *other);
+// Widens the storage's shape to take in `other`. False if they conflict.
+bool ga_broadcast_with(ga_view *view, const ga_view *other);
 bool ga_broadcasts_to(const ga_view *source, const ga_view *target);
 
 // Sets the strides that give `target` the elements of `source` in C order, if any do.

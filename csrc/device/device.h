@@ -107,7 +107,7 @@ typedef struct {
     int (*run)(ga_device *, const ga_task *task);
     // Queues a copy between blocks that do not overlap. Keeps the GIL.
     int (*copy)(ga_device *, void *target, const void *source, size_t nbytes);
-    int (*announce)(ga_device *, const ga_view *view, bool writes);
+    int (*record_access)(ga_device *, const ga_view *view, bool writes);
     // These may release the GIL. A copy is done with the host's memory when it returns.
     int (*upload)(ga_device *, void *target, const void *host, size_t nbytes);
     int (*download)(ga_device *, void *host, const void *source, size_t nbytes);
@@ -148,8 +148,8 @@ ga_device *ga_started_device(int number);
 // Counts the launch. Keeps the GIL, unless it gives GA_RETRY.
 int ga_device_run(ga_device *device, const ga_task *task);
 // Names memory that the next task reaches through addresses, so that streams stay in order.
-static inline int ga_device_announce(ga_device *device, const ga_view *view, bool writes) {
-    return device->has_streams ? device->methods->announce(device, view, writes) : 0;
+static inline int ga_device_record_access(ga_device *device, const ga_view *view, bool writes) {
+    return device->has_streams ? device->methods->record_access(device, view, writes) : 0;
 }
 // While this is a list, each launch on any device appends the source of its GPU kernel.
 extern PyObject *ga_kernel_sources;

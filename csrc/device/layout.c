@@ -50,8 +50,8 @@ void ga_lay_out(const ga_task *task, ga_layout *layout) {
     for (int k = 0; k < layout->operand_count; k++) layout->data[k] = task->operands[k]->data;
 
     // A broadcast axis moves through no memory, so it goes outermost.
-    ga_draft draft;
-    ga_view *guide = ga_draft_copy(&draft, space);
+    ga_stack_view storage;
+    ga_view *guide = ga_view_copy(&storage, space);
     for (int axis = 0; axis < guide->ndim; axis++)
         if (guide->strides[axis] == 0 || guide->shape[axis] == 1) guide->strides[axis] = INT64_MAX;
     int order[GA_MAX_DIMS];

@@ -2,11 +2,11 @@
 
 #include "lazy/node.h"
 
-int ga_array_new(ga_array *array, ga_device *device, const ga_view *form, ga_memory memory) {
-    if (ga_check_shape(form) < 0 || ga_view_keep(&array->view, array->axes, form) < 0) return -1;
+int ga_array_new(ga_array *array, ga_device *device, const ga_view *spec, ga_memory memory) {
+    if (ga_check_shape(spec) < 0 || ga_view_keep(&array->view, array->axes, spec) < 0) return -1;
     bool tried = false;
     int status;
-    do status = ga_buffer_new(&array->buffer, device, ga_nbytes(form), memory, &tried);
+    do status = ga_buffer_new(&array->buffer, device, ga_nbytes(spec), memory, &tried);
     while (status == GA_RETRY);
     if (status < 0) return -1;
     array->device = device;

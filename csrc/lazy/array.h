@@ -20,16 +20,21 @@ typedef struct ga_array {
     // Pending: its own reference to the node. Otherwise: the node that loads it, while one exists.
     struct ga_node *node;
     unsigned flags;
-    // See facts.h. A mask's fact is its count; that of indices is a length that they all fit.
-    uint64_t replacements, fact_version;
-    int64_t fact;
+    // See value_cache.h.
+    uint64_t replacements;
+    struct {
+        uint64_t version;
+        union {
+            int64_t true_count, index_bound;
+        };
+    } cache;
     ga_axis_storage axes;
 } ga_array;
 
 static inline bool ga_is_pending(const ga_array *array) { return !array->buffer; }
 
-// `form` gives the dtype, the shape and dense strides. The memory is not cleared.
-int ga_array_new(ga_array *array, ga_device *device, const ga_view *form, ga_memory memory);
+// `spec` gives the dtype, the shape and dense strides. The memory is not cleared.
+int ga_array_new(ga_array *array, ga_device *device, const ga_view *spec, ga_memory memory);
 // `source` has memory, and `view` lies within it.
 int ga_array_view(ga_array *array, const ga_array *source, const ga_view *view);
 void ga_array_clear(ga_array *array);

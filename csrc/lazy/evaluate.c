@@ -92,10 +92,10 @@ int ga_map_launch(ga_map *map) {
 typedef struct {
     ga_array *const *arrays;
     int count;
-} company;
+} siblings;
 
 // `others` is NULL for a node that is to be evaluated alone.
-static int evaluate(ga_node *node, ga_device *device, const company *others) {
+static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
     ga_map map;
     map.device = device;
     map.target = NULL;
@@ -159,12 +159,12 @@ int ga_evaluate_operands_in_steps(ga_node *node, ga_device *device) {
 }
 
 int ga_evaluate_node(ga_node *node, ga_device *device) {
-    return evaluate(node, device, &(company){0});
+    return evaluate(node, device, &(siblings){0});
 }
 
 int ga_evaluate_together(ga_array *const *arrays, int count) {
     for (int i = 0; i < count; i++) {
-        company rest = {arrays + i + 1, (int)ga_min(count - i - 1, GA_LINKED_SEARCH)};
+        siblings rest = {arrays + i + 1, (int)ga_min(count - i - 1, GA_LINKED_SEARCH)};
         while (ga_is_pending(arrays[i]))
             if (evaluate(arrays[i]->node, arrays[i]->device, &rest) < 0) return -1;
     }

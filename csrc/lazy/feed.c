@@ -5,7 +5,7 @@
 
 void ga_feed_start(ga_feed *feed, ga_device *device, const ga_view *space) {
     feed->device = device;
-    ga_draft_copy(&feed->space, space);
+    ga_view_copy(&feed->space, space);
     feed->count = 0;
     feed->must_wait = false;
 }
@@ -13,8 +13,8 @@ void ga_feed_start(ga_feed *feed, ga_device *device, const ga_view *space) {
 int ga_feed_add(ga_feed *feed, ga_value value, ga_dtype dtype) {
     ga_array *fed = &feed->values[feed->count++];
     *fed = (ga_array){.flags = GA_TRANSIENT};
-    ga_draft draft;
-    return ga_record_cast(fed, feed->device, ga_form_like(&draft, &feed->space.view, dtype, 'K'),
+    ga_stack_view storage;
+    return ga_record_cast(fed, feed->device, ga_spec_like(&storage, &feed->space.view, dtype, 'K'),
                           value);
 }
 

@@ -9,7 +9,7 @@ enum { GA_MAX_FED = 3 };
 
 typedef struct {
     ga_device *device;
-    ga_draft space;
+    ga_stack_view space;
     int count;
     ga_array values[GA_MAX_FED];
     bool must_wait;

@@ -195,7 +195,7 @@ bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node) {
 int ga_run_lowered(ga_lowering *lowering, ga_device *device, bool *must_wait) {
     for (int i = 0; device->has_streams && i < lowering->node_count; i++)
         if (lowering->nodes[i]->op == GA_OP_ADDRESS &&
-            ga_device_announce(device, &lowering->nodes[i]->view, false) < 0)
+            ga_device_record_access(device, &lowering->nodes[i]->view, false) < 0)
             return -1;
     int status = ga_device_run(device, &lowering->task);
     for (int i = 0; status == 0 && i < lowering->node_count; i++) {

@@ -38,10 +38,10 @@ int ga_nested_ops(ga_array *source, const ga_reduction *r) {
     return ops_for_a_thread(&lowering.task.program, (int)length);
 }
 
-static int record_total(ga_array *total, const ga_view *form, ga_array *source,
+static int record_total(ga_array *total, const ga_view *spec, ga_array *source,
                         const ga_reduction *r, int ops) {
     const ga_value start = ga_scalar_value(ga_neutral_scalar(r->op, r->dtype), r->dtype);
-    if (ga_record(total, source->device, form, GA_OP_NESTED, r->dtype,
+    if (ga_record(total, source->device, spec, GA_OP_NESTED, r->dtype,
                   (ga_value[]){ga_array_value(source), start}) < 0)
         return -1;
     total->node->combine = r->op;
@@ -51,15 +51,15 @@ static int record_total(ga_array *total, const ga_view *form, ga_array *source,
     return 0;
 }
 
-int ga_record_nested(ga_array *result, const ga_view *form, ga_array *source, const ga_reduction *r,
+int ga_record_nested(ga_array *result, const ga_view *spec, ga_array *source, const ga_reduction *r,
                      int ops) {
-    if (!r->divisor) return record_total(result, form, source, r, ops);
+    if (!r->divisor) return record_total(result, spec, source, r, ops);
     const ga_scalar divisor = ga_cast_scalar((ga_scalar){.parts = {*r->divisor}}, GA_F64, r->dtype);
     ga_array total = {.flags = GA_TRANSIENT};
-    int status = record_total(&total, form, source, r, ops);
+    int status = record_total(&total, spec, source, r, ops);
     if (status == 0)
         status =
-            ga_record(result, source->device, form, GA_OP_divide, r->dtype,
+            ga_record(result, source->device, spec, GA_OP_divide, r->dtype,
                       (ga_value[]){ga_array_value(&total), ga_scalar_value(divisor, r->dtype)});
     ga_array_clear(&total);
     return status;

@@ -9,7 +9,7 @@ extern long long ga_smallest_nested;
 
 // How many ops the reduction counts for if it is nested, or 0 if it had better run at once.
 int ga_nested_ops(ga_array *source, const ga_reduction *reduction);
-int ga_record_nested(ga_array *result, const ga_view *form, ga_array *source,
+int ga_record_nested(ga_array *result, const ga_view *spec, ga_array *source,
                      const ga_reduction *reduction, int ops);
 
 #endif

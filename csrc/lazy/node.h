@@ -21,7 +21,7 @@ struct ga_node {
     ga_op combine; // a nested reduction's, along this axis of its first operand
     int axis;
     int own_ops;  // what it counts for towards the cap: 1, or more for a nested reduction
-    ga_view view; // a leaf's operand, or the form in which an op would be stored
+    ga_view view; // a leaf's operand, or the spec in which an op would be stored
     ga_array *holder;
     int64_t allowance; // a held op's part of ga_orphan_allowance
     ga_link *users;

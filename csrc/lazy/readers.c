@@ -15,8 +15,8 @@ typedef struct {
 } copy_plan;
 
 // The reader without its repetitions along broadcast axes.
-static ga_view *distinct_elements(ga_draft *draft, const ga_node *reader) {
-    ga_view *view = ga_draft_copy(draft, &reader->view);
+static ga_view *distinct_elements(ga_stack_view *storage, const ga_node *reader) {
+    ga_view *view = ga_view_copy(storage, &reader->view);
     for (int axis = 0; axis < view->ndim; axis++)
         if (view->strides[axis] == 0) view->shape[axis] = 1;
     return view;
@@ -24,8 +24,8 @@ static ga_view *distinct_elements(ga_draft *draft, const ga_node *reader) {
 
 static copy_plan plan_copy(const ga_node *reader) {
     const ga_extent extent = ga_extent_of(&reader->view);
-    ga_draft draft;
-    const int64_t packed = ga_nbytes(distinct_elements(&draft, reader));
+    ga_stack_view storage;
+    const int64_t packed = ga_nbytes(distinct_elements(&storage, reader));
     if (reader->op == GA_OP_LOAD && packed < (extent.high - extent.low) / SPARSE_RATIO)
         return (copy_plan){true, packed, 0};
     const int64_t lead = (int64_t)((uintptr_t)(reader->view.data + extent.low) % WIDEST_VECTOR);
@@ -50,9 +50,9 @@ static int copy_extent(ga_node *reader, ga_buffer *copy, int64_t start) {
 }
 
 static int copy_packed(ga_node *reader, ga_buffer *copy) {
-    ga_draft drafts[2];
-    const ga_view *source = distinct_elements(&drafts[0], reader);
-    ga_view *target = ga_draft_copy(&drafts[1], source);
+    ga_stack_view storage[2];
+    const ga_view *source = distinct_elements(&storage[0], reader);
+    ga_view *target = ga_view_copy(&storage[1], source);
     target->data = copy->data;
     ga_pack_like(target, &source, 1);
     ga_lowering lowering;

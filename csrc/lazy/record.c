@@ -6,8 +6,8 @@
 
 static void *fail_to_broadcast(const ga_view *const *views, int last) {
     for (int i = 0; i < last; i++) {
-        ga_draft draft;
-        if (ga_broadcast_with(ga_draft_copy(&draft, views[i]), views[last])) continue;
+        ga_stack_view storage;
+        if (ga_broadcast_with(ga_view_copy(&storage, views[i]), views[last])) continue;
         ga_fail_shapes(PyExc_ValueError,
                        "operands could not be broadcast together with shapes %S %S", views[i],
                        views[last]);
@@ -22,19 +22,19 @@ static char order_for_any(const ga_view *const *views, int count) {
     return 'F';
 }
 
-ga_view *ga_common_form(ga_draft *draft, const ga_view *const *views, int count, ga_dtype dtype,
-                        char order) {
-    ga_view *form = ga_draft_empty(draft, NULL, dtype);
+ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int count,
+                        ga_dtype dtype, char order) {
+    ga_view *spec = ga_view_init(storage, NULL, dtype);
     for (int i = 0; i < count; i++)
-        if (!ga_broadcast_with(form, views[i])) return fail_to_broadcast(views, i);
-    if (order == 'K' && form->ndim > 1) ga_pack_like(form, views, count);
-    else ga_pack(form, order == 'A' ? order_for_any(views, count) : order);
-    return form;
+        if (!ga_broadcast_with(spec, views[i])) return fail_to_broadcast(views, i);
+    if (order == 'K' && spec->ndim > 1) ga_pack_like(spec, views, count);
+    else ga_pack(spec, order == 'A' ? order_for_any(views, count) : order);
+    return spec;
 }
 
-ga_view *ga_form_like(ga_draft *draft, const ga_view *model, ga_dtype dtype, char order) {
-    ga_view *form = ga_draft_copy(draft, model);
-    form->dtype = dtype;
+ga_view *ga_spec_like(ga_stack_view *storage, const ga_view *model, ga_dtype dtype, char order) {
+    ga_view *spec = ga_view_copy(storage, model);
+    spec->dtype = dtype;
     if (order == 'K' || order == 'A') {
         if (ga_is_contiguous(model, 'C')) order = 'C';
         else if (ga_is_contiguous(model, 'F')) order = 'F';
@@ -42,11 +42,11 @@ ga_view *ga_form_like(ga_draft *draft, const ga_view *model, ga_dtype dtype, cha
     if (order == 'K') {
         int axes[GA_MAX_DIMS];
         ga_sort_axes(model, axes);
-        ga_pack_axes(form, axes);
+        ga_pack_axes(spec, axes);
     } else {
-        ga_pack(form, order == 'F' ? 'F' : 'C');
+        ga_pack(spec, order == 'F' ? 'F' : 'C');
     }
-    return form;
+    return spec;
 }
 
 typedef struct {
@@ -117,7 +117,8 @@ static bool too_many_orphans(void) {
 }
 
 // All evaluation comes before any new node, so no other thread sees a half-built graph.
-static int settle_operands(int64_t elements, ga_op op, const ga_value *operands, graph_size *size) {
+static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands,
+                            graph_size *size) {
     const int arity = ga_ops[op].arity;
     if (too_many_orphans() && ga_release_orphans() < 0) return -1;
     for (int k = 0; k < arity; k++) {
@@ -143,14 +144,14 @@ static ga_node *operand_node(const ga_value *value, bool by_address) {
     return node;
 }
 
-int ga_record(ga_array *result, ga_device *device, const ga_view *form, ga_op op, ga_dtype loop,
+int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
               const ga_value *operands) {
-    if (ga_check_shape(form) < 0) return -1;
-    int64_t elements = ga_size(form);
-    if (elements == 0) return ga_array_new(result, device, form, GA_MEMORY_DEVICE);
+    if (ga_check_shape(spec) < 0) return -1;
+    int64_t elements = ga_size(spec);
+    if (elements == 0) return ga_array_new(result, device, spec, GA_MEMORY_DEVICE);
     graph_size size;
-    if (settle_operands(elements, op, operands, &size) < 0 ||
-        ga_view_keep(&result->view, result->axes, form) < 0)
+    if (prepare_operands(elements, op, operands, &size) < 0 ||
+        ga_view_keep(&result->view, result->axes, spec) < 0)
         return -1;
     result->view.data = NULL;
     result->device = device;
@@ -173,8 +174,8 @@ int ga_record(ga_array *result, ga_device *device, const ga_view *form, ga_op op
     return 0;
 }
 
-int ga_record_cast(ga_array *result, ga_device *device, const ga_view *form, ga_value source) {
-    return ga_record(result, device, form, GA_OP_CAST, form->dtype, &source);
+int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_value source) {
+    return ga_record(result, device, spec, GA_OP_CAST, spec->dtype, &source);
 }
 
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
@@ -184,13 +185,13 @@ int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
     for (int k = 0; k < ga_ops[op].arity; k++)
         if (operands[k].array && ga_ops[op].signature[k] != 'p')
             views[count++] = &operands[k].array->view;
-    ga_draft draft;
-    const ga_view *form = ga_common_form(&draft, views, count, ga_result_dtype(op, loop), 'K');
-    return form ? ga_record(result, device, form, op, loop, operands) : -1;
+    ga_stack_view storage;
+    const ga_view *spec = ga_common_spec(&storage, views, count, ga_result_dtype(op, loop), 'K');
+    return spec ? ga_record(result, device, spec, op, loop, operands) : -1;
 }
 
-int ga_array_copy(ga_array *array, ga_array *source, const ga_view *form) {
-    if (ga_record_cast(array, source->device, form, ga_array_value(source)) < 0) return -1;
+int ga_array_copy(ga_array *array, ga_array *source, const ga_view *spec) {
+    if (ga_record_cast(array, source->device, spec, ga_array_value(source)) < 0) return -1;
     return ga_evaluate(array);
 }
 
@@ -201,6 +202,6 @@ int ga_array_dense(ga_array *array, ga_array *source, ga_dtype dtype, char order
         if (ga_evaluate(source) < 0) return -1;
         if (ga_is_aligned(view, ga_itemsize(dtype))) return ga_array_view(array, source, view);
     }
-    ga_draft draft;
-    return ga_array_copy(array, source, ga_form_like(&draft, view, dtype, order));
+    ga_stack_view storage;
+    return ga_array_copy(array, source, ga_spec_like(&storage, view, dtype, order));
 }

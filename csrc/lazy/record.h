@@ -19,24 +19,24 @@ static inline ga_value ga_scalar_value(ga_scalar scalar, ga_dtype dtype) {
     return (ga_value){.dtype = dtype, .scalar = scalar};
 }
 
-// The form of a result: the views' common shape, packed in `order` ('C', 'F', 'A' or 'K').
-ga_view *ga_common_form(ga_draft *draft, const ga_view *const *views, int count, ga_dtype dtype,
-                        char order);
-// The form of a copy.
-ga_view *ga_form_like(ga_draft *draft, const ga_view *model, ga_dtype dtype, char order);
+// The spec of a result: the views' common shape, packed in `order` ('C', 'F', 'A' or 'K').
+ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int count,
+                        ga_dtype dtype, char order);
+// The spec of a copy.
+ga_view *ga_spec_like(ga_stack_view *storage, const ga_view *model, ga_dtype dtype, char order);
 
-// The operands are on `device` and broadcast to `form`, which has the op's result dtype.
+// The operands are on `device` and broadcast to `spec`, which has the op's result dtype.
 // May evaluate them, or other arrays, to keep the graph within its caps.
-int ga_record(ga_array *result, ga_device *device, const ga_view *form, ga_op op, ga_dtype loop,
+int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
               const ga_value *operands);
 // Also copies, broadcasts and fills.
-int ga_record_cast(ga_array *result, ga_device *device, const ga_view *form, ga_value source);
-// ga_record with the form that NumPy would choose.
+int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_value source);
+// ga_record with the spec that NumPy would choose.
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
              const ga_value *operands);
 
-// A stored copy of `source`, in that form.
-int ga_array_copy(ga_array *array, ga_array *source, const ga_view *form);
+// A stored copy of `source`, in that spec.
+int ga_array_copy(ga_array *array, ga_array *source, const ga_view *spec);
 // Evaluates `source`, and gives a dense array of its values: a view of it if `order` allows, and
 // otherwise a copy. `order` is 'C', 'F' or 'K'.
 int ga_array_dense(ga_array *array, ga_array *source, ga_dtype dtype, char order);

@@ -23,8 +23,8 @@ static ga_dtype result_dtype(const ga_reduction *r) {
 }
 
 // Numbers the reduced places in C order.
-static ga_view *count_places(ga_draft *draft, const ga_view *space, uint64_t axes) {
-    ga_view *positions = ga_draft_copy(draft, space);
+static ga_view *count_places(ga_stack_view *storage, const ga_view *space, uint64_t axes) {
+    ga_view *positions = ga_view_copy(storage, space);
     positions->data = NULL;
     positions->dtype = GA_I64;
     int64_t step = 1;
@@ -42,7 +42,7 @@ static int lower_array(ga_lowering *lowering, ga_array *array, bool *must_wait) 
 }
 
 static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_reduction *r,
-                            ga_draft *positions, bool *must_wait) {
+                            ga_stack_view *positions, bool *must_wait) {
     const ga_dtype dtype = running_dtype(r);
     const bool ordered = r->reducer == GA_REDUCE_ORDERED;
     ga_lowering_start(lowering, GA_SKELETON_REDUCE, &source->view);
@@ -74,7 +74,7 @@ static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_re
 static int try_reduce(const ga_view *output, ga_array *source, const ga_reduction *r,
                       bool *must_wait) {
     ga_lowering lowering;
-    ga_draft positions;
+    ga_stack_view positions;
     lower_reduction(&lowering, source, r, &positions, must_wait);
     for (int i = lowering.node_count - 1; i >= 0 && !lowering.overflowed; i--)
         if (ga_needs_storing(&lowering, lowering.nodes[i]))
@@ -91,10 +91,10 @@ static int try_reduce(const ga_view *output, ga_array *source, const ga_reductio
     return ga_run_lowered(&lowering, source->device, must_wait);
 }
 
-// `kept` is `form` with the reduced axes left in, at length 1.
-static int run(ga_array *result, ga_view *kept, const ga_view *form, ga_array *source,
+// `kept` is `spec` with the reduced axes left in, at length 1.
+static int run(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *source,
                const ga_reduction *r) {
-    if (ga_array_new(result, source->device, form, r->memory) < 0) return -1;
+    if (ga_array_new(result, source->device, spec, r->memory) < 0) return -1;
     kept->data = result->view.data;
     bool must_wait = false;
     int status;
@@ -106,29 +106,29 @@ static int run(ga_array *result, ga_view *kept, const ga_view *form, ga_array *s
 int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
     const ga_view *space = &source->view;
     ga_device *device = source->device;
-    ga_draft drafts[3];
-    ga_view *kept = ga_draft_copy(&drafts[0], space);
+    ga_stack_view storage[3];
+    ga_view *kept = ga_view_copy(&storage[0], space);
     const ga_dtype dtype = result_dtype(r);
     const bool merges_initial = r->initial && r->reducer == GA_REDUCE_OP;
     kept->dtype = merges_initial ? running_dtype(r) : dtype;
     for (int axis = 0; axis < space->ndim; axis++)
         if (r->axes & ga_axis_bit(axis)) kept->shape[axis] = 1;
     ga_pack_like(kept, &space, ga_finds_position(r->reducer) ? 0 : 1);
-    ga_view *form = ga_draft_empty(&drafts[1], NULL, kept->dtype);
+    ga_view *spec = ga_view_init(&storage[1], NULL, kept->dtype);
     for (int axis = 0; axis < space->ndim; axis++)
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))
-            ga_append_axis(form, kept->shape[axis], kept->strides[axis]);
+            ga_append_axis(spec, kept->shape[axis], kept->strides[axis]);
 
     const int nested_ops = r->may_nest ? ga_nested_ops(source, r) : 0;
-    if (nested_ops) return ga_record_nested(result, form, source, r, nested_ops);
-    if (ga_size(space) > 0 && !merges_initial) return run(result, kept, form, source, r);
+    if (nested_ops) return ga_record_nested(result, spec, source, r, nested_ops);
+    if (ga_size(space) > 0 && !merges_initial) return run(result, kept, spec, source, r);
 
-    const ga_view *final = ga_form_like(&drafts[2], form, dtype, 'K');
+    const ga_view *final = ga_spec_like(&storage[2], spec, dtype, 'K');
     ga_value start =
         r->initial ? *r->initial : ga_scalar_value(ga_neutral_scalar(r->op, r->dtype), r->dtype);
     if (ga_size(space) == 0) return ga_record_cast(result, device, final, start);
     ga_array total = {0};
-    int status = run(&total, kept, form, source, r);
+    int status = run(&total, kept, spec, source, r);
     if (status == 0)
         status = ga_record(result, device, final, r->op, dtype,
                            (ga_value[]){start, ga_array_value(&total)});

@@ -8,7 +8,7 @@
 
 static int launch_into(ga_feed *feed, const ga_array *target) {
     feed->must_wait |= target->buffer->exports > 0;
-    if (ga_device_announce(target->device, &target->view, true) < 0) return -1;
+    if (ga_device_record_access(target->device, &target->view, true) < 0) return -1;
     return ga_feed_launch(feed, &(ga_view){target->view.data, target->view.dtype});
 }
 
@@ -42,8 +42,8 @@ static int try_scatter(ga_feed *feed, ga_array *target, ga_op combine) {
 int ga_scatter(ga_array *target, ga_array *offsets, ga_array *values, ga_array *mask,
                ga_op combine) {
     const ga_view *views[] = {&offsets->view, &values->view, mask ? &mask->view : NULL};
-    ga_draft draft;
-    const ga_view *space = ga_common_form(&draft, views, mask ? 3 : 2, GA_BOOL, 'C');
+    ga_stack_view storage;
+    const ga_view *space = ga_common_spec(&storage, views, mask ? 3 : 2, GA_BOOL, 'C');
     if (!space) return -1;
     if (ga_size(space) == 0) return 0;
     const ga_value counts =
@@ -62,9 +62,9 @@ int ga_scatter(ga_array *target, ga_array *offsets, ga_array *values, ga_array *
 
 int ga_fold(ga_array *target, ga_array *offsets, ga_array *values, ga_array *old,
             int64_t launches) {
-    ga_draft draft;
+    ga_stack_view storage;
     ga_feed feed;
-    ga_feed_start(&feed, target->device, ga_form_like(&draft, &offsets->view, GA_BOOL, 'C'));
+    ga_feed_start(&feed, target->device, ga_spec_like(&storage, &offsets->view, GA_BOOL, 'C'));
     int status = ga_feed_add(&feed, ga_array_value(values), target->view.dtype) < 0 ? -1 : GA_RETRY;
     while (status == GA_RETRY) {
         if (ga_write_barrier(target) < 0) return ga_feed_finish(&feed, -1);

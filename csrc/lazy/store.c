@@ -5,8 +5,8 @@
 #include "lazy/budget.h"
 #include "lazy/claims.h"
 #include "lazy/evaluate.h"
-#include "lazy/facts.h"
 #include "lazy/readers.h"
+#include "lazy/value_cache.h"
 
 // Steps through the readers that a write to `target` would disturb.
 typedef struct {
@@ -175,11 +175,11 @@ static int assign(ga_array *target, ga_value source) {
     if (is_transfer(target, source.array))
         return free_readers(target) < 0 ? -1 : transfer(target, source.array);
     ga_array value = {.flags = GA_TRANSIENT};
-    ga_draft draft;
-    const ga_view *form = ga_is_pending(target)
+    ga_stack_view storage;
+    const ga_view *spec = ga_is_pending(target)
                               ? &target->view
-                              : ga_form_like(&draft, &target->view, target->view.dtype, 'K');
-    int status = ga_record_cast(&value, target->device, form, source);
+                              : ga_spec_like(&storage, &target->view, target->view.dtype, 'K');
+    int status = ga_record_cast(&value, target->device, spec, source);
     store s;
     s.map.device = target->device;
     s.map.target = target;

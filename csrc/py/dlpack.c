@@ -155,14 +155,14 @@ static int read_dtype(const ga_dl_tensor *tensor, ga_dtype *dtype) {
                    tensor->code, tensor->bits, tensor->lanes);
 }
 
-static int read_view(const ga_dl_tensor *tensor, ga_draft *draft) {
+static int read_view(const ga_dl_tensor *tensor, ga_stack_view *storage) {
     ga_dtype dtype;
     if (read_dtype(tensor, &dtype) < 0) return -1;
     if (tensor->ndim < 0 || tensor->ndim > GA_MAX_DIMS || (tensor->ndim && !tensor->shape))
         return ga_fail(PyExc_BufferError, "cannot take a DLPack tensor of %d dimensions",
                        tensor->ndim);
     ga_view *view =
-        ga_draft_empty(draft, (char *)((uintptr_t)tensor->data + tensor->byte_offset), dtype);
+        ga_view_init(storage, (char *)((uintptr_t)tensor->data + tensor->byte_offset), dtype);
     for (int axis = 0; axis < tensor->ndim; axis++) ga_append_axis(view, tensor->shape[axis], 0);
     if (ga_check_shape(view) < 0) return -1;
     ga_pack(view, 'C');
@@ -224,14 +224,14 @@ static int borrow(ga_array *array, loan *taken) {
         return ga_fail(PyExc_BufferError, "gpuarr reads DLPack %d, not %u", GA_DL_MAJOR,
                        taken->versioned->major);
     const ga_dl_tensor *tensor = taken->tensor;
-    ga_draft draft;
+    ga_stack_view storage;
     ga_memory memory;
-    ga_device *device = read_view(tensor, &draft) < 0 ? NULL : read_device(tensor, &memory);
+    ga_device *device = read_view(tensor, &storage) < 0 ? NULL : read_device(tensor, &memory);
     if (!device) return -1;
     // A legacy capsule cannot say whether it may be written.
     if (!taken->versioned) array->flags |= GA_READ_ONLY;
     else if (taken->versioned->flags & GA_DL_READ_ONLY) array->flags |= GA_READ_ONLY | GA_SEALED;
-    const ga_view *view = &draft.view;
+    const ga_view *view = &storage.view;
     if (ga_size(view) == 0) return ga_array_new(array, device, view, memory);
     ga_extent extent = ga_extent_of(view);
     if (check_memory(device, (uintptr_t)view->data + extent.low, extent.high - extent.low) < 0 ||

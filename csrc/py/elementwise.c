@@ -51,8 +51,8 @@ static PyObject *apply(PyObject *module, PyObject *const *args, Py_ssize_t nargs
 // Of the source's flags, the copy has those in `kept`.
 static PyObject *copy_as(PyObject *source, ga_dtype dtype, char order, unsigned kept) {
     const ga_array *array = ga_array_of(source);
-    ga_draft draft;
-    return ga_ndarray_copy(source, ga_form_like(&draft, &array->view, dtype, order),
+    ga_stack_view storage;
+    return ga_ndarray_copy(source, ga_spec_like(&storage, &array->view, dtype, order),
                            array->flags & kept);
 }
 

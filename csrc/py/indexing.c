@@ -8,7 +8,7 @@
 typedef enum { INTEGER, DEVICE_INTEGER, SLICE, NEW_AXIS, ELLIPSIS, ADVANCED } entry_kind;
 
 typedef struct {
-    ga_draft draft;
+    ga_stack_view storage;
     int64_t offset;
     bool advanced;
     bool one_element; // integers for all the axes
@@ -58,7 +58,7 @@ static int take_slice(selection *s, const ga_view *source, int axis, PyObject *e
     int64_t stride;
     if (length == 0 || __builtin_mul_overflow(source->strides[axis], step, &stride))
         stride = source->strides[axis];
-    ga_append_axis(&s->draft.view, length, stride);
+    ga_append_axis(&s->storage.view, length, stride);
     return 0;
 }
 
@@ -85,7 +85,7 @@ static int select_from(const ga_view *source, PyObject *index, selection *s) {
     s->copies = false;
     s->offset = 0;
 
-    ga_view *view = ga_draft_empty(&s->draft, NULL, source->dtype);
+    ga_view *view = ga_view_init(&s->storage, NULL, source->dtype);
     int axis = 0;
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *entry = entries[i];
@@ -106,8 +106,8 @@ static int select_from(const ga_view *source, PyObject *index, selection *s) {
 
 // An entry's __index__ can run any code, even ndarray.resize.
 static int select_basic(const ga_view *source, PyObject *index, selection *s) {
-    ga_draft draft;
-    const ga_view *before = ga_draft_copy(&draft, source);
+    ga_stack_view storage;
+    const ga_view *before = ga_view_copy(&storage, source);
     if (select_from(before, index, s) < 0) return -1;
     return ga_same_shape(before, source)
                ? 0
@@ -130,13 +130,13 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
         0)
         return NULL;
     if (ga_is_scalar(self)) {
-        ga_pack(&s.draft.view, 'C');
-        return ga_ndarray_copy(self, &s.draft.view, s.one_element ? GA_STANDS_FOR_SCALAR : 0);
+        ga_pack(&s.storage.view, 'C');
+        return ga_ndarray_copy(self, &s.storage.view, s.one_element ? GA_STANDS_FOR_SCALAR : 0);
     }
-    PyObject *view = ga_ndarray_view(self, &s.draft.view, s.offset);
+    PyObject *view = ga_ndarray_view(self, &s.storage.view, s.offset);
     if (!view || !(s.one_element || s.copies)) return view;
     const ga_view *part = &ga_array_of(view)->view;
-    PyObject *copy = ga_ndarray_copy(view, ga_form_like(&s.draft, part, part->dtype, 'K'),
+    PyObject *copy = ga_ndarray_copy(view, ga_spec_like(&s.storage, part, part->dtype, 'K'),
                                      s.one_element ? GA_STANDS_FOR_SCALAR : 0);
     Py_DECREF(view);
     return copy;
@@ -156,11 +156,11 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
                            ga_array_of(value)->buffer == array->buffer;
     if (moves_row && ga_refuse_numpy_shuffle() < 0) return -1;
     // A pending array that is overwritten whole need never be computed.
-    const ga_view *part = &s.draft.view;
+    const ga_view *part = &s.storage.view;
     if (s.offset == 0 && ga_same_shape(part, &array->view) &&
         memcmp(part->strides, array->view.strides, part->ndim * sizeof(int64_t)) == 0)
         return ga_assign_object(array, value);
-    PyObject *view = ga_ndarray_view(self, &s.draft.view, s.offset);
+    PyObject *view = ga_ndarray_view(self, &s.storage.view, s.offset);
     int status = view ? ga_assign_object(ga_array_of(view), value) : -1;
     Py_XDECREF(view);
     return status;

@@ -2,7 +2,7 @@
 
 #include "vendor/lapack.h"
 
-static int parse_problem(PyObject *args, ga_lapack_problem *problem, ga_draft *draft,
+static int parse_problem(PyObject *args, ga_lapack_problem *problem, ga_stack_view *storage,
                          PyObject **inputs) {
     const char *name;
     PyObject *dtype, *shape;
@@ -11,7 +11,7 @@ static int parse_problem(PyObject *args, ga_lapack_problem *problem, ga_draft *d
                           &PyTuple_Type, inputs) ||
         ga_dtype_from_object(dtype, &problem->dtype) < 0)
         return -1;
-    ga_view *stack = ga_draft_empty(draft, NULL, GA_U8);
+    ga_view *stack = ga_view_init(storage, NULL, GA_U8);
     stack->ndim = ga_parse_integers(shape, stack->shape);
     if (stack->ndim < 0 || ga_check_shape(stack) < 0) return -1;
     if (stack->ndim > GA_MAX_DIMS - 2)
@@ -40,7 +40,7 @@ static int parse_sources(PyObject *inputs, const char *const *roles, ga_array **
 
 static PyObject *lapack(PyObject *module, PyObject *args) {
     ga_lapack_problem problem;
-    ga_draft stack;
+    ga_stack_view stack;
     PyObject *inputs;
     if (parse_problem(args, &problem, &stack, &inputs) < 0) return NULL;
     const char *const *roles = ga_lapack_signatures[problem.routine].operands;

@@ -34,14 +34,14 @@ static void dealloc(PyObject *object) {
     Py_DECREF(ga_ndarray_type);
 }
 
-int ga_settle(ga_array *array) {
+int ga_evaluate_if_eager(ga_array *array) {
     if (!ga_is_pending(array)) return 0;
     int defers = array->node->exposed ? 0 : ga_setting_get(GA_SETTING_FUSION);
     return defers < 0 ? -1 : defers ? 0 : ga_evaluate(array);
 }
 
 PyObject *ga_finish(PyObject *object, int status) {
-    if (status < 0 || ga_settle(ga_array_of(object)) < 0) Py_CLEAR(object);
+    if (status < 0 || ga_evaluate_if_eager(ga_array_of(object)) < 0) Py_CLEAR(object);
     return object;
 }
 
@@ -51,13 +51,13 @@ PyObject *ga_finish_scalar(PyObject *object, int status) {
     return ga_finish(object, status);
 }
 
-PyObject *ga_ndarray_copy(PyObject *source, const ga_view *form, unsigned flags) {
+PyObject *ga_ndarray_copy(PyObject *source, const ga_view *spec, unsigned flags) {
     ga_array *array = ga_array_of(source);
     PyObject *result = ga_ndarray_new();
     if (!result) return NULL;
     ga_array_of(result)->flags = flags;
     return ga_finish(
-        result, ga_record_cast(ga_array_of(result), array->device, form, ga_array_value(array)));
+        result, ga_record_cast(ga_array_of(result), array->device, spec, ga_array_value(array)));
 }
 
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset) {

@@ -35,14 +35,14 @@ int ga_array_converter(PyObject *object, void *array);
 // An object with no array yet. Fill it, then hand it to ga_finish with the outcome.
 PyObject *ga_ndarray_new(void);
 // Evaluates a pending array that may not stay so: fusion is off, or it reads exported memory.
-int ga_settle(ga_array *array);
+int ga_evaluate_if_eager(ga_array *array);
 // Gives the object, settled, or drops it and gives NULL if `status` is negative.
 PyObject *ga_finish(PyObject *object, int status);
 // The same, for a call that NumPy answers with a scalar where it has no dimension.
 PyObject *ga_finish_scalar(PyObject *object, int status);
 
-// A pending copy, cast and broadcast to `form`, whose strides are dense.
-PyObject *ga_ndarray_copy(PyObject *source, const ga_view *form, unsigned flags);
+// A pending copy, cast and broadcast to `spec`, whose strides are dense.
+PyObject *ga_ndarray_copy(PyObject *source, const ga_view *spec, unsigned flags);
 // A view of `source`, which is evaluated for it. The view starts `offset` bytes after it.
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset);
 

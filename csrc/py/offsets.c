@@ -1,7 +1,7 @@
 #include "py/offsets.h"
 
-#include "lazy/facts.h"
 #include "lazy/reduce.h"
+#include "lazy/value_cache.h"
 
 enum { MAX_ARRAYS = 4, STEPS_PER_ARRAY = 5 };
 
@@ -57,7 +57,9 @@ static int find_outside(bool *found, const ga_array *x, PyObject *const *arrays,
     for (int axis = 0; axis < count; axis++) {
         ga_array *index = ga_array_of(arrays[axis]);
         const int64_t length = x->view.shape[axis];
-        versions[axis] = ga_knows_fact(index) && index->fact <= length ? 0 : ga_version(index);
+        versions[axis] = ga_has_cached_value(index) && index->cache.index_bound <= length
+                             ? 0
+                             : ga_version(index);
         if (!versions[axis]) continue;
         const ga_value shifted = STEP(add, GA_I64, ga_array_value(index), number(length, GA_I64));
         const ga_value outside =
@@ -70,7 +72,7 @@ static int find_outside(bool *found, const ga_array *x, PyObject *const *arrays,
     *found = answer.integer != 0;
     for (int axis = 0; axis < count && f.status == 0 && !*found; axis++)
         if (versions[axis])
-            ga_learn(ga_array_of(arrays[axis]), versions[axis], x->view.shape[axis]);
+            ga_cache_value(ga_array_of(arrays[axis]), versions[axis], x->view.shape[axis]);
     return finish(&f);
 }
 

@@ -156,15 +156,15 @@ PyObject *ga_as_ndarray(const char *function, PyObject *object, ga_device **devi
                                                       GA_STANDS_FOR_SCALAR));
         return operand.object;
     }
-    ga_view form = {.dtype = ga_common_dtype(&operand, 1)};
+    ga_view spec = {.dtype = ga_common_dtype(&operand, 1)};
     // As in NumPy, a Python int past int64 becomes a uint64.
     int overflow = 0;
     if (operand.kind == GA_WEAK_INT) PyLong_AsLongLongAndOverflow(operand.object, &overflow);
-    if (overflow > 0) form.dtype = GA_U64;
-    PyObject *result = ga_bind_scalar(&operand, form.dtype) < 0 ? NULL : ga_ndarray_new();
+    if (overflow > 0) spec.dtype = GA_U64;
+    PyObject *result = ga_bind_scalar(&operand, spec.dtype) < 0 ? NULL : ga_ndarray_new();
     if (result)
         result =
-            ga_finish(result, ga_record_cast(ga_array_of(result), *device, &form, operand.value));
+            ga_finish(result, ga_record_cast(ga_array_of(result), *device, &spec, operand.value));
     ga_release_operands(&operand, 1);
     return result;
 }
@@ -203,8 +203,9 @@ int ga_check_output(const char *function, PyObject *out, ga_device **device) {
 
 PyObject *ga_deliver(PyObject *out, ga_array *result) {
     ga_array *target = ga_array_of(out);
-    return ga_assign(target, ga_array_value(result)) < 0 || ga_settle(target) < 0 ? NULL
-                                                                                  : Py_NewRef(out);
+    return ga_assign(target, ga_array_value(result)) < 0 || ga_evaluate_if_eager(target) < 0
+               ? NULL
+               : Py_NewRef(out);
 }
 
 bool ga_is_known_operand(PyObject *object) {
@@ -274,5 +275,5 @@ int ga_assign_object(ga_array *target, PyObject *source) {
     int status = operand.value.array ? assign_array(target, operand.object)
                                      : ga_assign(target, operand.value);
     ga_release_operands(&operand, 1);
-    return status < 0 ? -1 : ga_settle(target);
+    return status < 0 ? -1 : ga_evaluate_if_eager(target);
 }

@@ -47,24 +47,24 @@ static int multiply(ga_array *result, ga_dtype dtype, PyObject *first, PyObject 
     if (a->ndim == 1 && b->ndim == 1)
         return inner_product(result, dtype, ga_array_of(first), ga_array_of(second));
 
-    ga_draft draft;
-    ga_view *form = ga_draft_empty(&draft, NULL, dtype), stacks[] = {*a, *b};
+    ga_stack_view storage;
+    ga_view *spec = ga_view_init(&storage, NULL, dtype), stacks[] = {*a, *b};
     for (int k = 0; k < 2; k++) {
         stacks[k].ndim = (int)ga_max(stacks[k].ndim - 2, 0);
-        if (!ga_broadcast_with(form, &stacks[k]))
+        if (!ga_broadcast_with(spec, &stacks[k]))
             return ga_fail_shapes(
                 PyExc_ValueError,
                 "matmul: the stacks of shapes %S and %S could not be broadcast together", a, b);
     }
-    const uint64_t dropped = a->ndim == 1   ? ga_axis_bit(form->ndim)
-                             : b->ndim == 1 ? ga_axis_bit(form->ndim + 1)
+    const uint64_t dropped = a->ndim == 1   ? ga_axis_bit(spec->ndim)
+                             : b->ndim == 1 ? ga_axis_bit(spec->ndim + 1)
                                             : 0;
-    ga_append_axis(form, a->ndim == 1 ? 1 : a->shape[a->ndim - 2], 0);
-    ga_append_axis(form, b->ndim == 1 ? 1 : b->shape[b->ndim - 1], 0);
-    ga_pack(form, 'C');
+    ga_append_axis(spec, a->ndim == 1 ? 1 : a->shape[a->ndim - 2], 0);
+    ga_append_axis(spec, b->ndim == 1 ? 1 : b->shape[b->ndim - 1], 0);
+    ga_pack(spec, 'C');
     PyObject *left = as_matrix(first, true), *right = left ? as_matrix(second, false) : NULL;
     int status =
-        right ? ga_matmul(result, form, dropped, ga_array_of(left), ga_array_of(right)) : -1;
+        right ? ga_matmul(result, spec, dropped, ga_array_of(left), ga_array_of(right)) : -1;
     Py_XDECREF(left);
     Py_XDECREF(right);
     return status;

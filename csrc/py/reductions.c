@@ -10,8 +10,8 @@ typedef struct {
 
 static int check_out_shape(const char *function, const ga_view *out, const ga_view *source,
                            const ga_reduction *r) {
-    ga_draft draft;
-    ga_view *wanted = ga_draft_empty(&draft, NULL, out->dtype);
+    ga_stack_view storage;
+    ga_view *wanted = ga_view_init(&storage, NULL, out->dtype);
     for (int axis = 0; axis < source->ndim; axis++)
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))
             ga_append_axis(wanted, r->axes & ga_axis_bit(axis) ? 1 : source->shape[axis], 0);
@@ -68,8 +68,8 @@ static int check_reduced_exponents(PyObject *source, const ga_reduction *r) {
     ga_array *array = ga_array_of(source);
     if (r->initial) return ga_check_exponents(array->device, ga_array_value(array), r->mask);
     if (ga_size(&array->view) == 0 || !r->axes) return 0;
-    ga_draft draft;
-    ga_view *later = ga_draft_copy(&draft, &array->view);
+    ga_stack_view storage;
+    ga_view *later = ga_view_copy(&storage, &array->view);
     int axis = __builtin_ctzll(r->axes);
     later->shape[axis]--;
     PyObject *exponents = ga_ndarray_view(source, later, later->strides[axis]);

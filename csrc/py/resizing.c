@@ -2,7 +2,7 @@
 #include "py/ndarray.h"
 
 #include "lazy/evaluate.h"
-#include "lazy/facts.h"
+#include "lazy/value_cache.h"
 
 static PyObject *take_over(PyObject *module, PyObject *args) {
     ga_array *array, *successor;

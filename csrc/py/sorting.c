@@ -5,8 +5,8 @@
 
 static PyObject *sort_rows(PyObject *module, PyObject *args) {
     ga_array *keys;
-    int key_bits, wants_places;
-    if (!PyArg_ParseTuple(args, "O&ip", ga_array_converter, &keys, &key_bits, &wants_places))
+    int key_bits, wants_indices;
+    if (!PyArg_ParseTuple(args, "O&ip", ga_array_converter, &keys, &key_bits, &wants_indices))
         return NULL;
     const ga_dtype dtype = keys->view.dtype;
     const int width = 8 * ga_itemsize(dtype);
@@ -17,12 +17,12 @@ static PyObject *sort_rows(PyObject *module, PyObject *args) {
                             key_bits, keys->view.ndim, ga_descrs[dtype]);
     PyObject *result = ga_ndarray_new();
     if (!result) return NULL;
-    return ga_finish(result, ga_sort_rows(ga_array_of(result), keys, key_bits, wants_places));
+    return ga_finish(result, ga_sort_rows(ga_array_of(result), keys, key_bits, wants_indices));
 }
 
 PyMethodDef ga_sorting_functions[] = {
     {"sort_rows", sort_rows, METH_VARARGS,
-     "sort_rows(keys, key_bits, wants_places): a stable sort along the last axis."},
+     "sort_rows(keys, key_bits, wants_indices): a stable sort along the last axis."},
     {"checked_offsets", ga_checked_offsets, METH_VARARGS,
      "Byte offsets for integer arrays on an array's first axes, or None."},
     {NULL},

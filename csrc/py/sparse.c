@@ -63,21 +63,21 @@ static PyObject *sparse_multiply(PyObject *module, PyObject *args) {
         return NULL;
     factors.accumulates = factors.beta.words[0] || factors.beta.words[1];
 
-    ga_draft draft;
-    ga_view *form = ga_draft_copy(&draft, &x->view);
-    form->dtype = a->dtype;
-    form->shape[0] = a->rows;
-    ga_pack(form, 'C');
+    ga_stack_view storage;
+    ga_view *spec = ga_view_copy(&storage, &x->view);
+    spec->dtype = a->dtype;
+    spec->shape[0] = a->rows;
+    ga_pack(spec, 'C');
     if (out) {
         ga_array *target = ga_array_of(out);
         if (target->device != x->device || target->view.dtype != a->dtype ||
-            !ga_same_shape(&target->view, form))
+            !ga_same_shape(&target->view, spec))
             return fail_to_fit();
         return ga_csr_multiply(a, values, x, target, &factors) < 0 ? NULL : Py_NewRef(out);
     }
     PyObject *result = ga_ndarray_new();
     if (!result) return NULL;
-    int status = ga_array_new(ga_array_of(result), x->device, form, GA_MEMORY_DEVICE);
+    int status = ga_array_new(ga_array_of(result), x->device, spec, GA_MEMORY_DEVICE);
     if (status == 0) status = ga_csr_multiply(a, values, x, ga_array_of(result), &factors);
     return ga_finish(result, status);
 }

@@ -31,10 +31,10 @@ static PyObject *upload(PyObject *module, PyObject *args) {
     PyObject *result = packed ? ga_ndarray_new() : NULL;
     if (result) {
         // Axes of length 1 may come with any stride.
-        ga_draft draft;
+        ga_stack_view storage;
         view = host_view((PyArrayObject *)packed, dtype);
         result = ga_finish(result, ga_upload(ga_array_of(result), device,
-                                             ga_form_like(&draft, &view, dtype, 'K'), memory));
+                                             ga_spec_like(&storage, &view, dtype, 'K'), memory));
     }
     Py_XDECREF(packed);
     return result;
@@ -47,11 +47,11 @@ static int download_into(ga_array *array, PyObject *out) {
 }
 
 static PyObject *download(ga_array *array) {
-    ga_draft draft;
-    ga_view *form = ga_form_like(&draft, &array->view, array->view.dtype, 'K');
-    Py_INCREF(ga_descrs[form->dtype]);
-    PyObject *host = PyArray_NewFromDescr(&PyArray_Type, ga_descrs[form->dtype], form->ndim,
-                                          form->shape, form->strides, NULL, 0, NULL);
+    ga_stack_view storage;
+    ga_view *spec = ga_spec_like(&storage, &array->view, array->view.dtype, 'K');
+    Py_INCREF(ga_descrs[spec->dtype]);
+    PyObject *host = PyArray_NewFromDescr(&PyArray_Type, ga_descrs[spec->dtype], spec->ndim,
+                                          spec->shape, spec->strides, NULL, 0, NULL);
     if (host && download_into(array, host) < 0) Py_CLEAR(host);
     return host;
 }

@@ -13,7 +13,7 @@ typedef struct {
     ga_dtype loop;
     PyObject *mask;
     PyObject *ordering; // of a signed and an unsigned operand
-    ga_draft form;
+    ga_stack_view spec;
 } call;
 
 // Compares `order`, the sign of (left - right), with zero instead.
@@ -123,11 +123,11 @@ static int bind_operands(call *c, const ga_call_options *options) {
     if (c->op == GA_OP_divide) c->op = divide_shortcut(c);
     if (c->op != GA_OP_power) return 0;
     c->op = power_shortcut(c);
-    if (!ga_dtype_in(c->loop, GA_SIGNED) || ga_size(&c->form.view) == 0) return 0;
+    if (!ga_dtype_in(c->loop, GA_SIGNED) || ga_size(&c->spec.view) == 0) return 0;
     return ga_check_exponents(c->device, c->values[1], c->mask ? ga_array_of(c->mask) : NULL);
 }
 
-static int find_form(call *c, const ga_call_options *options) {
+static int find_spec(call *c, const ga_call_options *options) {
     const ga_view *views[GA_MAX_ARITY + 3];
     int count = 0;
     char order = 'K';
@@ -138,26 +138,26 @@ static int find_form(call *c, const ga_call_options *options) {
     for (int i = 0; i < c->ufunc->nout; i++)
         if (options->out[i]) views[count++] = &ga_array_of(options->out[i])->view;
     if (ga_parse_order(options->order, &order) < 0 ||
-        !ga_common_form(&c->form, views, count, GA_U8, order))
+        !ga_common_spec(&c->spec, views, count, GA_U8, order))
         return -1;
     for (int i = inputs; i < count; i++)
-        if (!ga_same_shape(views[i], &c->form.view))
+        if (!ga_same_shape(views[i], &c->spec.view))
             return ga_fail_shapes(PyExc_ValueError,
                                   "non-broadcastable output operand with shape %S doesn't match "
                                   "the broadcast shape %S",
-                                  views[i], &c->form.view);
+                                  views[i], &c->spec.view);
     return 0;
 }
 
-// The call's form counts its strides in elements.
+// The call's spec counts its strides in elements.
 static int record(call *c, ga_array *result, ga_op op, ga_dtype loop, const ga_value *values) {
     int64_t strides[GA_MAX_DIMS];
-    ga_view form = c->form.view;
-    form.dtype = ga_result_dtype(op, loop);
-    form.strides = strides;
-    for (int axis = 0; axis < form.ndim; axis++)
-        strides[axis] = (int64_t)((uint64_t)c->form.strides[axis] * ga_itemsize(form.dtype));
-    return ga_record(result, c->device, &form, op, loop, values);
+    ga_view spec = c->spec.view;
+    spec.dtype = ga_result_dtype(op, loop);
+    spec.strides = strides;
+    for (int axis = 0; axis < spec.ndim; axis++)
+        strides[axis] = (int64_t)((uint64_t)c->spec.strides[axis] * ga_itemsize(spec.dtype));
+    return ga_record(result, c->device, &spec, op, loop, values);
 }
 
 static PyObject *store(call *c, PyObject *out, ga_array *result) {
@@ -226,7 +226,7 @@ PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_
     PyObject *answer = NULL;
     ga_claim *claim = NULL;
     if (ga_parse_mask(ufunc->name, options->where, &c.device, &c.mask) == 0 &&
-        claim_outputs(&claim, &c, options) == 0 && find_form(&c, options) == 0 &&
+        claim_outputs(&claim, &c, options) == 0 && find_spec(&c, options) == 0 &&
         bind_operands(&c, options) == 0)
         answer = make_outputs(&c, options);
     ga_claim_end(claim);

@@ -142,7 +142,7 @@ static PyObject *kernel_attribute(PyObject *module, PyObject *args) {
 }
 
 // A barrier may let other threads record new readers of an array that was already settled.
-static int settle_readers(ga_array *const *arrays, int count) {
+static int pass_write_barriers(ga_array *const *arrays, int count) {
     ga_claim *claim;
     int status = ga_claim_begin(&claim, arrays, count, count);
     for (int64_t launches = -1; status == 0 && launches != ga_counters.launches;) {
@@ -160,7 +160,7 @@ static int queue(const launch *l, void **parameters, ga_array *const *arrays, in
     const int stream = l->reaches_further ? GA_DEFAULT_STREAM : ga_current_stream(gpu);
     if (stream < 0) return -1;
     for (int i = 0; i < count; i++)
-        if (ga_announce_view(gpu, stream, &arrays[i]->view, i < written) < 0) return -1;
+        if (ga_record_view_access(gpu, stream, &arrays[i]->view, i < written) < 0) return -1;
 #define CONFIGURATION                                                                              \
     l->function, l->grid[0], l->grid[1], l->grid[2], l->block[0], l->block[1], l->block[2],        \
         l->shared_bytes, ga_stream_handle(gpu, stream), parameters
@@ -171,7 +171,7 @@ static int queue(const launch *l, void **parameters, ga_array *const *arrays, in
 
 static ga_span log_launch(const launch *l, ga_array *const *arrays, int count) {
     const ga_view nothing = {NULL, GA_U8, 1, &(int64_t){0}, &(int64_t){1}};
-    const ga_view *views[GA_MAX_ANNOUNCED + 1] = {&nothing};
+    const ga_view *views[GA_MAX_ACCESSES + 1] = {&nothing};
     for (int i = 0; i < count; i++) views[i] = &arrays[i]->view;
     return ga_log_call(&l->module->gpu->base, "kernel", l->name, views);
 }
@@ -185,23 +185,23 @@ static PyObject *launch_kernel(PyObject *module, PyObject *args) {
                           &l.block[2], &l.shared_bytes, &l.cooperative, &PyTuple_Type, &packed,
                           &PyTuple_Type, &objects, &written, &l.reaches_further))
         return NULL;
-    if (PyTuple_GET_SIZE(packed) > MAX_PARAMETERS || PyTuple_GET_SIZE(objects) > GA_MAX_ANNOUNCED)
+    if (PyTuple_GET_SIZE(packed) > MAX_PARAMETERS || PyTuple_GET_SIZE(objects) > GA_MAX_ACCESSES)
         return PyErr_Format(PyExc_ValueError,
                             "a kernel can be given %d arguments, %d of them arrays", MAX_PARAMETERS,
-                            GA_MAX_ANNOUNCED);
+                            GA_MAX_ACCESSES);
     void *parameters[MAX_PARAMETERS];
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(packed); i++) {
         parameters[i] = PyBytes_AsString(PyTuple_GET_ITEM(packed, i));
         if (!parameters[i]) return NULL;
     }
-    ga_array *arrays[GA_MAX_ANNOUNCED];
+    ga_array *arrays[GA_MAX_ACCESSES];
     const int count = (int)PyTuple_GET_SIZE(objects);
     for (int i = 0; i < count; i++)
         if (!ga_array_converter(PyTuple_GET_ITEM(objects, i), (void *)&arrays[i])) return NULL;
 
     // A kernel can cast const away, so the barrier is for all the arrays.
     ga_gpu *gpu = l.module->gpu;
-    if (settle_readers(arrays, count) < 0) return NULL;
+    if (pass_write_barriers(arrays, count) < 0) return NULL;
     const ga_span span = ga_open_profiles ? log_launch(&l, arrays, count) : 0;
     if (ga_span_end(span, GA_ON_GPU(gpu, queue(&l, parameters, arrays, count, written))) < 0)
         return NULL;

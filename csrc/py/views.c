@@ -4,22 +4,22 @@
 #include "base/overlap.h"
 #include "lazy/evaluate.h"
 
-static ga_view *reversed(ga_draft *draft, const ga_view *source) {
-    ga_view *view = ga_draft_empty(draft, source->data, source->dtype);
+static ga_view *reversed(ga_stack_view *storage, const ga_view *source) {
+    ga_view *view = ga_view_init(storage, source->data, source->dtype);
     for (int axis = source->ndim - 1; axis >= 0; axis--)
         ga_append_axis(view, source->shape[axis], source->strides[axis]);
     return view;
 }
 
 // A view of a scalar is a copy, which is a scalar too if it has no axis.
-static PyObject *reshaped_scalar(PyObject *self, const ga_view *form) {
-    return ga_ndarray_copy(self, form, form->ndim ? 0 : GA_STANDS_FOR_SCALAR);
+static PyObject *reshaped_scalar(PyObject *self, const ga_view *spec) {
+    return ga_ndarray_copy(self, spec, spec->ndim ? 0 : GA_STANDS_FOR_SCALAR);
 }
 
 PyObject *ga_transposed(PyObject *self, void *unused) {
     if (ga_is_scalar(self)) return reshaped_scalar(self, &ga_array_of(self)->view);
-    ga_draft draft;
-    return ga_ndarray_view(self, reversed(&draft, &ga_array_of(self)->view), 0);
+    ga_stack_view storage;
+    return ga_ndarray_view(self, reversed(&storage, &ga_array_of(self)->view), 0);
 }
 
 static int parse_listed(PyObject *args, int64_t values[GA_MAX_DIMS]) {
@@ -39,8 +39,8 @@ static PyObject *transpose(PyObject *self, PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "axes don't match array: %d for %d dimensions", count,
                             source->ndim);
     if (count == 0) return ga_transposed(self, NULL);
-    ga_draft draft;
-    ga_view *view = ga_draft_empty(&draft, NULL, source->dtype);
+    ga_stack_view storage;
+    ga_view *view = ga_view_init(&storage, NULL, source->dtype);
     uint64_t seen = 0;
     for (int i = 0; i < count; i++) {
         int axis = ga_check_axis(axes[i], source->ndim);
@@ -71,10 +71,10 @@ static int complete_shape(ga_view *target, const ga_view *source) {
     return ga_check_shape(target);
 }
 
-static bool reshape_strides(const ga_view *source, ga_draft *target, char order) {
-    if (ga_same_shape(source, &target->view)) return ga_draft_copy(target, source);
+static bool reshape_strides(const ga_view *source, ga_stack_view *target, char order) {
+    if (ga_same_shape(source, &target->view)) return ga_view_copy(target, source);
     if (order == 'C') return ga_reshape_strides(source, &target->view);
-    ga_draft from, to;
+    ga_stack_view from, to;
     if (!ga_reshape_strides(reversed(&from, source), reversed(&to, &target->view))) return false;
     return reversed(target, &to.view);
 }
@@ -94,8 +94,8 @@ static PyObject *reshape(PyObject *self, PyObject *args, PyObject *keywords) {
         return PyErr_Format(PyExc_TypeError, "reshape() needs a shape");
     char order = 'C';
     bool must_copy = false;
-    ga_draft draft;
-    ga_view *target = ga_draft_empty(&draft, NULL, array->view.dtype);
+    ga_stack_view storage;
+    ga_view *target = ga_view_init(&storage, NULL, array->view.dtype);
     target->ndim = parse_listed(args, target->shape);
     if (target->ndim < 0 || ga_parse_order(order_argument, &order) < 0 ||
         ga_parse_flag(copy_argument, &must_copy) < 0 || complete_shape(target, &array->view) < 0)
@@ -107,7 +107,7 @@ static PyObject *reshape(PyObject *self, PyObject *args, PyObject *keywords) {
             ga_is_contiguous(&array->view, 'F') && !ga_is_contiguous(&array->view, 'C') ? 'F' : 'C';
     ga_pack(target, order);
     if (ga_is_scalar(self)) return reshaped_scalar(self, target);
-    if (!must_copy && reshape_strides(&array->view, &draft, order))
+    if (!must_copy && reshape_strides(&array->view, &storage, order))
         return ga_ndarray_view(self, target, 0);
     if (ga_given(copy_argument) && !must_copy)
         return PyErr_Format(PyExc_ValueError, "Unable to avoid creating a copy while reshaping.");
@@ -143,8 +143,8 @@ static PyObject *strided(PyObject *module, PyObject *args) {
                           &dtype))
         return NULL;
     ga_array *array = ga_array_of(source);
-    ga_draft draft;
-    ga_view *view = ga_draft_empty(&draft, NULL, array->view.dtype);
+    ga_stack_view storage;
+    ga_view *view = ga_view_init(&storage, NULL, array->view.dtype);
     view->ndim = ga_parse_integers(shape, view->shape);
     int count = view->ndim < 0 ? -1 : ga_parse_integers(strides, view->strides);
     if (count < 0 || ga_parse_dtype(dtype, &view->dtype) < 0 || ga_check_shape(view) < 0 ||

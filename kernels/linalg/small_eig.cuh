@@ -81,7 +81,7 @@ struct Similarity {
         return true;
     }
 
-    static GA_INLINE void turn(c128 &upper, c128 &lower, c128 c, c128 s) {
+    static GA_INLINE void apply_rotation(c128 &upper, c128 &lower, c128 c, c128 s) {
         const c128 u = upper, v = lower;
         upper = u * c + v * s;
         lower = v * op_conjugate(c) - u * op_conjugate(s);
@@ -94,9 +94,10 @@ struct Similarity {
         a = a / scale, b = b / scale;
         const f64 length = sqrt(squared(a) + squared(b));
         const c128 c = a / length, s = b / length;
-        GA_FOR (int j = 0; j < n; j++) turn(h(i, j), h(i + 1, j), op_conjugate(c), op_conjugate(s));
-        GA_FOR (int j = 0; j < n; j++) turn(h(j, i), h(j, i + 1), c, s);
-        GA_FOR (int j = 0; with_vectors && j < n; j++) turn(z(j, i), z(j, i + 1), c, s);
+        GA_FOR (int j = 0; j < n; j++)
+            apply_rotation(h(i, j), h(i + 1, j), op_conjugate(c), op_conjugate(s));
+        GA_FOR (int j = 0; j < n; j++) apply_rotation(h(j, i), h(j, i + 1), c, s);
+        GA_FOR (int j = 0; with_vectors && j < n; j++) apply_rotation(z(j, i), z(j, i + 1), c, s);
         return {length * scale, 0};
     }
 
@@ -217,14 +218,14 @@ struct Similarity {
     }
 };
 
-// The matrices are packed and column-major. `room` holds two more for each.
+// The matrices are packed and column-major. `workspace` holds two more for each.
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_small_eig(const c128 *a, c128 *values, c128 *vectors,
-                                                    c128 *room, int *info, int count, int n,
+                                                    c128 *workspace, int *info, int count, int n,
                                                     int with_vectors, int real) {
     const i64 index = blockIdx.x * GA_THREADS + threadIdx.x;
     if (index >= count) return;
-    const Similarity m = {room + index, count, n, with_vectors != 0, real != 0};
+    const Similarity m = {workspace + index, count, n, with_vectors != 0, real != 0};
     a += index * n * n, values += index * n, vectors += index * n * n;
     GA_FOR (int column = 0; column < n; column++) {
         GA_FOR (int row = 0; row < n; row++) {

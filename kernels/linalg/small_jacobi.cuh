@@ -71,22 +71,21 @@ GA_INLINE void sort_rows(c128 *a, c128 *z, f64 *values, int n, bool ascending) {
     }
 }
 
-// The matrices are packed and column-major. `team` threads of a warp take each, a pair of rows to a
-// thread. `values` gets the lengths of the rows, descending, or the diagonal, ascending.
-extern "C" __global__
-__launch_bounds__(GA_THREADS) void gpuarr_small_jacobi(c128 *a, c128 *z, f64 *values, int *info,
-                                                       int count, int n, int team, int hermitian) {
-    const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / team;
+// The matrices are packed and column-major. `per_matrix` threads of a warp take each, a pair of
+// rows to a thread. `values` gets the lengths of the rows, descending, or the diagonal, ascending.
+extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_jacobi(
+    c128 *a, c128 *z, f64 *values, int *info, int count, int n, int per_matrix, int hermitian) {
+    const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / per_matrix;
     if (index >= count) return;
-    const int own = threadIdx.x % team, rounds = (n - 1) | 1;
-    const u32 mask = 0xffffffffu >> (GA_WARP - team) << (threadIdx.x % GA_WARP - own);
+    const int own = threadIdx.x % per_matrix, rounds = (n - 1) | 1;
+    const u32 mask = 0xffffffffu >> (GA_WARP - per_matrix) << (threadIdx.x % GA_WARP - own);
     const f64 tolerance = epsilon<f64> * (hermitian ? 1 : sqrt(f64(n)));
     a += index * n * n, z += index * n * n, values += index * n;
-    for (int i = own; i < n * n; i += team) z[i] = {f64(i % (n + 1) == 0), 0};
+    for (int i = own; i < n * n; i += per_matrix) z[i] = {f64(i % (n + 1) == 0), 0};
     __syncwarp(mask);
-    bool unsettled = true;
-    for (int sweep = 0; unsettled && sweep < MOST_SWEEPS; sweep++) {
-        unsettled = false;
+    bool unconverged = true;
+    for (int sweep = 0; unconverged && sweep < MOST_SWEEPS; sweep++) {
+        unconverged = false;
         // A round-robin tournament, in which each row meets each other once.
         for (int round = 0; round < rounds; round++) {
             const int p = (round + own) % rounds,
@@ -109,16 +108,16 @@ __launch_bounds__(GA_THREADS) void gpuarr_small_jacobi(c128 *a, c128 *z, f64 *va
                 a[p * n + q] = a[q * n + p] = {};
             }
             __syncwarp(mask);
-            unsettled |= rotates;
+            unconverged |= rotates;
         }
-        unsettled = __any_sync(mask, unsettled);
+        unconverged = __any_sync(mask, unconverged);
     }
-    for (int i = own; i < n; i += team)
+    for (int i = own; i < n; i += per_matrix)
         values[i] = hermitian ? a[i * n + i].re : sqrt(row_products(a + i, a + i, n).first);
     __syncwarp(mask);
     if (own != 0) return;
     sort_rows(a, z, values, n, hermitian);
-    info[index] = unsettled;
+    info[index] = unconverged;
 }
 
 } // namespace ga

@@ -83,14 +83,15 @@ struct Group {
     }
 };
 
-// The matrices are packed and column-major. `team` threads take each: a power of two up to a warp,
-// or a whole block.
+// The matrices are packed and column-major. `per_matrix` threads take each: a power of two up to a
+// warp, or a whole block.
 extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_qr(T *a, T *taus, int count,
-                                                                         int m, int n, int team) {
-    const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / team;
+                                                                         int m, int n,
+                                                                         int per_matrix) {
+    const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / per_matrix;
     if (index >= count) return;
-    const Group group(min(team, int(GA_WARP)));
-    const int groups = team / group.lanes, own = threadIdx.x % team / group.lanes,
+    const Group group(min(per_matrix, int(GA_WARP)));
+    const int groups = per_matrix / group.lanes, own = threadIdx.x % per_matrix / group.lanes,
               steps = min(m, n);
     const auto meet = [&] { groups > 1 ? __syncthreads() : __syncwarp(group.mask); };
     a += index * m * n, taus += index * steps;

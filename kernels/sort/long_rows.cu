@@ -109,15 +109,15 @@ __global__ void copy_back(ga_sort_job job, const Bits *rotated, const bool *move
 
 template <class Key, class Bits>
 cudaError_t sort_keys(const ga_sort_job &job, void *scratch, size_t &bytes) {
-    const auto sort = [&](int64_t first, int64_t rows, void *room, size_t &room_bytes) {
+    const auto sort = [&](int64_t first, int64_t rows, void *workspace, size_t &workspace_bytes) {
         const Key *keys = static_cast<const Key *>(job.keys) + first;
         Key *sorted = static_cast<Key *>(job.result) + first;
         if (rows == 1)
-            return cub::DeviceRadixSort::SortKeys(room, room_bytes, keys, sorted, job.length, 0,
-                                                  job.key_bits, cudaStreamLegacy);
+            return cub::DeviceRadixSort::SortKeys(workspace, workspace_bytes, keys, sorted,
+                                                  job.length, 0, job.key_bits, cudaStreamLegacy);
         return cub::DeviceSegmentedRadixSort::SortKeys(
-            room, room_bytes, keys, sorted, int(rows * job.length), int(rows), row_starts(job),
-            row_starts(job) + 1, 0, job.key_bits, cudaStreamLegacy);
+            workspace, workspace_bytes, keys, sorted, int(rows * job.length), int(rows),
+            row_starts(job), row_starts(job) + 1, 0, job.key_bits, cudaStreamLegacy);
     };
     TRY(in_batches(job, scratch, bytes, sort));
     if (job.kind == GA_SORT_UNSIGNED) return cudaSuccess;
@@ -143,45 +143,45 @@ template <class Bits> __global__ void rank_and_number(ga_sort_job job, Bits *ran
     }
 }
 
-// The scratch holds the ranks, spare ranks and places for one batch, and then CUB's own.
+// The scratch holds the ranks, spare ranks and indices for one batch, and then CUB's own.
 template <class Bits>
-cudaError_t sort_places(const ga_sort_job &job, void *scratch, size_t &bytes) {
+cudaError_t sort_indices(const ga_sort_job &job, void *scratch, size_t &bytes) {
     const size_t batch = rows_per_call(job) * job.length,
                  spare_ranks = rounded_up(job.rows * job.length * sizeof(Bits)),
-                 spare_places = spare_ranks + rounded_up(batch * sizeof(Bits)),
-                 cubs = spare_places + rounded_up(batch * sizeof(int64_t));
+                 spare_indices = spare_ranks + rounded_up(batch * sizeof(Bits)),
+                 for_cub = spare_indices + rounded_up(batch * sizeof(int64_t));
     const auto part = [&](size_t offset) -> void * {
         return scratch ? static_cast<char *>(scratch) + offset : nullptr;
     };
-    const auto sort = [&](int64_t first, int64_t rows, void *room, size_t &room_bytes) {
+    const auto sort = [&](int64_t first, int64_t rows, void *workspace, size_t &workspace_bytes) {
         int64_t *result = static_cast<int64_t *>(job.result) + first;
         cub::DoubleBuffer<Bits> ranks(static_cast<Bits *>(part(first * sizeof(Bits))),
                                       static_cast<Bits *>(part(spare_ranks)));
-        cub::DoubleBuffer<int64_t> places(result, static_cast<int64_t *>(part(spare_places)));
+        cub::DoubleBuffer<int64_t> indices(result, static_cast<int64_t *>(part(spare_indices)));
         TRY(rows == 1
-                ? cub::DeviceRadixSort::SortPairs(room, room_bytes, ranks, places, job.length, 0,
-                                                  job.key_bits, cudaStreamLegacy)
+                ? cub::DeviceRadixSort::SortPairs(workspace, workspace_bytes, ranks, indices,
+                                                  job.length, 0, job.key_bits, cudaStreamLegacy)
                 : cub::DeviceSegmentedRadixSort::SortPairs(
-                      room, room_bytes, ranks, places, int(rows * job.length), int(rows),
+                      workspace, workspace_bytes, ranks, indices, int(rows * job.length), int(rows),
                       row_starts(job), row_starts(job) + 1, 0, job.key_bits, cudaStreamLegacy));
-        if (!room || places.Current() == result) return cudaSuccess;
-        return cudaMemcpyAsync(result, places.Current(), rows * job.length * sizeof(int64_t),
+        if (!workspace || indices.Current() == result) return cudaSuccess;
+        return cudaMemcpyAsync(result, indices.Current(), rows * job.length * sizeof(int64_t),
                                cudaMemcpyDeviceToDevice, cudaStreamLegacy);
     };
-    size_t cub_bytes = scratch ? bytes - cubs : 0;
+    size_t cub_bytes = scratch ? bytes - for_cub : 0;
     if (scratch) {
         rank_and_number<<<grid_for(job), THREADS, 0, cudaStreamLegacy>>>(
             job, static_cast<Bits *>(scratch));
         TRY(cudaGetLastError());
     }
-    TRY(in_batches(job, part(cubs), cub_bytes, sort));
-    bytes = cubs + cub_bytes;
+    TRY(in_batches(job, part(for_cub), cub_bytes, sort));
+    bytes = for_cub + cub_bytes;
     return cudaSuccess;
 }
 
 template <class Bits, class Float>
 cudaError_t sort_rows(const ga_sort_job &job, void *scratch, size_t &bytes) {
-    if (job.wants_places) return sort_places<Bits>(job, scratch, bytes);
+    if (job.wants_indices) return sort_indices<Bits>(job, scratch, bytes);
     return job.kind == GA_SORT_FLOAT ? sort_keys<Float, Bits>(job, scratch, bytes)
                                      : sort_keys<Bits, Bits>(job, scratch, bytes);
 }

@@ -10,13 +10,13 @@ constexpr int KEYS_PER_THREAD = 8;
 template <class Bits>
 __device__ __forceinline__ void write_result(const ga_sort_job &job, int64_t row_start, int to,
                                              int from) {
-    if (job.wants_places) static_cast<int64_t *>(job.result)[row_start + to] = from;
+    if (job.wants_indices) static_cast<int64_t *>(job.result)[row_start + to] = from;
     else
         static_cast<Bits *>(job.result)[row_start + to] =
             static_cast<const Bits *>(job.keys)[row_start + from];
 }
 
-// In a tiny row, each key finds its place by counting the keys that go before it.
+// In a tiny row, each key finds its index by counting the keys that go before it.
 template <class Bits, int Threads>
 __global__ void __launch_bounds__(Threads) sort_by_counting(ga_sort_job job, int rows_per_block) {
     __shared__ Bits ranks[Threads * KEYS_PER_THREAD];
@@ -33,15 +33,15 @@ __global__ void __launch_bounds__(Threads) sort_by_counting(ga_sort_job job, int
     for (int i = threadIdx.x; i < count; i += Threads) {
         const int column = unsigned(i) % unsigned(length), row = i - column;
         const Bits own = ranks[i];
-        int place = 0;
+        int index = 0;
         for (int other = 0; other < length; other++)
-            place += other < column ? ranks[row + other] <= own : ranks[row + other] < own;
-        write_result<Bits>(job, start + row, place, column);
+            index += other < column ? ranks[row + other] <= own : ranks[row + other] < own;
+        write_result<Bits>(job, start + row, index, column);
     }
 }
 
 // A gap after every 32 slots puts the runs of neighbouring threads in different banks.
-__device__ constexpr int spread(int slot) { return slot + (slot >> 5); }
+__device__ constexpr int skewed(int slot) { return slot + (slot >> 5); }
 
 template <class Bits, int Slots> struct Tile {
     Bits ranks[Slots + Slots / 32 + 1];
@@ -76,20 +76,20 @@ template <class Bits> struct Run {
         int low = before > width ? before - width : 0, high = before < width ? before : width;
         while (low < high) {
             const int taken = (low + high) / 2;
-            if (tile.ranks[spread(start + taken)] <=
-                tile.ranks[spread(middle + before - 1 - taken)])
+            if (tile.ranks[skewed(start + taken)] <=
+                tile.ranks[skewed(middle + before - 1 - taken)])
                 low = taken + 1;
             else high = taken;
         }
         int left = start + low, right = middle + before - low;
-        Bits left_rank = tile.ranks[spread(left)], right_rank = tile.ranks[spread(right)];
+        Bits left_rank = tile.ranks[skewed(left)], right_rank = tile.ranks[skewed(right)];
 #pragma unroll
         for (int k = 0; k < KEYS_PER_THREAD; k++) {
             const bool from_left = right == end || (left < middle && left_rank <= right_rank);
             const int slot = from_left ? left++ : right++;
             ranks[k] = from_left ? left_rank : right_rank;
-            columns[k] = tile.columns[spread(slot)];
-            const Bits next = tile.ranks[spread(slot + 1)];
+            columns[k] = tile.columns[skewed(slot)];
+            const Bits next = tile.ranks[skewed(slot + 1)];
             if (from_left) left_rank = next;
             else right_rank = next;
         }
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(Threads) sort_by_merging(ga_sort_job job, int 
     for (int k = 0; k < KEYS_PER_THREAD; k++) {
         const int slot = k * Threads + threadIdx.x, column = slot & (padded - 1);
         const int64_t row = first_row + (slot >> shift);
-        tile.ranks[spread(slot)] =
+        tile.ranks[skewed(slot)] =
             row < job.rows && column < length
                 ? rank_of(static_cast<const Bits *>(job.keys)[row * length + column], job.kind)
                 : ~Bits(0);
@@ -116,15 +116,15 @@ __global__ void __launch_bounds__(Threads) sort_by_merging(ga_sort_job job, int 
     Run<Bits> run;
 #pragma unroll
     for (int k = 0; k < KEYS_PER_THREAD; k++) {
-        run.ranks[k] = tile.ranks[spread(first + k)];
+        run.ranks[k] = tile.ranks[skewed(first + k)];
         run.columns[k] = (first + k) & (padded - 1);
     }
     run.sort();
     for (int width = KEYS_PER_THREAD;; width *= 2) {
 #pragma unroll
         for (int k = 0; k < KEYS_PER_THREAD; k++) {
-            tile.ranks[spread(first + k)] = run.ranks[k];
-            tile.columns[spread(first + k)] = uint16_t(run.columns[k]);
+            tile.ranks[skewed(first + k)] = run.ranks[k];
+            tile.columns[skewed(first + k)] = uint16_t(run.columns[k]);
         }
         __syncthreads();
         if (width >= padded) break;
@@ -136,7 +136,7 @@ __global__ void __launch_bounds__(Threads) sort_by_merging(ga_sort_job job, int 
         const int slot = k * Threads + threadIdx.x, column = slot & (padded - 1);
         const int64_t row = first_row + (slot >> shift);
         if (row < job.rows && column < length)
-            write_result<Bits>(job, row * length, column, tile.columns[spread(slot)]);
+            write_result<Bits>(job, row * length, column, tile.columns[skewed(slot)]);
     }
 }
 

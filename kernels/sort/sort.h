@@ -18,12 +18,12 @@ typedef enum { GA_SORT_UNSIGNED, GA_SORT_SIGNED, GA_SORT_FLOAT } ga_sort_kind;
 // A stable, ascending sort of each row of a packed, non-empty matrix. NaNs come last.
 typedef struct {
     const void *keys;
-    void *result; // the sorted keys, or their int64 places in the row; apart from `keys`
+    void *result; // the sorted keys, or their int64 indices in the row; apart from `keys`
     int64_t rows, length;
     ga_sort_kind kind;
     int key_bytes; // 4 or 8
     int key_bits;  // all of them, or fewer where unsigned keys have no others set
-    bool wants_places;
+    bool wants_indices;
 } ga_sort_job;
 
 const char *ga_sort_short_rows(const ga_sort_job *job);

@@ -51,10 +51,10 @@ static int gpu_copy(ga_device *device, void *target, const void *source, size_t 
     IN_CONTEXT(ga_gpu_queue_copy(gpu, target, source, nbytes));
 }
 
-static int gpu_announce(ga_device *device, const ga_view *view, bool writes) {
+static int gpu_record_access(ga_device *device, const ga_view *view, bool writes) {
     const int stream = ga_current_stream((ga_gpu *)device);
     if (stream <= GA_DEFAULT_STREAM) return stream;
-    IN_CONTEXT(ga_announce_view(gpu, stream, view, writes));
+    IN_CONTEXT(ga_record_view_access(gpu, stream, view, writes));
 }
 
 static int gpu_upload(ga_device *device, void *target, const void *host, size_t nbytes) {
@@ -108,7 +108,7 @@ static const ga_device_methods methods = {
     .release = gpu_release,
     .run = gpu_run,
     .copy = gpu_copy,
-    .announce = gpu_announce,
+    .record_access = gpu_record_access,
     .upload = gpu_upload,
     .download = gpu_download,
     .wait = gpu_wait,

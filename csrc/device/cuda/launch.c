@@ -134,7 +134,7 @@ int ga_gpu_run(ga_gpu *gpu, const ga_task *task) {
         return build_kernel(gpu, &key, ga_form_names[plan.kernel.form],
                             ga_kernel_source(&task->program, &plan.kernel));
     const int stream = ga_current_stream(gpu);
-    if (stream < 0 || (stream != GA_DEFAULT_STREAM && ga_announce_task(gpu, stream, task) < 0))
+    if (stream < 0 || (stream != GA_DEFAULT_STREAM && ga_record_task_access(gpu, stream, task) < 0))
         return -1;
     if (plan.kernel.form == GA_FORM_REDUCE) {
         CUdeviceptr tickets = gpu->tickets;

@@ -115,7 +115,8 @@ int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bo
     int staged = nbytes >= SMALLEST_STAGED ? is_pageable(upload ? source : target) : 0;
     if (staged < 0 || (staged && prepare_staging(gpu) < 0)) return -1;
     const int stream = ga_current_stream(gpu);
-    if (stream < 0 || ga_announce_bytes(gpu, stream, upload ? target : source, nbytes, upload) < 0)
+    if (stream < 0 ||
+        ga_record_bytes_access(gpu, stream, upload ? target : source, nbytes, upload) < 0)
         return -1;
     transfer job = {gpu, target, source, nbytes, upload, 0};
     PyThreadState *thread = PyEval_SaveThread();
@@ -135,8 +136,8 @@ int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bo
 
 int ga_gpu_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes) {
     const int stream = ga_current_stream(gpu);
-    if (stream < 0 || ga_announce_bytes(gpu, stream, source, nbytes, false) < 0 ||
-        ga_announce_bytes(gpu, stream, target, nbytes, true) < 0)
+    if (stream < 0 || ga_record_bytes_access(gpu, stream, source, nbytes, false) < 0 ||
+        ga_record_bytes_access(gpu, stream, target, nbytes, true) < 0)
         return -1;
     return GA_CU(cuMemcpyAsync, (CUdeviceptr)target, (CUdeviceptr)source, nbytes,
                  ga_stream_handle(gpu, stream));

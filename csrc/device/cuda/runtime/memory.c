@@ -120,13 +120,13 @@ int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
     const CUresult result = allocate_on_device(gpu, stream, padded, &block);
     *data = result == CUDA_SUCCESS ? (void *)block : NULL;
     if (*data && stream != GA_DEFAULT_STREAM)
-        return ga_announce_bytes(gpu, stream, *data, nbytes, true);
+        return ga_record_bytes_access(gpu, stream, *data, nbytes, true);
     return result == CUDA_ERROR_OUT_OF_MEMORY ? 0 : ga_driver_check(result, "allocating memory");
 }
 
 static int release_block(ga_gpu *gpu, void *data, size_t nbytes) {
     const CUdeviceptr block = (CUdeviceptr)data;
-    const int stream = gpu->streams ? ga_announce_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
+    const int stream = gpu->streams ? ga_record_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
     if (stream < 0) return -1;
     int class = size_class(nbytes);
     if (stream != GA_DEFAULT_STREAM || class >= GA_SIZE_CLASSES ||

@@ -6,7 +6,7 @@
 
 // The host waits through a stream of its own, which has no work and so waits for no more than it
 // must.
-enum { HOST_STREAM = GA_SIDE_STREAMS + 1, MAX_ACCESSES = 2 * GA_MAX_ANNOUNCED };
+enum { HOST_STREAM = GA_SIDE_STREAMS + 1, MAX_ACCESSES = 2 * GA_MAX_ACCESSES };
 
 typedef struct {
     uintptr_t low, high;
@@ -104,9 +104,9 @@ static void drop_superseded(struct ga_streams *streams, const memory_access *nex
 static int forget_older_half(ga_gpu *gpu) {
     struct ga_streams *streams = gpu->streams;
     if (GA_CU(cuMemsetD32Async, gpu->tickets, 0, 1, CU_STREAM_LEGACY) < 0) return -1;
-    streams->count = GA_MAX_ANNOUNCED;
-    memcpy(streams->accesses, streams->accesses + GA_MAX_ANNOUNCED,
-           GA_MAX_ANNOUNCED * sizeof(memory_access));
+    streams->count = GA_MAX_ACCESSES;
+    memcpy(streams->accesses, streams->accesses + GA_MAX_ACCESSES,
+           GA_MAX_ACCESSES * sizeof(memory_access));
     return 0;
 }
 
@@ -115,7 +115,7 @@ static memory_access access_to(const void *data, size_t nbytes, int stream, bool
                            writes, bit(stream)};
 }
 
-int ga_announce_bytes(ga_gpu *gpu, int stream, const void *data, size_t nbytes, bool writes) {
+int ga_record_bytes_access(ga_gpu *gpu, int stream, const void *data, size_t nbytes, bool writes) {
     if (stream == GA_DEFAULT_STREAM) return 0;
     struct ga_streams *streams = gpu->streams;
     const memory_access next = access_to(data, nbytes, stream, writes);
@@ -126,25 +126,25 @@ int ga_announce_bytes(ga_gpu *gpu, int stream, const void *data, size_t nbytes, 
     return 0;
 }
 
-int ga_announce_view(ga_gpu *gpu, int stream, const ga_view *view, bool writes) {
+int ga_record_view_access(ga_gpu *gpu, int stream, const ga_view *view, bool writes) {
     if (stream == GA_DEFAULT_STREAM || ga_size(view) == 0) return 0;
     const ga_extent extent = ga_extent_of(view);
-    return ga_announce_bytes(gpu, stream, view->data + extent.low, extent.high - extent.low,
-                             writes);
+    return ga_record_bytes_access(gpu, stream, view->data + extent.low, extent.high - extent.low,
+                                  writes);
 }
 
-int ga_announce_task(ga_gpu *gpu, int stream, const ga_task *task) {
+int ga_record_task_access(ga_gpu *gpu, int stream, const ga_task *task) {
     for (int k = 0; k < task->input_count + task->output_count; k++)
         if (!(task->positions >> k & 1) &&
-            ga_announce_view(gpu, stream, task->operands[k], k >= task->input_count) < 0)
+            ga_record_view_access(gpu, stream, task->operands[k], k >= task->input_count) < 0)
             return -1;
     if (task->skeleton != GA_SKELETON_SELECT) return 0;
     const ga_view *first = task->operands[task->input_count];
-    return ga_announce_bytes(gpu, stream, first->data, task->capacity * ga_itemsize(first->dtype),
-                             true);
+    return ga_record_bytes_access(gpu, stream, first->data,
+                                  task->capacity * ga_itemsize(first->dtype), true);
 }
 
-int ga_announce_release(ga_gpu *gpu, const void *data, size_t nbytes) {
+int ga_record_release(ga_gpu *gpu, const void *data, size_t nbytes) {
     struct ga_streams *streams = gpu->streams;
     memory_access last = access_to(data, nbytes, GA_DEFAULT_STREAM, true);
     // The block's last user is the likeliest to follow the others already.

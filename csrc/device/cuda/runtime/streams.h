@@ -2,17 +2,17 @@
 //
 // Stream 0 is CUDA's legacy stream, and the others are blocking streams. The driver itself orders
 // the legacy stream against all of them, so work there needs no bookkeeping, and a library call
-// that stays there is always right. Work on another stream first announces the bytes that it will
-// read and write. If that conflicts with what a third stream has announced, it waits for that one.
+// that stays there is always right. Work on another stream first records the bytes that it will
+// read and write. If that conflicts with what a third stream has recorded, it waits for that one.
 //
-// All of these expect the context to be current. The GIL must be kept from an announcement until
-// its work is queued, unless the caller goes on to wait for that work.
+// All of these expect the context to be current. The GIL must be kept from recording an access
+// until its work is queued, unless the caller goes on to wait for that work.
 #ifndef GA_DEVICE_CUDA_STREAMS_H
 #define GA_DEVICE_CUDA_STREAMS_H
 #include "device/cuda/runtime/driver.h"
 
-// A GPU has the streams 1 to GA_SIDE_STREAMS. One launch makes at most so many announcements.
-enum { GA_DEFAULT_STREAM = 0, GA_SIDE_STREAMS = 16, GA_MAX_ANNOUNCED = 256 };
+// A GPU has the streams 1 to GA_SIDE_STREAMS. One launch records at most this many accesses.
+enum { GA_DEFAULT_STREAM = 0, GA_SIDE_STREAMS = 16, GA_MAX_ACCESSES = 256 };
 
 int ga_stream_open(ga_gpu *gpu, int stream);
 CUstream ga_side_stream_handle(const ga_gpu *gpu, int stream);
@@ -27,11 +27,11 @@ static inline CUstream ga_stream_handle(const ga_gpu *gpu, int stream) {
     return stream == GA_DEFAULT_STREAM ? CU_STREAM_LEGACY : ga_side_stream_handle(gpu, stream);
 }
 
-int ga_announce_bytes(ga_gpu *gpu, int stream, const void *data, size_t nbytes, bool writes);
-int ga_announce_view(ga_gpu *gpu, int stream, const ga_view *view, bool writes);
-int ga_announce_task(ga_gpu *gpu, int stream, const ga_task *task);
+int ga_record_bytes_access(ga_gpu *gpu, int stream, const void *data, size_t nbytes, bool writes);
+int ga_record_view_access(ga_gpu *gpu, int stream, const ga_view *view, bool writes);
+int ga_record_task_access(ga_gpu *gpu, int stream, const ga_task *task);
 // Forgets a block, and gives a stream that is after all work on it, or -1.
-int ga_announce_release(ga_gpu *gpu, const void *data, size_t nbytes);
+int ga_record_release(ga_gpu *gpu, const void *data, size_t nbytes);
 
 // The stream's own copy of gpu->tickets, with the partials after it.
 int ga_stream_scratch(ga_gpu *gpu, int stream, CUdeviceptr *tickets);

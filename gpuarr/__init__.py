@@ -17,18 +17,13 @@ except ModuleNotFoundError as _error:
         "another folder to use the installed package, or run `make` and use .venv/bin/python"
     ) from None
 
-from gpuarr import (
-    _dask_watch,
-    _elements,
-    _flags,
-    _libraries,
-    _missing,
-    _operators,
-    _pickling,
-    _protocols,
-)
-from gpuarr._array_api import *
-from gpuarr._contraction import *
+from gpuarr import _pickling
+from gpuarr._array import _elements, _flags
+from gpuarr._array._creation import *
+from gpuarr._array._dtypes import *
+from gpuarr._array._joining import *
+from gpuarr._array._transfer import *
+from gpuarr._array._views import *
 from gpuarr._core import CompileError as CompileError
 from gpuarr._core import DeviceError as DeviceError
 from gpuarr._core import OutOfMemoryError as OutOfMemoryError
@@ -40,32 +35,44 @@ from gpuarr._core import ndarray as ndarray
 from gpuarr._core import reset_counters as reset_counters
 from gpuarr._core import synchronize as synchronize
 from gpuarr._core import ufunc as ufunc
-from gpuarr._creation import *
-from gpuarr._device import *
-from gpuarr._dtypes import *
-from gpuarr._elementwise import *
-from gpuarr._explaining import *
-from gpuarr._files import *
-from gpuarr._help import load_ipython_extension
 from gpuarr._indexing import *
-from gpuarr._joining import *
-from gpuarr._kernels import *
+from gpuarr._indexing._scattering import *
+from gpuarr._interop import _dask_watch, _protocols
+from gpuarr._interop._array_api import *
+from gpuarr._io._files import *
+from gpuarr._io._printing import *
 from gpuarr._manipulation import *
-from gpuarr._numerics import *
-from gpuarr._precision import *
-from gpuarr._printing import *
-from gpuarr._products import *
-from gpuarr._profiling import *
-from gpuarr._reductions import *
-from gpuarr._scanning import *
-from gpuarr._scattering import *
-from gpuarr._settings import *
+from gpuarr._math import _operators
+from gpuarr._math._contraction import *
+from gpuarr._math._elementwise import *
+from gpuarr._math._products import *
+from gpuarr._math._reductions import *
+from gpuarr._math._scanning import *
+from gpuarr._math._ufuncs import *
+from gpuarr._numerics._calculus import *
+from gpuarr._numerics._conditions import *
+from gpuarr._numerics._convolution import *
+from gpuarr._numerics._interpolation import *
+from gpuarr._numerics._pointwise import *
+from gpuarr._numerics._polynomial_class import *
+from gpuarr._numerics._polynomials import *
+from gpuarr._numerics._windows import *
+from gpuarr._runtime import _libraries
+from gpuarr._runtime._device import *
+from gpuarr._runtime._precision import *
+from gpuarr._runtime._settings import *
+from gpuarr._runtime._streams import *
 from gpuarr._sorting import *
-from gpuarr._streams import *
-from gpuarr._transfer import *
-from gpuarr._ufuncs import *
+from gpuarr._statistics._averages import *
+from gpuarr._statistics._histograms import *
+from gpuarr._statistics._nans import *
+from gpuarr._statistics._quantiles import *
+from gpuarr._tools import _missing
+from gpuarr._tools._explaining import *
+from gpuarr._tools._help import load_ipython_extension
+from gpuarr._tools._profiling import *
+from gpuarr._user_kernels import *
 from gpuarr._version import __version__ as __version__
-from gpuarr._views import *
 
 # Imported at first use, to keep `import gpuarr` quick.
 _SUBMODULES = ("fft", "lib", "linalg", "random", "sparse", "special", "testing")

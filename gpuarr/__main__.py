@@ -7,8 +7,9 @@ import sys
 import numpy as np
 
 import gpuarr as ga
-from gpuarr import _core, _kernel_cache
-from gpuarr._libraries import SONAMES, find_library, library_version
+from gpuarr import _core
+from gpuarr._runtime import _kernel_cache
+from gpuarr._runtime._libraries import SONAMES, find_library, library_version
 
 
 def _library_version(name: str, path: str) -> str:

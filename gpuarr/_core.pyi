@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypeVar
 
-from gpuarr._cuda_array import MemoryPointer
-from gpuarr._device import Device
-from gpuarr._elements import FlatIterator
-from gpuarr._flags import Flags
-from gpuarr._streams import Stream
+from gpuarr._array._elements import FlatIterator
+from gpuarr._array._flags import Flags
+from gpuarr._runtime._device import Device
+from gpuarr._runtime._streams import Stream
+from gpuarr._sharing._cuda_array import MemoryPointer
 
 class ScalarIndexingError(RuntimeError): ...
 class TransferError(TypeError): ...

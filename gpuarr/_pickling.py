@@ -1,14 +1,17 @@
 """Pickles and copies. A pickle holds a NumPy array, so it opens with or without a GPU."""
 
+import importlib
 import pickle
+import sys
+from types import ModuleType
 from typing import Any
 
 from numpy.typing import NDArray
 
 from gpuarr import _core
-from gpuarr._core import ndarray
-from gpuarr._device import Device, device_names
-from gpuarr._registry import method
+from gpuarr._core import ndarray, ufunc
+from gpuarr._runtime._device import Device, device_names
+from gpuarr._runtime._registry import method
 
 _FORMAT = 1
 
@@ -35,7 +38,48 @@ def _reduce(x: ndarray) -> tuple[Any, ...]:
     return restore, (_FORMAT, x.to_host(), details)
 
 
+# Stored pickles name this function too.
+def named_ufunc(name: str) -> ufunc:
+    return _core.ufuncs[name]
+
+
+@method("__reduce__", ufunc)
+def _reduce_ufunc(function: ufunc) -> tuple[Any, ...]:
+    return named_ufunc, (function.__name__,)
+
+
 @method("__copy__")
 @method("__deepcopy__")
 def _copy(x: ndarray, memo: Any = None) -> ndarray:
     return x.copy("K")
+
+
+# A pickle names a function or a class by its module. Those of release 0.1.0 name these.
+_FORMER_MODULES = """
+    _array_api _contraction._einsum _contraction._tensors _contraction._vectors _creation _device
+    _dlpack _dtypes _elementwise _explaining _files _joining _kernels._compiling
+    _kernels._elementwise _kernels._raw _numerics.calculus _numerics.conditions
+    _numerics.convolution _numerics.histograms _numerics.interpolation _numerics.nans
+    _numerics.pointwise _numerics.polynomial_class _numerics.polynomials _numerics.quantiles
+    _numerics.statistics _numerics.windows _precision _printing _products _profiling _reductions
+    _scanning _scattering _settings _streams _transfer _ufuncs _views _contraction _kernels
+"""
+# Where the private names in those pickles are now. The public ones are in the package.
+_FORMER_NAMES = {
+    "_named": ("gpuarr._pickling", "named_ufunc"),
+    "Record": ("gpuarr._tools._profiling", "Record"),
+    "Source": ("gpuarr._user_kernels._compiling", "Source"),
+    "Declared": ("gpuarr._user_kernels._elementwise", "Declared"),
+}
+
+
+class _FormerModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        module, name = _FORMER_NAMES.get(name, ("gpuarr", name))
+        return getattr(importlib.import_module(module), name)
+
+
+for _name in _FORMER_MODULES.split():
+    sys.modules[f"gpuarr.{_name}"] = _FormerModule(f"gpuarr.{_name}")

@@ -1,4 +1,4 @@
-// DLPack capsules, both ways. gpuarr/_dlpack.py decides on streams, devices and copies.
+// DLPack capsules, both ways. gpuarr/_sharing/_dlpack.py decides on streams, devices and copies.
 #include "py/ndarray.h"
 
 #include <sys/mman.h>

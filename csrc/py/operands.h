@@ -34,7 +34,7 @@ int ga_check_output(const char *function, PyObject *out, ga_device **device);
 // Stores a result in a checked out= argument, which it gives as a new reference.
 PyObject *ga_deliver(PyObject *out, ga_array *result);
 
-// Whether an operator takes the object as it is. gpuarr/_operators.py decides for the others.
+// Whether an operator takes the object as it is. gpuarr/_math/_operators.py decides for the others.
 bool ga_is_known_operand(PyObject *object);
 
 // target[...] = source, where a host array is an explicit upload.

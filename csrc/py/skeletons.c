@@ -1,4 +1,4 @@
-// Scan, select, scatter and fold, for gpuarr/_scanning.py and _scattering.py to build on.
+// Scan, select, scatter and fold, for gpuarr/_math/_scanning.py and _scattering.py to build on.
 #include "py/ufunc.h"
 
 #include "lazy/scan.h"

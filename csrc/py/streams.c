@@ -1,4 +1,4 @@
-// A GPU's streams and events, for gpuarr/_streams.py. A stream is passed as its handle.
+// A GPU's streams and events, for gpuarr/_runtime/_streams.py. A stream is passed as its handle.
 #include "py/ndarray.h"
 
 #include "device/cuda/runtime/streams.h"

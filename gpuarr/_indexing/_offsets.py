@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr import _core
-from gpuarr._claims import updates
+from gpuarr._array._transfer import _arrays_within, as_assigned, host_array
 from gpuarr._core import ndarray
-from gpuarr._cuda_array import adopted
-from gpuarr._scattering import scatter_into
-from gpuarr._transfer import _arrays_within, as_assigned, host_array
+from gpuarr._indexing._scattering import scatter_into
+from gpuarr._runtime._claims import updates
+from gpuarr._sharing._cuda_array import adopted
 
 Indices: TypeAlias = ndarray | NDArray[Any]
 

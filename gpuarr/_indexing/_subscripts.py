@@ -16,7 +16,6 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._cuda_array import adopted
 from gpuarr._indexing._offsets import (
     AxisIndex,
     Indices,
@@ -32,8 +31,9 @@ from gpuarr._indexing._offsets import (
     store,
     store_where,
 )
-from gpuarr._registry import hook
-from gpuarr._scanning import select
+from gpuarr._math._scanning import select
+from gpuarr._runtime._registry import hook
+from gpuarr._sharing._cuda_array import adopted
 
 _MAX_DIMS = 64
 

@@ -8,9 +8,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import counting
+from gpuarr._array._transfer import deliver
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting
-from gpuarr._elementwise import as_scalar, weak_operands
 from gpuarr._indexing._offsets import (
     AxisIndex,
     Indices,
@@ -28,9 +28,9 @@ from gpuarr._indexing._offsets import (
     store_where,
 )
 from gpuarr._indexing._subscripts import block_shape, locate
-from gpuarr._registry import method
-from gpuarr._scanning import select
-from gpuarr._transfer import deliver
+from gpuarr._math._elementwise import as_scalar, weak_operands
+from gpuarr._math._scanning import select
+from gpuarr._runtime._registry import method
 
 
 def _check_mode(mode: Any) -> str:

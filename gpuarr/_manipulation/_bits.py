@@ -8,10 +8,10 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import counting
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting
 from gpuarr._manipulation._gathering import fortran_or_c, gathered, with_length
-from gpuarr._registry import method
+from gpuarr._runtime._registry import method
 
 __all__ = ["packbits", "unpackbits"]
 

@@ -9,10 +9,10 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import counting, device_for
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting, device_for
 from gpuarr._manipulation._gathering import fetchable
-from gpuarr._registry import method
+from gpuarr._runtime._registry import method
 
 # fmt: off
 __all__ = [

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting
 from gpuarr._manipulation._gathering import along, fortran_or_c, with_length
-from gpuarr._transfer import operands
 
 __all__ = ["append", "delete", "insert", "trim_zeros"]
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._creation import device_for
+from gpuarr._array._parameters import host_parameter
 from gpuarr._core import ndarray
-from gpuarr._creation import device_for
-from gpuarr._elementwise import as_scalar
-from gpuarr._parameters import host_parameter
+from gpuarr._math._elementwise import as_scalar
 
 __all__ = ["ravel_multi_index", "unravel_index"]
 

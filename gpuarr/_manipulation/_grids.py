@@ -10,13 +10,13 @@ from numpy import index_exp, ndindex, s_
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import counting, device_for
+from gpuarr._array._elements import host_scalar
+from gpuarr._array._parameters import listed
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting, device_for
-from gpuarr._elements import host_scalar
-from gpuarr._elementwise import weak_operands
 from gpuarr._manipulation._stacking import with_rank
-from gpuarr._parameters import listed
-from gpuarr._transfer import operands
+from gpuarr._math._elementwise import weak_operands
 
 # fmt: off
 __all__ = [

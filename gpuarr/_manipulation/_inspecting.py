@@ -25,8 +25,8 @@ from numpy import (
 )
 
 import gpuarr as ga
+from gpuarr._array._elements import FlatIterator as flatiter
 from gpuarr._core import ndarray
-from gpuarr._elements import FlatIterator as flatiter
 
 # fmt: off
 __all__ = [

@@ -10,10 +10,10 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._views import field
 from gpuarr._core import ndarray, ufunc
 from gpuarr._manipulation._gathering import fortran_or_c
-from gpuarr._registry import attribute, method
-from gpuarr._views import field
+from gpuarr._runtime._registry import attribute, method
 
 
 @method("dumps")

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._parameters import host_parameter
 from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import (
     along,
@@ -16,7 +17,6 @@ from gpuarr._manipulation._gathering import (
     gathered,
     with_length,
 )
-from gpuarr._parameters import host_parameter
 
 __all__ = ["pad"]
 

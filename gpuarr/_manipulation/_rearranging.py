@@ -9,13 +9,13 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import counting
+from gpuarr._array._parameters import host_parameter, listed
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting
-from gpuarr._elementwise import as_scalar
 from gpuarr._manipulation._gathering import fetchable, gathered, with_length
 from gpuarr._manipulation._stacking import with_rank
-from gpuarr._parameters import host_parameter, listed
-from gpuarr._registry import method
+from gpuarr._math._elementwise import as_scalar
+from gpuarr._runtime._registry import method
 
 __all__ = ["flip", "fliplr", "flipud", "repeat", "resize", "roll", "rollaxis", "rot90", "tile"]
 

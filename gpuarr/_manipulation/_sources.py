@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._creation import device_for
 from gpuarr._core import ndarray
-from gpuarr._creation import device_for
 
 __all__ = ["asarray_chkfinite", "frombuffer", "fromiter", "fromstring", "require"]
 

@@ -8,10 +8,10 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
+from gpuarr._array._parameters import host_parameter
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import along
-from gpuarr._parameters import host_parameter
-from gpuarr._transfer import operands
 
 # fmt: off
 __all__ = [

@@ -7,18 +7,18 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
-from gpuarr._claims import updates
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import as_scalar
 from gpuarr._indexing._offsets import (
     aligned,
     as_indices,
     fetch_from_vector,
     on_device_of,
 )
-from gpuarr._registry import method
+from gpuarr._math._elementwise import as_scalar
+from gpuarr._runtime._claims import updates
+from gpuarr._runtime._registry import method
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
-from gpuarr._transfer import operands
 
 
 def _check_options(kind: Any, order: Any, stable: Any, descending: Any) -> None:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._elementwise import complex_parts
 from gpuarr._indexing._taking import fetch_along_axis
-from gpuarr._registry import hook
+from gpuarr._math._elementwise import complex_parts
+from gpuarr._runtime._registry import hook
 
 
 @hook

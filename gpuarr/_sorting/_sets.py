@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
+from gpuarr._array._transfer import operands
 from gpuarr._core import ndarray
-from gpuarr._creation import counting
-from gpuarr._elementwise import weak_operands
 from gpuarr._indexing._offsets import fetch_from_vector
-from gpuarr._scanning import select
+from gpuarr._math._elementwise import weak_operands
+from gpuarr._math._scanning import select
 from gpuarr._sorting._ordering import searchsorted
 from gpuarr._sorting._rows import order_of_rows, sorted_rows
 from gpuarr._sorting._unique import run_starts, unique
-from gpuarr._transfer import operands
 
 
 def isin(

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
 from gpuarr._core import as_array, ndarray
-from gpuarr._creation import counting
 from gpuarr._indexing._offsets import fetch_from_vector, store
 from gpuarr._indexing._taking import fetch_along_axis
-from gpuarr._scanning import select
+from gpuarr._math._scanning import select
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._parameters import listed
 from gpuarr._core import as_array, ndarray
-from gpuarr._parameters import listed
 
 
 def _bins(function: str, n: Any, d: Any, device: Any, halved: bool) -> ndarray:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from gpuarr import _core, _device
+from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._registry import hook
+from gpuarr._runtime import _device
+from gpuarr._runtime._registry import hook
 from gpuarr.fft._plans import Plan
 
 # For each thread and device. A cached plan holds cuFFT's tables, but no work area.

@@ -7,7 +7,7 @@ import numpy as np
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._elementwise import complex_parts, from_parts
+from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr.fft._library import execute
 from gpuarr.fft._plans import Axes, Kind, Pass, Shape, halved, same_layout, schedule
 

@@ -4,9 +4,9 @@ import operator
 import warnings
 from typing import Any
 
+from gpuarr._array._parameters import listed
+from gpuarr._array._transfer import deliver
 from gpuarr._core import as_array, ndarray
-from gpuarr._parameters import listed
-from gpuarr._transfer import deliver
 from gpuarr.fft._arguments import transforms
 from gpuarr.fft._passes import run
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarr import _core
+from gpuarr._array._parameters import listed
+from gpuarr._array._transfer import asarray
 from gpuarr._core import as_array, ndarray
-from gpuarr._parameters import listed
-from gpuarr._transfer import asarray
 
 __all__ = ["as_strided", "sliding_window_view"]
 

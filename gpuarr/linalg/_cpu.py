@@ -11,7 +11,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from gpuarr._registry import hook
+from gpuarr._runtime._registry import hook
 from gpuarr.linalg._lapack import ADJOINT, HERMITIAN, REAL, TRANSPOSE, UNIT_DIAGONAL, UPPER, VECTORS
 
 Stack = NDArray[Any]

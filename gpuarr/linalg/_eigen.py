@@ -7,7 +7,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._elementwise import complex_parts, from_parts
+from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._lapack import HERMITIAN, JACOBI_SIDE, VECTORS
 from gpuarr.linalg._safeguards import (

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
 from gpuarr._core import ndarray
-from gpuarr._creation import counting
-from gpuarr._elementwise import as_scalar
-from gpuarr._precision import tf32
+from gpuarr._math._elementwise import as_scalar
+from gpuarr._runtime._precision import tf32
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import (
     adjoint,

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._transfer import operands
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._lapack import ADJOINT, TRANSPOSE, UNIT_DIAGONAL, UPPER
 from gpuarr.linalg._stacks import (

@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 
 import gpuarr as ga
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import as_scalar
+from gpuarr._math._elementwise import as_scalar
 from gpuarr.linalg._lapack import gesv
 from gpuarr.linalg._solve import identity_for
 from gpuarr.linalg._stacks import (

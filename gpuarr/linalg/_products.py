@@ -10,9 +10,9 @@ from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 import gpuarr as ga
+from gpuarr._array._transfer import deliver, operands
 from gpuarr._core import ndarray
-from gpuarr._elementwise import as_scalar
-from gpuarr._transfer import deliver, operands
+from gpuarr._math._elementwise import as_scalar
 from gpuarr.linalg._solve import identity_for, inv
 from gpuarr.linalg._stacks import square_matrices
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._precision import tf32
+from gpuarr._runtime._precision import tf32
 from gpuarr.linalg._stacks import (
     HEADROOM,
     MATRIX_AXES,

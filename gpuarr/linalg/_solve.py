@@ -6,9 +6,9 @@ from typing import Any
 from numpy.linalg import LinAlgError
 
 import gpuarr as ga
+from gpuarr._array._parameters import listed
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._parameters import listed
-from gpuarr._transfer import operands
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import (
     any_set,

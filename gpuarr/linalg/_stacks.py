@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import complex_parts
+from gpuarr._math._elementwise import complex_parts
 
 MATRIX_AXES = (-2, -1)
 # A balanced matrix can be scaled up so far in double precision, and still be squared.

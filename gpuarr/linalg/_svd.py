@@ -12,10 +12,10 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 import gpuarr as ga
+from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import as_scalar
-from gpuarr._precision import tf32
-from gpuarr._transfer import operands
+from gpuarr._math._elementwise import as_scalar
+from gpuarr._runtime._precision import tf32
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._eigen import eigh, eigvalsh
 from gpuarr.linalg._factor import orthogonal_factor, qr_in_blocks

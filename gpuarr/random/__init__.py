@@ -4,7 +4,7 @@ import typing as _typing
 
 from numpy.random import SeedSequence
 
-from gpuarr import _missing
+from gpuarr._tools import _missing
 from gpuarr.random._generator import Generator, default_rng
 from gpuarr.random._legacy import RandomState
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._elementwise import as_scalar
+from gpuarr._math._elementwise import as_scalar
 from gpuarr.random import _multivariate
 from gpuarr.random._distributions import LARGEST_POISSON_MEAN, Distributions
 from gpuarr.random._parameters import (

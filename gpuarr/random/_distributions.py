@@ -7,8 +7,8 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._transfer import deliver
 from gpuarr._core import ndarray
-from gpuarr._transfer import deliver
 from gpuarr.random import _multivariate
 from gpuarr.random._parameters import (
     anywhere,

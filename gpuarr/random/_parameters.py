@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._transfer import host_array
 from gpuarr._core import ndarray
-from gpuarr._cuda_array import adopted
-from gpuarr._transfer import host_array
+from gpuarr._sharing._cuda_array import adopted
 
 
 def real(name: str, value: Any) -> Any:

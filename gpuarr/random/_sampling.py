@@ -9,9 +9,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import gpuarr as ga
 from gpuarr import _core
-from gpuarr._claims import updates
+from gpuarr._array._transfer import deliver
 from gpuarr._core import as_array, ndarray
-from gpuarr._transfer import deliver
+from gpuarr._runtime._claims import updates
 from gpuarr.random._parameters import as_shape, numbers, real, refuse
 from gpuarr.random._scalars import single
 from gpuarr.random._stream import Stream

@@ -4,7 +4,7 @@ import functools
 from typing import Any, cast
 
 from gpuarr._core import ndarray
-from gpuarr._registry import Function
+from gpuarr._runtime._registry import Function
 
 
 def single(drawn: ndarray, size: Any, as_number: bool) -> ndarray:

@@ -10,7 +10,7 @@ from numpy.random import SeedSequence
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._elementwise import as_scalar
+from gpuarr._math._elementwise import as_scalar
 
 _FORMAT = 1
 # A draw starts at a multiple of this, so that the elements of a GPU thread share Philox blocks.

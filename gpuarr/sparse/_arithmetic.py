@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
+from gpuarr._array._transfer import as_operand, is_scipy_sparse
 from gpuarr._core import ndarray
-from gpuarr._creation import counting
-from gpuarr._settings import transfer_mode
-from gpuarr._transfer import as_operand, is_scipy_sparse
+from gpuarr._runtime._settings import transfer_mode
 from gpuarr.sparse import _array, _inputs
 from gpuarr.sparse._pattern import gather, wide
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._transfer import deliver, is_scipy_sparse
 from gpuarr._core import ndarray
-from gpuarr._display import sparse_html
-from gpuarr._transfer import deliver, is_scipy_sparse
+from gpuarr._tools._display import sparse_html
 from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
 from gpuarr.sparse._inputs import Parts, as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import (

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
+from gpuarr._array._transfer import is_scipy_sparse
 from gpuarr._core import ndarray
-from gpuarr._creation import counting
-from gpuarr._transfer import is_scipy_sparse
 from gpuarr.sparse import _arithmetic, _array, _inputs
 from gpuarr.sparse._inputs import as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import Pattern, gather, index_dtype, wide

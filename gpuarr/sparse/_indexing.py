@@ -10,7 +10,7 @@ import numpy as np
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ScalarIndexingError, ndarray
-from gpuarr._scope import ALLOW_SCALAR
+from gpuarr._runtime._scope import ALLOW_SCALAR
 from gpuarr.sparse import _array, _inputs
 from gpuarr.sparse._pattern import Pattern, expand_runs, gather, offsets_of, places_of, search, wide
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._array._transfer import deliver, is_scipy_sparse
 from gpuarr._core import ndarray
-from gpuarr._transfer import deliver, is_scipy_sparse
 from gpuarr.sparse import _arithmetic, _construct, _indexing, _reductions
 from gpuarr.sparse._array import Compressed, Coordinates, SparseArray
 from gpuarr.sparse._pattern import sum_by

@@ -13,9 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gpuarr as ga
-from gpuarr import _core, _device, _scanning, _scattering
+from gpuarr import _core
+from gpuarr._array._creation import counting
 from gpuarr._core import ndarray
-from gpuarr._creation import counting
+from gpuarr._indexing import _scattering
+from gpuarr._math import _scanning
+from gpuarr._runtime import _device
 
 Shape = tuple[int, int]
 DType = np.dtype[Any]

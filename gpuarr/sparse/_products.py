@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import counting
+from gpuarr._array._transfer import deliver
 from gpuarr._core import OutOfMemoryError, ndarray
-from gpuarr._creation import counting
-from gpuarr._registry import hook
-from gpuarr._transfer import deliver
+from gpuarr._runtime._registry import hook
 from gpuarr.sparse import _arithmetic, _array, _construct, _inputs
 from gpuarr.sparse._pattern import (
     INT32,

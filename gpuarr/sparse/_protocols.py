@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gpuarr as ga
-from gpuarr._callers import module_of
+from gpuarr._array._transfer import deliver
 from gpuarr._core import ndarray
-from gpuarr._transfer import deliver
+from gpuarr._runtime._callers import module_of
 from gpuarr.sparse import _arithmetic, _array
 
 if TYPE_CHECKING:

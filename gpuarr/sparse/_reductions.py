@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 import gpuarr as ga
+from gpuarr._array._creation import counting
 from gpuarr._core import ndarray
-from gpuarr._creation import counting
-from gpuarr._elementwise import as_scalar
-from gpuarr._scattering import scatter_into
+from gpuarr._indexing._scattering import scatter_into
+from gpuarr._math._elementwise import as_scalar
 from gpuarr.sparse._pattern import accumulate, gather, places_of, sum_by, wide
 
 if TYPE_CHECKING:

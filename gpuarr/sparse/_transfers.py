@@ -3,7 +3,7 @@
 from typing import Any
 
 import gpuarr as ga
-from gpuarr._transfer import register_sparse
+from gpuarr._array._transfer import register_sparse
 from gpuarr.sparse import _inputs
 from gpuarr.sparse._array import SparseArray, assemble
 from gpuarr.sparse._matrix import as_matrix, is_matrix

@@ -6,7 +6,7 @@ import numpy as np
 
 import gpuarr as ga
 from gpuarr._core import as_array, ndarray
-from gpuarr._elementwise import as_scalar, complex_parts, from_parts, weak_operands
+from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts, weak_operands
 
 
 def _finite_peak(x: ndarray, axis: Any) -> ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._precision import tf32
+from gpuarr._runtime._precision import tf32
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import adjoint, main_diagonal
 from gpuarr.sparse._array import SparseArray

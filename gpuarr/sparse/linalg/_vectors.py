@@ -8,7 +8,7 @@ import numpy as np
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._elementwise import complex_parts
+from gpuarr._math._elementwise import complex_parts
 
 
 def working_dtype(*dtypes: Any) -> np.dtype[Any]:

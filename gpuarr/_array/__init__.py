@@ -1,0 +1,1 @@
+"""Arrays: dtypes, creation, views, elements and transfers."""

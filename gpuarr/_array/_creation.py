@@ -1,0 +1,324 @@
+"""New arrays. All but the empty ones are pending, so they cost no memory until they must."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+import gpuarr as ga
+from gpuarr import _core
+from gpuarr._array._dtypes import is_weak
+from gpuarr._array._elements import host_scalar
+from gpuarr._array._parameters import listed
+from gpuarr._core import empty, ndarray
+from gpuarr._runtime._registry import hook
+
+__all__ = [
+    "arange",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "identity",
+    "linspace",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
+
+
+def device_for(device: Any, *models: Any) -> Any:
+    """`device` if given; else that of the first gpuarr array, or None for the current one."""
+    if device is None:
+        return next((model.device for model in models if isinstance(model, ndarray)), None)
+    return device
+
+
+def _ndarray(
+    shape: Any,
+    dtype: Any = None,
+    buffer: Any = None,
+    offset: int = 0,
+    strides: Any = None,
+    order: Any = None,
+) -> ndarray:
+    if buffer is not None or offset or strides is not None:
+        raise TypeError(
+            "gpuarr.ndarray() takes no buffer, offset or strides: upload data with to_device(), "
+            "and restride it with lib.stride_tricks.as_strided()"
+        )
+    return empty(shape, dtype, order or "C")
+
+
+@hook
+def construct(args: tuple[Any, ...], keywords: dict[str, Any] | None) -> ndarray:
+    return _ndarray(*args, **keywords or {})
+
+
+def full(
+    shape: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: Any = "C",
+    *,
+    device: Any = None,
+    memory: str = "device",
+    like: Any = None,
+) -> ndarray:
+    """A new array filled with a value, or with an array broadcast to the shape."""
+    device = device_for(device, like, fill_value)
+    if type(fill_value) is not int or dtype is None:
+        fill_value = ga.asarray(fill_value, device=device)
+    return _core.create(
+        shape, None, fill_value.dtype if dtype is None else dtype, order, device, memory, fill_value
+    )
+
+
+def zeros(
+    shape: Any,
+    dtype: Any = None,
+    order: Any = "C",
+    *,
+    device: Any = None,
+    memory: str = "device",
+    like: Any = None,
+) -> ndarray:
+    """A new array of zeros."""
+    return _core.create(shape, None, dtype, order, device_for(device, like), memory, 0)
+
+
+def ones(
+    shape: Any,
+    dtype: Any = None,
+    order: Any = "C",
+    *,
+    device: Any = None,
+    memory: str = "device",
+    like: Any = None,
+) -> ndarray:
+    """A new array of ones."""
+    return _core.create(shape, None, dtype, order, device_for(device, like), memory, 1)
+
+
+def _like(model: Any, fill: Any, dtype: Any, order: Any, shape: Any, device: Any) -> ndarray:
+    if not isinstance(model, ndarray):
+        # Only the form of a host model matters, so it needs no upload.
+        host = model if isinstance(model, np.ndarray) else ga.to_host(model)
+        axes = slowest_first(host.strides)
+        model = zeros(
+            [host.shape[axis] for axis in axes],
+            host.dtype.newbyteorder("=") if dtype is None else dtype,
+            device=device,
+        )
+        model = model if axes == sorted(axes) else model.transpose(np.argsort(axes))
+    if shape is None:
+        return _core.create(None, model, dtype, order, device, None, fill)
+    dtype, device = model.dtype if dtype is None else dtype, device_for(device, model)
+    if order in ("K", None) and np.ndim(shape := listed(shape)) == 1 and len(shape) == model.ndim:
+        return laid_out_like(model, shape, dtype, device, fill)
+    if order in ("A", "K", None):
+        order = "F" if order == "A" and model.flags.fnc else "C"
+    return _core.create(shape, None, dtype, order, device, None, fill)
+
+
+def laid_out_like(model: ndarray, shape: Any, dtype: Any, device: Any, fill: Any = None) -> ndarray:
+    """A new array of another shape, whose axes lie in memory in the order of the model's."""
+    if model._c_contiguous or model._f_contiguous:
+        order = "C" if model._c_contiguous else "F"
+        return _core.create(shape, None, dtype, order, device, None, fill)
+    axes = slowest_first(model.strides)
+    form = zeros([shape[axis] for axis in axes], dtype, device=device).transpose(np.argsort(axes))
+    return _core.create(None, form, dtype, "K", device, None, fill)
+
+
+def slowest_first(strides: tuple[int, ...]) -> list[int]:
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
+
+
+def empty_like(
+    prototype: Any,
+    /,
+    dtype: Any = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> ndarray:
+    """A new array of the prototype's form, whose elements are not set."""
+    return _like(prototype, None, dtype, order, shape, device)
+
+
+def zeros_like(
+    a: Any,
+    dtype: Any = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> ndarray:
+    """Zeros, in the form of `a`."""
+    return _like(a, 0, dtype, order, shape, device)
+
+
+def ones_like(
+    a: Any,
+    dtype: Any = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> ndarray:
+    """Ones, in the form of `a`."""
+    return _like(a, 1, dtype, order, shape, device)
+
+
+def full_like(
+    a: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> ndarray:
+    """The value, in the form of `a`."""
+    if type(fill_value) is not int:
+        fill_value = ga.asarray(fill_value, device=device_for(device, a))
+    return _like(a, fill_value, dtype, order, shape, device)
+
+
+def counting(length: int, device: Any = None, trailing: int = 0) -> ndarray:
+    """0 to length - 1 as pending int64, followed by `trailing` axes of length 1."""
+    return _core.positions((length,) + (1,) * trailing, 0, (1,) + (0,) * trailing, device)
+
+
+def arange(
+    start: Any = None,
+    stop: Any = None,
+    step: Any = None,
+    dtype: Any = None,
+    *,
+    device: Any = None,
+    like: Any = None,
+) -> ndarray:
+    """Evenly spaced values from `start` up to, and not including, `stop`."""
+    device = device_for(device, like, start, stop, step)
+    if stop is None:
+        if start is None:
+            raise TypeError("arange() requires stop to be specified.")
+        start, stop = None, start
+    start, stop, step = (
+        host_scalar(x) for x in (0 if start is None else start, stop, 1 if step is None else step)
+    )
+    for x in (start, stop, step):
+        if isinstance(x, str | np.datetime64 | np.timedelta64):
+            raise TypeError(f"arange: gpuarr has no dates or strings, such as {x!r}: use NumPy's")
+    if dtype is None:
+        dtype = np.result_type(np.intp, *(np.asarray(x).dtype for x in (start, stop, step)))
+    length = _arange_length(start, stop, step)
+    # NumPy rounds the first two values to the dtype, and takes the step from them.
+    first_two = np.zeros(2, dtype)
+    with np.errstate(all="ignore"):
+        for place in range(min(length, 2)):
+            first_two[place] = start + step if place else start
+        if first_two.dtype == bool:
+            if length > 2:
+                raise TypeError(
+                    "arange() is only supported for booleans when the result has at most length 2."
+                )
+            return ga.array(first_two[:length], device=device)
+        work = first_two.astype(np.float32) if first_two.dtype == np.float16 else first_two
+        delta = work[1] - work[0]
+    if first_two.dtype.kind in "iu":
+        steps = work.astype(np.int64)
+        values = _core.positions(length, int(steps[0]), int(delta.astype(np.int64)), device)
+    else:
+        places = counting(length, device)
+        values = ga.where(
+            places < 2,
+            ga.where(places == 0, work[0], work[1]),
+            work[0] + places.astype(work.dtype) * delta,
+        )
+    return values.astype(first_two.dtype, copy=False)
+
+
+def _arange_length(start: Any, stop: Any, step: Any) -> int:
+    if step == 0:
+        raise ZeroDivisionError("arange: the step is zero")
+    span = stop - start
+    quotient = span / step
+    if np.iscomplexobj(quotient):
+        quotient = min(quotient.real, quotient.imag)
+    if not abs(quotient) < 2**63:
+        raise ValueError(f"arange: cannot count from {start} to {stop} in steps of {step}")
+    if quotient == 0 and span != 0:
+        return int(not np.signbit(quotient))
+    return max(int(np.ceil(quotient)), 0)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+    *,
+    device: Any = None,
+) -> Any:
+    """`num` evenly spaced values from `start` to `stop`."""
+    num = operator.index(num)
+    if num < 0:
+        raise ValueError(f"Number of samples, {num}, must be non-negative.")
+    device = device_for(device, start, stop)
+    ends = [x if is_weak(x) else ga.asarray(x, device=device) for x in (start, stop)]
+    work = ga.result_type(*ends, 1.0)
+    first, last = (ga.asarray(x, work, device=device) for x in ends)
+    span, intervals = last - first, num - 1 if endpoint else num
+    places = counting(num, device, span.ndim)
+    step: Any = np.nan
+    if intervals > 0:
+        step = span / intervals
+        # A step that underflows would make all the values equal.
+        values = ga.where(
+            step == 0, places.astype(work) / intervals * span, places.astype(work) * step
+        )
+    else:
+        values = places.astype(work) * span
+    values = values + first
+    if endpoint and num > 1:
+        values = ga.where(places == intervals, last, values)
+    if axis != 0:
+        values = ga.moveaxis(values, 0, axis)
+    if dtype is not None:
+        values = (ga.floor(values) if np.dtype(dtype).kind in "iu" else values).astype(
+            dtype, copy=False
+        )
+    return (values, step) if retstep else values
+
+
+def eye(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: Any = float,
+    order: Any = "C",
+    *,
+    device: Any = None,
+    like: Any = None,
+) -> ndarray:
+    """Ones on diagonal `k`, and zeros elsewhere."""
+    diagonals = _core.positions((N, N if M is None else M), 0, (-1, 1), device_for(device, like))
+    return (diagonals == operator.index(k)).astype(dtype, order)
+
+
+def identity(n: int, dtype: Any = None, *, like: Any = None) -> ndarray:
+    """The identity matrix."""
+    return eye(n, dtype=dtype, like=like)

@@ -1,0 +1,1 @@
+"""What NumPy, the Array API and Dask ask of an array type."""

@@ -1,0 +1,117 @@
+"""Sends NumPy's and SciPy's functions, called on gpuarr's arrays, to gpuarr's own."""
+
+import functools
+import sys
+from collections.abc import Callable, Collection
+from types import GenericAlias
+from typing import Any, NoReturn
+
+import numpy as np
+
+import gpuarr as ga
+from gpuarr._core import ndarray
+from gpuarr._interop._as_numpy import could_be_download
+from gpuarr._runtime._callers import module_of
+from gpuarr._runtime._registry import attribute, method
+
+# Dask reads it from every operand of a product.
+attribute("__array_priority__", lambda x: 0.0)
+
+
+ndarray.__class_getitem__ = classmethod(GenericAlias)  # type: ignore[attr-defined]
+
+
+def _no_host_pointer(x: ndarray) -> NoReturn:
+    raise AttributeError(
+        "a gpuarr array has no __array_interface__, which is for NumPy's memory. Give the "
+        "function that asks for it x.to_host()"
+    )
+
+
+attribute("__array_interface__", _no_host_pointer)
+
+
+def _lacking(name: str) -> TypeError:
+    return TypeError(
+        f"{name} cannot run on the device, because gpuarr has no such function. Build it from "
+        "gpuarr's functions, or download the array with x.to_host() first"
+    )
+
+
+@functools.cache
+def counterpart(ufunc: np.ufunc) -> Any:
+    for theirs, ours in ((np, ga), (sys.modules.get("scipy.special"), ga.special)):
+        # SciPy has several names for some, so the ufunc's own need not be the one that gpuarr has.
+        for name in ours.__all__ if ours is not ga else [ufunc.__name__]:
+            if getattr(theirs, name, None) is ufunc and hasattr(ours, name):
+                return getattr(ours, name)
+    raise _lacking(f"the ufunc {ufunc.__name__}")
+
+
+def _is_foreign(kind: type, protocol: str) -> bool:
+    """Whether the type has its own idea of NumPy's functions, as Dask's and xarray's do."""
+    numpys = getattr(np.ndarray, protocol)
+    return kind is not ndarray and getattr(kind, protocol, numpys) is not numpys
+
+
+def _refuse_host_mean() -> None:
+    """NumPy's mean and var sum into `out`, and divide there only if it is NumPy's."""
+    frame = sys._getframe(1).f_back
+    if (
+        frame
+        and frame.f_code.co_name in ("_mean", "_var")
+        and module_of(frame).startswith("numpy.")
+    ):
+        raise TypeError(
+            "the mean, var and std methods of a NumPy array cannot write to a gpuarr array. Call "
+            "NumPy's function, as in np.mean(a, out=out), or assign the result: out[...] = result"
+        )
+
+
+@method("__array_ufunc__")
+def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: Any) -> Any:
+    if any(
+        _is_foreign(type(operand), "__array_ufunc__")
+        for operand in (*inputs, *kwargs.get("out", ()))
+    ):
+        return NotImplemented
+    function = getattr(counterpart(ufunc), how, None)
+    if function is None:
+        raise _lacking(f"{ufunc.__name__}.{how}")
+    if how == "reduce" and "out" in kwargs and not isinstance(inputs[0], ndarray):
+        _refuse_host_mean()
+    if how != "__call__":
+        # NumPy passes these both ways when its caller named them.
+        kwargs = {name: value for name, value in kwargs.items() if name not in ("array", "indices")}
+    return function(*inputs, **kwargs)
+
+
+@functools.cache
+def _namesake(function: Callable[..., Any]) -> Any:
+    package, *path = function.__module__.split(".")
+    found: Any = ga if package == "numpy" else None
+    for name in (*path, function.__name__):
+        found = None if name.startswith("_") else getattr(found, name, None)
+    if found is None or found is function:
+        raise _lacking(f"{function.__module__}.{function.__name__}")
+    return found
+
+
+@method("_repr_inline_")
+def _repr_inline(x: ndarray, max_width: int) -> str:
+    """A line for xarray's summary of a Dataset, which downloads nothing."""
+    return f"gpuarr.ndarray<{x.device}>"[:max_width]
+
+
+@method("__array_function__")
+def _array_function(
+    x: ndarray, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
+) -> Any:
+    if any(_is_foreign(kind, "__array_function__") for kind in types):
+        return NotImplemented
+    # NumPy's permutation asks this to learn whether np.asarray(x) is its own to shuffle.
+    if function is np.may_share_memory and could_be_download(*args[:2]):
+        return True
+    # With like=x, NumPy passes x only as the receiver.
+    with x.device:
+        return _namesake(function)(*args, **kwargs)

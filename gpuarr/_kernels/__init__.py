@@ -1,6 +1,0 @@
-"""Users' own CUDA, called as CuPy's is."""
-
-from gpuarr._kernels._elementwise import ElementwiseKernel
-from gpuarr._kernels._raw import RawKernel, RawModule
-
-__all__ = ["ElementwiseKernel", "RawKernel", "RawModule"]

@@ -1,0 +1,1 @@
+"""Ufuncs, reductions, scans and products."""

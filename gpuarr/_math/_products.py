@@ -1,0 +1,50 @@
+"""Products of vectors and matrices."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gpuarr as ga
+from gpuarr._array._transfer import deliver, operands
+from gpuarr._core import matmul, ndarray
+from gpuarr._runtime._registry import hook, method
+
+__all__ = ["dot", "matmul", "vdot"]
+
+
+@hook
+def cpu_matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
+    with np.errstate(all="ignore"):
+        np.matmul(a, b, out=out)
+
+
+@method("dot")
+def dot(a: Any, b: Any, out: Any = None) -> ndarray:
+    """Sum products over the last axis of `a` and the second-to-last, or only, axis of `b`."""
+    x, y = (a, b) if type(a) is type(b) is ndarray else operands("dot", a, b)
+    if x.ndim == 0 or y.ndim == 0:
+        result = ga.asarray(x) * ga.asarray(y)
+    elif x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
+        raise ValueError(f"dot: shapes {x.shape} and {y.shape} are not aligned")
+    elif x.ndim == 1 or y.ndim <= 2:
+        result = matmul(x, y)
+    else:
+        columns = ga.moveaxis(y, -2, 0)
+        others = columns.shape[1:]
+        result = matmul(x, columns.reshape(len(columns), math.prod(others))).reshape(
+            *x.shape[:-1], *others
+        )
+    if isinstance(out, ndarray) and out.dtype != result.dtype:
+        raise ValueError(f"dot: out has dtype {out.dtype}, but the result has {result.dtype}")
+    return deliver("dot", result, out)
+
+
+def vdot(a: Any, b: Any, /) -> ndarray:
+    """The sum of conj(a) * b over all the elements."""
+    x, y = operands("vdot", a, b)
+    if x.size != y.size:
+        raise ValueError(f"vdot: shapes {x.shape} and {y.shape} differ in size")
+    x, y = (v if v.ndim == 1 else v.reshape(-1) for v in (x, y))
+    return matmul(x.conj(), y)

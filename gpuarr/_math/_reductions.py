@@ -1,0 +1,233 @@
+"""Reductions: the core's own, the moments, and mapreduce."""
+
+import builtins
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+import gpuarr as ga
+from gpuarr import _core
+from gpuarr._array._transfer import deliver, operands
+from gpuarr._core import all, any, argmax, argmin, as_array, max, min, ndarray, prod, sum
+from gpuarr._interop._protocols import counterpart
+from gpuarr._math._elementwise import as_scalar, complex_parts
+from gpuarr._runtime._registry import method
+
+# fmt: off
+__all__ = [
+    "all", "amax", "amin", "any", "argmax", "argmin", "mapreduce", "max", "mean", "min", "prod",
+    "std", "sum", "var",
+]
+# fmt: on
+
+amax, amin = max, min
+
+for _reduction in (all, any, argmax, argmin, max, min, prod, sum):
+    method(_reduction.__name__)(_reduction)
+
+
+def reduced_axes(x: ndarray, axis: Any) -> tuple[int, ...]:
+    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> Any:
+    if where is True:
+        return math.prod(x.shape[i] for i in reduced_axes(x, axis))
+    return sum(
+        ga.broadcast_to(as_array(where, "where", x), x.shape), axis, np.intp, keepdims=keepdims
+    )
+
+
+def _divided(total: ndarray, count: Any) -> ndarray:
+    """total / count in total's dtype, rounded as if in double precision."""
+    exact = total.dtype.char in "dD" or (
+        total.dtype.char == "f" and type(count) is int and count < 2**24
+    )
+    if not exact and not isinstance(count, ndarray):
+        count = np.float64(count)
+    return (total / count).astype(total.dtype, copy=False)
+
+
+@method("mean")
+def mean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> ndarray:
+    """The average along the axes."""
+    x = as_array(a, "mean")
+    count = _count(x, axis, keepdims, where)
+    half = dtype is None and x.dtype == np.float16
+    if dtype is None:
+        dtype = np.float32 if half else np.float64 if x.dtype.kind in "biu" else None
+    if dtype is None:
+        dtype = ga.result_type(x, out) if isinstance(out, ndarray) else x.dtype
+    if where is True and x.size and np.dtype(dtype).char in "fdFD":
+        # The core adds float16 in float32 too.
+        result = _core.moment(
+            1, x, axis, x.dtype if half and out is None else dtype, keepdims, count
+        )
+        return deliver("mean", result, out, "unsafe")
+    result = _divided(sum(x, axis, dtype, keepdims=keepdims, where=where), count)
+    return deliver(
+        "mean", result.astype(x.dtype) if half and out is None else result, out, "unsafe"
+    )
+
+
+def _squared_distances(
+    x: ndarray, axis: Any, dtype: Any, keepdims: bool, where: Any, centre: Any
+) -> ndarray:
+    if centre is None:
+        centre = mean(x, axis, dtype, keepdims=True, where=where)
+    distances = x - centre
+    parts = complex_parts(distances) if distances.dtype.kind == "c" else (distances,)
+    first, *rest = (part * part for part in parts)
+    return sum(
+        builtins.sum(rest, first),
+        axis,
+        ga.finfo(dtype).dtype if dtype.kind == "c" else dtype,
+        keepdims=keepdims,
+        where=where,
+    )
+
+
+@method("var")
+def var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> ndarray:
+    """The variance along the axes, in one pass over the data."""
+    if correction is not None and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
+    x = as_array(a, "var")
+    freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
+    freedom = ga.maximum(freedom, 0) if isinstance(freedom, ndarray) else builtins.max(freedom, 0)
+    work = np.dtype(ga.result_type(x, 1.0) if dtype is None else dtype)
+    if mean is None and where is True and x.size and work.kind in "fc":
+        # Never narrower than the data, whose mean would then swamp its spread.
+        wide = ga.result_type(ga.finfo(work).dtype, x)
+        result = _core.moment(2, x, axis, wide, keepdims, freedom)
+    else:
+        result = _divided(_squared_distances(x, axis, work, keepdims, where, mean), freedom)
+    return deliver(
+        "var",
+        result.astype(ga.finfo(work).dtype if dtype is None else work, copy=False),
+        out,
+        "unsafe",
+    )
+
+
+@method("std")
+def std(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> ndarray:
+    """The standard deviation along the axes."""
+    variance = var(
+        as_array(a, "std"),
+        axis,
+        dtype,
+        None,
+        ddof,
+        keepdims,
+        where=where,
+        mean=mean,
+        correction=correction,
+    )
+    return deliver("std", ga.sqrt(variance).astype(variance.dtype, copy=False), out, "unsafe")
+
+
+_PYTHON_OPERATORS: dict[Any, str] = {
+    operator.add: "add",
+    operator.mul: "multiply",
+    operator.and_: "bitwise_and",
+    operator.or_: "bitwise_or",
+    operator.xor: "bitwise_xor",
+    builtins.max: "maximum",
+    builtins.min: "minimum",
+}
+
+
+def as_ufunc(op: Any) -> _core.ufunc | None:
+    """gpuarr's ufunc for its own, NumPy's, SciPy's or Python's spelling of one."""
+    if isinstance(op, np.ufunc):
+        return counterpart(op)
+    return op if isinstance(op, _core.ufunc) else _core.ufuncs.get(_PYTHON_OPERATORS.get(op, ""))
+
+
+def call_on_device(function: Callable[..., Any], *arrays: ndarray) -> ndarray:
+    """Calls a user's elementwise function on whole arrays, which records its ops."""
+    name = getattr(function, "__name__", repr(function))
+    try:
+        with ga.transfers("strict"):
+            result = function(*arrays)
+    except TypeError as error:
+        raise TypeError(f"{name} cannot run on the device: {error}") from error
+    if isinstance(result, tuple | list) or result is None:
+        raise TypeError(f"{name} must return one array, not {type(result).__name__}")
+    return as_array(result, name, arrays[0])
+
+
+def _reduce_by_halves(op: Callable[..., Any], x: ndarray, axis: Any, initial: Any) -> ndarray:
+    """Combines neighbours, so `op` must be associative but need not commute."""
+    axes = sorted(reduced_axes(x, axis))
+    kept = [length for i, length in enumerate(x.shape) if i not in axes]
+    x = ga.moveaxis(x, axes, range(len(axes))).reshape(math.prod(x.shape[i] for i in axes), *kept)
+    if initial is not None:
+        x = ga.concatenate([ga.full((1, *kept), initial, ga.result_type(x, initial), like=x), x])
+    if len(x) == 0:
+        raise ValueError("mapreduce of no elements needs initial=")
+    while len(x) > 1:
+        paired = len(x) // 2 * 2
+        x = ga.concatenate([call_on_device(op, x[:paired:2], x[1:paired:2]), x[paired:]])
+    return as_scalar(x[0, ...].copy())
+
+
+def mapreduce(
+    f: Callable[..., Any],
+    op: Any,
+    *arrays: Any,
+    axis: Any = None,
+    out: Any = None,
+    initial: Any = None,
+) -> ndarray:
+    """Reduce f(*arrays) with `op`, in one pass and with no temporary array.
+
+    `f` is any elementwise function built from gpuarr's ops. `op` is a binary ufunc. It may also be
+    an associative function of two arrays, which takes a pass for each halving.
+    """
+    if not arrays:
+        raise TypeError("mapreduce needs at least one array")
+    inputs = operands("mapreduce", *arrays)
+    values = call_on_device(f, *inputs)
+    shape = ga.broadcast_shapes(values.shape, *(x.shape for x in inputs))
+    if values.shape != shape:
+        values = ga.broadcast_to(values, shape)
+    ufunc = as_ufunc(op)
+    if ufunc is None:
+        return deliver("mapreduce", _reduce_by_halves(op, values, axis, initial), out, "unsafe")
+    return ufunc.reduce(values, axis, out=out, **({} if initial is None else {"initial": initial}))

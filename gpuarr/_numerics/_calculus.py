@@ -1,0 +1,163 @@
+"""Differences, derivatives and integrals of sampled values."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+import gpuarr as ga
+from gpuarr._array._lookup import flat
+from gpuarr._array._transfer import operands
+from gpuarr._core import as_array, ndarray
+from gpuarr._math._elementwise import weak_operands
+from gpuarr._math._reductions import reduced_axes
+
+__all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
+
+
+def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
+    return x[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def _along(vector: ndarray, axis: int, ndim: int) -> ndarray:
+    return vector[(...,) + (None,) * (ndim - 1 - axis)]
+
+
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> ndarray:
+    """The n-th differences of neighbours along an axis."""
+    x = as_array(a, "diff")
+    if (n := operator.index(n)) < 0:
+        raise ValueError(f"diff: the order cannot be negative, but is {n}")
+    if n == 0:
+        return x
+    if x.ndim == 0:
+        raise ValueError("diff needs at least one dimension")
+    axis = normalize_axis_index(axis, x.ndim)
+    if prepend is not None or append is not None:
+        slab = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        parts = operands("diff", *(part for part in (prepend, x, append) if part is not None))
+        x = ga.concatenate([p if p.ndim else ga.full(slab, p) for p in parts], axis)
+    difference = ga.not_equal if x.dtype == bool else ga.subtract
+    for _ in range(n):
+        x = difference(_part(x, axis, 1, None), _part(x, axis, None, -1))
+    return x
+
+
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> ndarray:
+    """The differences of consecutive elements, with optional values before and after them."""
+    x = flat(as_array(ary, "ediff1d"))
+    steps = x[1:] - x[:-1]
+    if to_begin is None and to_end is None:
+        return steps
+    parts = operands("ediff1d", *(part for part in (to_begin, steps, to_end) if part is not None))
+    return ga.concatenate(parts, None, dtype=x.dtype)
+
+
+def _spacing(given: Any, f: ndarray, axis: int) -> Any:
+    """One step, or the uneven steps between coordinates, shaped to broadcast with f."""
+    if ga.ndim(given) == 0:
+        return given[()] if isinstance(given, np.ndarray) else given
+    # Coordinates are parameters, so they may be on the host.
+    points = given if isinstance(given, ndarray) else ga.asarray(given, device=f.device)
+    if points.shape != (f.shape[axis],):
+        raise ValueError(
+            f"gradient: coordinates of shape {points.shape} do not fit axis {axis} "
+            f"of shape {f.shape}"
+        )
+    steps = diff(points.astype(ga.result_type(points, 1.0), copy=False))
+    first = steps[0, ...]
+    return first if (steps == first).all() else _along(steps, axis, f.ndim)
+
+
+def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[Any]) -> ndarray:
+    """A three-point stencil, at `count` places from `start` on."""
+    a, b, c = (w * _part(f, axis, start + i, start + i + count) for i, w in enumerate(weights))
+    return a + b + c
+
+
+def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
+    """Differentiates the parabola through each point and its neighbours."""
+    n, even = f.shape[axis], ga.ndim(steps) == 0
+
+    def step(start: int, count: int = 1) -> Any:
+        return steps if even else _part(steps, axis - f.ndim + steps.ndim, start, start + count)
+
+    if even:
+        inner = (_part(f, axis, 2, None) - _part(f, axis, None, -2)) / (2.0 * steps)
+    else:
+        g, h = step(0, n - 2), step(1, n - 2)
+        weights = (-h / (g * (g + h)), (h - g) / (g * h), g / (h * (g + h)))
+        inner = _weighted(f, axis, 0, n - 2, weights)
+    if edge_order == 1:
+        first, last = (diff(_part(f, axis, i, i + 2), axis=axis) / step(i) for i in (0, n - 2))
+    else:
+        first = _weighted(f, axis, 0, 1, _end_weights(step(0), step(1), even))
+        backward = _end_weights(step(n - 2), step(n - 3), even)
+        last = _weighted(f, axis, n - 3, 1, [-w for w in reversed(backward)])
+    result = ga.empty_like(f)
+    for start, stop, values in ((1, n - 1, inner), (0, 1, first), (n - 1, n, last)):
+        _part(result, axis, start, stop)[...] = values
+    return result
+
+
+def _end_weights(g: Any, h: Any, even: bool) -> tuple[Any, ...]:
+    """The weights for the slope at the first of three points, whose steps are g and h."""
+    if even:
+        return -1.5 / g, 2.0 / g, -0.5 / g
+    return -(2.0 * g + h) / (g * (g + h)), (g + h) / (g * h), -g / (h * (g + h))
+
+
+def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+    """The derivative along each axis, by central differences. Spacings are steps or coordinates."""
+    x = as_array(f, "gradient")
+    if x.dtype == bool:
+        raise TypeError("gradient cannot subtract bools: cast them first")
+    axes = reduced_axes(x, axis)
+    spacings = varargs or (1.0,)
+    if len(spacings) == 1 and ga.ndim(spacings[0]) == 0:
+        spacings *= len(axes)
+    if len(spacings) != len(axes):
+        raise TypeError(f"gradient: {len(spacings)} spacings were given for {len(axes)} axes")
+    if edge_order not in (1, 2):
+        raise ValueError(f"gradient: edge_order must be 1 or 2, not {edge_order}")
+    if any(x.shape[i] <= edge_order for i in axes):
+        raise ValueError(
+            f"gradient needs {edge_order + 1} values along each axis, but the shape is {x.shape}"
+        )
+    x = x.astype(ga.result_type(x, 1.0), copy=False)
+    slopes = tuple(
+        _derivative(x, i, _spacing(given, x, i), edge_order)
+        for i, given in zip(axes, spacings, strict=True)
+    )
+    return slopes[0] if len(slopes) == 1 else slopes
+
+
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> ndarray:
+    """The integral along an axis, by the trapezoidal rule."""
+    heights, points, widths = weak_operands("trapezoid", as_array(y, "trapezoid"), x, dx)
+    along = normalize_axis_index(axis, heights.ndim)
+    if points is not None and ga.ndim(points) == 1:
+        widths = _along(diff(points), along, heights.ndim)
+    elif points is not None:
+        widths = diff(points, axis=axis)
+    sums = _part(heights, along, 1, None) + _part(heights, along, None, -1)
+    return (widths * sums / 2.0).sum(axis)
+
+
+def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi) -> ndarray:
+    """Add multiples of the period, so that no step exceeds `discont` or half the period."""
+    x = as_array(p, "unwrap")
+    steps = diff(x, axis=axis)
+    axis = normalize_axis_index(axis, x.ndim)
+    dtype = ga.result_type(steps, period)
+    half = period // 2 if dtype.kind in "iu" else period / 2
+    wrapped = (steps + half) % period - half
+    # A step of exactly half a period keeps its sign. An odd whole period has no such step.
+    tie = (wrapped == -half) & (steps > 0) & (half * 2 == period)
+    small = abs(steps) < (period / 2 if discont is None else discont)
+    corrections = ga.where(small, 0, ga.where(tie, half, wrapped) - steps)
+    result = x.astype(dtype)
+    _part(result, axis, 1, None)[...] = _part(x, axis, 1, None) + ga.cumsum(corrections, axis)
+    return result

@@ -1,0 +1,81 @@
+"""Compiled kernels on disk, so that a new process need not compile them again.
+
+A file is named by a digest of all that its kernel depends on. It starts with a digest of that name
+and the cubin, so a damaged or misplaced file is never loaded. The cache is only an aid: if it
+cannot be read or written, kernels are compiled.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+from gpuarr import _core
+from gpuarr._runtime._libraries import find_library
+from gpuarr._shipped_kernels import name_of
+
+_MAX_BYTES = 256 << 20
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+def directory() -> Path:
+    if chosen := os.environ.get("GPUARR_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "gpuarr")
+
+
+def _private_directory() -> Path:
+    folder = directory()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    status = folder.stat()
+    if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+        raise PermissionError(f"other users can write to {folder}")
+    return folder
+
+
+@functools.cache
+def _compiler_release() -> str:
+    # The library's size tells apart releases that report the same version.
+    size = os.path.getsize(path) if os.path.isabs(path := find_library("nvrtc")) else 0
+    return f"{_core.nvrtc_version()} {size}"
+
+
+def _seal(name: str, cubin: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + cubin).digest() + cubin
+
+
+def _write(name: str, cubin: bytes) -> None:
+    folder = _private_directory()
+    descriptor, draft = tempfile.mkstemp(dir=folder, suffix=".cubin")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(_seal(name, cubin))
+        os.replace(draft, folder / name)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    # Listing the folder is slow, so one write in 256 does it.
+    if name.startswith("00"):
+        _trim(folder)
+
+
+def _trim(folder: Path) -> None:
+    files = [(path.stat(), path) for path in folder.glob("*.cubin")]
+    kept = 0
+    for status, path in sorted(files, key=lambda file: -file[0].st_atime):
+        kept += status.st_size
+        if kept > _MAX_BYTES:
+            path.unlink(missing_ok=True)
+
+
+def cached_kernel(source: str, architecture: int) -> bytes:
+    name = name_of(f"{_compiler_release()} {source}", architecture) + ".cubin"
+    with contextlib.suppress(OSError):
+        stored = (_private_directory() / name).read_bytes()
+        if stored == _seal(name, stored[_DIGEST_SIZE:]):
+            return stored[_DIGEST_SIZE:]
+    cubin = _core.nvrtc_compile(source, architecture)
+    with contextlib.suppress(OSError):
+        _write(name, cubin)
+    return cubin

@@ -1,0 +1,92 @@
+"""The guards' and the evaluator's settings."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._runtime._device import Device, device_number
+from gpuarr._runtime._scope import ALLOW_SCALAR, DEVICE, FUSION, TRANSFERS, Scope
+
+__all__ = ["allow_scalar", "configure", "fusion", "transfers"]
+
+_MODES = ("auto", "explicit", "strict")
+_SWITCH_WORDS = {"1": 1, "true": 1, "yes": 1, "on": 1, "0": 0, "false": 0, "no": 0, "off": 0}
+
+
+def _switch(name: str, enabled: Any) -> int:
+    if not isinstance(enabled, int | np.bool_):
+        raise TypeError(f"{name} takes True or False, not {enabled!r}")
+    return int(bool(enabled))
+
+
+def _mode(mode: str) -> int:
+    if mode not in _MODES:
+        raise ValueError(f"the transfer mode is 'auto', 'explicit' or 'strict', not {mode!r}")
+    return _MODES.index(mode)
+
+
+def transfer_mode() -> str:
+    return _MODES[_core.get_setting(TRANSFERS)]
+
+
+def allow_scalar(enabled: bool = True) -> Scope:
+    """Permit reading and writing single elements, in a `with` block or a decorated function."""
+    return Scope(ALLOW_SCALAR, _switch("allow_scalar()", enabled))
+
+
+def transfers(mode: str) -> Scope:
+    """Choose which transfers may happen unasked, in a `with` block or a decorated function.
+
+    "auto" uploads NumPy operands. "explicit", the default, refuses them.
+    "strict" also refuses NumPy's own downloads, such as np.asarray(x).
+    """
+    return Scope(TRANSFERS, _mode(mode))
+
+
+def fusion(enabled: bool) -> Scope:
+    """With False, launch each operation at its call. The results have the same bits."""
+    return Scope(FUSION, _switch("fusion()", enabled))
+
+
+def configure(
+    *,
+    device: Device | str | None = None,
+    allow_scalar: bool | None = None,
+    transfers: str | None = None,
+    fusion: bool | None = None,
+) -> None:
+    """Set the defaults for every thread of the process."""
+    chosen = {
+        DEVICE: None if device is None else _core.start_device(device),
+        ALLOW_SCALAR: None if allow_scalar is None else _switch("allow_scalar=", allow_scalar),
+        TRANSFERS: None if transfers is None else _mode(transfers),
+        FUSION: None if fusion is None else _switch("fusion=", fusion),
+    }
+    for setting, value in chosen.items():
+        if value is not None:
+            _core.set_default(setting, value)
+
+
+def _read_environment() -> None:
+    for variable, setting, parse in [
+        ("GPUARR_DEVICE", DEVICE, device_number),
+        ("GPUARR_ALLOW_SCALAR", ALLOW_SCALAR, _parse_switch),
+        ("GPUARR_TRANSFERS", TRANSFERS, _mode),
+        ("GPUARR_FUSION", FUSION, _parse_switch),
+    ]:
+        if text := os.environ.get(variable, "").strip().lower():
+            try:
+                _core.set_default(setting, parse(text))
+            except ValueError as error:
+                raise ValueError(f"{variable}: {error}") from None
+
+
+def _parse_switch(text: str) -> int:
+    if text not in _SWITCH_WORDS:
+        raise ValueError(f"use 1 or 0, not {text!r}")
+    return _SWITCH_WORDS[text]
+
+
+_read_environment()

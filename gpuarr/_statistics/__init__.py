@@ -1,0 +1,1 @@
+"""Averages, quantiles, histograms, and reductions that pass over NaNs."""

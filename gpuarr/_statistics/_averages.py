@@ -1,0 +1,140 @@
+"""Ranges, weighted averages and covariances."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+import gpuarr as ga
+from gpuarr._array._transfer import operands
+from gpuarr._core import as_array, ndarray
+from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
+from gpuarr._math._reductions import reduced_axes
+
+__all__ = ["average", "corrcoef", "cov", "ptp"]
+
+
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> ndarray:
+    """The largest value less the smallest, along the axes."""
+    x = as_array(a, "ptp")
+    return ga.subtract(x.max(axis, keepdims=keepdims), x.min(axis, keepdims=keepdims), out=out)
+
+
+def aligned_weights(function: str, weights: ndarray, x: ndarray, axis: Any) -> ndarray:
+    """Weights of x's shape, or of the shape of its reduced axes, made to broadcast with x."""
+    if weights.shape == x.shape:
+        return weights
+    if axis is None:
+        raise TypeError(
+            f"{function}: the weights have shape {weights.shape} and the data {x.shape}, "
+            "so axis= must say along which axes they lie"
+        )
+    axes = normalize_axis_tuple(axis, x.ndim)
+    if weights.shape != tuple(x.shape[i] for i in axes):
+        raise ValueError(
+            f"{function}: weights of shape {weights.shape} do not fit axes {axes} "
+            f"of shape {x.shape}"
+        )
+    padded = weights[(...,) + (None,) * (x.ndim - len(axes))]
+    return ga.moveaxis(padded, range(len(axes)), axes)
+
+
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
+) -> Any:
+    """The weighted mean along the axes; with `returned`, the sum of the weights too."""
+    x = as_array(a, "average")
+    axis = None if axis is None else reduced_axes(x, axis)
+    total: Any
+    if weights is None:
+        mean = x.mean(axis, keepdims=keepdims)
+        total = float(math.prod(x.shape[i] for i in reduced_axes(x, axis)))
+    else:
+        w = aligned_weights("average", operands("average", x, weights)[1], x, axis)
+        dtype = ga.result_type(x, w, *([np.float64] if x.dtype.kind in "biu" else []))
+        total = w.sum(axis, dtype, keepdims=keepdims)
+        if not total.all():
+            raise ZeroDivisionError("average: the weights sum to zero")
+        mean = ga.multiply(x, w, dtype=dtype).sum(axis, keepdims=keepdims) / total
+    return (mean, as_scalar(ga.full_like(mean, total))) if returned else mean
+
+
+def _variables_in_rows(x: ndarray, rowvar: bool) -> ndarray:
+    if x.ndim > 2:
+        raise ValueError(f"cov takes at most 2 dimensions, not shape {x.shape}")
+    return x.reshape(1, x.size) if x.ndim < 2 else x if rowvar else x.T
+
+
+def _observation_weights(name: str, given: Any, data: ndarray) -> Any:
+    if given is None:
+        return None
+    weights = operands("cov", data, given)[1].astype(np.float64, copy=False)
+    if name == "fweights" and (weights != ga.rint(weights)).any():
+        raise TypeError("cov: fweights must be whole numbers")
+    if weights.shape != data.shape[1:]:
+        raise RuntimeError(
+            f"cov: {name} has shape {weights.shape}, but there are {data.shape[1]} observations"
+        )
+    if (weights < 0).any():
+        raise ValueError(f"cov: {name} cannot be negative")
+    return weights
+
+
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: Any = None,
+) -> ndarray:
+    """The covariance matrix of the variables in the rows, or else in the columns."""
+    if ddof is None:
+        ddof = 0 if bias else 1
+    if ddof != int(ddof):
+        raise ValueError(f"cov: ddof must be a whole number, not {ddof}")
+    given = operands("cov", m, *([] if y is None else [y]))
+    dtype = ga.result_type(*given, np.float64) if dtype is None else dtype
+    if np.dtype(dtype).kind in "biu":
+        raise TypeError(f"cov: dtype must be a float or complex one, not {np.dtype(dtype)}")
+    # NumPy takes a `y` of one row for one variable, whatever rowvar says.
+    blocks = [
+        _variables_in_rows(x, rowvar or (i == 1 and x.shape[:1] == (1,)))
+        for i, x in enumerate(given)
+    ]
+    if len(blocks[0]) == 0:
+        return ga.empty((0, 0), device=blocks[0].device)
+    data = blocks[0] if y is None else ga.concatenate(blocks, dtype=dtype, casting="unsafe")
+    data = data.astype(dtype, copy=False)
+
+    repeats = _observation_weights("fweights", fweights, data)
+    trust = _observation_weights("aweights", aweights, data)
+    weights = trust if repeats is None else repeats if trust is None else repeats * trust
+    freedom: Any = data.shape[1] - ddof
+    if weights is not None:
+        total = weights.sum()
+        freedom = float(total - (ddof if trust is None else ddof * (weights * trust).sum() / total))
+    if freedom <= 0:
+        warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+
+    centred = ga.subtract(data, average(data, 1, weights, keepdims=True)).astype(dtype, copy=False)
+    products = centred @ (centred if weights is None else centred * weights).conj().T
+    return (products * (math.inf if freedom <= 0 else 1 / freedom)).squeeze()
+
+
+def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> ndarray:
+    """Pearson's correlation of each pair of variables."""
+    c = cov(x, y, rowvar, dtype=dtype)
+    if c.ndim == 0:
+        return c / c
+    deviations = ga.sqrt(c.reshape(-1)[:: len(c) + 1].real)
+    c = c / deviations[:, None] / deviations
+    # Rounding can take a coefficient just past 1.
+    if c.dtype.kind == "c":
+        return from_parts(*(part.clip(-1, 1) for part in complex_parts(c)))
+    return c.clip(-1, 1)

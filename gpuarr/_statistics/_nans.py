@@ -1,0 +1,238 @@
+"""Reductions and scans that pass over NaNs. The test for NaN fuses into each."""
+
+from typing import Any
+
+import numpy as np
+
+import gpuarr as ga
+from gpuarr._array._transfer import deliver, operands
+from gpuarr._core import as_array, ndarray
+from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
+
+__all__ = [
+    "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
+]
+
+
+def _filled(function: str, a: Any, value: float) -> ndarray:
+    x = as_array(a, function)
+    return ga.where(ga.isnan(x), value, x) if x.dtype.kind in "fc" else x
+
+
+def _if_given(initial: Any) -> dict[str, Any]:
+    return {} if initial is None else {"initial": initial}
+
+
+def nansum(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> ndarray:
+    """The sum, with NaNs as 0."""
+    return _filled("nansum", a, 0).sum(
+        axis, dtype, out, keepdims, where=where, **_if_given(initial)
+    )
+
+
+def nanprod(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> ndarray:
+    """The product, with NaNs as 1."""
+    return _filled("nanprod", a, 1).prod(
+        axis, dtype, out, keepdims, where=where, **_if_given(initial)
+    )
+
+
+def nancumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> ndarray:
+    """The running sum, with NaNs as 0."""
+    return ga.cumsum(_filled("nancumsum", a, 0), axis, dtype, out)
+
+
+def nancumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> ndarray:
+    """The running product, with NaNs as 1."""
+    return ga.cumprod(_filled("nancumprod", a, 1), axis, dtype, out)
+
+
+def nanmin(
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> ndarray:
+    """The smallest value that is not NaN, or NaN if there is none."""
+    return ga.fmin.reduce(
+        as_array(a, "nanmin"), axis, None, out, keepdims, where=where, **_if_given(initial)
+    )
+
+
+def nanmax(
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> ndarray:
+    """The largest value that is not NaN, or NaN if there is none."""
+    return ga.fmax.reduce(
+        as_array(a, "nanmax"), axis, None, out, keepdims, where=where, **_if_given(initial)
+    )
+
+
+def _searchable(function: str, a: Any, axis: Any, loser: float) -> ndarray:
+    x = as_array(a, function)
+    if x.dtype.kind in "fc" and x.size and ga.isnan(x).all(axis).any():
+        raise ValueError(f"{function}: All-NaN slice encountered")
+    return _filled(function, x, loser)
+
+
+def nanargmin(
+    a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False
+) -> ndarray:
+    """The position of the smallest value that is not NaN."""
+    return _searchable("nanargmin", a, axis, np.inf).argmin(axis, out, keepdims=keepdims)
+
+
+def nanargmax(
+    a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False
+) -> ndarray:
+    """The position of the largest value that is not NaN."""
+    return _searchable("nanargmax", a, axis, -np.inf).argmax(axis, out, keepdims=keepdims)
+
+
+def _check_inexact(function: str, dtype: Any, out: Any) -> None:
+    for name, given in (("dtype", dtype), ("out", getattr(out, "dtype", None))):
+        if given is not None and np.dtype(given).kind not in "fc":
+            raise TypeError(f"{function} of floats needs a float {name}, not {np.dtype(given)}")
+
+
+def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> ndarray:
+    return (~ga.isnan(x)).sum(axis, np.intp, keepdims=keepdims, where=where)
+
+
+def nanmean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> ndarray:
+    """The mean of the values that are not NaN."""
+    x = as_array(a, "nanmean")
+    if x.dtype.kind not in "fc":
+        return x.mean(axis, dtype, out, keepdims, where=where)
+    _check_inexact("nanmean", dtype, out)
+    if dtype is None and isinstance(out, ndarray):
+        dtype = ga.result_type(x, out)
+    total = nansum(x, axis, dtype, keepdims=keepdims, where=where)
+    mean = (total / _count(x, axis, keepdims, where)).astype(total.dtype, copy=False)
+    return deliver("nanmean", mean, out, "unsafe")
+
+
+def nanvar(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> ndarray:
+    """The variance of the values that are not NaN."""
+    x = as_array(a, "nanvar")
+    if x.dtype.kind not in "fc":
+        return x.var(
+            axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
+        )
+    _check_inexact("nanvar", dtype, out)
+    if correction is not None and ddof != 0:
+        raise ValueError("nanvar takes ddof or correction, not both")
+    if mean is None:
+        mean = nanmean(x, axis, dtype, keepdims=True, where=where)
+    distances = ga.where(ga.isnan(x), 0, (x - mean).astype(x.dtype, copy=False))
+    first, *rest = (
+        part * part for part in (complex_parts(distances) if x.dtype.kind == "c" else [distances])
+    )
+    total = sum(rest, first).sum(axis, dtype, keepdims=keepdims, where=where)
+    freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
+    variance = ga.where(freedom > 0, total / freedom, np.nan).astype(total.dtype, copy=False)
+    return deliver("nanvar", as_scalar(variance), out, "unsafe")
+
+
+def nanstd(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> ndarray:
+    """The standard deviation of the values that are not NaN."""
+    x = as_array(a, "nanstd")
+    _check_inexact("nanstd", None, out)
+    variance = nanvar(
+        x, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction
+    )
+    return deliver("nanstd", ga.sqrt(variance).astype(variance.dtype, copy=False), out, "unsafe")
+
+
+def _made_finite(x: ndarray, nan: Any, posinf: Any, neginf: Any) -> ndarray:
+    limits = np.finfo(x.dtype)
+    result = x
+    for found, given in (
+        (ga.isnan(x), nan),
+        (x == np.inf, limits.max if posinf is None else posinf),
+        (x == -np.inf, limits.min if neginf is None else neginf),
+    ):
+        value = operands("nan_to_num", x, given)[1]
+        value = value.astype(x.dtype, casting="same_kind", copy=False)
+        result = ga.where(found, value, result)
+    if result.shape != x.shape:
+        raise ValueError(f"nan_to_num: the replacements do not broadcast to shape {x.shape}")
+    return result
+
+
+def nan_to_num(
+    x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> ndarray:
+    """Replace NaNs, by default with 0, and infinities, by default with the dtype's limits."""
+    x = as_array(x, "nan_to_num")
+    if x.dtype.kind not in "fc":
+        return as_scalar(x.copy("K")) if copy else x
+    if x.dtype.kind == "c":
+        result = from_parts(*(_made_finite(part, nan, posinf, neginf) for part in complex_parts(x)))
+    else:
+        result = as_scalar(_made_finite(x, nan, posinf, neginf))
+    return result if copy or x._stands_for_scalar else deliver("nan_to_num", result, x)

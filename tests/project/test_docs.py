@@ -56,7 +56,7 @@ def test_links_lead_somewhere():
 
 def test_the_files_that_pages_name_exist():
     folders = "csrc|kernels|gpuarr|tests|examples|benchmarks|docs"
-    named = re.findall(rf"`((?:{folders})/[\w./-]*)`", "".join(PAGES.values()))
+    named = re.findall(rf"[` ]((?:{folders})/[\w./-]*)[` ]", "".join(PAGES.values()))
     assert named
     assert [path for path in named if not (ROOT / path).exists()] == []
 
@@ -70,7 +70,7 @@ def test_the_index_lists_every_page():
 def test_no_page_is_over_2000_words():
     """A word has a letter, so a table's rules and figures do not count. The changelog may grow."""
     words = {
-        page.name: sum(any(map(str.isalpha, word)) for word in text.split())
+        page.relative_to(ROOT): sum(any(map(str.isalpha, word)) for word in text.split())
         for page, text in PAGES.items()
         if page.name != "CHANGELOG.md"
     }

@@ -124,6 +124,9 @@ class Build(build_ext):
 
     def command_for(self, source: Path) -> list[str]:
         common = ["-O2", "-fPIC", "-fvisibility=hidden", "-Icsrc", "-Ikernels"]
+        if "cpu" in source.parts:
+            # A tight loop that happens to straddle two cache lines takes a third longer.
+            common.append("-falign-loops=64")
         if source.suffix == ".cu":
             return nvcc_command()
         if source.suffix == ".cpp":

@@ -2,7 +2,7 @@
 #include "py/ufunc.h"
 
 #include "lazy/claims.h"
-#include "lazy/reduce.h"
+#include "lazy/initial.h"
 
 typedef struct {
     PyObject *array, *axis, *dtype, *out, *keepdims, *initial, *where;
@@ -47,7 +47,8 @@ static PyObject *run(PyObject *source, const ga_reduction *r, PyObject *out) {
         return NULL;
     PyObject *result = ga_ndarray_new();
     if (result)
-        result = ga_finish_scalar(result, ga_reduce(ga_array_of(result), ga_array_of(source), r));
+        result = ga_finish_scalar(
+            result, ga_reduce_with_initial(ga_array_of(result), ga_array_of(source), r));
     if (result && out) {
         ga_array *total = ga_array_of(result);
         int warned = ga_warn_if_dropping_imaginary(total->view.dtype, ga_array_of(out)->view.dtype);

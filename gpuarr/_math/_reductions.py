@@ -14,7 +14,7 @@ from gpuarr import _core
 from gpuarr._array._transfer import deliver, operands
 from gpuarr._core import all, any, argmax, argmin, as_array, max, min, ndarray, prod, sum
 from gpuarr._interop._protocols import counterpart
-from gpuarr._math._elementwise import as_scalar, complex_parts
+from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._runtime._registry import method
 
 # fmt: off
@@ -82,16 +82,47 @@ def mean(
     )
 
 
-def _squared_distances(
-    x: ndarray, axis: Any, dtype: Any, keepdims: bool, where: Any, centre: Any
+def squared_modulus(x: ndarray) -> ndarray:
+    """abs(x) ** 2, with no square root on the way."""
+    if x.dtype.kind != "c":
+        return x * x
+    real, imag = complex_parts(x)
+    return real * real + imag * imag
+
+
+def corrected_squares(
+    distances: ndarray, count: Any, axis: Any, dtype: Any, keepdims: bool, where: Any
 ) -> ndarray:
+    """The sum of squared distances from the exact mean, given distances from a rounded one.
+
+    The distances' own sum measures the rounding (Bjorck's corrected two-pass method).
+    """
+    real = np.promote_types(ga.finfo(dtype).dtype, np.float32)
+    if distances.dtype.kind == "c":
+        distances = distances.astype(np.promote_types(real, np.complex64), copy=False)
+        excess = sum(distances, axis, keepdims=keepdims, where=where)
+        squares = sum(squared_modulus(distances), axis, keepdims=keepdims, where=where)
+    else:
+        distances = distances.astype(real, copy=False)
+        # As the two parts of a complex number, both sums take one pass.
+        both = from_parts(distances, distances * distances)
+        excess, squares = complex_parts(sum(both, axis, keepdims=keepdims, where=where))
+    count = ga.maximum(count, 1).astype(real)
+    corrected = ga.maximum(squares - squared_modulus(excess / count) * count, 0)
+    return as_scalar(ga.where(ga.isfinite(squares), corrected, squares))
+
+
+def _squared_distances(
+    x: ndarray, count: Any, axis: Any, dtype: Any, keepdims: bool, where: Any, centre: Any
+) -> ndarray:
+    if centre is None and dtype.kind in "fc" and x.size:
+        wide = ga.result_type(x, dtype, np.float32)
+        centre = mean(x, axis, wide, keepdims=True, where=where)
+        return corrected_squares(x - centre, count, axis, wide, keepdims, where)
     if centre is None:
         centre = mean(x, axis, dtype, keepdims=True, where=where)
-    distances = x - centre
-    parts = complex_parts(distances) if distances.dtype.kind == "c" else (distances,)
-    first, *rest = (part * part for part in parts)
     return sum(
-        builtins.sum(rest, first),
+        squared_modulus(x - centre),
         axis,
         ga.finfo(dtype).dtype if dtype.kind == "c" else dtype,
         keepdims=keepdims,
@@ -116,7 +147,8 @@ def var(
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously.")
     x = as_array(a, "var")
-    freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
+    count = _count(x, axis, keepdims, where)
+    freedom = count - (ddof if correction is None else correction)
     freedom = ga.maximum(freedom, 0) if isinstance(freedom, ndarray) else builtins.max(freedom, 0)
     work = np.dtype(ga.result_type(x, 1.0) if dtype is None else dtype)
     if mean is None and where is True and x.size and work.kind in "fc":
@@ -124,7 +156,8 @@ def var(
         wide = ga.result_type(ga.finfo(work).dtype, x)
         result = _core.moment(2, x, axis, wide, keepdims, freedom)
     else:
-        result = _divided(_squared_distances(x, axis, work, keepdims, where, mean), freedom)
+        squares = _squared_distances(x, count, axis, work, keepdims, where, mean)
+        result = _divided(squares, freedom)
     return deliver(
         "var",
         result.astype(ga.finfo(work).dtype if dtype is None else work, copy=False),

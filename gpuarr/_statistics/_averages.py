@@ -110,6 +110,7 @@ def cov(
     if len(blocks[0]) == 0:
         return ga.empty((0, 0), device=blocks[0].device)
     data = blocks[0] if y is None else ga.concatenate(blocks, dtype=dtype, casting="unsafe")
+    first = data[:, :1].astype(dtype, copy=False)
     data = data.astype(dtype, copy=False)
 
     repeats = _observation_weights("fweights", fweights, data)
@@ -122,6 +123,9 @@ def cov(
     if freedom <= 0:
         warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
 
+    # Measured from a pivot among the data, the mean is rounded relative to their spread. The first
+    # observation serves, unless its weight may be small.
+    data = data - (first if weights is None else average(data, 1, weights, keepdims=True))
     centred = ga.subtract(data, average(data, 1, weights, keepdims=True)).astype(dtype, copy=False)
     products = centred @ (centred if weights is None else centred * weights).conj().T
     return (products * (math.inf if freedom <= 0 else 1 / freedom)).squeeze()

@@ -8,6 +8,7 @@ import gpuarr as ga
 from gpuarr._array._transfer import deliver, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
+from gpuarr._math._reductions import corrected_squares, squared_modulus
 
 __all__ = [
     "nan_to_num",
@@ -175,15 +176,18 @@ def nanvar(
     _check_inexact("nanvar", dtype, out)
     if correction is not None and ddof != 0:
         raise ValueError("nanvar takes ddof or correction, not both")
+    count = _count(x, axis, keepdims, where)
     if mean is None:
-        mean = nanmean(x, axis, dtype, keepdims=True, where=where)
-    distances = ga.where(ga.isnan(x), 0, (x - mean).astype(x.dtype, copy=False))
-    first, *rest = (
-        part * part for part in (complex_parts(distances) if x.dtype.kind == "c" else [distances])
-    )
-    total = sum(rest, first).sum(axis, dtype, keepdims=keepdims, where=where)
-    freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
-    variance = ga.where(freedom > 0, total / freedom, np.nan).astype(total.dtype, copy=False)
+        wide = ga.result_type(x, np.float32, x.dtype if dtype is None else dtype)
+        centre = nanmean(x, axis, wide, keepdims=True, where=where)
+        distances = ga.where(ga.isnan(x), 0, x - centre)
+        total = corrected_squares(distances, count, axis, wide, keepdims, where)
+    else:
+        distances = ga.where(ga.isnan(x), 0, (x - mean).astype(x.dtype, copy=False))
+        total = squared_modulus(distances).sum(axis, dtype, keepdims=keepdims, where=where)
+    freedom = count - (ddof if correction is None else correction)
+    variance = ga.where(freedom > 0, total / freedom, np.nan)
+    variance = variance.astype(ga.finfo(x.dtype).dtype if dtype is None else dtype, copy=False)
     return deliver("nanvar", as_scalar(variance), out, "unsafe")
 
 

@@ -93,8 +93,9 @@ def run(x: ndarray, kind: Kind, inverse: bool, shape: Shape, axes: Axes, scale: 
     for step in passes:
         to_real, in_place = step.plan.kind == "to real", step.plan.kind == "complex"
         dtype = real if step.plan.kind == "from real" else complex_
-        # A copy, or the launch that a pending input needs anyway, scales at no cost.
-        wants_copy = x is given and (to_real or (scale != 1 and x._pending))
+        # The input is scaled, in the launch that it needs anyway if it is pending. A stored one is
+        # treated alike, so that the result has the same bits.
+        wants_copy = x is given and (to_real or scale != 1)
         if wants_copy or not _is_usable(x, step, dtype):
             x, scale = _fill(_empty(x, step.source_shape, step.source_strides, dtype), x, scale), 1
         if to_real:
@@ -105,4 +106,4 @@ def run(x: ndarray, kind: Kind, inverse: bool, shape: Shape, axes: Axes, scale: 
         execute(step.plan, source, x, inverse)
     if not same_layout(x.shape, x.strides, result_strides):
         x = _core.create(None, _core.strided(x, x.shape, result_strides), None, "K", None, None, x)
-    return x if scale == 1 else _scaled(x, scale)
+    return x

@@ -208,13 +208,6 @@ def test_launches(name, order, axes, launches):
     assert (counts["launches"], counts["uploads"], counts["downloads"]) == (launches, 0, 0)
 
 
-def test_scaling_fuses_with_what_follows():
-    x = ga.to_device(sample("c16", 64))
-    with counted() as counts:
-        ga.evaluate(abs(ga.fft.ifft(x)).max())
-    assert counts["launches"] == 2
-
-
 def test_scaling_fuses_with_a_pending_input():
     host = sample("c16", 64)
     x = ga.to_device(host)

@@ -1,4 +1,4 @@
-"""Reductions that a GPU does in ways of their own: narrow integers, spreads and positions."""
+"""Reductions that a GPU does in ways of their own: narrow integers, variances and positions."""
 
 import numpy as np
 import pytest
@@ -57,8 +57,7 @@ def test_variance_of_integers_at_their_limits(dtype):
     x[:, 0] = x[::2, 1] = limits.min
     x[7, 2] -= 1
     got = ga.to_device(x).var(0)
-    # The cpu device rounds a running mean near 65535 to 2**16 units of a spread of one.
-    assert_same(got, exact_variance(x, 0), ulps=2**17)
+    assert_same(got, exact_variance(x, 0), ulps=16)
     assert got.to_host()[[0, 3]].tolist() == [0, 0]
 
 

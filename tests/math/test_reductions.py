@@ -282,3 +282,17 @@ def test_mapreduce_takes_every_spelling_of_an_op():
     assert int(ga.mapreduce(abs, max, -x)) == 5
     assert int(ga.mapreduce(lambda v: 2, ga.add, x)) == 12
     assert int(ga.mapreduce(ga.square, lambda earlier, later: later, x)) == 25
+
+
+@pytest.mark.parametrize(
+    ("name", "initial"),
+    [("hypot", -2.0), ("gcd", -4), ("add", -0.0), ("logaddexp", -0.0), ("multiply", np.inf + 1j)],
+)
+def test_the_initial_value_is_untouched_where_nothing_is_selected(name, initial):
+    x = np.full((3, 20), 6, type(initial))
+    mask = np.array([[False], [True], [False]])
+    options = {"axis": 1, "initial": initial}
+    got = getattr(ga, name).reduce(ga.to_device(x), where=ga.to_device(mask), **options)
+    assert got.to_host()[::2].tobytes() == np.full(2, initial).tobytes()
+    if name != "multiply":
+        assert_same(got, getattr(np, name).reduce(x, where=mask, **options), ulps=8)

@@ -1,7 +1,5 @@
 #include "device/cpu/interpreter.h"
 
-// Shorter rows are gathered, many to a block.
-enum { SHORT_ROW = 128 };
 // A search reads its block twice, so even a long one fits the first cache.
 enum { LONG_BLOCK_BYTES = 32 << 10 };
 
@@ -21,7 +19,7 @@ static int assign_slots(const ga_program *program, int *slots) {
     }
     for (int i = 0; i < program->result_count; i++) last_use[program->results[i]] = INT_MAX;
     for (int i = 0; i < program->length; i++) {
-        // A scalar is spread over its slot once, for all blocks.
+        // A scalar is broadcast to its slot once, for all blocks.
         bool scalar = program->code[i].op == GA_OP_SCALAR;
         int slot = scalar ? slot_count : 0;
         // A nested total lives through all of its body.
@@ -66,18 +64,22 @@ static bool rows_adjoin(const ga_interpreter *it) {
     return true;
 }
 
-// A block holds whole rows, or part of one. So equal rows have equal sums.
-static int block_length(const ga_interpreter *it, int widest) {
-    const int64_t row = it->walk.axes[it->walk.ndim - 1]->length;
+static int64_t row_length(const ga_walk *walk) { return walk->axes[walk->ndim - 1]->length; }
+
+static int block_capacity(const ga_interpreter *it, int widest) {
+    const int64_t segment = it->segment;
     // A map of narrow elements takes more at a time, so that each step is still worth its call.
     const int64_t blocks = it->task->skeleton == GA_SKELETON_MAP ? ga_max(1, 4 / widest) : 1;
     const int most = (int)ga_min(it->remaining, blocks * GA_BLOCK);
-    if (row >= most) return most;
-    return (int)(row < SHORT_ROW || rows_adjoin(it) ? most / row * row : row);
+    if (segment >= most) return most;
+    // A block of one row is read in place.
+    const bool one_row =
+        segment >= GA_SHORT_ROW && segment == row_length(&it->walk) && !rows_adjoin(it);
+    return (int)(one_row ? segment : most / segment * segment);
 }
 
 int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
-                         int inner_ndim) {
+                         int inner_ndim, int64_t segment) {
     const ga_program *program = &task->program;
     it->task = task;
     it->layout = layout;
@@ -85,12 +87,13 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
     it->count = 0;
     it->length = program->length;
     ga_walk_start(&it->walk, layout, layout->ndim, inner_ndim);
+    it->segment = it->left_in_segment = segment ? segment : row_length(&it->walk);
     const int widest = widest_itemsize(program);
-    it->most = block_length(it, widest);
+    it->capacity = block_capacity(it, widest);
 
     int slots[GA_MAX_INSTRUCTIONS];
     // The padding keeps slots from competing for the same cache sets.
-    size_t slot_size = (size_t)it->most * widest + 1088;
+    size_t slot_size = (size_t)it->capacity * widest + 1088;
     it->memory = PyMem_Malloc(assign_slots(program, slots) * slot_size);
     if (!it->memory) return ga_fail_host_memory();
     for (int i = 0; i < program->length; i++) {
@@ -99,7 +102,7 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
         it->loops[i] = ga_op_is_leaf(step->op) ? NULL : loop_for(step);
         if (step->op == GA_OP_SCALAR)
             ga_repeat_element(it->scratch[i], &task->scalars[step->args[0]],
-                              ga_itemsize(step->dtype), it->most);
+                              ga_itemsize(step->dtype), it->capacity);
     }
     return 0;
 }
@@ -107,14 +110,16 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
 void ga_interpreter_finish(ga_interpreter *it) { PyMem_Free(it->memory); }
 
 static int64_t left_in_row(const ga_walk *walk) {
-    return walk->axes[walk->ndim - 1]->length - walk->index[walk->ndim - 1];
+    return row_length(walk) - walk->index[walk->ndim - 1];
 }
 
 bool ga_interpreter_next(ga_interpreter *it) {
     ga_walk_advance(&it->walk, it->count);
     it->remaining -= it->count;
-    const bool within_a_row = it->walk.axes[it->walk.ndim - 1]->length > it->most;
-    it->count = (int)ga_min(it->most, within_a_row ? left_in_row(&it->walk) : it->remaining);
+    it->left_in_segment -= it->count;
+    if (it->left_in_segment <= 0) it->left_in_segment = it->segment;
+    it->count =
+        (int)ga_min(it->capacity, it->segment > it->capacity ? it->left_in_segment : it->remaining);
     return it->remaining > 0;
 }
 
@@ -134,45 +139,45 @@ char *ga_interpreter_direct(const ga_interpreter *it, int operand) {
 
 void ga_interpreter_lengthen(ga_interpreter *it) {
     const ga_instruction *step = &it->task->program.code[0];
-    if (it->length > 1 || step->op != GA_OP_LOAD || left_in_row(&it->walk) <= it->count) return;
+    const int64_t left = ga_min(left_in_row(&it->walk), it->left_in_segment);
+    if (it->length > 1 || step->op != GA_OP_LOAD || left <= it->count) return;
     if (ga_interpreter_direct(it, step->args[0]))
-        it->count =
-            (int)ga_min(left_in_row(&it->walk), LONG_BLOCK_BYTES / ga_itemsize(step->dtype));
+        it->count = (int)ga_min(left, LONG_BLOCK_BYTES / ga_itemsize(step->dtype));
 }
 
-// Gives where the block's values are: in `room`, or in the operand itself.
-static char *read_operand(const ga_interpreter *it, const ga_instruction *step, int turn,
-                          char *room) {
+// Gives where the block's values are: in `scratch`, or in the operand itself.
+static char *read_operand(const ga_interpreter *it, const ga_instruction *step, int iteration,
+                          char *scratch) {
     const int operand = step->args[0], itemsize = ga_itemsize(step->dtype);
-    const int64_t shift = turn * ga_nested_stride(it->task, operand);
+    const int64_t shift = iteration * ga_nested_stride(it->task, operand);
     if (step->op == GA_OP_POSITION) {
-        ga_walk_count(&it->walk, it->layout, operand, shift, room, it->count);
-        return room;
+        ga_walk_count(&it->walk, it->layout, operand, shift, scratch, it->count);
+        return scratch;
     }
     char *direct = ga_interpreter_direct(it, operand);
     if (direct && (shift & (itemsize - 1)) == 0) return direct + shift;
-    ga_walk_load(&it->walk, it->layout, operand, shift, itemsize, room, it->count);
-    return room;
+    ga_walk_load(&it->walk, it->layout, operand, shift, itemsize, scratch, it->count);
+    return scratch;
 }
 
 void ga_interpreter_run(ga_interpreter *it, char *target) {
     const ga_program *program = &it->task->program;
-    for (int i = 0, turn = 0; i < it->length; i++) {
+    for (int i = 0, iteration = 0; i < it->length; i++) {
         const ga_instruction *step = &program->code[i];
         if (step->op == GA_OP_SCALAR) continue;
-        char *place = target && i == program->length - 1 ? target : it->scratch[i];
+        char *result = target && i == program->length - 1 ? target : it->scratch[i];
         if (ga_op_is_leaf(step->op)) {
-            place = read_operand(it, step, turn, place);
+            result = read_operand(it, step, iteration, result);
         } else if (step->op == GA_OP_NESTED) {
-            const void *total = turn == 0 ? it->registers[step->args[1]] : place;
-            it->loops[i](place, (const void *[]){total, it->registers[step->args[0]]}, it->count);
-            turn = (turn + 1) % step->args[2];
+            const void *total = iteration == 0 ? it->registers[step->args[1]] : result;
+            it->loops[i](result, (const void *[]){total, it->registers[step->args[0]]}, it->count);
+            iteration = (iteration + 1) % step->args[2];
         } else {
             const void *operands[GA_MAX_ARITY];
             for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
-            it->loops[i](place, operands, it->count);
+            it->loops[i](result, operands, it->count);
         }
-        it->registers[i] = place;
-        if (step->op == GA_OP_NESTED && turn > 0) i = step->args[1];
+        it->registers[i] = result;
+        if (step->op == GA_OP_NESTED && iteration > 0) i = step->args[1];
     }
 }

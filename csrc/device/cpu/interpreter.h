@@ -4,7 +4,8 @@
 #include "device/cpu/walk.h"
 #include "program/loops.h"
 
-enum { GA_BLOCK = 1024 };
+// The elements in a block. Rows shorter than GA_SHORT_ROW are gathered, many to a block.
+enum { GA_BLOCK = 1024, GA_SHORT_ROW = 128 };
 
 // The bytes of an element of the program's first result.
 static inline size_t ga_value_size(const ga_task *task) {
@@ -20,18 +21,21 @@ typedef struct {
     const ga_layout *layout;
     ga_walk walk;
     int64_t remaining;
-    int most;   // elements in a block
-    int count;  // and in the current one
-    int length; // how many of the program's instructions run
+    int64_t segment, left_in_segment;
+    int capacity; // the elements that a block can hold
+    int count;    // the elements in the current block
+    int length;   // how many of the program's instructions run
     char *memory;
     ga_loop loops[GA_MAX_INSTRUCTIONS];
     char *scratch[GA_MAX_INSTRUCTIONS];
     const void *registers[GA_MAX_INSTRUCTIONS];
 } ga_interpreter;
 
-// Walks all the layout's axes, in the order of ga_walk_start.
+// Walks all the layout's axes, in the order of ga_walk_start. The walk is divided into
+// segments of `segment` elements, or into its rows if that is 0. A block holds whole segments, or
+// part of one that is cut every GA_BLOCK elements.
 int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
-                         int inner_ndim);
+                         int inner_ndim, int64_t segment);
 void ga_interpreter_finish(ga_interpreter *it);
 // Steps to the next block. False at the end.
 bool ga_interpreter_next(ga_interpreter *it);

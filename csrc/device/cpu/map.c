@@ -5,7 +5,7 @@ int ga_cpu_map(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
     ga_interpreter it;
-    if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
+    if (ga_interpreter_start(&it, task, &layout, 0, 0) < 0) return -1;
     const bool ends_in_its_result =
         task->output_count == 1 && task->program.results[0] == task->program.length - 1;
     while (ga_interpreter_next(&it)) {

@@ -1,5 +1,6 @@
 // A run is the values from the start of a row, or from a restart, up to the next. A long run of
-// floats is added in pieces, whose totals are summed pairwise; all else goes in index order.
+// floats is added in pieces, whose totals are summed pairwise. All else goes in index order, as in
+// NumPy, so a product needs no scaling. Pieces do not depend on where the interpreter's blocks end.
 #include "device/cpu/cpu.h"
 #include "device/cpu/interpreter.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     ga_dtype dtype;
     size_t size; // of an element
     bool adds, in_pieces;
-    int64_t along;  // the next value's place in its row
+    int64_t along;  // the next value's index in its row
     int64_t column; // or, in a walk across the rows, its row
     int64_t in_piece;
     // Level k holds the sum of 2^k earlier pieces of the run if bit k of `pieces` is set.
@@ -114,7 +115,7 @@ int ga_cpu_scan(const ga_task *task) {
     s.pieces = 0;
     s.running = PyMem_Calloc(by_rows ? 1 : layout.kept_size, s.size);
     if (!s.running) return ga_fail_host_memory();
-    int status = ga_interpreter_start(&s.it, task, &layout, by_rows ? 0 : layout.kept_ndim);
+    int status = ga_interpreter_start(&s.it, task, &layout, by_rows ? 0 : layout.kept_ndim, 0);
     if (status == 0) {
         while (ga_interpreter_next(&s.it)) {
             ga_interpreter_run(&s.it, NULL);

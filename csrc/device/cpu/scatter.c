@@ -6,17 +6,17 @@ int ga_cpu_select(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
     ga_interpreter it;
-    if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
+    if (ga_interpreter_start(&it, task, &layout, 0, 0) < 0) return -1;
     const size_t size = ga_value_size(task);
     char *target = layout.data[task->input_count];
     int64_t kept = 0;
     while (ga_interpreter_next(&it)) {
         ga_interpreter_run(&it, NULL);
-        const char *values = ga_interpreter_result(&it, 0), *counts = ga_interpreter_result(&it, 1);
-        // Writing every value, to be overwritten if it does not count, spares a random branch.
+        const char *values = ga_interpreter_result(&it, 0), *mask = ga_interpreter_result(&it, 1);
+        // Writing every value, to be overwritten if it is masked out, spares a random branch.
         for (int i = 0; i < it.count && kept < task->capacity; i++) {
             ga_copy_element(target + kept * size, values + i * size, size);
-            kept += counts[i] != 0;
+            kept += mask[i] != 0;
         }
     }
     ga_interpreter_finish(&it);
@@ -27,7 +27,7 @@ int ga_cpu_scatter(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
     ga_interpreter it;
-    if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
+    if (ga_interpreter_start(&it, task, &layout, 0, 0) < 0) return -1;
     const size_t size = ga_value_size(task);
     const ga_loop combine =
         task->combine == GA_OP_CAST
@@ -36,10 +36,10 @@ int ga_cpu_scatter(const ga_task *task) {
     char *target = layout.data[task->input_count];
     while (ga_interpreter_next(&it)) {
         ga_interpreter_run(&it, NULL);
-        const char *values = ga_interpreter_result(&it, 0), *counts = ga_interpreter_result(&it, 2);
+        const char *values = ga_interpreter_result(&it, 0), *mask = ga_interpreter_result(&it, 2);
         const int64_t *offsets = (const int64_t *)ga_interpreter_result(&it, 1);
         for (int i = 0; i < it.count; i++) {
-            if (!counts[i]) continue;
+            if (!mask[i]) continue;
             char *element = target + offsets[i];
             if (combine) combine(element, (const void *[]){element, values + i * size}, 1);
             else ga_copy_element(element, values + i * size, size);
@@ -54,7 +54,7 @@ int ga_cpu_fold(const ga_task *task) {
     ga_layout layout;
     ga_lay_out(task, &layout);
     ga_interpreter it;
-    if (ga_interpreter_start(&it, task, &layout, 0) < 0) return -1;
+    if (ga_interpreter_start(&it, task, &layout, 0, 0) < 0) return -1;
     const size_t size = ga_value_size(task);
     while (ga_interpreter_next(&it)) {
         it.count = 1;

@@ -90,12 +90,12 @@ static void count_tile(int64_t *to, tile from, int rows, int length) {
         for (int i = 0; i < length; i++) *to++ = at + i * from.step;
 }
 
-typedef enum { READ, WRITE, COUNT } motion;
+typedef enum { READ, WRITE, COUNT } transfer;
 
-// Moves between a packed block and an operand's next `count` places, as many rows at a time as
+// Moves between a packed block and an operand's next `count` elements, as many rows at a time as
 // are evenly spaced.
 static inline void move_block(const ga_walk *walk, const ga_layout *layout, int operand,
-                              int64_t shift, int itemsize, char *block, int count, motion kind) {
+                              int64_t shift, int itemsize, char *block, int count, transfer kind) {
     const int last = walk->ndim - 1;
     const ga_axis *row = walk->axes[last], *column = walk->axes[ga_max(last - 1, 0)];
     int64_t index[GA_MAX_DIMS + 2];

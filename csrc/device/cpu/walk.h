@@ -1,9 +1,9 @@
-// Steps through a layout's space, and moves packed blocks to and from the places that it passes.
+// Steps through a layout's space, and moves packed blocks to and from the elements that it passes.
 #ifndef GA_DEVICE_CPU_WALK_H
 #define GA_DEVICE_CPU_WALK_H
 #include "device/layout.h"
 
-// A place in a row-major walk over some axes.
+// An index in a row-major walk over some axes.
 typedef struct {
     int ndim;
     const ga_axis *axes[GA_MAX_DIMS + 2];
@@ -13,9 +13,9 @@ typedef struct {
 // Starts a walk of the layout's first `ndim` axes. The last `inner_ndim` kept axes go fastest.
 void ga_walk_start(ga_walk *walk, const ga_layout *layout, int ndim, int inner_ndim);
 void ga_walk_advance(ga_walk *walk, int64_t count);
-// The byte offset of an operand at the walk's place.
+// The byte offset of an operand at the walk's index.
 int64_t ga_walk_offset(const ga_walk *walk, int operand);
-// Copies packed values to the operand's next `count` places. The walk stays where it is.
+// Copies packed values to the operand's next `count` elements. The walk stays where it is.
 void ga_walk_store(const ga_walk *walk, const ga_layout *layout, int operand, int itemsize,
                    const void *values, int count);
 // The other way, from `shift` bytes further on.

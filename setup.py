@@ -17,6 +17,7 @@ from setuptools.command.build import build
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent / "build_support"))
+import prebuilt
 import toolkit
 
 C_FLAGS = [
@@ -31,8 +32,8 @@ LOOP_FLAGS = [
     *["-std=c++17", "-Wall", "-g0", "-ftree-vectorize", "-fno-exceptions", "-fno-rtti"],
     *["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"],
 ]
-# Each takes about 40 s to build. A cubin also serves the later GPUs of its generation.
-DEFAULT_ARCHS = "75 80 90"
+# A cubin also serves the later GPUs of its generation.
+DEFAULT_ARCHS = "75 80 90 100 120"
 
 
 def tool(variable: str, default: str) -> list[str]:
@@ -77,12 +78,15 @@ def cuda_runtime() -> list[str]:
     return [*folders, "-lcudart_static", "-lrt", "-Wl,--exclude-libs,ALL"]
 
 
+def write_if_changed(target: Path, text: str) -> None:
+    if not target.exists() or target.read_text() != text:
+        target.write_text(text)
+
+
 def embed_kernels(target: Path) -> None:
     """Write the files that NVRTC includes as C strings."""
     files = sorted(
-        path
-        for folder in ("scalar", "cuda", "linalg")
-        for path in Path("kernels", folder).glob("*h")
+        path for folder in ("scalar", "cuda") for path in Path("kernels", folder).glob("*h")
     )
     names = "".join(f'"{path.parent.name}/{path.name}",\n' for path in files)
     texts = "".join(
@@ -93,8 +97,7 @@ def embed_kernels(target: Path) -> None:
         f"const char *const ga_embedded_names[] = {{\n{names}}};\n"
         f"const char *const ga_embedded_texts[] = {{\n{texts}}};\n"
     )
-    if not target.exists() or target.read_text() != code:
-        target.write_text(code)
+    write_if_changed(target, code)
 
 
 def is_fresh(target: Path, command: list[str]) -> bool:
@@ -127,20 +130,40 @@ class Build(build_ext):
         if "cpu" in source.parts:
             # A tight loop that happens to straddle two cache lines takes a third longer.
             common.append("-falign-loops=64")
+        if prebuilt.is_module(source):
+            return [*nvcc_command(), "-Icsrc", "--fmad=false", *prebuilt.own_flags(source)]
         if source.suffix == ".cu":
             return nvcc_command()
         if source.suffix == ".cpp":
             return [*tool("CXX", "c++"), *common, *LOOP_FLAGS, *tool("CXXFLAGS", "")]
         return [*tool("CC", "cc"), *common, *C_FLAGS, *toolkit.include_flags(), *tool("CFLAGS", "")]
 
-    def compile_one(self, source: Path) -> str:
+    def compile_one(self, source: Path) -> list[Path]:
+        """Gives the object file, or a module's fatbins."""
         target = Path(self.build_temp, "_".join(source.parts[-4:]) + ".o")
         command = [*self.command_for(source), "-MMD", "-MF", str(target.with_suffix(".d"))]
         command += ["-c", str(source), "-o", str(target)]
+        is_module = prebuilt.is_module(source)
+        images = prebuilt.image_commands(source, target, nvcc_command()) if is_module else {}
         if self.force or not is_fresh(target, command):
-            run(command)
+            target.with_suffix(".command").unlink(missing_ok=True)
+            for step in (command, *images.values()):
+                run(step)
             target.with_suffix(".command").write_text(str(command))
-        return str(target)
+        return list(images) or [target]
+
+    def compile_all(self, sources: list[Path]) -> list[Path]:
+        """Gives the object files, of which the last holds the modules' fatbins."""
+        objects, images = [], []
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            for source, files in zip(sources, pool.map(self.compile_one, sources), strict=True):
+                if prebuilt.is_module(source):
+                    images += [(prebuilt.module_name(source), path) for path in files]
+                else:
+                    objects += files
+        table = Path(self.build_temp, "prebuilt_images.c")
+        write_if_changed(table, prebuilt.embedding_source(images))
+        return objects + self.compile_one(table)
 
     def build_extension(self, ext: Extension) -> None:
         embedded, library = (
@@ -150,12 +173,11 @@ class Build(build_ext):
         for path in (embedded, library):
             path.parent.mkdir(parents=True, exist_ok=True)
         embed_kernels(embedded)
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            objects = list(pool.map(self.compile_one, [*map(Path, ext.sources), embedded]))
+        objects = self.compile_all([*map(Path, ext.sources), embedded])
         link = [
             *tool("CXX", "c++"),
             "-shared",
-            *objects,
+            *map(str, objects),
             *cuda_runtime(),
             "-pthread",
             "-ldl",
@@ -195,7 +217,7 @@ class BuildAll(build):
 
 # The slow files go first.
 sources = [
-    *sorted(Path("kernels/sort").glob("*.cu")),
+    *sorted(Path("kernels").rglob("*.cu")),
     *sorted(Path("kernels/cpu").glob("*.cpp")),
     *sorted(Path("csrc").rglob("*.c")),
 ]

@@ -4,8 +4,7 @@
 #include "base/counters.h"
 #include "device/cuda/runtime/streams.h"
 #include "device/profile.h"
-#include "lazy/claims.h"
-#include "lazy/store.h"
+#include "lazy/kernel_access.h"
 #include "py/gpu.h"
 
 // A kernel's parameters may have 32764 bytes, so no real one has more.
@@ -141,18 +140,6 @@ static PyObject *kernel_attribute(PyObject *module, PyObject *args) {
     return status < 0 ? NULL : PyLong_FromLong(value);
 }
 
-// A barrier may let other threads record new readers of an array that was already settled.
-static int pass_write_barriers(ga_array *const *arrays, int count) {
-    ga_claim *claim;
-    int status = ga_claim_begin(&claim, arrays, count, count);
-    for (int64_t launches = -1; status == 0 && launches != ga_counters.launches;) {
-        launches = ga_counters.launches;
-        for (int i = 0; status == 0 && i < count; i++) status = ga_write_barrier(arrays[i]);
-    }
-    ga_claim_end(claim);
-    return status;
-}
-
 // The first `written` of the arrays may be written.
 static int queue(const launch *l, void **parameters, ga_array *const *arrays, int count,
                  int written) {
@@ -201,7 +188,7 @@ static PyObject *launch_kernel(PyObject *module, PyObject *args) {
 
     // A kernel can cast const away, so the barrier is for all the arrays.
     ga_gpu *gpu = l.module->gpu;
-    if (pass_write_barriers(arrays, count) < 0) return NULL;
+    if (ga_ready_for_kernel(arrays, count, count) < 0) return NULL;
     const ga_span span = ga_open_profiles ? log_launch(&l, arrays, count) : 0;
     if (ga_span_end(span, GA_ON_GPU(gpu, queue(&l, parameters, arrays, count, written))) < 0)
         return NULL;

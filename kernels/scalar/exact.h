@@ -46,7 +46,7 @@ template <class T> GA_INLINE T exact_log10(T x) {
     return T(whole + (x - power) / power * log10e<f64>);
 }
 
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
 #define GA_EXACT(function) exact_##function
 #else
 #define GA_EXACT(function) function

@@ -33,7 +33,7 @@ template <class T> GA_INLINE Wrapping<T> magnitude(T x) {
 }
 
 template <class T> GA_INLINE u8 op_bitwise_count(T x) {
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
     return u8(__popcll(magnitude(x)));
 #else
     return u8(__builtin_popcountll(magnitude(x)));

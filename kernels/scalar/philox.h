@@ -6,7 +6,7 @@
 
 namespace ga {
 
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
 GA_INLINE u32 high_product(u32 a, u32 b) { return __umulhi(a, b); }
 GA_INLINE u64 high_product(u64 a, u64 b) { return __umul64hi(a, b); }
 #else

@@ -11,7 +11,7 @@ namespace ga {
 
 // For operands far from overflow and underflow. On the GPU these are the steps of sqrt and of
 // division without their branch for those cases, which keeps a thread's draws from interleaving.
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
 GA_INLINE f32 rough_inverse_root(f32 x) {
     f32 inverse;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));

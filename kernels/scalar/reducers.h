@@ -28,7 +28,7 @@ template <class T, class Position, bool Largest> struct Extremum {
 
 // A GPU's own division would take longer than the rest of a merge. `count` is at least 1.
 template <class T> GA_INLINE T over_count(T amount, T count) {
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
     T inverse;
     if constexpr (is_same<T, f32>) {
         asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(count));

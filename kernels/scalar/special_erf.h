@@ -8,7 +8,7 @@ namespace ga {
 constexpr f64 root_two = 1.414213562373095048801688724209698079;
 
 // CUDA's math library has these four, and C's does not.
-#ifndef __CUDACC_RTC__
+#ifndef __CUDACC__
 constexpr f64 root_pi = 1.772453850905516027298167483341145183;
 
 inline f64 erfcx(f64 x) {

@@ -2,9 +2,9 @@
 #ifndef GA_SCALAR_TYPES_H
 #define GA_SCALAR_TYPES_H
 
-#ifdef __CUDACC_RTC__
-#define GA_INLINE __forceinline__
-#define GA_OUTLINE __noinline__
+#ifdef __CUDACC__
+#define GA_INLINE __device__ __forceinline__
+#define GA_OUTLINE __device__ __noinline__
 #else
 #include <math.h>
 #include <string.h>
@@ -74,7 +74,7 @@ template <class T> constexpr T log10e = T(0.434294481903251827651128918916605082
 
 template <class T> GA_INLINE T widen(T x) { return x; }
 
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
 GA_INLINE f32 widen(f16 x) {
     f32 wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));

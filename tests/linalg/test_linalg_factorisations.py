@@ -6,7 +6,6 @@ from linalg_checks import LAPACK_DTYPES, adjoint, assert_close, assert_orthonorm
 from oracle import agree, sample
 
 import gpuarr as ga
-from gpuarr import _core
 from gpuarr.linalg import _lapack
 
 # Each size takes another routine: alone, batched, and beyond Jacobi's limit.
@@ -168,14 +167,6 @@ def test_eigenvalues_of_badly_scaled_stacks():
     a, sizes = spd("f8", (9, 5, 5)), np.logspace(-20, 20, 5)
     got = ga.linalg.eigvals(ga.to_device(a * sizes / sizes[:, None])).to_host()
     assert_close(np.sort(got.real), np.linalg.eigvalsh(a))
-
-
-@pytest.mark.parametrize(
-    ("name", "element"), [("eig", "c128"), ("jacobi", "c128"), ("qr", "f32"), ("qr", "c128")]
-)
-def test_the_kernels_for_small_matrices_compile(name, element):
-    source = f'#define GA_ELEMENT {element}\n#include "linalg/small_{name}.cuh"'
-    assert f"gpuarr_small_{name}".encode() in _core.nvrtc_compile(source, 75)
 
 
 def test_eig_is_complex_even_where_all_eigenvalues_are_real():

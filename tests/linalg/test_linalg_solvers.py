@@ -7,7 +7,6 @@ from linalg_checks import LAPACK_DTYPES, assert_close, on_both, pivoting, spd
 from oracle import agree, assert_same, counted, sample
 
 import gpuarr as ga
-from gpuarr import _core
 
 each_dtype = pytest.mark.parametrize("dtype", LAPACK_DTYPES)
 SYSTEMS = [
@@ -47,14 +46,6 @@ def test_stacks_of_small_systems(dtype, side):
     a[66, :, side // 2] = 0
     with pytest.raises(np.linalg.LinAlgError, match="at index 66"):
         ga.linalg.inv(ga.to_device(a))
-
-
-@pytest.mark.parametrize(("element", "lanes"), [("f32", 16), ("f64", 4), ("c64", 8), ("c128", 4)])
-def test_the_kernel_for_small_systems_compiles(element, lanes):
-    source = (
-        f'#define GA_ELEMENT {element}\n#define LANES {lanes}\n#include "linalg/small_solve.cuh"'
-    )
-    assert b"gpuarr_small_solve" in _core.nvrtc_compile(source, 75)
 
 
 @pytest.mark.parametrize(("left", "right"), BROADCAST, ids=str)

@@ -19,12 +19,6 @@ void ga_gpu_drop_marks(void *marks[2]);
 // The GPU that holds all of these bytes, and their kind. A BufferError if none does.
 ga_device *ga_gpu_holding(uintptr_t address, size_t nbytes, ga_memory *memory);
 
-// Runs a kernel that is no skeleton on the default stream, in blocks of GA_THREADS, and compiles it
-// the first time. The context is current. `source` is padded with zeros, and is the kernel's key.
-enum { GA_SHORT_SOURCE = 128 };
-int ga_gpu_run_source(ga_device *device, const char source[GA_SHORT_SOURCE], const char *name,
-                      int64_t threads, void **parameters);
-
 // These need NVRTC but no driver. `architecture` is 90 for sm_90.
 PyObject *ga_nvrtc_compile(const char *source, int architecture);
 // For a user's source: (log, cubin or None, the lowered names). Both lists end with NULL.

@@ -152,14 +152,3 @@ int ga_gpu_run(ga_gpu *gpu, const ga_task *task) {
     return plan.scratch_bytes ? launch_with_scratch(gpu, kernel, task, &plan, handle)
                               : launch(kernel, task, &plan, handle);
 }
-
-int ga_gpu_run_source(ga_device *device, const char source[GA_SHORT_SOURCE], const char *name,
-                      int64_t threads, void **parameters) {
-    ga_gpu *gpu = (ga_gpu *)device;
-    const ga_key key = {source, source, GA_SHORT_SOURCE, 0};
-    const loaded_kernel *kernel;
-    while (!(kernel = ga_table_find(&gpu->kernels, &key)))
-        if (build_kernel(gpu, &key, name, PyUnicode_FromString(source)) < 0) return -1;
-    return GA_CU(cuLaunchKernel, kernel->function, ga_ceil_divide(threads, GA_THREADS), 1, 1,
-                 GA_THREADS, 1, 1, 0, CU_STREAM_LEGACY, parameters, NULL);
-}

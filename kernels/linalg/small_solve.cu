@@ -1,18 +1,17 @@
 // Solves a stack of small systems by Gaussian elimination with partial pivoting, in registers.
 //
 // LANES neighbouring threads share a system, and each holds one row. Rows are never exchanged: each
-// remembers the step at which it was the pivot. The including source defines GA_ELEMENT and
-// LANES.
-#include "cuda/abi.h"
+// remembers the step at which it was the pivot.
+#include "cuda/prebuilt.cuh"
 #include "scalar/arithmetic.h"
 
 namespace ga {
 
-using T = GA_ELEMENT;
 constexpr u32 WHOLE_WARP = 0xffffffffu;
 
-template <class V> GA_INLINE V from_lane(V value, int lane) {
-    if constexpr (is_complex<V>) return {from_lane(value.re, lane), from_lane(value.im, lane)};
+template <int LANES, class V> GA_INLINE V from_lane(V value, int lane) {
+    if constexpr (is_complex<V>)
+        return {from_lane<LANES>(value.re, lane), from_lane<LANES>(value.im, lane)};
     else return __shfl_sync(WHOLE_WARP, value, lane, LANES);
 }
 
@@ -22,9 +21,11 @@ template <class V> GA_INLINE Wrapping<RealOf<V>> rank_of(V value) {
     else return (bit_cast<Wrapping<V>>(value) << 1 >> 1) + 1;
 }
 
-GA_INLINE T less_product(T value, T a, T b) { return op_subtract(value, op_multiply(a, b)); }
+template <class T> GA_INLINE T less_product(T value, T a, T b) {
+    return op_subtract(value, op_multiply(a, b));
+}
 
-struct Row {
+template <class T, int LANES> struct Row {
     T items[LANES];
     int step;          // LANES until the row has been the pivot, and -1 in a lane that has no row
     int pivots[LANES]; // the lane of each step's pivot
@@ -44,11 +45,11 @@ struct Row {
             pivots[j] = __ffs(__ballot_sync(WHOLE_WARP, rank == best) >> first_lane) - 1;
             if (pivots[j] == threadIdx.x % LANES) step = j;
             if (best == 1 && info == 0) info = j + 1;
-            const T pivot = from_lane(items[j], pivots[j]);
+            const T pivot = from_lane<LANES>(items[j], pivots[j]);
             if (step > j) items[j] = op_divide(items[j], pivot);
 #pragma unroll
             for (int column = j + 1; column < LANES; column++) {
-                const T above = from_lane(items[column], pivots[j]);
+                const T above = from_lane<LANES>(items[column], pivots[j]);
                 if (step > j) items[column] = less_product(items[column], items[j], above);
             }
         }
@@ -60,14 +61,14 @@ struct Row {
 #pragma unroll
         for (int j = 0; j < LANES; j++) {
             if (j >= n) break;
-            const T known = from_lane(value, pivots[j]);
+            const T known = from_lane<LANES>(value, pivots[j]);
             if (step > j) value = less_product(value, items[j], known);
         }
 #pragma unroll
         for (int j = LANES - 1; j >= 0; j--) {
             if (j >= n) continue;
             if (step == j) value = op_divide(value, items[j]);
-            const T known = from_lane(value, pivots[j]);
+            const T known = from_lane<LANES>(value, pivots[j]);
             if (step < j) value = less_product(value, items[j], known);
         }
         return value;
@@ -75,16 +76,14 @@ struct Row {
 };
 
 // All are packed and row-major: `count` matrices of n by n in a, and of n by k in b and x.
-extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_solve(const T *__restrict__ a,
-                                                                            const T *__restrict__ b,
-                                                                            T *__restrict__ x,
-                                                                            int *info, int count,
-                                                                            int n, int k) {
+template <class T, int LANES>
+GA_INLINE void solve(const T *__restrict__ a, const T *__restrict__ b, T *__restrict__ x, int *info,
+                     int count, int n, int k) {
     const int lane = threadIdx.x % LANES, wanted = (blockIdx.x * GA_THREADS + threadIdx.x) / LANES;
     // Threads to spare read the last system or row, since a shuffle needs the whole warp.
     const bool writes = wanted < count && lane < n;
     const i64 first_row = i64(min(wanted, count - 1)) * n, own_row = first_row + min(lane, n - 1);
-    Row row;
+    Row<T, LANES> row;
     row.step = lane < n ? LANES : -1;
 #pragma unroll
     for (int j = 0; j < LANES; j++) row.items[j] = j < n ? a[own_row * n + j] : T{};
@@ -96,5 +95,13 @@ extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_solve(cons
         if (writes) x[(first_row + row.step) * k + column] = value;
     }
 }
+
+#define KERNEL(T, LANES)                                                                           \
+    GA_KERNEL(GA_THREADS)                                                                          \
+    small_solve_##LANES##_##T(const T *a, const T *b, T *x, int *info, int count, int n, int k) {  \
+        solve<T, LANES>(a, b, x, info, count, n, k);                                               \
+    }
+#define KERNELS(T) KERNEL(T, 4) KERNEL(T, 8) KERNEL(T, 16)
+GA_EACH_INEXACT(KERNELS)
 
 } // namespace ga

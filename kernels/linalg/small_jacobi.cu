@@ -4,7 +4,7 @@
 //
 // Rotations, whose product is Z, make the rows of Z A orthogonal, or for a Hermitian A they make
 // Z A Z^H diagonal. The caller has scaled A as high as squaring allows.
-#include "cuda/abi.h"
+#include "cuda/prebuilt.cuh"
 #include "scalar/complex.h"
 
 namespace ga {
@@ -73,8 +73,9 @@ GA_INLINE void sort_rows(c128 *a, c128 *z, f64 *values, int n, bool ascending) {
 
 // The matrices are packed and column-major. `per_matrix` threads of a warp take each, a pair of
 // rows to a thread. `values` gets the lengths of the rows, descending, or the diagonal, ascending.
-extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_jacobi(
-    c128 *a, c128 *z, f64 *values, int *info, int count, int n, int per_matrix, int hermitian) {
+GA_KERNEL(GA_THREADS)
+small_jacobi_c128(c128 *a, c128 *z, f64 *values, int *info, int count, int n, int per_matrix,
+                  int hermitian) {
     const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / per_matrix;
     if (index >= count) return;
     const int own = threadIdx.x % per_matrix, rounds = (n - 1) | 1;

@@ -4,7 +4,7 @@
 //
 // All is in complex128, by plane rotations. A real matrix stays real until a 2x2 block is split, so
 // its eigenvalues are exactly real or exactly conjugate. The caller has made it safe to square.
-#include "cuda/abi.h"
+#include "cuda/prebuilt.cuh"
 #include "scalar/complex.h"
 
 // Unrolled, these loops would treble the time to compile.
@@ -219,10 +219,9 @@ struct Similarity {
 };
 
 // The matrices are packed and column-major. `workspace` holds two more for each.
-extern "C" __global__
-__launch_bounds__(GA_THREADS) void gpuarr_small_eig(const c128 *a, c128 *values, c128 *vectors,
-                                                    c128 *workspace, int *info, int count, int n,
-                                                    int with_vectors, int real) {
+GA_KERNEL(GA_THREADS)
+small_eig_c128(const c128 *a, c128 *values, c128 *vectors, c128 *workspace, int *info, int count,
+               int n, int with_vectors, int real) {
     const i64 index = blockIdx.x * GA_THREADS + threadIdx.x;
     if (index >= count) return;
     const Similarity m = {workspace + index, count, n, with_vectors != 0, real != 0};

@@ -2,31 +2,33 @@
 // its reflectors are not orthogonal where columns are large, tiny, or dependent on one another.
 //
 // Some lanes of a warp share a column, and each matrix has one such group, or a block of them.
-// The including source defines GA_ELEMENT.
-#include "cuda/abi.h"
+#include "cuda/prebuilt.cuh"
 #include "scalar/arithmetic.h"
 
 namespace ga {
 
-using T = GA_ELEMENT;
-using Real = RealOf<T>;
+template <class V> GA_INLINE RealOf<V> real_of(V x) { return convert<RealOf<V>>(x); }
 
-template <class V> GA_INLINE Real real_of(V x) { return convert<Real>(x); }
-
-template <class V> GA_INLINE Real imaginary_size(V x) {
+template <class V> GA_INLINE RealOf<V> imaginary_size(V x) {
     if constexpr (is_complex<V>) return fabs(x.im);
     else return 0;
 }
 
-template <class V> GA_INLINE V over(V x, Real divisor) {
+template <class V> GA_INLINE V over(V x, RealOf<V> divisor) {
     if constexpr (is_complex<V>) return {x.re / divisor, x.im / divisor};
     else return x / divisor;
 }
 
-GA_INLINE Real largest_part(T x) { return op_maximum(fabs(real_of(x)), imaginary_size(x)); }
-GA_INLINE Real squared(T x) { return real_of(op_multiply(op_conjugate(x), x)); }
+template <class V> GA_INLINE RealOf<V> largest_part(V x) {
+    return op_maximum(fabs(real_of(x)), imaginary_size(x));
+}
 
-struct Group {
+template <class V> GA_INLINE RealOf<V> squared(V x) {
+    return real_of(op_multiply(op_conjugate(x), x));
+}
+
+template <class T> struct Group {
+    using Real = RealOf<T>;
     int lanes, lane;
     u32 mask;
 
@@ -85,12 +87,11 @@ struct Group {
 
 // The matrices are packed and column-major. `per_matrix` threads take each: a power of two up to a
 // warp, or a whole block.
-extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_qr(T *a, T *taus, int count,
-                                                                         int m, int n,
-                                                                         int per_matrix) {
+template <class T>
+GA_INLINE void factorise(T *a, T *taus, int count, int m, int n, int per_matrix) {
     const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / per_matrix;
     if (index >= count) return;
-    const Group group(min(per_matrix, int(GA_WARP)));
+    const Group<T> group(min(per_matrix, int(GA_WARP)));
     const int groups = per_matrix / group.lanes, own = threadIdx.x % per_matrix / group.lanes,
               steps = min(m, n);
     const auto meet = [&] { groups > 1 ? __syncthreads() : __syncwarp(group.mask); };
@@ -103,5 +104,11 @@ extern "C" __global__ __launch_bounds__(GA_THREADS) void gpuarr_small_qr(T *a, T
         meet();
     }
 }
+
+#define KERNEL(T)                                                                                  \
+    GA_KERNEL(GA_THREADS) small_qr_##T(T *a, T *taus, int count, int m, int n, int per_matrix) {   \
+        factorise(a, taus, count, m, n, per_matrix);                                               \
+    }
+GA_EACH_INEXACT(KERNEL)
 
 } // namespace ga

@@ -1,0 +1,58 @@
+"""The CUDA modules that nvcc builds ahead of time, and that the extension carries as fatbins.
+
+Each kernels/NAME.cu is the module NAME, except for the sorts, which have host code and are linked.
+A line "// nvcc: FLAGS" in a module's source gives it flags of its own.
+"""
+
+import hashlib
+import re
+import shlex
+from pathlib import Path
+
+KERNELS = Path("kernels")
+
+
+def is_module(source: Path) -> bool:
+    return source.suffix == ".cu" and not source.is_relative_to(KERNELS / "sort")
+
+
+def module_name(source: Path) -> str:
+    return source.relative_to(KERNELS).with_suffix("").as_posix()
+
+
+def own_flags(source: Path) -> list[str]:
+    lines = re.findall(r"^// nvcc: (.*)$", source.read_text(), re.MULTILINE)
+    return shlex.split(" ".join(lines))
+
+
+def image_commands(source: Path, compiled: Path, nvcc: list[str]) -> dict[Path, list[str]]:
+    """The module's fatbins, in the order in which the driver is offered them, and what makes each.
+
+    They are cut out of an object file because `nvcc -c` is the one form that ccache caches.
+    """
+    image, linked = compiled.with_suffix(".fatbin"), compiled.with_suffix(".linked.fatbin")
+    is_relocatable = "-rdc=true" in own_flags(source)
+    section = "__nv_relfatbin" if is_relocatable else ".nv_fatbin"
+    extract = ["objcopy", "-Obinary", f"--only-section={section}", str(compiled), str(image)]
+    if not is_relocatable:
+        return {image: extract}
+    # The device link drops the PTX, which a newer GPU needs.
+    link = [*nvcc, "-dlink", "-fatbin", "-cudadevrt=none", str(compiled), "-o", str(linked)]
+    return {linked: link, image: extract}
+
+
+def embedding_source(images: list[tuple[str, Path]]) -> str:
+    """C that defines ga_prebuilt_images, from modules' names and their fatbins."""
+    lines, rows = ['#include "device/cuda/compile/prebuilt.h"'], []
+    for number, (module, path) in enumerate(images):
+        symbol = f"ga_fatbin_{number}"
+        lines += [
+            # The digest makes the text change whenever the file does.
+            f"// {hashlib.sha256(path.read_bytes()).hexdigest()}",
+            f'__asm__(".pushsection .rodata; .balign 16; {symbol}: .incbin \\"{path}\\"; "',
+            '        ".popsection");',
+            f'extern const char {symbol}[] __attribute__((visibility("hidden")));',
+        ]
+        rows.append(f'{{"{module}", {symbol}}},')
+    table = ["const ga_prebuilt_image ga_prebuilt_images[] = {", *rows, "{NULL}};\n"]
+    return "\n".join(lines + table)

@@ -75,12 +75,13 @@ from gpuarr._user_kernels import *
 from gpuarr._version import __version__ as __version__
 
 # Imported at first use, to keep `import gpuarr` quick.
-_SUBMODULES = ("fft", "lib", "linalg", "random", "sparse", "special", "testing")
+_SUBMODULES = ("fft", "lib", "linalg", "ndimage", "random", "sparse", "special", "testing")
 
 if _typing.TYPE_CHECKING:
     from gpuarr import fft as fft
     from gpuarr import lib as lib
     from gpuarr import linalg as linalg
+    from gpuarr import ndimage as ndimage
     from gpuarr import random as random
     from gpuarr import sparse as sparse
     from gpuarr import special as special

@@ -32,6 +32,7 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff format --check
 	@echo clang-format && $(BIN)/clang-format --dry-run -Werror $(NATIVE)
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/python build_support/toolkit.py includes > $(VENV)/includes
 	find csrc -name '*.c' | xargs -P $(JOBS) -I FILE $(BIN)/clang-tidy --quiet FILE -- \
 		-std=gnu11 -Icsrc -Ikernels @$(VENV)/includes

@@ -36,7 +36,6 @@ from gpuarr._core import reset_counters as reset_counters
 from gpuarr._core import synchronize as synchronize
 from gpuarr._core import ufunc as ufunc
 from gpuarr._indexing import *
-from gpuarr._indexing._scattering import *
 from gpuarr._interop import _dask_watch, _protocols
 from gpuarr._interop._array_api import *
 from gpuarr._io._files import *

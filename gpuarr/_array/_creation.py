@@ -1,16 +1,18 @@
 """New arrays. All but the empty ones are pending, so they cost no memory until they must."""
 
+import math
 import operator
 from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._dtypes import is_weak
+from gpuarr._array._dtypes import is_weak, result_type
 from gpuarr._array._elements import host_scalar
 from gpuarr._array._parameters import listed
-from gpuarr._core import empty, ndarray
+from gpuarr._array._transfer import array, asarray, to_host
+from gpuarr._array._views import moveaxis, slowest_first
+from gpuarr._core import empty, ndarray, where
 from gpuarr._runtime._registry import hook
 
 __all__ = [
@@ -70,7 +72,7 @@ def full(
     """A new array filled with a value, or with an array broadcast to the shape."""
     device = device_for(device, like, fill_value)
     if type(fill_value) is not int or dtype is None:
-        fill_value = ga.asarray(fill_value, device=device)
+        fill_value = asarray(fill_value, device=device)
     return _core.create(
         shape, None, fill_value.dtype if dtype is None else dtype, order, device, memory, fill_value
     )
@@ -105,7 +107,7 @@ def ones(
 def _like(model: Any, fill: Any, dtype: Any, order: Any, shape: Any, device: Any) -> ndarray:
     if not isinstance(model, ndarray):
         # Only the form of a host model matters, so it needs no upload.
-        host = model if isinstance(model, np.ndarray) else ga.to_host(model)
+        host = model if isinstance(model, np.ndarray) else to_host(model)
         axes = slowest_first(host.strides)
         model = zeros(
             [host.shape[axis] for axis in axes],
@@ -131,10 +133,6 @@ def laid_out_like(model: ndarray, shape: Any, dtype: Any, device: Any, fill: Any
     axes = slowest_first(model.strides)
     form = zeros([shape[axis] for axis in axes], dtype, device=device).transpose(np.argsort(axes))
     return _core.create(None, form, dtype, "K", device, None, fill)
-
-
-def slowest_first(strides: tuple[int, ...]) -> list[int]:
-    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
 
 
 def empty_like(
@@ -189,13 +187,19 @@ def full_like(
 ) -> ndarray:
     """The value, in the form of `a`."""
     if type(fill_value) is not int:
-        fill_value = ga.asarray(fill_value, device=device_for(device, a))
+        fill_value = asarray(fill_value, device=device_for(device, a))
     return _like(a, fill_value, dtype, order, shape, device)
 
 
 def counting(length: int, device: Any = None, trailing: int = 0) -> ndarray:
     """0 to length - 1 as pending int64, followed by `trailing` axes of length 1."""
     return _core.positions((length,) + (1,) * trailing, 0, (1,) + (0,) * trailing, device)
+
+
+def flat_indices(shape: tuple[int, ...], device: Any) -> ndarray:
+    """Each element's number in C order, as pending int64."""
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return _core.positions(shape, 0, steps, device)
 
 
 def arange(
@@ -232,7 +236,7 @@ def arange(
                 raise TypeError(
                     "arange() is only supported for booleans when the result has at most length 2."
                 )
-            return ga.array(first_two[:length], device=device)
+            return array(first_two[:length], device=device)
         work = first_two.astype(np.float32) if first_two.dtype == np.float16 else first_two
         delta = work[1] - work[0]
     if first_two.dtype.kind in "iu":
@@ -240,9 +244,9 @@ def arange(
         values = _core.positions(length, int(steps[0]), int(delta.astype(np.int64)), device)
     else:
         places = counting(length, device)
-        values = ga.where(
+        values = where(
             places < 2,
-            ga.where(places == 0, work[0], work[1]),
+            where(places == 0, work[0], work[1]),
             work[0] + places.astype(work.dtype) * delta,
         )
     return values.astype(first_two.dtype, copy=False)
@@ -278,29 +282,29 @@ def linspace(
     if num < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
     device = device_for(device, start, stop)
-    ends = [x if is_weak(x) else ga.asarray(x, device=device) for x in (start, stop)]
-    work = ga.result_type(*ends, 1.0)
-    first, last = (ga.asarray(x, work, device=device) for x in ends)
+    ends = [x if is_weak(x) else asarray(x, device=device) for x in (start, stop)]
+    work = result_type(*ends, 1.0)
+    first, last = (asarray(x, work, device=device) for x in ends)
     span, intervals = last - first, num - 1 if endpoint else num
     places = counting(num, device, span.ndim)
     step: Any = np.nan
     if intervals > 0:
         step = span / intervals
         # A step that underflows would make all the values equal.
-        values = ga.where(
+        values = where(
             step == 0, places.astype(work) / intervals * span, places.astype(work) * step
         )
     else:
         values = places.astype(work) * span
     values = values + first
     if endpoint and num > 1:
-        values = ga.where(places == intervals, last, values)
+        values = where(places == intervals, last, values)
     if axis != 0:
-        values = ga.moveaxis(values, 0, axis)
+        values = moveaxis(values, 0, axis)
     if dtype is not None:
-        values = (ga.floor(values) if np.dtype(dtype).kind in "iu" else values).astype(
-            dtype, copy=False
-        )
+        if np.dtype(dtype).kind in "iu":
+            values = _core.ufuncs["floor"](values)
+        values = values.astype(dtype, copy=False)
     return (values, step) if retstep else values
 
 

@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._transfer import asarray
+from gpuarr._array._views import broadcast_to, may_share_memory, ndim, shape
 from gpuarr._core import ScalarIndexingError, ndarray
 from gpuarr._runtime._callers import advice_for_library
 from gpuarr._runtime._registry import attribute, hook, method
@@ -66,23 +67,14 @@ def _tobytes(x: ndarray, order: Any = "C") -> bytes:
 @method("fill")
 def _fill(x: ndarray, value: Any) -> None:
     """Set every element to the value."""
-    if ga.ndim(value):
-        raise ValueError(f"fill takes a scalar, not shape {ga.shape(value)}")
+    if ndim(value):
+        raise ValueError(f"fill takes a scalar, not shape {shape(value)}")
     x[...] = value
 
 
 @method("__contains__")
 def _contains(x: ndarray, value: Any) -> bool:
-    return bool(ga.any(x == value))
-
-
-@method("__round__")
-def _round(x: ndarray, ndigits: int | None = None) -> Any:
-    if x.ndim:
-        raise TypeError(f"round() takes a 0-d array, not shape {x.shape}: use gpuarr.round()")
-    if ndigits is None or x._stands_for_number:
-        return round(x.item(), ndigits)
-    return ga.round(x, ndigits)
+    return bool(_core.any(x == value))
 
 
 def _to_integer(rounding: Callable[[Any], int]) -> None:
@@ -175,19 +167,19 @@ class FlatIterator:
             array[place] = values
             return
         vector = self.base.reshape(-1)
-        values = ga.asarray(values, vector.dtype, device=vector.device).reshape(-1)
+        values = asarray(values, vector.dtype, device=vector.device).reshape(-1)
         if values.size > 1:
             # NumPy repeats the values as often as it takes.
             chosen = vector[index]
             rounds = -(-chosen.size // values.size)
             values = (
-                ga.broadcast_to(values, (rounds, values.size))
+                broadcast_to(values, (rounds, values.size))
                 .reshape(-1)[: chosen.size]
                 .reshape(chosen.shape)
             )
         if values.size:
             vector[index] = values
-        if not ga.may_share_memory(vector, self.base):
+        if not may_share_memory(vector, self.base):
             self.base[...] = vector.reshape(self.base.shape)
 
     def copy(self) -> ndarray:

@@ -4,11 +4,11 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
-from gpuarr._array._creation import laid_out_like, slowest_first
-from gpuarr._array._dtypes import is_weak
-from gpuarr._array._transfer import deliver, operands
-from gpuarr._core import ndarray
+from gpuarr._array._creation import laid_out_like
+from gpuarr._array._dtypes import is_weak, result_type
+from gpuarr._array._transfer import copyto, deliver, operands
+from gpuarr._array._views import slowest_first
+from gpuarr._core import empty, ndarray
 
 __all__ = ["concat", "concatenate", "stack"]
 
@@ -29,9 +29,7 @@ def _with_weak_numbers(given: Any, parts: list[ndarray]) -> list[ndarray]:
     weak = [is_weak(x) for x in given]
     if not any(weak):
         return parts
-    dtype = ga.result_type(
-        *(x if w else part for x, w, part in zip(given, weak, parts, strict=True))
-    )
+    dtype = result_type(*(x if w else part for x, w, part in zip(given, weak, parts, strict=True)))
     return [part.astype(dtype) if w else part for w, part in zip(weak, parts, strict=True)]
 
 
@@ -39,13 +37,13 @@ def _room_for(parts: list[ndarray], shape: tuple[int, ...], dtype: Any) -> ndarr
     """In the parts' layout if they have one in common, so that none need be transposed."""
     if not all(part._c_contiguous for part in parts):
         if all(part._f_contiguous for part in parts):
-            return ga.empty(shape, dtype, "F", device=parts[0])
+            return empty(shape, dtype, "F", device=parts[0])
         orders = {tuple(slowest_first(part.strides)) for part in parts}
         if len(orders) == 1 and all(
             0 not in part.strides and 1 not in part.shape for part in parts
         ):
             return laid_out_like(parts[0], shape, dtype, parts[0])
-    return ga.empty(shape, dtype, device=parts[0])
+    return empty(shape, dtype, device=parts[0])
 
 
 def concatenate(
@@ -77,16 +75,14 @@ def concatenate(
         raise TypeError("concatenate() takes `out` or `dtype`, not both")
     if dtype is None:
         dtype = (
-            out.dtype
-            if isinstance(out, ndarray)
-            else ga.result_type(*{part.dtype for part in parts})
+            out.dtype if isinstance(out, ndarray) else result_type(*{part.dtype for part in parts})
         )
     shape = (*before, sum(part.shape[axis] for part in parts), *after)
     joined = _room_for(parts, shape, dtype)
     start = 0
     for part in parts:
         stop = start + part.shape[axis]
-        ga.copyto(joined[(slice(None),) * axis + (slice(start, stop),)], part, casting)
+        copyto(joined[(slice(None),) * axis + (slice(start, stop),)], part, casting)
         start = stop
     return deliver("concatenate", joined, out)
 
@@ -108,12 +104,10 @@ def stack(
         raise TypeError("stack() takes `out` or `dtype`, not both")
     if dtype is None:
         dtype = (
-            out.dtype
-            if isinstance(out, ndarray)
-            else ga.result_type(*{part.dtype for part in parts})
+            out.dtype if isinstance(out, ndarray) else result_type(*{part.dtype for part in parts})
         )
-    joined = ga.empty((*shape[:axis], len(parts), *shape[axis:]), dtype, device=parts[0])
+    joined = empty((*shape[:axis], len(parts), *shape[axis:]), dtype, device=parts[0])
     # Each part is computed straight into its place.
     for place, part in enumerate(parts):
-        ga.copyto(joined[(slice(None),) * axis + (place, ...)], part, casting)
+        copyto(joined[(slice(None),) * axis + (place, ...)], part, casting)
     return deliver("stack", joined, out)

@@ -5,20 +5,24 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._dtypes import result_type
 from gpuarr._core import TransferError, ndarray
 from gpuarr._runtime._callers import advice_for_library
 from gpuarr._runtime._claims import updates
-from gpuarr._runtime._registry import hook, method
+from gpuarr._runtime._device import Device
+from gpuarr._runtime._registry import hook, method, namespace
 from gpuarr._runtime._settings import transfer_mode
 from gpuarr._runtime._streams import Stream, on_stream
 from gpuarr._sharing._cuda_array import adopted
+
+if TYPE_CHECKING:
+    from gpuarr.sparse._array import SparseArray
 
 __all__ = [
     "array",
@@ -108,7 +112,11 @@ def _from_object(obj: Any, dtype: Any, device: Any) -> ndarray:
             if len({item.shape for item in items}) > 1:
                 shapes = " and ".join(sorted({str(item.shape) for item in items})[:2])
                 raise ValueError(f"cannot make one array of items with shapes {shapes}")
-            return ga.stack(items)
+            common = result_type(*{item.dtype for item in items})
+            stacked = _core.empty((len(items), *items[0].shape), common, device=device)
+            for row, item in enumerate(items):
+                stacked[row, ...] = item
+            return stacked
         for item in within:
             host_array(item)
     elif isinstance(obj := adopted(obj), ndarray):
@@ -118,7 +126,7 @@ def _from_object(obj: Any, dtype: Any, device: Any) -> ndarray:
 
 def _moved(x: ndarray, device: Any, memory: str) -> ndarray:
     """A copy of x, through the host only if it changes device."""
-    if x.device != ga.Device(device):
+    if x.device != Device(device):
         return _core.upload(x.to_host(), device, memory)
     return _core.create(None, x, None, "K", None, memory, x)
 
@@ -128,9 +136,7 @@ class _Sparse(Protocol):
 
 
 @overload
-def to_device(
-    obj: _Sparse, device: Any = None, *, memory: str = "device"
-) -> "ga.sparse._array.SparseArray": ...
+def to_device(obj: _Sparse, device: Any = None, *, memory: str = "device") -> "SparseArray": ...
 @overload
 def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> ndarray: ...
 def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:
@@ -153,9 +159,9 @@ def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:
 def _to_other_device(x: ndarray, device: Any, /, *, stream: Stream | None = None) -> ndarray:
     """The array on that device: itself, or a copy."""
     if stream is not None:
-        with on_stream(stream, x.device if ga.Device(device) == "cpu" else ga.Device(device)):
+        with on_stream(stream, x.device if Device(device) == "cpu" else Device(device)):
             return _to_other_device(x, device)
-    return x if x.device == ga.Device(device) else _moved(x, device, "device")
+    return x if x.device == Device(device) else _moved(x, device, "device")
 
 
 def array(
@@ -326,7 +332,7 @@ def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = True
         np.copyto(cell, src, casting)
         src = cell[()]
     elif isinstance(src, ndarray) and src._stands_for_number:
-        dtype = ga.result_type(dst, src)
+        dtype = result_type(dst, src)
         src = _core.create((), None, dtype, "C", dst, None, src)
     if not isinstance(src, ndarray):
         src = _from_object(src, None, dst.device)
@@ -373,4 +379,5 @@ asnumpy = to_host
 
 def get_array_module(*arrays: Any) -> ModuleType:
     """gpuarr if any argument is one of its arrays, and otherwise numpy."""
-    return ga if any(isinstance(x, ndarray) or _is_device_sparse(x) for x in arrays) else np
+    on_device = any(isinstance(x, ndarray) or _is_device_sparse(x) for x in arrays)
+    return namespace() if on_device else np

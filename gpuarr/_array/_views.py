@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import slowest_first
 from gpuarr._array._parameters import listed
-from gpuarr._array._transfer import _MAX_DIMS, LISTS, operands
+from gpuarr._array._transfer import _MAX_DIMS, LISTS, asarray, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._runtime._registry import attribute, method
 
@@ -132,7 +130,8 @@ def _in_reading_order(x: ndarray, order: Any) -> ndarray:
     order = "C" if order is None else order.upper() if isinstance(order, str) else order
     if order == "K":
         # A broadcast axis keeps the place that it has in a ufunc's result, which is not computed.
-        return x.transpose(slowest_first((ga.isnan(x) if 0 in x.strides else x).strides))
+        model = _core.ufuncs["isnan"](x) if 0 in x.strides else x
+        return x.transpose(slowest_first(model.strides))
     if order not in ("C", "F", "A"):
         raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
     return x.T if order == "F" or (order == "A" and x.flags.fnc) else x
@@ -189,12 +188,12 @@ def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[ndarray, ...]:
     """The arrays, each repeated to their common shape."""
     arrays = operands("broadcast_arrays", *args)
     common = broadcast_shapes(*(x.shape for x in arrays))
-    return tuple(ga.asarray(x) if x.shape == common else broadcast_to(x, common) for x in arrays)
+    return tuple(asarray(x) if x.shape == common else broadcast_to(x, common) for x in arrays)
 
 
 def field(x: ndarray, dtype: Any, offset: int) -> ndarray:
     """A view of the bytes from that offset in each element. That of a scalar is a scalar."""
-    view = _core.strided(ga.asarray(x), x.shape, x.strides, offset, dtype)
+    view = _core.strided(asarray(x), x.shape, x.strides, offset, dtype)
     view._stands_for_scalar = x._stands_for_scalar
     return view
 
@@ -268,3 +267,7 @@ def may_share_memory(a: Any, b: Any, /, max_work: None = None) -> bool:
             "may_share_memory takes no max_work: use shares_memory for an exact answer"
         )
     return isinstance(a, ndarray) and isinstance(b, ndarray) and _core.may_overlap(a, b)
+
+
+def slowest_first(strides: tuple[int, ...]) -> list[int]:
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._transfer import _arrays_within, as_assigned, host_array
+from gpuarr._array._transfer import _arrays_within, as_assigned, asarray, host_array
 from gpuarr._core import ndarray
 from gpuarr._indexing._scattering import scatter_into
 from gpuarr._runtime._claims import updates
@@ -34,7 +33,7 @@ def as_indices(obj: Any, x: ndarray, function: str, dtype: Any = None) -> Indice
     """An array on x's device or on the host. `dtype` applies to plain numbers and lists of them."""
     listed = isinstance(obj, list | tuple)
     if listed and any(isinstance(item, ndarray) for item in _arrays_within(obj)):
-        obj = ga.asarray(obj)
+        obj = asarray(obj)
     if isinstance(obj := adopted(obj), ndarray):
         return _core.as_array(obj, function, x)
     return host_array(obj, None if isinstance(obj, np.ndarray) else dtype)
@@ -91,7 +90,7 @@ def followed_by(array: Any, axes: int) -> Any:
 
 
 def on_device_of(x: ndarray, array: Indices) -> ndarray:
-    return array if isinstance(array, ndarray) else ga.asarray(array, device=x)
+    return array if isinstance(array, ndarray) else asarray(array, device=x)
 
 
 def flat_offsets(x: ndarray, flat: ndarray) -> ndarray:
@@ -103,22 +102,6 @@ def flat_offsets(x: ndarray, flat: ndarray) -> ndarray:
     for length, stride in reversed(others):
         offsets, flat = offsets + flat % length * stride, flat // length
     return offsets + flat * slowest
-
-
-def aligned(x: ndarray) -> ndarray:
-    """x, or a copy of it if a gather could not load its elements whole."""
-    return x if x._items_aligned else x.copy()
-
-
-def fetch(x: ndarray, offsets: ndarray) -> ndarray:
-    """The elements at valid offsets in an aligned array, as a pending value."""
-    return _core.apply("fetch", x.dtype, x, offsets)
-
-
-def fetch_from_vector(vector: ndarray, places: ndarray) -> ndarray:
-    """vector[places], for int64 places that are known to lie in range(len(vector))."""
-    vector = aligned(vector)
-    return fetch(vector, places * vector.strides[0])
 
 
 def as_values(x: ndarray, value: Any) -> ndarray:

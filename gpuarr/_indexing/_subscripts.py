@@ -15,23 +15,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._array._lookup import aligned, fetch
 from gpuarr._core import ndarray
+from gpuarr._indexing._nonzero import select
 from gpuarr._indexing._offsets import (
     AxisIndex,
     Indices,
-    aligned,
     as_indices,
     as_int64,
     as_values,
     checked_places,
-    fetch,
     fitted,
     followed_by,
     on_device_of,
     store,
     store_where,
 )
-from gpuarr._math._scanning import select
 from gpuarr._runtime._registry import hook
 from gpuarr._sharing._cuda_array import adopted
 

@@ -6,21 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting
-from gpuarr._array._transfer import deliver
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._creation import counting, flat_indices
+from gpuarr._array._dtypes import result_type
+from gpuarr._array._lookup import aligned, fetch, fetch_from_vector
+from gpuarr._array._transfer import asarray, deliver
+from gpuarr._core import as_array, empty, ndarray
+from gpuarr._indexing._nonzero import select
 from gpuarr._indexing._offsets import (
     AxisIndex,
     Indices,
-    aligned,
     as_indices,
     as_int64,
     as_values,
     checked_places,
-    fetch,
-    fetch_from_vector,
     flat_offsets,
     followed_by,
     on_device_of,
@@ -29,7 +28,7 @@ from gpuarr._indexing._offsets import (
 )
 from gpuarr._indexing._subscripts import block_shape, locate
 from gpuarr._math._elementwise import as_scalar, weak_operands
-from gpuarr._math._scanning import select
+from gpuarr._math._scanning import cumsum
 from gpuarr._runtime._registry import method
 
 
@@ -108,9 +107,7 @@ def _cycled(values: ndarray, shape: tuple[int, ...]) -> ndarray:
         return values
     if values.size in (1, math.prod(shape)):
         return values.reshape(() if values.size == 1 else shape)
-    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    places = _core.positions(shape, 0, steps, values) % values.size
-    return fetch_from_vector(values.reshape(-1), places)
+    return fetch_from_vector(values.reshape(-1), flat_indices(shape, values) % values.size)
 
 
 @method("put")
@@ -145,7 +142,7 @@ def _locate_along_axis(function: str, x: ndarray, indices: Any, axis: Any) -> nd
     axis = normalize_axis_index(axis, x.ndim)
     shape = block_shape([(*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape])
     if 0 in shape:
-        return ga.empty(shape, np.int64, device=x)
+        return empty(shape, np.int64, device=x)
     return _along_axis(x, _in_range(x, AxisIndex(indices, axis, x.shape[axis]), "raise"), axis, 1)
 
 
@@ -223,7 +220,7 @@ def place(arr: ndarray, mask: Any, vals: Any) -> None:
     if values.size == 1:
         values = values.reshape(())
     else:
-        values = fetch_from_vector(values, (ga.cumsum(mask).reshape(arr.shape) - 1) % values.size)
+        values = fetch_from_vector(values, (cumsum(mask).reshape(arr.shape) - 1) % values.size)
     store_where(arr, mask, values)
 
 
@@ -262,8 +259,8 @@ def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> ndarra
         options = weak_operands("choose", *leading, *choices)
         model = next((x for x in options if isinstance(x, ndarray)), None)
         options = options[len(leading) :]
-        dtype = ga.result_type(*options)
-        first, *others = (ga.asarray(option, dtype, device=model) for option in options)
+        dtype = result_type(*options)
+        first, *others = (asarray(option, dtype, device=model) for option in options)
         which = _choices_made(a, first, len(options), mode)
         result = _core.where(which == 0, first, first)
         for number, option in enumerate(others, 1):

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._runtime._device import Device, devices
-from gpuarr._runtime._registry import method
+from gpuarr._runtime._registry import method, namespace
 from gpuarr._sharing._dlpack import from_dlpack
 
 __all__ = ["__array_api_version__", "__array_namespace_info__", "from_dlpack"]
@@ -25,7 +24,7 @@ def _array_namespace(x: ndarray, /, *, api_version: str | None = None) -> Module
             f"gpuarr follows versions {', '.join(_VERSIONS)} of the Array API standard, "
             f"not {api_version!r}"
         )
-    return ga
+    return namespace()
 
 
 class __array_namespace_info__:

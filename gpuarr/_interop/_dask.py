@@ -11,12 +11,13 @@ from dask.base import normalize_token
 from dask.sizeof import sizeof
 from dask.utils import Dispatch
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._array._creation import full
+from gpuarr._array._transfer import to_device, to_host
+from gpuarr._core import empty, ndarray
 from gpuarr.random import Generator, RandomState
 
 _to_gpuarr = Dispatch("to_gpuarr")
-_to_gpuarr.register(np.ndarray, ga.to_device)
+_to_gpuarr.register(np.ndarray, to_device)
 
 
 class SeededGenerator(Generator):
@@ -32,7 +33,7 @@ def _creator(name: str, keyword: str) -> Callable[..., Any]:
 
     def create(*args: Any, **kwargs: Any) -> Any:
         if kwargs.get(keyword) is None:
-            kwargs[keyword] = ga.empty(())
+            kwargs[keyword] = empty(())
         return getattr(array_creation_dispatch.dispatch("numpy"), name)(*args, **kwargs)
 
     return create
@@ -60,9 +61,7 @@ class Backend(ArrayBackendEntrypoint):
 def _count(x: ndarray, **kwargs: Any) -> ndarray:
     """How many elements a reduction takes in. Dask's own answer is a host array of one value."""
     counts = dispatch.numel_lookup.dispatch(np.ndarray)(x, **kwargs)
-    return ga.full(
-        counts.shape, counts.flat[0] if counts.size else 0, counts.dtype, device=x.device
-    )
+    return full(counts.shape, counts.flat[0] if counts.size else 0, counts.dtype, device=x.device)
 
 
 def _token(x: ndarray) -> Any:
@@ -76,6 +75,6 @@ sizeof.register(ndarray, lambda x: x.nbytes)
 normalize_token.register(ndarray, _token)
 # Dask's other lookups default to NumPy's functions, which pass gpuarr's arrays on.
 dispatch.numel_lookup.register(ndarray, _count)
-dispatch.empty_lookup.register(ndarray, ga.empty)
+dispatch.empty_lookup.register(ndarray, empty)
 dispatch.percentile_lookup.register(ndarray, dispatch.percentile_lookup.dispatch(np.ndarray))
-dispatch.to_numpy_dispatch.register(ndarray, ga.to_host)
+dispatch.to_numpy_dispatch.register(ndarray, to_host)

@@ -8,11 +8,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._interop._as_numpy import could_be_download
 from gpuarr._runtime._callers import module_of
-from gpuarr._runtime._registry import attribute, method
+from gpuarr._runtime._registry import attribute, method, namespace
 
 # Dask reads it from every operand of a product.
 attribute("__array_priority__", lambda x: 0.0)
@@ -39,10 +38,11 @@ def _lacking(name: str) -> TypeError:
 
 
 @functools.cache
-def counterpart(ufunc: np.ufunc) -> Any:
-    for theirs, ours in ((np, ga), (sys.modules.get("scipy.special"), ga.special)):
+def _counterpart(ufunc: np.ufunc) -> Any:
+    package = namespace()
+    for theirs, ours in ((np, package), (sys.modules.get("scipy.special"), package.special)):
         # SciPy has several names for some, so the ufunc's own need not be the one that gpuarr has.
-        for name in ours.__all__ if ours is not ga else [ufunc.__name__]:
+        for name in ours.__all__ if ours is not package else [ufunc.__name__]:
             if getattr(theirs, name, None) is ufunc and hasattr(ours, name):
                 return getattr(ours, name)
     raise _lacking(f"the ufunc {ufunc.__name__}")
@@ -75,7 +75,7 @@ def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: 
         for operand in (*inputs, *kwargs.get("out", ()))
     ):
         return NotImplemented
-    function = getattr(counterpart(ufunc), how, None)
+    function = getattr(_counterpart(ufunc), how, None)
     if function is None:
         raise _lacking(f"{ufunc.__name__}.{how}")
     if how == "reduce" and "out" in kwargs and not isinstance(inputs[0], ndarray):
@@ -89,7 +89,7 @@ def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: 
 @functools.cache
 def _namesake(function: Callable[..., Any]) -> Any:
     package, *path = function.__module__.split(".")
-    found: Any = ga if package == "numpy" else None
+    found: Any = namespace() if package == "numpy" else None
     for name in (*path, function.__name__):
         found = None if name.startswith("_") else getattr(found, name, None)
     if found is None or found is function:

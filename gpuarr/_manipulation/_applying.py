@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._views import expand_dims, moveaxis
+from gpuarr._core import as_array, empty, ndarray
 
 __all__ = ["apply_along_axis", "apply_over_axes", "ndenumerate"]
 
@@ -21,18 +21,18 @@ def apply_along_axis(
     """
     x = as_array(arr, "apply_along_axis")
     axis = normalize_axis_index(axis, x.ndim)
-    vectors = ga.moveaxis(x, axis, -1)
+    vectors = moveaxis(x, axis, -1)
     outer = vectors.shape[:-1]
     results = None
     for index in np.ndindex(outer):
         result = as_array(func1d(vectors[(*index, ...)], *args, **kwargs), "apply_along_axis", x)
         if results is None:
-            results = ga.empty(outer + result.shape, result.dtype, device=x)
+            results = empty(outer + result.shape, result.dtype, device=x)
         results[(*index, ...)] = result
     if results is None:
         raise ValueError(f"apply_along_axis: shape {x.shape} has no vector along axis {axis}")
     added = results.ndim - len(outer)
-    return ga.moveaxis(results, range(len(outer), results.ndim), range(axis, axis + added))
+    return moveaxis(results, range(len(outer), results.ndim), range(axis, axis + added))
 
 
 def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> ndarray:
@@ -43,7 +43,7 @@ def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> ndarray:
         result = func(x, axis)
         if result.ndim not in (x.ndim, x.ndim - 1):
             raise ValueError(f"apply_over_axes: func made shape {result.shape} of {x.shape}")
-        x = result if result.ndim == x.ndim else ga.expand_dims(result, axis)
+        x = result if result.ndim == x.ndim else expand_dims(result, axis)
     return x
 
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting
+from gpuarr._array._creation import counting, zeros
+from gpuarr._array._transfer import array
 from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import fortran_or_c, gathered, with_length
+from gpuarr._math._ufuncs import minimum
 from gpuarr._runtime._registry import method
 
 __all__ = ["packbits", "unpackbits"]
@@ -31,11 +32,11 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> ndarr
         raise TypeError(f"packbits takes integers or bools, not {x.dtype}")
     length, trailing = x.shape[axis], x.ndim - axis - 1
     shape = with_length(x.shape, axis, (length + 7) // 8)
-    packed = ga.zeros(shape, np.uint8, device=x)
+    packed = zeros(shape, np.uint8, device=x)
     firsts = counting(shape[axis], x, trailing) * 8
     for bit in range(min(length, 8)):
         places = firsts + bit
-        is_set = gathered(x, shape, {axis: ga.minimum(places, length - 1)}).astype(bool)
+        is_set = gathered(x, shape, {axis: minimum(places, length - 1)}).astype(bool)
         weight = np.uint8(128 >> bit if bitorder == "big" else 1 << bit)
         packed = packed | (is_set & (places < length)) * weight
     return packed.astype(np.uint8, fortran_or_c(x), copy=False)
@@ -57,9 +58,9 @@ def unpackbits(
         raise ValueError(f"unpackbits: count={count} leaves off more than the {bits} bits")
     shape = with_length(x.shape, axis, length)
     if x.size == 0:
-        return ga.zeros(shape, np.uint8, device=x)
+        return zeros(shape, np.uint8, device=x)
     places = counting(length, x, x.ndim - axis - 1)
-    sources = gathered(x, shape, {axis: ga.minimum(places, bits - 1) >> 3})
+    sources = gathered(x, shape, {axis: minimum(places, bits - 1) >> 3})
     shifts = (~places if bitorder == "big" else places).astype(np.uint8) & 7
     return ((sources >> shifts) & (places < bits)).astype(np.uint8, fortran_or_c(x), copy=False)
 
@@ -69,7 +70,7 @@ def _byteswap(x: ndarray, inplace: bool = False) -> ndarray:
     """The array with the bytes of each number in reverse."""
     if inplace:
         _core.check_output("byteswap", x)
-    swapped = x if inplace else ga.array(x, order="A")
+    swapped = x if inplace else array(x, order="A")
     for part in (swapped.real, swapped.imag) if x.dtype.kind == "c" else (swapped,):
         raw = part[..., None].view(np.uint8)
         raw[...] = raw[..., ::-1]

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting, device_for
-from gpuarr._core import as_array, ndarray
-from gpuarr._manipulation._gathering import fetchable
+from gpuarr._array._creation import arange, counting, device_for, ones, zeros
+from gpuarr._array._lookup import aligned, fetch, fetch_from_vector, places_among
+from gpuarr._array._transfer import array, to_device
+from gpuarr._core import as_array, ndarray, where
+from gpuarr._indexing._nonzero import nonzero
+from gpuarr._manipulation._rearranging import resize
 from gpuarr._runtime._registry import method
 
 # fmt: off
@@ -51,7 +53,7 @@ def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
 ) -> ndarray:
     """The sum along a diagonal."""
-    return ga.sum(diagonal(as_array(a, "trace"), offset, axis1, axis2), -1, dtype, out)
+    return _core.sum(diagonal(as_array(a, "trace"), offset, axis1, axis2), -1, dtype, out)
 
 
 def _diagonal_numbers(rows: int, columns: int, device: Any) -> ndarray:
@@ -68,13 +70,13 @@ def diag(v: Any, k: int = 0) -> ndarray:
         raise ValueError(f"diag takes a vector or a matrix, not shape {x.shape}")
     side = len(x) + abs(k)
     if len(x) == 0:
-        return ga.zeros((side, side), x.dtype, device=x)
-    x = fetchable(x)
+        return zeros((side, side), x.dtype, device=x)
+    x = aligned(x)
     on_diagonal = _diagonal_numbers(side, side, x) == k
     step = x.strides[0]
     offsets = _core.positions((side, side), 0, (step, 0) if k >= 0 else (0, step), x)
-    values = _core.apply("fetch", x.dtype, x, ga.where(on_diagonal, offsets, 0))
-    return ga.where(on_diagonal, values, x.dtype.type(0))
+    values = fetch(x, where(on_diagonal, offsets, 0))
+    return where(on_diagonal, values, x.dtype.type(0))
 
 
 def diagflat(v: Any, k: int = 0) -> ndarray:
@@ -98,12 +100,12 @@ def fill_diagonal(a: ndarray, val: Any, wrap: bool = False) -> None:
     side = min(a.shape)
     starts = range(0, len(a), side + 1) if wrap and a.ndim == 2 else range(1)
     lengths = [min(side, len(a) - start) for start in starts]
-    values = ga.array(val, a.dtype, device=a.device)
+    values = array(val, a.dtype, device=a.device)
     if values.size == 0 or side == 0:
         return
     if values.ndim:
         count = sum(lengths)
-        values = values.reshape(-1) if values.size == count else ga.resize(values, count)
+        values = values.reshape(-1) if values.size == count else resize(values, count)
     # The whole runs are written together, then the one that the last row cuts short.
     whole, step, gap = lengths.count(side), sum(a.strides), (side + 1) * a.strides[0]
     runs = _core.strided(a, (whole, side), (gap, step))
@@ -126,7 +128,7 @@ def _triangle(function: str, m: Any, keeps: Callable[[ndarray], ndarray]) -> nda
     if x.ndim == 0:
         raise TypeError(f"{function} needs an array of at least one dimension")
     numbers = _diagonal_numbers(x.shape[-min(x.ndim, 2)], x.shape[-1], x)
-    return ga.where(keeps(numbers), x, x.dtype.type(0))
+    return where(keeps(numbers), x, x.dtype.type(0))
 
 
 def tril(m: Any, k: int = 0) -> ndarray:
@@ -141,7 +143,7 @@ def triu(m: Any, k: int = 0) -> ndarray:
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
     """The indices of the main diagonal of an array with `ndim` axes of length n."""
-    return (ga.arange(n),) * ndim
+    return (arange(n),) * ndim
 
 
 def diag_indices_from(arr: Any) -> tuple[ndarray, ...]:
@@ -155,9 +157,9 @@ def _indices_of_runs(starts: Any, stops: Any, device: Any) -> tuple[ndarray, nda
     """The rows and columns of the elements from starts[row] up to stops[row]."""
     ends = np.cumsum(stops - starts)
     places = counting(int(ends[-1]) if len(ends) else 0, device)
-    table = ga.to_device(np.stack([ends, stops - ends]), places.device)
-    rows = _core.apply("search_right", np.int64, table[0], len(ends), places)
-    return rows, places + _core.apply("fetch", np.int64, table[1], rows * table.itemsize)
+    table = to_device(np.stack([ends, stops - ends]), places.device)
+    rows = places_among(table[0], places, "right")
+    return rows, places + fetch_from_vector(table[1], rows)
 
 
 def _triangle_indices(n: int, k: int, m: int | None, upper: bool, device: Any = None) -> Any:
@@ -195,4 +197,4 @@ def triu_indices_from(arr: Any, k: int = 0) -> tuple[ndarray, ndarray]:
 
 def mask_indices(n: int, mask_func: Callable[..., Any], k: int = 0) -> tuple[ndarray, ...]:
     """The indices at which mask_func(ones((n, n)), k) is not zero."""
-    return ga.nonzero(mask_func(ga.ones((n, n), int), k))
+    return nonzero(mask_func(ones((n, n), int), k))

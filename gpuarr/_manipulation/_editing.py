@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import gpuarr as ga
-from gpuarr._array._creation import counting
-from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._creation import counting, full, ones
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import array, asarray, operands
+from gpuarr._array._views import moveaxis
+from gpuarr._core import as_array, empty, ndarray, where
 from gpuarr._manipulation._gathering import along, fortran_or_c, with_length
+from gpuarr._sorting._ordering import argsort, searchsorted, sort
 
 __all__ = ["append", "delete", "insert", "trim_zeros"]
 
 
 def append(arr: Any, values: Any, axis: int | None = None) -> ndarray:
     """The array followed by the values. Both are flattened if `axis` is None."""
-    return ga.concatenate(operands("append", arr, values), axis)
+    return concatenate(operands("append", arr, values), axis)
 
 
 def _array_and_axis(function: str, arr: Any, axis: int | None) -> tuple[ndarray, int]:
@@ -27,7 +29,7 @@ def _array_and_axis(function: str, arr: Any, axis: int | None) -> tuple[ndarray,
 def _index_array(function: str, obj: Any) -> Any:
     """The indices, as an array on the side where they are."""
     if isinstance(obj, list | tuple) and any(isinstance(item, ndarray) for item in obj):
-        obj = ga.array(obj)
+        obj = array(obj)
     indices: Any = obj if isinstance(obj, ndarray) else np.asarray(obj)
     if indices.size == 0 and isinstance(obj, list | tuple | range):
         return indices.astype(np.intp)
@@ -44,7 +46,7 @@ def _out_of_bounds(index: int, axis: int, length: int) -> IndexError:
 def _spliced(x: ndarray, axis: int, start: int, stop: int, middle: ndarray | None) -> ndarray:
     """x with `middle`, or nothing, in place of a run along the axis."""
     before, after = x[along(axis, slice(start))], x[along(axis, slice(stop, None))]
-    joined = ga.concatenate([before, after] if middle is None else [before, middle, after], axis)
+    joined = concatenate([before, after] if middle is None else [before, middle, after], axis)
     return joined.astype(x.dtype, fortran_or_c(x), copy=False)
 
 
@@ -68,7 +70,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> ndarray:
             if not -length <= index < length:
                 raise _out_of_bounds(index, axis, length)
             return _spliced(x, axis, index % length, index % length + 1, None)
-    kept = ga.ones(length, bool, device=x)
+    kept = ones(length, bool, device=x)
     kept[obj] = False
     return x[along(axis, kept)]
 
@@ -84,27 +86,27 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> ndarray:
         (indices,) = indices.nonzero()
     if isinstance(values, np.ndarray):
         values = as_array(values, "insert", x)
-    values = ga.array(values, x.dtype, copy=None, device=x.device)
+    values = array(values, x.dtype, copy=None, device=x.device)
     for bound in (int(indices.min()), int(indices.max())) if indices.size else ():
         if not -length <= bound <= length:
             raise _out_of_bounds(bound, axis, length)
 
     if indices.size == 1:
         index = bound + length if bound < 0 else bound
-        values = ga.array(values, copy=None, ndmin=x.ndim)
-        values = values if indices.ndim else ga.moveaxis(values, 0, axis)
-        middle = ga.full(with_length(x.shape, axis, values.shape[axis]), values)
+        values = array(values, copy=None, ndmin=x.ndim)
+        values = values if indices.ndim else moveaxis(values, 0, axis)
+        middle = full(with_length(x.shape, axis, values.shape[axis]), values)
         return _spliced(x, axis, index, index, middle)
 
-    indices = ga.asarray(indices, np.int64, device=x.device)
-    indices = ga.where(indices < 0, indices + length, indices)
+    indices = asarray(indices, np.int64, device=x.device)
+    indices = where(indices < 0, indices + length, indices)
     # Each lands further on by the number of those that go in before it.
-    places = indices + ga.argsort(ga.argsort(indices, kind="stable"))
+    places = indices + argsort(argsort(indices, kind="stable"))
     total = length + len(places)
-    result = ga.empty(with_length(x.shape, axis, total), x.dtype, fortran_or_c(x), device=x)
+    result = empty(with_length(x.shape, axis, total), x.dtype, fortran_or_c(x), device=x)
     old = counting(length, x)
     result[along(axis, places)] = values
-    result[along(axis, old + ga.searchsorted(ga.sort(indices), old, "right"))] = x
+    result[along(axis, old + searchsorted(sort(indices), old, "right"))] = x
     return result
 
 
@@ -119,8 +121,8 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> ndarray:
         length = x.shape[place]
         filled = x.any(tuple(other for other in range(x.ndim) if other != place))
         counts = counting(length, x)
-        start = int(ga.where(filled, counts, length).min(initial=length))
-        stop = int(ga.where(filled, counts + 1, 0).max(initial=0))
+        start = int(where(filled, counts, length).min(initial=length))
+        stop = int(where(filled, counts + 1, 0).max(initial=0))
         window[place] = (
             slice(start if "f" in trim else None, stop if "b" in trim else None)
             if stop

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._creation import device_for
+from gpuarr._array._creation import device_for, zeros
 from gpuarr._array._parameters import host_parameter
+from gpuarr._array._transfer import asarray
 from gpuarr._core import ndarray
-from gpuarr._math._elementwise import as_scalar
+from gpuarr._manipulation._stacking import unstack
+from gpuarr._math._elementwise import as_scalar, clip
 
 __all__ = ["ravel_multi_index", "unravel_index"]
 
@@ -25,7 +26,7 @@ def _lengths(function: str, shape: Any, order: str) -> list[int]:
 
 
 def _integers(function: str, given: Any, device: Any) -> ndarray:
-    x = ga.asarray(given, device=device)
+    x = asarray(given, device=device)
     if x.dtype.kind not in "biu":
         raise TypeError(f"{function}: indices must be integers, not {x.dtype}")
     return x.astype(np.int64, copy=False)
@@ -45,17 +46,17 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     modes = [mode] * len(lengths) if isinstance(mode, str) else list(mode)
     if not set(modes) <= {"raise", "wrap", "clip"} or len(modes) != len(lengths):
         raise ValueError(f"{name}: mode is 'raise', 'wrap' or 'clip' for each axis, not {mode!r}")
-    given = ga.unstack(multi_index) if isinstance(multi_index, ndarray) else list(multi_index)
+    given = unstack(multi_index) if isinstance(multi_index, ndarray) else list(multi_index)
     if len(given) != len(lengths):
         raise ValueError(f"{name}: {len(given)} index arrays do not fit shape {tuple(lengths)}")
     device = device_for(None, *given)
     axes = list(zip([_integers(name, x, device) for x in given], lengths, modes, strict=True))
-    flat, invalid = ga.zeros((), np.int64, device=device), None
+    flat, invalid = zeros((), np.int64, device=device), None
     for x, length, how in axes[::-1] if order == "F" else axes:
         if how == "raise" or length == 0:
             invalid = _outside(x, length) if invalid is None else invalid | _outside(x, length)
         else:
-            x = x % length if how == "wrap" else ga.clip(x, 0, length - 1)
+            x = x % length if how == "wrap" else clip(x, 0, length - 1)
         flat = flat * length + x
     if invalid is not None and flat.size and invalid.any():
         raise ValueError(f"{name}: an index is out of bounds for shape {tuple(lengths)}")

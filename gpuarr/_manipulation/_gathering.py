@@ -4,12 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpuarr import _core
+from gpuarr._array._lookup import aligned, fetch
 from gpuarr._core import ndarray
-
-
-def fetchable(x: ndarray) -> ndarray:
-    """x, or a copy if a kernel cannot read its elements whole."""
-    return x if x._items_aligned else x.copy("K")
 
 
 def gathered(x: ndarray, shape: Any, sources: Mapping[int, ndarray]) -> ndarray:
@@ -17,12 +13,12 @@ def gathered(x: ndarray, shape: Any, sources: Mapping[int, ndarray]) -> ndarray:
 
     Each source broadcasts to the shape and must be in range. Other axes are read as they are.
     """
-    x = fetchable(x)
+    x = aligned(x)
     steps = [0 if axis in sources else stride for axis, stride in enumerate(x.strides)]
     offsets = _core.positions(shape, 0, steps, x)
     for axis, indices in sources.items():
         offsets = offsets + indices * x.strides[axis]
-    return _core.apply("fetch", x.dtype, x, offsets)
+    return fetch(x, offsets)
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 from numpy import index_exp, ndindex, s_
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting, device_for
+from gpuarr._array import _views
+from gpuarr._array._creation import arange, counting, device_for, full, linspace
+from gpuarr._array._dtypes import result_type
 from gpuarr._array._elements import host_scalar
+from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._parameters import listed
-from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._transfer import asarray, operands
+from gpuarr._array._views import broadcast_arrays, broadcast_shapes, moveaxis
+from gpuarr._core import as_array, empty, ndarray, where
+from gpuarr._indexing._nonzero import nonzero
 from gpuarr._manipulation._stacking import with_rank
 from gpuarr._math._elementwise import weak_operands
+from gpuarr._math._scanning import cumprod
+from gpuarr._math._ufuncs import log10, power, sign
+from gpuarr._runtime._device import Device
 
 # fmt: off
 __all__ = [
@@ -44,9 +51,9 @@ def meshgrid(
         for x, axis in zip(operands("meshgrid", *xi), axes, strict=True)
     ]
     if not copy:
-        return tuple(grids) if sparse else ga.broadcast_arrays(*grids)
-    shape = ga.broadcast_shapes(*(x.shape for x in grids))
-    return tuple(x.copy() if sparse else ga.full(shape, x) for x in grids)
+        return tuple(grids) if sparse else broadcast_arrays(*grids)
+    shape = broadcast_shapes(*(x.shape for x in grids))
+    return tuple(x.copy() if sparse else full(shape, x) for x in grids)
 
 
 def _coordinates(shape: list[int], sparse: bool) -> list[ndarray]:
@@ -67,14 +74,14 @@ def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
     grids = [x.astype(dtype, copy=False) for x in _coordinates(list(listed(dimensions)), sparse)]
     if sparse:
         return tuple(grids)
-    return ga.stack(grids) if grids else ga.empty(0, dtype)
+    return stack(grids) if grids else empty(0, dtype)
 
 
 def fromfunction(
     function: Callable[..., Any], shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any
 ) -> Any:
     """Call the function once, with an array of coordinates for each axis."""
-    with ga.Device(device_for(None, like)):
+    with Device(device_for(None, like)):
         grids = [
             x.astype(dtype, copy=False) for x in _coordinates(list(listed(shape)), sparse=False)
         ]
@@ -85,13 +92,13 @@ def ix_(*args: Any) -> tuple[ndarray, ...]:
     """Index arrays that select the cross product of several vectors of indices or bools."""
     device, grids = device_for(None, *args), []
     for axis, given in enumerate(args):
-        x = ga.asarray(given, device=device)
+        x = asarray(given, device=device)
         if x.ndim != 1:
             raise ValueError(f"ix_ takes vectors, not shape {x.shape}")
         if x.size == 0 and not hasattr(given, "dtype"):
             x = x.astype(np.intp)
         if x.dtype == bool:
-            (x,) = ga.nonzero(x)
+            (x,) = nonzero(x)
         grids.append(x.reshape(_lone_axis(x.size, axis, len(args))))
     return tuple(grids)
 
@@ -110,7 +117,7 @@ class Grid:
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
             start, stop, step = _bounds(key)
-            return self[key,][0] if np.iscomplexobj(step) else ga.arange(start, stop, step)
+            return self[key,][0] if np.iscomplexobj(step) else arange(start, stop, step)
         lengths, lines, numbers = [], [], [0]
         for start, stop, step in map(_bounds, key):
             if np.iscomplexobj(step):
@@ -126,7 +133,7 @@ class Grid:
             counts.astype(dtype, copy=False) * step + start
             for counts, (start, step) in zip(_coordinates(lengths, self.sparse), lines, strict=True)
         ]
-        return tuple(grids) if self.sparse else ga.stack(grids, dtype=dtype)
+        return tuple(grids) if self.sparse else stack(grids, dtype=dtype)
 
 
 mgrid, ogrid = Grid(sparse=False), Grid(sparse=True)
@@ -158,12 +165,12 @@ class Concatenator:
         axis, ndmin, place = self._settings_from(items.pop(0)) if directed else self._settings
         if any(isinstance(item, str) for item in items):
             raise ValueError(f"{self._name}: a directive must come first")
-        with ga.Device(device_for(None, *items)):
+        with Device(device_for(None, *items)):
             values = weak_operands(
                 self._name, *(_range_of(x) if isinstance(x, slice) else x for x in items)
             )
-            dtype = ga.result_type(*values)
-            parts = [ga.asarray(x, dtype) for x in values]
+            dtype = result_type(*values)
+            parts = [asarray(x, dtype) for x in values]
         for number, (item, part) in enumerate(zip(items, parts, strict=True)):
             parts[number] = widened = with_rank(part, ndmin)
             added = ndmin - part.ndim
@@ -175,14 +182,14 @@ class Concatenator:
                     order = [*range(added)]
                     order[first:first] = range(added, ndmin)
                     parts[number] = widened.transpose(order)
-        return ga.concatenate(parts, axis)
+        return concatenate(parts, axis)
 
 
 def _range_of(span: slice) -> ndarray:
     start, stop, step = _bounds(span)
     if np.iscomplexobj(step):
-        return ga.linspace(start, stop, int(abs(step)))
-    return ga.arange(start, stop, step)
+        return linspace(start, stop, int(abs(step)))
+    return arange(start, stop, step)
 
 
 r_, c_ = Concatenator("r_", 0, 1, -1), Concatenator("c_", -1, 2, 0)
@@ -199,13 +206,13 @@ def logspace(
 ) -> ndarray:
     """`num` values from base ** start to base ** stop, with evenly spaced exponents."""
     device = device_for(None, start, stop, base)
-    if not isinstance(base, int | float) and ga.ndim(base):
-        ndim = max(map(ga.ndim, (start, stop, base)))
+    if not isinstance(base, int | float) and _views.ndim(base):
+        ndim = max(map(_views.ndim, (start, stop, base)))
         start, stop, base = (
-            with_rank(ga.asarray(x, device=device), ndim) for x in (start, stop, base)
+            with_rank(asarray(x, device=device), ndim) for x in (start, stop, base)
         )
-    values = ga.power(base, ga.linspace(start, stop, num, endpoint, device=device))
-    values = values if axis == 0 else ga.moveaxis(values, 0, axis)
+    values = power(base, linspace(start, stop, num, endpoint, device=device))
+    values = values if axis == 0 else moveaxis(values, 0, axis)
     return values if dtype is None else values.astype(dtype, copy=False)
 
 
@@ -214,21 +221,21 @@ def geomspace(
 ) -> ndarray:
     """`num` values from `start` to `stop`, each a constant multiple of the one before."""
     device = device_for(None, start, stop)
-    first, last = (ga.asarray(x, device=device) for x in (start, stop))
+    first, last = (asarray(x, device=device) for x in (start, stop))
     for given, end in ((start, first), (stop, last)):
         if not (given != 0 if np.isscalar(given) else end.all()):
             raise ValueError("geomspace: a geometric sequence cannot include zero")
-    work = ga.result_type(first, last, 1.0, np.dtype(dtype))
+    work = result_type(first, last, 1.0, np.dtype(dtype))
     first, last = first.astype(work), last.astype(work)
     # Turned so that it starts on the positive real axis, where the logarithm is plain.
-    direction = ga.sign(first)
+    direction = sign(first)
     first, last = first / direction, last / direction
-    values = logspace(ga.log10(first), ga.log10(last), num, endpoint, dtype=work)
+    values = logspace(log10(first), log10(last), num, endpoint, dtype=work)
     places = counting(num, values, values.ndim - 1)
     if endpoint:
-        values = ga.where(places == num - 1, last, values)
-    values = ga.where(places == 0, first, values) * direction
-    values = values if axis == 0 else ga.moveaxis(values, 0, axis)
+        values = where(places == num - 1, last, values)
+    values = where(places == 0, first, values) * direction
+    values = values if axis == 0 else moveaxis(values, 0, axis)
     return values if dtype is None else values.astype(dtype, copy=False)
 
 
@@ -239,6 +246,6 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> ndarray:
         raise ValueError(f"vander takes a vector, not shape {x.shape}")
     columns = len(x) if N is None else operator.index(N)
     dtype = np.promote_types(x.dtype, int)
-    factors = ga.where(counting(columns, x) == 0, dtype.type(1), x[:, None])
-    powers = ga.cumprod(factors, 1)
+    factors = where(counting(columns, x) == 0, dtype.type(1), x[:, None])
+    powers = cumprod(factors, 1)
     return powers if increasing else powers[:, ::-1].copy()

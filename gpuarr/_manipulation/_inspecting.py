@@ -24,8 +24,8 @@ from numpy import (
     typename,
 )
 
-import gpuarr as ga
 from gpuarr._array._elements import FlatIterator as flatiter
+from gpuarr._array._views import broadcast_arrays, broadcast_shapes, shape
 from gpuarr._core import ndarray
 
 # fmt: off
@@ -43,12 +43,12 @@ class broadcast:
 
     def __init__(self, *arrays: Any) -> None:
         self._arrays, self.numiter = arrays, len(arrays)
-        self.shape = ga.broadcast_shapes(*map(ga.shape, arrays))
+        self.shape = broadcast_shapes(*map(shape, arrays))
         self.size = math.prod(self.shape)
         self.ndim = self.nd = len(self.shape)
 
     def __iter__(self) -> Iterator[tuple[ndarray, ...]]:
-        return zip(*(x.flat for x in ga.broadcast_arrays(*self._arrays)), strict=True)
+        return zip(*(x.flat for x in broadcast_arrays(*self._arrays)), strict=True)
 
 
 def common_type(*arrays: Any) -> type:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._views import field
+from gpuarr._array._creation import zeros
+from gpuarr._array._views import broadcast_shapes, field
 from gpuarr._core import ndarray, ufunc
 from gpuarr._manipulation._gathering import fortran_or_c
 from gpuarr._runtime._registry import attribute, method
@@ -55,7 +55,7 @@ def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     """Change the shape in place. Elements keep their order in memory, and new ones are zero."""
     if not new_shape or new_shape[0] is None:
         return
-    shape = ga.broadcast_shapes(new_shape[0] if len(new_shape) == 1 else new_shape)
+    shape = broadcast_shapes(new_shape[0] if len(new_shape) == 1 else new_shape)
     if not x.flags.forc:
         raise ValueError("resize works only on a contiguous array")
     order, size = fortran_or_c(x), math.prod(shape)
@@ -64,7 +64,7 @@ def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     elif x.base is not None:
         raise ValueError("cannot resize this array: it does not own its data")
     else:
-        successor = ga.zeros(shape, x.dtype, order, device=x, memory=x.memory)
+        successor = zeros(shape, x.dtype, order, device=x, memory=x.memory)
         successor.ravel(order)[: x.size] = x.ravel(order)[:size]
     if _is_in_use(x):
         raise ValueError("cannot resize an array while another call is using it")

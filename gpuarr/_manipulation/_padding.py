@@ -7,16 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import linspace, zeros
+from gpuarr._array._joining import concatenate
 from gpuarr._array._parameters import host_parameter
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._transfer import get_array_module
+from gpuarr._array._views import broadcast_to, moveaxis
+from gpuarr._core import as_array, empty, ndarray, where
 from gpuarr._manipulation._gathering import (
     along,
     fortran_or_c,
     gathered,
     with_length,
 )
+from gpuarr._manipulation._rearranging import flip, repeat
+from gpuarr._math._elementwise import around
+from gpuarr._math._ufuncs import maximum, minimum
+from gpuarr._runtime._registry import namespace
 
 __all__ = ["pad"]
 
@@ -41,7 +48,7 @@ def _pairs(name: str, value: Any, ndim: int) -> list[tuple[Any, Any]]:
     if table.shape == (1, 1, 2):
         table = table[0]
     try:
-        table = ga.get_array_module(table).broadcast_to(table, (ndim, 2))
+        table = get_array_module(table).broadcast_to(table, (ndim, 2))
     except ValueError:
         raise ValueError(
             f"pad: {name} of shape {table.shape} gives no pair for each of {ndim} axes"
@@ -84,12 +91,12 @@ def _places(x: ndarray, widths: Widths) -> dict[int, ndarray]:
 
 def _source_of(places: ndarray, length: int, mode: str) -> ndarray:
     if mode == "edge" or length == 1:
-        return ga.minimum(ga.maximum(places, 0), length - 1)
+        return minimum(maximum(places, 0), length - 1)
     if mode == "wrap":
         return places % length
     period, turn = (2 * length - 2,) * 2 if mode == "reflect" else (2 * length, 2 * length - 1)
     phase = places % period
-    return ga.minimum(phase, turn - phase)
+    return minimum(phase, turn - phase)
 
 
 def _copying(x: ndarray, widths: Widths, places: dict[int, ndarray], mode: str) -> ndarray:
@@ -111,19 +118,19 @@ def _constant(x: ndarray, widths: Widths, constants: Any) -> ndarray:
     if x.size:
         result = _copying(x, widths, places, "edge")
     else:
-        result = ga.zeros(_padded_shape(x, widths), x.dtype, device=x)
+        result = zeros(_padded_shape(x, widths), x.dtype, device=x)
     for axis, index in places.items():
         before, after = (_as_element(value, x) for value in values[axis])
-        result = ga.where(index < 0, before, ga.where(index < x.shape[axis], result, after))
+        result = where(index < 0, before, where(index < x.shape[axis], result, after))
     return result
 
 
 def _ramps(x: ndarray, axis: int, width: tuple[int, int], ends: Any) -> ndarray:
     before, after = (
-        ga.linspace(end, x[along(axis, edge)], count, False, dtype=x.dtype, axis=axis)
+        linspace(end, x[along(axis, edge)], count, False, dtype=x.dtype, axis=axis)
         for end, edge, count in zip(ends, (0, -1), width, strict=True)
     )
-    return ga.concatenate([before, x, ga.flip(after, axis)], axis)
+    return concatenate([before, x, flip(after, axis)], axis)
 
 
 def _statistics(name: str, x: ndarray, axis: int, width: tuple[int, int], spans: Any) -> ndarray:
@@ -131,21 +138,21 @@ def _statistics(name: str, x: ndarray, axis: int, width: tuple[int, int], spans:
     first, last = (length, length) if spans is None else (min(span, length) for span in spans)
 
     def statistic(part: slice) -> ndarray:
-        value = getattr(ga, name)(x[along(axis, part)], axis, keepdims=True)
-        return (ga.round(value) if x.dtype.kind in "iu" else value).astype(x.dtype, copy=False)
+        value = getattr(namespace(), name)(x[along(axis, part)], axis, keepdims=True)
+        return (around(value) if x.dtype.kind in "iu" else value).astype(x.dtype, copy=False)
 
     front = statistic(slice(first))
     back = front if first == last == length else statistic(slice(length - last, None))
-    before = ga.broadcast_to(front, with_length(x.shape, axis, width[0]))
-    after = ga.broadcast_to(back, with_length(x.shape, axis, width[1]))
-    return ga.concatenate([before, x, after], axis)
+    before = broadcast_to(front, with_length(x.shape, axis, width[0]))
+    after = broadcast_to(back, with_length(x.shape, axis, width[1]))
+    return concatenate([before, x, after], axis)
 
 
 def _odd_reflections(x: ndarray, axis: int, width: tuple[int, int], skipped: int) -> ndarray:
     """Mirrors through the end points. `skipped` is 1 where they are not themselves repeated."""
     period = x.shape[axis] - skipped
     if x.shape[axis] == 1:
-        return ga.repeat(x, 1 + sum(width), axis)
+        return repeat(x, 1 + sum(width), axis)
     missing = width
     while any(missing):
         # Only whole periods continue the pattern.
@@ -153,9 +160,9 @@ def _odd_reflections(x: ndarray, axis: int, width: tuple[int, int], skipped: int
         counts = [min(count, available) for count in missing]
         before, after = (
             (2 * side[along(axis, slice(1))] - side[along(axis, slice(skipped, skipped + count))])
-            for side, count in zip((x, ga.flip(x, axis)), counts, strict=True)
+            for side, count in zip((x, flip(x, axis)), counts, strict=True)
         )
-        x = ga.concatenate([ga.flip(before, axis), x, after], axis, dtype=x.dtype, casting="unsafe")
+        x = concatenate([flip(before, axis), x, after], axis, dtype=x.dtype, casting="unsafe")
         missing = (missing[0] - counts[0], missing[1] - counts[1])
     return x
 
@@ -170,7 +177,7 @@ def _by_axis(x: ndarray, widths: Widths, extend: Callable[..., ndarray], options
 def _by_function(x: ndarray, widths: Widths, function: Any, options: dict[str, Any]) -> ndarray:
     padded = _constant(x, widths, 0).copy(fortran_or_c(x))
     for axis, width in enumerate(widths):
-        vectors = ga.moveaxis(padded, axis, -1)
+        vectors = moveaxis(padded, axis, -1)
         for index in np.ndindex(vectors.shape[:-1]):
             function(vectors[(*index, ...)], width, axis, options)
     return padded
@@ -183,7 +190,7 @@ def _padded(x: ndarray, widths: Widths, mode: str, option: Any) -> ndarray:
         for axis, length in enumerate(x.shape):
             if length == 0 and any(widths[axis]):
                 raise ValueError(f"pad: mode {mode!r} cannot extend the empty axis {axis}")
-        return ga.empty(_padded_shape(x, widths), x.dtype, device=x)
+        return empty(_padded_shape(x, widths), x.dtype, device=x)
     if mode == "linear_ramp":
         return _by_axis(x, widths, _ramps, _pairs("end_values", option, x.ndim))
     if mode in _STATISTICS:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting
+from gpuarr._array._creation import counting, zeros
+from gpuarr._array._lookup import aligned, fetch, places_among
 from gpuarr._array._parameters import host_parameter, listed
-from gpuarr._core import as_array, ndarray
-from gpuarr._manipulation._gathering import fetchable, gathered, with_length
+from gpuarr._array._transfer import array, asarray
+from gpuarr._array._views import broadcast_shapes, moveaxis, swapaxes
+from gpuarr._core import as_array, empty, ndarray, where
+from gpuarr._manipulation._gathering import gathered, with_length
 from gpuarr._manipulation._stacking import with_rank
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._registry import method
@@ -22,7 +24,7 @@ __all__ = ["flip", "fliplr", "flipud", "repeat", "resize", "roll", "rollaxis", "
 
 def _copied_through(x: ndarray, axes: list[tuple[int, int]], shape: Any) -> ndarray:
     """A new array of the shape, from the view of x with these (length, stride) pairs."""
-    result = ga.empty(shape, x.dtype, device=x)
+    result = empty(shape, x.dtype, device=x)
     if result.size:
         lengths = [length for length, _ in axes if length != 1]
         strides = [stride for length, stride in axes if length != 1]
@@ -37,7 +39,7 @@ def tile(A: Any, reps: Any) -> ndarray:
         raise ValueError(f"tile: reps cannot be negative, as in {counts}")
     x = with_rank(as_array(A, "tile"), len(counts))
     if all(count == 1 for count in counts):
-        return ga.array(x)
+        return array(x)
     counts = [1] * (x.ndim - len(counts)) + counts
     axes = []
     for count, length, stride in zip(counts, x.shape, x.strides, strict=True):
@@ -48,14 +50,14 @@ def tile(A: Any, reps: Any) -> ndarray:
 def _repeat_unevenly(x: ndarray, counts: Any, axis: int) -> ndarray:
     ends = counts.cumsum()
     if isinstance(counts, ndarray):
-        total = int(ga.where(counts.min() < 0, -1, ends[-1, ...]))
+        total = int(where(counts.min() < 0, -1, ends[-1, ...]))
     else:
         total = -1 if counts.min() < 0 else int(ends[-1])
     if total < 0:
         raise ValueError("repeat: repeats cannot be negative")
-    ends = ga.asarray(ends, device=x.device)
+    ends = asarray(ends, device=x.device)
     places = counting(total, x, x.ndim - axis - 1)
-    sources = _core.apply("search_right", np.int64, ends, len(ends), places)
+    sources = places_among(ends, places, "right")
     return gathered(x, with_length(x.shape, axis, total), {axis: sources})
 
 
@@ -87,9 +89,9 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> ndarray:
 def resize(a: Any, new_shape: Any) -> ndarray:
     """An array of the new shape, filled with the elements of `a` over and over."""
     x = as_array(a, "resize").reshape(-1)
-    shape = ga.broadcast_shapes(new_shape)
+    shape = broadcast_shapes(new_shape)
     if x.size == 0:
-        return ga.zeros(shape, x.dtype, device=x)
+        return zeros(shape, x.dtype, device=x)
     size = math.prod(shape)
     return gathered(x, (size,), {0: counting(size, x) % x.size}).reshape(shape)
 
@@ -108,17 +110,15 @@ def roll(a: Any, shift: Any, axis: Any = None) -> ndarray:
     for distance, moved in pairs:
         shifts[moved] = (shifts[moved] + int(distance)) % max(x.shape[moved], 1)
     if x.size == 0 or not any(shifts):
-        return ga.array(x)
-    source = fetchable(x)
+        return array(x)
+    source = aligned(x)
     start = -sum(map(operator.mul, shifts, source.strides))
     offsets = _core.positions(x.shape, start, source.strides, x)
     for moved, (length, stride) in enumerate(zip(x.shape, source.strides, strict=True)):
         if shifts[moved]:
             wrapped = counting(length, x, x.ndim - moved - 1) < shifts[moved]
-            offsets = offsets + ga.where(wrapped, length * stride, 0)
-    return _core.create(
-        None, x, None, "K", None, None, _core.apply("fetch", x.dtype, source, offsets)
-    )
+            offsets = offsets + where(wrapped, length * stride, 0)
+    return _core.create(None, x, None, "K", None, None, fetch(source, offsets))
 
 
 def rollaxis(a: Any, axis: int, start: int = 0) -> ndarray:
@@ -126,9 +126,11 @@ def rollaxis(a: Any, axis: int, start: int = 0) -> ndarray:
     x = as_array(a, "rollaxis")
     axis = normalize_axis_index(axis, x.ndim)
     if not -x.ndim <= start <= x.ndim:
-        raise ga.AxisError(f"rollaxis: start {start} is out of bounds for {x.ndim} dimensions")
+        raise np.exceptions.AxisError(
+            f"rollaxis: start {start} is out of bounds for {x.ndim} dimensions"
+        )
     start = start + x.ndim if start < 0 else start
-    return ga.moveaxis(x, axis, start - (axis < start))
+    return moveaxis(x, axis, start - (axis < start))
 
 
 def flip(m: Any, axis: Any = None) -> ndarray:
@@ -158,4 +160,4 @@ def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> ndarray:
     first, second = normalize_axis_tuple(tuple(listed(axes)), x.ndim, "axes")
     turns = operator.index(k) % 4
     flipped = flip(x, [(), (second,), (first, second), (first,)][turns])
-    return ga.swapaxes(flipped, first, second) if turns % 2 else flipped
+    return swapaxes(flipped, first, second) if turns % 2 else flipped

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr._array._creation import device_for
+from gpuarr._array._transfer import asarray, to_device
 from gpuarr._core import ndarray
+from gpuarr._math._ufuncs import isfinite
 
 __all__ = ["asarray_chkfinite", "frombuffer", "fromiter", "fromstring", "require"]
 
@@ -22,7 +23,7 @@ _REQUIREMENTS = {
 
 def fromiter(iter: Any, dtype: Any, count: int = -1, *, like: Any = None) -> ndarray:
     """Upload the numbers that an iterable gives."""
-    return ga.asarray(np.fromiter(iter, dtype, count), dtype, like=like)
+    return asarray(np.fromiter(iter, dtype, count), dtype, like=like)
 
 
 def frombuffer(
@@ -32,7 +33,7 @@ def frombuffer(
 
     It is a copy, and read-only so that a write meant for the buffer cannot be lost in silence.
     """
-    x = ga.to_device(np.frombuffer(buffer, dtype, count, offset), device_for(None, like))
+    x = to_device(np.frombuffer(buffer, dtype, count, offset), device_for(None, like))
     x._read_only = True
     return x
 
@@ -41,13 +42,13 @@ def fromstring(
     string: Any, dtype: Any = float, count: int = -1, *, sep: str, like: Any = None
 ) -> ndarray:
     """Upload the numbers in a text, between which `sep` stands."""
-    return ga.asarray(np.fromstring(string, dtype, count, sep=sep), dtype, like=like)
+    return asarray(np.fromstring(string, dtype, count, sep=sep), dtype, like=like)
 
 
 def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> ndarray:
     """asarray(), but a ValueError for an infinity or a NaN. Waits for the answer."""
-    x = ga.asarray(a, dtype, order)
-    if x.dtype.kind in "fc" and not ga.isfinite(x).all():
+    x = asarray(a, dtype, order)
+    if x.dtype.kind in "fc" and not isfinite(x).all():
         raise ValueError("array must not contain infs or NaNs")
     return x
 
@@ -59,5 +60,5 @@ def require(a: Any, dtype: Any = None, requirements: Any = None, *, like: Any = 
     if wanted >= {"C", "F"}:
         raise ValueError("require: an array cannot be asked for both 'C' and 'F' order")
     order = "F" if "F" in wanted else "C" if "C" in wanted else "A" if requirements else "K"
-    x = ga.asarray(a, dtype, "K" if order == "A" else order, like=like)
+    x = asarray(a, dtype, "K" if order == "A" else order, like=like)
     return x if all(x.flags[letter] for letter in wanted) else x.copy(order)

@@ -7,9 +7,10 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
+from gpuarr._array._dtypes import result_type
+from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._parameters import host_parameter
-from gpuarr._array._transfer import operands
+from gpuarr._array._transfer import array, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import along
 
@@ -62,28 +63,28 @@ def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> ndarra
     """Join arrays along their second axis, or vectors end to end."""
     parts = [with_rank(x, 1) for x in _parts("hstack", tup)]
     axis = 1 if parts and parts[0].ndim > 1 else 0
-    return ga.concatenate(parts, axis, dtype=dtype, casting=casting)
+    return concatenate(parts, axis, dtype=dtype, casting=casting)
 
 
 def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> ndarray:
     """Join arrays along their first axis, with vectors as rows."""
     parts = _parts("vstack", tup)
     if parts and all(x.ndim == 1 for x in parts):
-        return ga.stack(parts, dtype=dtype, casting=casting)
-    return ga.concatenate([with_rank(x, 2) for x in parts], dtype=dtype, casting=casting)
+        return stack(parts, dtype=dtype, casting=casting)
+    return concatenate([with_rank(x, 2) for x in parts], dtype=dtype, casting=casting)
 
 
 def dstack(tup: Any) -> ndarray:
     """Join arrays along their third axis."""
-    return ga.concatenate([_as_volume(x) for x in _parts("dstack", tup)], 2)
+    return concatenate([_as_volume(x) for x in _parts("dstack", tup)], 2)
 
 
 def column_stack(tup: Any) -> ndarray:
     """Join arrays along their second axis, with vectors as columns."""
     parts = _parts("column_stack", tup)
     if parts and all(x.ndim == 1 for x in parts):
-        return ga.stack(parts, 1)
-    return ga.concatenate([x if x.ndim >= 2 else x.reshape(x.size, 1) for x in parts], 1)
+        return stack(parts, 1)
+    return concatenate([x if x.ndim >= 2 else x.reshape(x.size, 1) for x in parts], 1)
 
 
 def _blocks_within(nested: Any, levels: int = 64) -> tuple[list[Any], int]:
@@ -108,15 +109,15 @@ def block(arrays: Any) -> ndarray:
     leaves, depth = _blocks_within(arrays)
     parts = operands("block", *leaves)
     ndim = max(depth, *(x.ndim for x in parts))
-    dtype = ga.result_type(*{x.dtype for x in parts})
+    dtype = result_type(*{x.dtype for x in parts})
     remaining = iter(parts)
 
     def joined(nested: Any, levels: int) -> ndarray:
         if levels == 0:
             return with_rank(next(remaining), ndim)
-        return ga.concatenate([joined(item, levels - 1) for item in nested], -levels, dtype=dtype)
+        return concatenate([joined(item, levels - 1) for item in nested], -levels, dtype=dtype)
 
-    return joined(arrays, depth) if depth else ga.array(parts[0], order="C")
+    return joined(arrays, depth) if depth else array(parts[0], order="C")
 
 
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:

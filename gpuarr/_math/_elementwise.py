@@ -1,15 +1,16 @@
 """Elementwise functions that are composed from ufuncs, and fuse as they do."""
 
+import builtins
 import operator
 from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._dtypes import is_weak
-from gpuarr._array._transfer import deliver, operands
-from gpuarr._core import as_array, ndarray, where
+from gpuarr._array._dtypes import is_weak, result_type
+from gpuarr._array._transfer import array, deliver, operands
+from gpuarr._core import as_array, ndarray, ufuncs, where
+from gpuarr._math._ufuncs import absolute, conjugate, equal, isnan, maximum, minimum, rint, subtract
 from gpuarr._runtime._registry import method
 
 __all__ = [
@@ -60,14 +61,14 @@ def astype(x: ndarray, dtype: Any, /, *, copy: bool = True, device: Any = None) 
 
 def copy(a: Any, order: Any = "K", subok: bool = False) -> ndarray:
     """A copy on the same device."""
-    return ga.array(as_array(a, "copy"), order=order)
+    return array(as_array(a, "copy"), order=order)
 
 
 @method("conj")
 @method("conjugate")
 def _conjugate(x: ndarray) -> ndarray:
     """The complex conjugate; a real array is its own."""
-    return ga.conjugate(x) if x.dtype.kind == "c" else x
+    return conjugate(x) if x.dtype.kind == "c" else x
 
 
 def clip(
@@ -94,14 +95,14 @@ def clip(
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
     if low is None and high is None:
-        return ga.maximum(x, x, out=out, **kwargs)
+        return maximum(x, x, out=out, **kwargs)
     if low is None or high is None:
-        return (ga.minimum if low is None else ga.maximum)(
+        return (minimum if low is None else maximum)(
             x, high if low is None else low, out=out, **kwargs
         )
-    dtype = kwargs.get("dtype") or ga.result_type(x, low, high)
-    raised = ga.maximum(x, low, dtype=dtype, casting=kwargs.get("casting", "same_kind"))
-    return ga.minimum(raised, high, out=out, **kwargs)
+    dtype = kwargs.get("dtype") or result_type(x, low, high)
+    raised = maximum(x, low, dtype=dtype, casting=kwargs.get("casting", "same_kind"))
+    return minimum(raised, high, out=out, **kwargs)
 
 
 @method("clip")
@@ -117,11 +118,11 @@ def _rounded(x: ndarray, decimals: int) -> ndarray:
     if x.dtype.kind in "iu" and decimals >= 0:
         return as_scalar(x.copy("K"))
     if decimals == 0:
-        return ga.rint(x)
+        return rint(x)
     if x.dtype == bool:
         raise TypeError("cannot round bools to decimals")
     scale = 10.0 ** abs(decimals) if abs(decimals) < 309 else np.inf
-    rounded = ga.rint(x * scale) / scale if decimals > 0 else ga.rint(x / scale) * scale
+    rounded = rint(x * scale) / scale if decimals > 0 else rint(x / scale) * scale
     return rounded.astype(x.dtype, copy=False)
 
 
@@ -134,21 +135,28 @@ def round(a: Any, decimals: int = 0, out: Any = None) -> ndarray:
 around = round
 
 
+@method("__round__")
+def _round(x: ndarray, ndigits: int | None = None) -> Any:
+    if x.ndim:
+        raise TypeError(f"round() takes a 0-d array, not shape {x.shape}: use gpuarr.round()")
+    if ndigits is None or x._stands_for_number:
+        return builtins.round(x.item(), ndigits)
+    return round(x, ndigits)
+
+
 def isclose(
     a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False
 ) -> ndarray:
     """Where |a - b| <= atol + rtol * |b|."""
     x, y, rtol, atol = weak_operands("isclose", a, b, rtol, atol)
-    y = y * 1.0 if is_weak(y) and ga.result_type(y).kind != "c" else y
+    y = y * 1.0 if is_weak(y) and result_type(y).kind != "c" else y
     if isinstance(y, ndarray):
-        y = y.astype(ga.result_type(y, 1.0), copy=False)
+        y = y.astype(result_type(y, 1.0), copy=False)
 
     def test(name: str, value: Any) -> Any:
-        return getattr(ga if isinstance(value, ndarray) else np, name)(value)
+        return (ufuncs[name] if isinstance(value, ndarray) else getattr(np, name))(value)
 
-    close = (ga.absolute(ga.subtract(x, y)) <= atol + rtol * abs(y)) & test(
-        "isfinite", y
-    ) | ga.equal(x, y)
+    close = (absolute(subtract(x, y)) <= atol + rtol * abs(y)) & test("isfinite", y) | equal(x, y)
     return close | (test("isnan", x) & test("isnan", y)) if equal_nan else close
 
 
@@ -162,4 +170,4 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     x, y = operands("array_equal", a1, a2)
     if x.shape != y.shape:
         return False
-    return bool(((x == y) | (ga.isnan(x) & ga.isnan(y)) if equal_nan else x == y).all())
+    return bool(((x == y) | (isnan(x) & isnan(y)) if equal_nan else x == y).all())

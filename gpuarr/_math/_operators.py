@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import full_like
 from gpuarr._array._elements import host_scalar
-from gpuarr._core import ndarray
+from gpuarr._core import matmul, ndarray, ufuncs
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._registry import hook
 from gpuarr._sharing._cuda_array import adopted
@@ -43,6 +43,19 @@ _OPERATORS: dict[str, tuple[Any, str]] = {
 _EQUALITIES = ("equal", "not_equal")
 _COMPARISONS = (*_EQUALITIES, "less", "less_equal", "greater", "greater_equal")
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+
+
+class Polynomial:
+    """The base of poly1d, by which the layers beneath it know one."""
+
+    coeffs: ndarray
+
+    def _gpuarr_array(self) -> ndarray:
+        return self.coeffs
+
+
+def _function(name: str) -> Any:
+    return matmul if name == "matmul" else ufuncs[name]
 
 
 @hook
@@ -79,7 +92,7 @@ def _neighbours(value: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:
 
 
 def _filled(x: ndarray, truth: bool) -> ndarray:
-    return as_scalar(ga.full_like(x, truth, bool))
+    return as_scalar(full_like(x, truth, bool))
 
 
 def _compare_exactly(name: str, x: ndarray, value: Any) -> ndarray:
@@ -90,7 +103,7 @@ def _compare_exactly(name: str, x: ndarray, value: Any) -> ndarray:
     if name in _EQUALITIES and below != above:
         return _filled(x, name == "not_equal")
     bound = above if name in ("less", "greater_equal") else below
-    return getattr(ga, name)(x.astype(np.int8) if x.dtype == bool else x, bound)
+    return _function(name)(x.astype(np.int8) if x.dtype == bool else x, bound)
 
 
 def _equals_no_number(obj: Any) -> bool:
@@ -125,12 +138,12 @@ def foreign_operator(name: str, a: Any, b: Any, out: ndarray | None) -> Any:
     """Follows NumPy's rules for whose turn it is. `out` is the target of an in-place operator."""
     x, other = (a, b) if isinstance(a, ndarray) else (b, a)
     options = {} if out is None else {"out": out}
-    if isinstance(other, ga.poly1d):
+    if isinstance(other, Polynomial):
         # Beside a Python number it is a polynomial, and beside all else its coefficients.
         return (
             NotImplemented
             if x._stands_for_number
-            else getattr(ga, name)(adopted(a), adopted(b), **options)
+            else _function(name)(adopted(a), adopted(b), **options)
         )
     override = getattr(type(other), "__array_ufunc__", False)
     if override:
@@ -148,7 +161,7 @@ def foreign_operator(name: str, a: Any, b: Any, out: ndarray | None) -> Any:
             raise _refuse_in_place(name, other)
         return NotImplemented
     if _is_array_like(other) or adopted(other) is not other:
-        return getattr(ga, name)(a, b, **options)
+        return _function(name)(a, b, **options)
     if out is not None:
         raise _refuse_in_place(name, other)
     if (

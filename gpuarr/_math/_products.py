@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
-from gpuarr._array._transfer import deliver, operands
+from gpuarr._array._transfer import asarray, deliver, operands
+from gpuarr._array._views import moveaxis
 from gpuarr._core import matmul, ndarray
 from gpuarr._runtime._registry import hook, method
 
@@ -25,13 +25,13 @@ def dot(a: Any, b: Any, out: Any = None) -> ndarray:
     """Sum products over the last axis of `a` and the second-to-last, or only, axis of `b`."""
     x, y = (a, b) if type(a) is type(b) is ndarray else operands("dot", a, b)
     if x.ndim == 0 or y.ndim == 0:
-        result = ga.asarray(x) * ga.asarray(y)
+        result = asarray(x) * asarray(y)
     elif x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
         raise ValueError(f"dot: shapes {x.shape} and {y.shape} are not aligned")
     elif x.ndim == 1 or y.ndim <= 2:
         result = matmul(x, y)
     else:
-        columns = ga.moveaxis(y, -2, 0)
+        columns = moveaxis(y, -2, 0)
         others = columns.shape[1:]
         result = matmul(x, columns.reshape(len(columns), math.prod(others))).reshape(
             *x.shape[:-1], *others

@@ -3,19 +3,24 @@
 import builtins
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import full
+from gpuarr._array._dtypes import finfo, result_type
+from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import deliver, operands
+from gpuarr._array._views import broadcast_shapes, broadcast_to, moveaxis
 from gpuarr._core import all, any, argmax, argmin, as_array, max, min, ndarray, prod, sum
-from gpuarr._interop._protocols import counterpart
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
+from gpuarr._math._ufuncs import isfinite, maximum, sqrt
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._settings import transfers
 
 # fmt: off
 __all__ = [
@@ -37,9 +42,7 @@ def reduced_axes(x: ndarray, axis: Any) -> tuple[int, ...]:
 def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> Any:
     if where is True:
         return math.prod(x.shape[i] for i in reduced_axes(x, axis))
-    return sum(
-        ga.broadcast_to(as_array(where, "where", x), x.shape), axis, np.intp, keepdims=keepdims
-    )
+    return sum(broadcast_to(as_array(where, "where", x), x.shape), axis, np.intp, keepdims=keepdims)
 
 
 def _divided(total: ndarray, count: Any) -> ndarray:
@@ -69,7 +72,7 @@ def mean(
     if dtype is None:
         dtype = np.float32 if half else np.float64 if x.dtype.kind in "biu" else None
     if dtype is None:
-        dtype = ga.result_type(x, out) if isinstance(out, ndarray) else x.dtype
+        dtype = result_type(x, out) if isinstance(out, ndarray) else x.dtype
     if where is True and x.size and np.dtype(dtype).char in "fdFD":
         # The core adds float16 in float32 too.
         result = _core.moment(
@@ -97,7 +100,7 @@ def corrected_squares(
 
     The distances' own sum measures the rounding (Bjorck's corrected two-pass method).
     """
-    real = np.promote_types(ga.finfo(dtype).dtype, np.float32)
+    real = np.promote_types(finfo(dtype).dtype, np.float32)
     if distances.dtype.kind == "c":
         distances = distances.astype(np.promote_types(real, np.complex64), copy=False)
         excess = sum(distances, axis, keepdims=keepdims, where=where)
@@ -107,16 +110,16 @@ def corrected_squares(
         # As the two parts of a complex number, both sums take one pass.
         both = from_parts(distances, distances * distances)
         excess, squares = complex_parts(sum(both, axis, keepdims=keepdims, where=where))
-    count = ga.maximum(count, 1).astype(real)
-    corrected = ga.maximum(squares - squared_modulus(excess / count) * count, 0)
-    return as_scalar(ga.where(ga.isfinite(squares), corrected, squares))
+    count = maximum(count, 1).astype(real)
+    corrected = maximum(squares - squared_modulus(excess / count) * count, 0)
+    return as_scalar(_core.where(isfinite(squares), corrected, squares))
 
 
 def _squared_distances(
     x: ndarray, count: Any, axis: Any, dtype: Any, keepdims: bool, where: Any, centre: Any
 ) -> ndarray:
     if centre is None and dtype.kind in "fc" and x.size:
-        wide = ga.result_type(x, dtype, np.float32)
+        wide = result_type(x, dtype, np.float32)
         centre = mean(x, axis, wide, keepdims=True, where=where)
         return corrected_squares(x - centre, count, axis, wide, keepdims, where)
     if centre is None:
@@ -124,7 +127,7 @@ def _squared_distances(
     return sum(
         squared_modulus(x - centre),
         axis,
-        ga.finfo(dtype).dtype if dtype.kind == "c" else dtype,
+        finfo(dtype).dtype if dtype.kind == "c" else dtype,
         keepdims=keepdims,
         where=where,
     )
@@ -149,18 +152,18 @@ def var(
     x = as_array(a, "var")
     count = _count(x, axis, keepdims, where)
     freedom = count - (ddof if correction is None else correction)
-    freedom = ga.maximum(freedom, 0) if isinstance(freedom, ndarray) else builtins.max(freedom, 0)
-    work = np.dtype(ga.result_type(x, 1.0) if dtype is None else dtype)
+    freedom = maximum(freedom, 0) if isinstance(freedom, ndarray) else builtins.max(freedom, 0)
+    work = np.dtype(result_type(x, 1.0) if dtype is None else dtype)
     if mean is None and where is True and x.size and work.kind in "fc":
         # Never narrower than the data, whose mean would then swamp its spread.
-        wide = ga.result_type(ga.finfo(work).dtype, x)
+        wide = result_type(finfo(work).dtype, x)
         result = _core.moment(2, x, axis, wide, keepdims, freedom)
     else:
         squares = _squared_distances(x, count, axis, work, keepdims, where, mean)
         result = _divided(squares, freedom)
     return deliver(
         "var",
-        result.astype(ga.finfo(work).dtype if dtype is None else work, copy=False),
+        result.astype(finfo(work).dtype if dtype is None else work, copy=False),
         out,
         "unsafe",
     )
@@ -191,7 +194,7 @@ def std(
         mean=mean,
         correction=correction,
     )
-    return deliver("std", ga.sqrt(variance).astype(variance.dtype, copy=False), out, "unsafe")
+    return deliver("std", sqrt(variance).astype(variance.dtype, copy=False), out, "unsafe")
 
 
 _PYTHON_OPERATORS: dict[Any, str] = {
@@ -208,7 +211,10 @@ _PYTHON_OPERATORS: dict[Any, str] = {
 def as_ufunc(op: Any) -> _core.ufunc | None:
     """gpuarr's ufunc for its own, NumPy's, SciPy's or Python's spelling of one."""
     if isinstance(op, np.ufunc):
-        return counterpart(op)
+        special = sys.modules.get("scipy.special")
+        for name, ours in _core.ufuncs.items():
+            if op is ours._numpy or op is getattr(special, name, None):
+                return ours
     return op if isinstance(op, _core.ufunc) else _core.ufuncs.get(_PYTHON_OPERATORS.get(op, ""))
 
 
@@ -216,7 +222,7 @@ def call_on_device(function: Callable[..., Any], *arrays: ndarray) -> ndarray:
     """Calls a user's elementwise function on whole arrays, which records its ops."""
     name = getattr(function, "__name__", repr(function))
     try:
-        with ga.transfers("strict"):
+        with transfers("strict"):
             result = function(*arrays)
     except TypeError as error:
         raise TypeError(f"{name} cannot run on the device: {error}") from error
@@ -229,14 +235,14 @@ def _reduce_by_halves(op: Callable[..., Any], x: ndarray, axis: Any, initial: An
     """Combines neighbours, so `op` must be associative but need not commute."""
     axes = sorted(reduced_axes(x, axis))
     kept = [length for i, length in enumerate(x.shape) if i not in axes]
-    x = ga.moveaxis(x, axes, range(len(axes))).reshape(math.prod(x.shape[i] for i in axes), *kept)
+    x = moveaxis(x, axes, range(len(axes))).reshape(math.prod(x.shape[i] for i in axes), *kept)
     if initial is not None:
-        x = ga.concatenate([ga.full((1, *kept), initial, ga.result_type(x, initial), like=x), x])
+        x = concatenate([full((1, *kept), initial, result_type(x, initial), like=x), x])
     if len(x) == 0:
         raise ValueError("mapreduce of no elements needs initial=")
     while len(x) > 1:
         paired = len(x) // 2 * 2
-        x = ga.concatenate([call_on_device(op, x[:paired:2], x[1:paired:2]), x[paired:]])
+        x = concatenate([call_on_device(op, x[:paired:2], x[1:paired:2]), x[paired:]])
     return as_scalar(x[0, ...].copy())
 
 
@@ -257,9 +263,9 @@ def mapreduce(
         raise TypeError("mapreduce needs at least one array")
     inputs = operands("mapreduce", *arrays)
     values = call_on_device(f, *inputs)
-    shape = ga.broadcast_shapes(values.shape, *(x.shape for x in inputs))
+    shape = broadcast_shapes(values.shape, *(x.shape for x in inputs))
     if values.shape != shape:
-        values = ga.broadcast_to(values, shape)
+        values = broadcast_to(values, shape)
     ufunc = as_ufunc(op)
     if ufunc is None:
         return deliver("mapreduce", _reduce_by_halves(op, values, axis, initial), out, "unsafe")

@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
+from gpuarr._array._creation import empty_like, full
+from gpuarr._array._dtypes import result_type
+from gpuarr._array._joining import concatenate
 from gpuarr._array._lookup import flat
-from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._transfer import asarray, operands
+from gpuarr._array._views import ndim
+from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._reductions import reduced_axes
+from gpuarr._math._scanning import cumsum
+from gpuarr._math._ufuncs import not_equal, subtract
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
@@ -38,8 +43,8 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     if prepend is not None or append is not None:
         slab = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
         parts = operands("diff", *(part for part in (prepend, x, append) if part is not None))
-        x = ga.concatenate([p if p.ndim else ga.full(slab, p) for p in parts], axis)
-    difference = ga.not_equal if x.dtype == bool else ga.subtract
+        x = concatenate([p if p.ndim else full(slab, p) for p in parts], axis)
+    difference = not_equal if x.dtype == bool else subtract
     for _ in range(n):
         x = difference(_part(x, axis, 1, None), _part(x, axis, None, -1))
     return x
@@ -52,21 +57,21 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> ndarray:
     if to_begin is None and to_end is None:
         return steps
     parts = operands("ediff1d", *(part for part in (to_begin, steps, to_end) if part is not None))
-    return ga.concatenate(parts, None, dtype=x.dtype)
+    return concatenate(parts, None, dtype=x.dtype)
 
 
 def _spacing(given: Any, f: ndarray, axis: int) -> Any:
     """One step, or the uneven steps between coordinates, shaped to broadcast with f."""
-    if ga.ndim(given) == 0:
+    if ndim(given) == 0:
         return given[()] if isinstance(given, np.ndarray) else given
     # Coordinates are parameters, so they may be on the host.
-    points = given if isinstance(given, ndarray) else ga.asarray(given, device=f.device)
+    points = given if isinstance(given, ndarray) else asarray(given, device=f.device)
     if points.shape != (f.shape[axis],):
         raise ValueError(
             f"gradient: coordinates of shape {points.shape} do not fit axis {axis} "
             f"of shape {f.shape}"
         )
-    steps = diff(points.astype(ga.result_type(points, 1.0), copy=False))
+    steps = diff(points.astype(result_type(points, 1.0), copy=False))
     first = steps[0, ...]
     return first if (steps == first).all() else _along(steps, axis, f.ndim)
 
@@ -79,7 +84,7 @@ def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[A
 
 def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
     """Differentiates the parabola through each point and its neighbours."""
-    n, even = f.shape[axis], ga.ndim(steps) == 0
+    n, even = f.shape[axis], ndim(steps) == 0
 
     def step(start: int, count: int = 1) -> Any:
         return steps if even else _part(steps, axis - f.ndim + steps.ndim, start, start + count)
@@ -96,7 +101,7 @@ def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
         first = _weighted(f, axis, 0, 1, _end_weights(step(0), step(1), even))
         backward = _end_weights(step(n - 2), step(n - 3), even)
         last = _weighted(f, axis, n - 3, 1, [-w for w in reversed(backward)])
-    result = ga.empty_like(f)
+    result = empty_like(f)
     for start, stop, values in ((1, n - 1, inner), (0, 1, first), (n - 1, n, last)):
         _part(result, axis, start, stop)[...] = values
     return result
@@ -116,7 +121,7 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
         raise TypeError("gradient cannot subtract bools: cast them first")
     axes = reduced_axes(x, axis)
     spacings = varargs or (1.0,)
-    if len(spacings) == 1 and ga.ndim(spacings[0]) == 0:
+    if len(spacings) == 1 and ndim(spacings[0]) == 0:
         spacings *= len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"gradient: {len(spacings)} spacings were given for {len(axes)} axes")
@@ -126,7 +131,7 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
         raise ValueError(
             f"gradient needs {edge_order + 1} values along each axis, but the shape is {x.shape}"
         )
-    x = x.astype(ga.result_type(x, 1.0), copy=False)
+    x = x.astype(result_type(x, 1.0), copy=False)
     slopes = tuple(
         _derivative(x, i, _spacing(given, x, i), edge_order)
         for i, given in zip(axes, spacings, strict=True)
@@ -138,7 +143,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> ndarray:
     """The integral along an axis, by the trapezoidal rule."""
     heights, points, widths = weak_operands("trapezoid", as_array(y, "trapezoid"), x, dx)
     along = normalize_axis_index(axis, heights.ndim)
-    if points is not None and ga.ndim(points) == 1:
+    if points is not None and ndim(points) == 1:
         widths = _along(diff(points), along, heights.ndim)
     elif points is not None:
         widths = diff(points, axis=axis)
@@ -151,13 +156,13 @@ def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.
     x = as_array(p, "unwrap")
     steps = diff(x, axis=axis)
     axis = normalize_axis_index(axis, x.ndim)
-    dtype = ga.result_type(steps, period)
+    dtype = result_type(steps, period)
     half = period // 2 if dtype.kind in "iu" else period / 2
     wrapped = (steps + half) % period - half
     # A step of exactly half a period keeps its sign. An odd whole period has no such step.
     tie = (wrapped == -half) & (steps > 0) & (half * 2 == period)
     small = abs(steps) < (period / 2 if discont is None else discont)
-    corrections = ga.where(small, 0, ga.where(tie, half, wrapped) - steps)
+    corrections = where(small, 0, where(tie, half, wrapped) - steps)
     result = x.astype(dtype)
-    _part(result, axis, 1, None)[...] = _part(x, axis, 1, None) + ga.cumsum(corrections, axis)
+    _part(result, axis, 1, None)[...] = _part(x, axis, 1, None) + cumsum(corrections, axis)
     return result

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._creation import zeros_like
+from gpuarr._array._dtypes import result_type
+from gpuarr._array._transfer import asarray, operands
+from gpuarr._array._views import ndim
+from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import weak_operands
 
 __all__ = ["piecewise", "select"]
@@ -33,12 +35,12 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> ndarray:
             raise TypeError(f"select: condition {place} is not an array of bools")
     if any(choice is None for choice in choices):
         raise TypeError("select: a choice or the default is None, which is not a number")
-    dtype, device = ga.result_type(*choices), conditions[0].device
+    dtype, device = result_type(*choices), conditions[0].device
     *choices, result = (
-        ga.asarray(choice, device=device).astype(dtype, copy=False) for choice in choices
+        asarray(choice, device=device).astype(dtype, copy=False) for choice in choices
     )
     for condition, choice in zip(reversed(conditions), reversed(choices), strict=True):
-        result = ga.where(condition, choice, result)
+        result = where(condition, choice, result)
     return result
 
 
@@ -48,17 +50,17 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> nd
     A function is called on a vector of just its own elements. The last condition wins.
     """
     x = as_array(x, "piecewise")
-    listed = isinstance(condlist, list | tuple) or ga.ndim(condlist) > 0
+    listed = isinstance(condlist, list | tuple) or ndim(condlist) > 0
     given = _items(condlist) if listed and not _is_one_mask(condlist, x) else [condlist]
     conditions = [mask.astype(bool, copy=False) for mask in operands("piecewise", x, *given)[1:]]
     if len(funclist) == len(conditions) + 1:
-        conditions.append(~sum(conditions, ga.zeros_like(x, bool)))
+        conditions.append(~sum(conditions, zeros_like(x, bool)))
     if len(funclist) != len(conditions):
         raise ValueError(
             f"piecewise: {len(conditions)} conditions need as many functions, or one more, "
             f"not {len(funclist)}"
         )
-    result = ga.zeros_like(x)
+    result = zeros_like(x)
     for condition, piece in zip(conditions, _items(funclist), strict=True):
         if not callable(piece):
             result[condition] = piece
@@ -71,4 +73,4 @@ def _is_one_mask(condlist: Any, x: ndarray) -> bool:
     """Whether it is a vector's one condition, and not a list of conditions."""
     if isinstance(condlist, ndarray | np.ndarray):
         return x.ndim > 0 and condlist.ndim == 1
-    return x.ndim > 0 and ga.ndim(condlist[0]) == 0
+    return x.ndim > 0 and ndim(condlist[0]) == 0

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._dtypes import result_type
 from gpuarr._array._transfer import operands
-from gpuarr._core import ndarray
+from gpuarr._core import empty, ndarray
+from gpuarr._math._ufuncs import multiply
 
 __all__ = ["convolve", "correlate"]
 
@@ -33,13 +34,13 @@ def _sliding_products(function: str, signal: ndarray, taps: ndarray, mode: Any) 
     n, m = len(signal), len(taps)
     margins = [(0, 0), (m // 2, (m - 1) // 2), (m - 1, m - 1)]
     before, after = margins[_MODES.index(mode) if isinstance(mode, str) else mode]
-    dtype = ga.result_type(signal, taps)
+    dtype = result_type(signal, taps)
     work = np.dtype(np.float32) if dtype == np.float16 else dtype
     shape = (before + n + after - m + 1, m)
 
     inside: Any = True
     if before or after:
-        padded = ga.empty(before + n + after, signal.dtype, device=signal.device)
+        padded = empty(before + n + after, signal.dtype, device=signal.device)
         padded[:before], padded[before : before + n], padded[before + n :] = 0, signal, 0
         signal = padded
         if dtype.kind in "fc":
@@ -47,7 +48,7 @@ def _sliding_products(function: str, signal: ndarray, taps: ndarray, mode: Any) 
             places = _core.positions(shape, -before, (1, 1), signal.device)
             inside = places.astype(np.uint64) < np.uint64(n)
     windows = _core.strided(signal, shape, signal.strides * 2)
-    products = ga.multiply(windows, taps, dtype=work)
+    products = multiply(windows, taps, dtype=work)
     return products.sum(1, work, where=inside).astype(dtype, copy=False)
 
 

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import zeros_like
+from gpuarr._array._dtypes import result_type
 from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._views import broadcast_shapes
+from gpuarr._core import as_array, ndarray, ufuncs, where
 from gpuarr._math._elementwise import as_scalar, complex_parts
+from gpuarr._math._ufuncs import arctan2, equal, sin, trunc
 
 __all__ = [
     "angle",
@@ -27,14 +30,14 @@ def angle(z: Any, deg: bool = False) -> ndarray:
     """The argument of each complex number, from -pi to pi, or in degrees."""
     x = as_array(z, "angle")
     real, imag = complex_parts(x) if x.dtype.kind == "c" else (x, 0)
-    radians = ga.arctan2(imag, real)
+    radians = arctan2(imag, real)
     return radians * (180 / np.pi) if deg else radians
 
 
 def sinc(x: Any) -> ndarray:
     """sin(pi x) / (pi x), which is 1 at 0."""
     turns = np.pi * as_array(x, "sinc")
-    return as_scalar(ga.where(turns == 0, 1, ga.sin(turns) / turns))
+    return as_scalar(where(turns == 0, 1, sin(turns) / turns))
 
 
 def _real(function: str, a: Any) -> ndarray:
@@ -47,29 +50,29 @@ def _real(function: str, a: Any) -> ndarray:
 def i0(x: Any) -> ndarray:
     """The modified Bessel function of the first kind, of order 0."""
     x = _real("i0", x)
-    dtype = ga.result_type(x, 1.0)
-    return ga.special.i0(x.astype(np.result_type(dtype, np.float32))).astype(dtype, copy=False)
+    dtype = result_type(x, 1.0)
+    return ufuncs["i0"](x.astype(np.result_type(dtype, np.float32))).astype(dtype, copy=False)
 
 
 def fix(x: Any, out: Any = None) -> ndarray:
     """Round toward zero."""
-    return ga.trunc(as_array(x, "fix"), out=out)
+    return trunc(as_array(x, "fix"), out=out)
 
 
 def isposinf(x: Any, out: Any = None) -> ndarray:
     """Where the value is +inf."""
-    return ga.equal(_real("isposinf", x), np.inf, out=out)
+    return equal(_real("isposinf", x), np.inf, out=out)
 
 
 def isneginf(x: Any, out: Any = None) -> ndarray:
     """Where the value is -inf."""
-    return ga.equal(_real("isneginf", x), -np.inf, out=out)
+    return equal(_real("isneginf", x), -np.inf, out=out)
 
 
 def iscomplex(x: Any) -> ndarray:
     """Where the imaginary part is not zero."""
     z = as_array(x, "iscomplex")
-    return complex_parts(z)[1] != 0 if z.dtype.kind == "c" else as_scalar(ga.zeros_like(z, bool))
+    return complex_parts(z)[1] != 0 if z.dtype.kind == "c" else as_scalar(zeros_like(z, bool))
 
 
 def isreal(x: Any) -> ndarray:
@@ -90,7 +93,7 @@ def array_equiv(a1: Any, a2: Any) -> bool:
     """Whether the shapes broadcast and all the elements are equal. Waits for the answer."""
     x, y = operands("array_equiv", a1, a2)
     try:
-        ga.broadcast_shapes(x.shape, y.shape)
+        broadcast_shapes(x.shape, y.shape)
     except ValueError:
         return False
     return bool((x == y).all())

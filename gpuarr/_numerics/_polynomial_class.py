@@ -5,15 +5,31 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import ones, zeros_like
+from gpuarr._array._transfer import asarray
+from gpuarr._array._views import ndim
 from gpuarr._core import ndarray
-from gpuarr._math._elementwise import as_scalar
-from gpuarr._numerics._polynomials import coefficients_of, without_leading_zeros
+from gpuarr._manipulation._padding import pad
+from gpuarr._math._elementwise import array_equal, as_scalar
+from gpuarr._math._operators import Polynomial
+from gpuarr._numerics._polynomials import (
+    coefficients_of,
+    poly,
+    polyadd,
+    polyder,
+    polydiv,
+    polyint,
+    polymul,
+    polysub,
+    polyval,
+    roots,
+    without_leading_zeros,
+)
 
 __all__ = ["poly1d"]
 
 
-class poly1d:
+class poly1d(Polynomial):
     """A polynomial, from its coefficients with the highest power first, or from its roots if `r`.
 
     The coefficients are on the device. Making one waits for them, to drop leading zeros.
@@ -23,24 +39,24 @@ class poly1d:
         named = isinstance(c_or_r, poly1d | np.poly1d)
         self.variable: str = variable or (c_or_r.variable if named else "x")
         if isinstance(c_or_r, np.ndarray | np.poly1d):
-            c_or_r = ga.asarray(c_or_r)
-        (given,) = coefficients_of("poly1d", ga.poly(c_or_r) if r else c_or_r)
+            c_or_r = asarray(c_or_r)
+        (given,) = coefficients_of("poly1d", poly(c_or_r) if r else c_or_r)
         self.coeffs: ndarray = without_leading_zeros(given)
 
     c = coef = coefficients = property(lambda self: self.coeffs)
     o = order = property(lambda self: len(self))
-    r = roots = property(lambda self: ga.roots(self))
+    r = roots = property(lambda self: roots(self))
 
     def deriv(self, m: int = 1) -> "poly1d":
         """The m-th derivative."""
-        return ga.polyder(self, m)
+        return polyder(self, m)
 
     def integ(self, m: int = 1, k: Any = 0) -> "poly1d":
         """The m-th antiderivative, with the constants `k`."""
-        return ga.polyint(self, m, k)
+        return polyint(self, m, k)
 
     def __call__(self, val: Any) -> Any:
-        return ga.polyval(self, val)
+        return polyval(self, val)
 
     def __len__(self) -> int:
         return len(self.coeffs) - 1
@@ -51,13 +67,13 @@ class poly1d:
     def __getitem__(self, power: int) -> ndarray:
         if 0 <= power <= len(self):
             return as_scalar(self.coeffs[len(self) - power, ...].copy())
-        return as_scalar(ga.zeros_like(self.coeffs, shape=()))
+        return as_scalar(zeros_like(self.coeffs, shape=()))
 
     def __setitem__(self, power: int, value: Any) -> None:
         if power < 0:
             raise ValueError(f"a poly1d has no negative powers, such as {power}")
         if power > len(self):
-            self.coeffs = ga.pad(self.coeffs, (power - len(self), 0))
+            self.coeffs = pad(self.coeffs, (power - len(self), 0))
         self.coeffs[len(self) - power, ...] = value
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -77,7 +93,7 @@ class poly1d:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, poly1d):
             return NotImplemented
-        return ga.array_equal(self.coeffs, other.coeffs)
+        return array_equal(self.coeffs, other.coeffs)
 
     def __pos__(self) -> "poly1d":
         return self
@@ -86,33 +102,33 @@ class poly1d:
         return poly1d(-self.coeffs)
 
     def __add__(self, other: Any) -> "poly1d":
-        return ga.polyadd(self, other)
+        return polyadd(self, other)
 
     def __sub__(self, other: Any) -> "poly1d":
-        return ga.polysub(self, other)
+        return polysub(self, other)
 
     def __rsub__(self, other: Any) -> "poly1d":
-        return ga.polysub(other, self)
+        return polysub(other, self)
 
     def __mul__(self, other: Any) -> "poly1d":
-        return poly1d(self.coeffs * other) if _is_number(other) else ga.polymul(self, other)
+        return poly1d(self.coeffs * other) if _is_number(other) else polymul(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __truediv__(self, other: Any) -> Any:
-        return poly1d(self.coeffs / other) if _is_number(other) else ga.polydiv(self, other)
+        return poly1d(self.coeffs / other) if _is_number(other) else polydiv(self, other)
 
     def __rtruediv__(self, other: Any) -> Any:
-        return poly1d(other / self.coeffs) if _is_number(other) else ga.polydiv(other, self)
+        return poly1d(other / self.coeffs) if _is_number(other) else polydiv(other, self)
 
     def __pow__(self, exponent: Any) -> "poly1d":
         if not _is_number(exponent) or exponent != int(exponent) or exponent < 0:
             raise ValueError(f"a poly1d's exponent must be a natural number, not {exponent!r}")
-        power = poly1d(ga.ones(1, int, like=self.coeffs))
+        power = poly1d(ones(1, int, like=self.coeffs))
         for _ in range(int(exponent)):
             power *= self
         return power
 
 
 def _is_number(value: Any) -> bool:
-    return not isinstance(value, poly1d) and ga.ndim(value) == 0
+    return not isinstance(value, poly1d) and ndim(value) == 0

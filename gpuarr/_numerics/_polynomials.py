@@ -1,13 +1,23 @@
 """Polynomials as vectors of coefficients, the highest power first."""
 
 import warnings
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array import _creation
+from gpuarr._array._creation import arange, eye, ones, zeros_like
+from gpuarr._array._dtypes import result_type
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import array, operands
+from gpuarr._core import as_array, empty, ndarray, where
+from gpuarr._manipulation._grids import vander
+from gpuarr._math._elementwise import array_equal, isclose
+from gpuarr._math._operators import Polynomial
+from gpuarr._math._ufuncs import add, sqrt, subtract
+from gpuarr._numerics._convolution import convolve
+from gpuarr._sorting._ordering import sort
 
 __all__ = [
     "poly",
@@ -23,8 +33,16 @@ __all__ = [
 ]
 
 
+def _linalg() -> ModuleType:
+    # Its import would slow `import gpuarr`.
+    from gpuarr import linalg
+
+    return linalg
+
+
 def _as_given(p: ndarray, *given: Any) -> Any:
-    return ga.poly1d(p) if any(isinstance(one, ga.poly1d) for one in given) else p
+    kind: Any = next((type(one) for one in given if isinstance(one, Polynomial)), None)
+    return kind(p) if kind else p
 
 
 def coefficients_of(function: str, *objects: Any) -> list[ndarray]:
@@ -36,17 +54,17 @@ def coefficients_of(function: str, *objects: Any) -> list[ndarray]:
 
 
 def _inexact(x: ndarray) -> ndarray:
-    return x.astype(ga.result_type(x, 1.0), copy=False)
+    return x.astype(result_type(x, 1.0), copy=False)
 
 
 def _from_first(p: ndarray, matters: ndarray) -> ndarray:
     """p from the first coefficient that matters, or else just its last."""
-    places = ga.arange(len(p), device=p.device)
-    return p[int(ga.where(matters, places, len(p) - 1).min(initial=len(p))) :]
+    places = arange(len(p), device=p.device)
+    return p[int(where(matters, places, len(p) - 1).min(initial=len(p))) :]
 
 
 def without_leading_zeros(p: ndarray) -> ndarray:
-    return _from_first(p, p != 0) if len(p) else ga.zeros(1, p.dtype, like=p)
+    return _from_first(p, p != 0) if len(p) else _creation.zeros(1, p.dtype, like=p)
 
 
 def _order(function: str, m: Any) -> int:
@@ -58,10 +76,11 @@ def _order(function: str, m: Any) -> int:
 def polyval(p: Any, x: Any) -> Any:
     """The polynomial's value at each x, by Horner's rule. Host coefficients are accepted."""
     terms: Any
-    if isinstance(x, ga.poly1d):
-        (p,), composed = coefficients_of("polyval", p), x * 0
+    if isinstance(x, Polynomial):
+        inner: Any = x
+        (p,), composed = coefficients_of("polyval", p), inner * 0
         for i in range(len(p)):
-            composed = composed * x + p[i, ...]
+            composed = composed * inner + p[i, ...]
         return composed
     if isinstance(p, np.ndarray | np.poly1d) and np.ndim(p) == 1:
         # They travel as kernel arguments.
@@ -69,7 +88,7 @@ def polyval(p: Any, x: Any) -> Any:
     else:
         p, x = operands("polyval", p, x)
         terms = [p[i, ...] for i in range(len(p))]
-    value = ga.zeros_like(x)
+    value = zeros_like(x)
     for term in terms:
         value = value * x + term
     return value
@@ -79,25 +98,27 @@ def _same_degree(function: str, a1: Any, a2: Any) -> list[ndarray]:
     vectors = coefficients_of(function, a1, a2)
     length = max(map(len, vectors))
     return [
-        p if len(p) == length else ga.concatenate([ga.zeros(length - len(p), p.dtype, like=p), p])
+        p
+        if len(p) == length
+        else concatenate([_creation.zeros(length - len(p), p.dtype, like=p), p])
         for p in vectors
     ]
 
 
 def polyadd(a1: Any, a2: Any) -> Any:
     """The sum of two polynomials."""
-    return _as_given(ga.add(*_same_degree("polyadd", a1, a2)), a1, a2)
+    return _as_given(add(*_same_degree("polyadd", a1, a2)), a1, a2)
 
 
 def polysub(a1: Any, a2: Any) -> Any:
     """The difference of two polynomials."""
-    return _as_given(ga.subtract(*_same_degree("polysub", a1, a2)), a1, a2)
+    return _as_given(subtract(*_same_degree("polysub", a1, a2)), a1, a2)
 
 
 def polymul(a1: Any, a2: Any) -> Any:
     """The product of two polynomials, without their leading zeros."""
     factors = coefficients_of("polymul", a1, a2)
-    return _as_given(ga.convolve(*map(without_leading_zeros, factors)), a1, a2)
+    return _as_given(convolve(*map(without_leading_zeros, factors)), a1, a2)
 
 
 def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
@@ -105,34 +126,34 @@ def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
     dividend, divisor = map(_inexact, coefficients_of("polydiv", u, v))
     if len(dividend) == 0 or len(divisor) == 0:
         raise IndexError("polydiv: a polynomial needs at least one coefficient")
-    rest = dividend.astype(ga.result_type(dividend, divisor))
+    rest = dividend.astype(result_type(dividend, divisor))
     steps = len(dividend) - len(divisor) + 1
-    quotient = ga.zeros(max(steps, 1), rest.dtype, like=rest)
+    quotient = _creation.zeros(max(steps, 1), rest.dtype, like=rest)
     inverse = 1.0 / divisor[:1]
     for k in range(steps):
         quotient[k : k + 1] = inverse * rest[k : k + 1]
         rest[k : k + len(divisor)] -= quotient[k : k + 1] * divisor
-    return _as_given(quotient, u, v), _as_given(_from_first(rest, ~ga.isclose(rest, 0)), u, v)
+    return _as_given(quotient, u, v), _as_given(_from_first(rest, ~isclose(rest, 0)), u, v)
 
 
 def polyder(p: Any, m: int = 1) -> Any:
     """The m-th derivative."""
     (q,) = coefficients_of("polyder", p)
     for _ in range(_order("polyder", m)):
-        q = q[:-1] * ga.arange(len(q) - 1, 0, -1, like=q)
+        q = q[:-1] * arange(len(q) - 1, 0, -1, like=q)
     return _as_given(q, p)
 
 
 def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
     """The m-th antiderivative. `k` has the constant of each integration, or one for all."""
     (q,), order = coefficients_of("polyint", p), _order("polyint", m)
-    constants = ga.array(0.0 if k is None else k, ndmin=1, device=q.device)
+    constants = array(0.0 if k is None else k, ndmin=1, device=q.device)
     if len(constants) == 1 and order > 1:
-        constants = constants * ga.ones(order, like=q)
+        constants = constants * ones(order, like=q)
     if len(constants) < order:
         raise ValueError(f"polyint: {order} integrations need 1 or {order} constants in k")
     for i in range(order):
-        q = ga.concatenate([q / ga.arange(len(q), 0, -1, like=q), constants[i : i + 1]])
+        q = concatenate([q / arange(len(q), 0, -1, like=q), constants[i : i + 1]])
     return _as_given(q, p)
 
 
@@ -140,16 +161,16 @@ def poly(seq_of_zeros: Any) -> Any:
     """The monic polynomial with these roots, or a square matrix's characteristic polynomial."""
     zeros = as_array(seq_of_zeros, "poly")
     if zeros.ndim == 2 and zeros.shape[0] == zeros.shape[1] > 0:
-        zeros = ga.linalg.eigvals(zeros)
+        zeros = _linalg().eigvals(zeros)
     (zeros,) = coefficients_of("poly", zeros)
     if len(zeros) == 0:
         return 1.0
     zeros = zeros.astype(np.mintypecode(zeros.dtype.char), copy=False)
-    p = ga.zeros(len(zeros) + 1, zeros.dtype, like=zeros)
+    p = _creation.zeros(len(zeros) + 1, zeros.dtype, like=zeros)
     p[:1] = 1
     for k in range(len(zeros)):
         p[1 : k + 2] -= zeros[k : k + 1] * p[: k + 1]
-    if p.dtype.kind == "c" and ga.array_equal(ga.sort(zeros), ga.sort(zeros.conj())):
+    if p.dtype.kind == "c" and array_equal(sort(zeros), sort(zeros.conj())):
         return p.real.copy()
     return p
 
@@ -158,17 +179,17 @@ def roots(p: Any) -> ndarray:
     """The roots, as the eigenvalues of the companion matrix."""
     (p,) = coefficients_of("roots", p)
     if not p.any():
-        return ga.empty(0, device=p.device)
+        return empty(0, device=p.device)
     p = _inexact(_from_first(p, p != 0))
     trimmed = _from_first(p[::-1], p[::-1] != 0)[::-1]
-    found = ga.empty(0, device=p.device)
+    found = empty(0, device=p.device)
     if len(trimmed) > 1:
-        companion = ga.eye(len(trimmed) - 1, k=-1, dtype=p.dtype, like=p)
+        companion = eye(len(trimmed) - 1, k=-1, dtype=p.dtype, like=p)
         companion[0] = -trimmed[1:] / trimmed[:1]
-        found = ga.linalg.eigvals(companion)
+        found = _linalg().eigvals(companion)
         if p.dtype.kind != "c" and not found.imag.any():
             found = found.real
-    return ga.concatenate([found, ga.zeros(len(p) - len(trimmed), found.dtype, like=p)])
+    return concatenate([found, _creation.zeros(len(p) - len(trimmed), found.dtype, like=p)])
 
 
 def polyfit(
@@ -191,14 +212,14 @@ def polyfit(
         raise TypeError(f"polyfit: w has shape {weights[0].shape}, but x has {x.shape}")
     rcond = len(x) * np.finfo(x.dtype).eps if rcond is None else rcond
     per_row = (...,) + (None,) * (y.ndim - 1)
-    design = ga.vander(x, terms)
+    design = vander(x, terms)
     if weights:
         design *= weights[0][:, None]
         y = (y * weights[0][per_row]).astype(y.dtype, casting="same_kind", copy=False)
     # Columns of equal length make the problem better conditioned.
-    lengths = ga.sqrt((design * design).sum(0))
+    lengths = sqrt((design * design).sum(0))
     design = design / lengths
-    solution, residuals, rank, singular_values = ga.linalg.lstsq(design, y, rcond)
+    solution, residuals, rank, singular_values = _linalg().lstsq(design, y, rcond)
     p = solution / lengths[per_row]
     if full:
         return p, residuals, rank, singular_values, rcond
@@ -210,7 +231,7 @@ def polyfit(
         )
     if not cov:
         return p
-    covariance = (ga.linalg.inv(design.T @ design) / (lengths[:, None] * lengths))[per_row]
+    covariance = (_linalg().inv(design.T @ design) / (lengths[:, None] * lengths))[per_row]
     if cov == "unscaled":
         return p, covariance
     if len(x) <= terms:

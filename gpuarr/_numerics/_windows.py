@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import arange, ones
 from gpuarr._core import ndarray
+from gpuarr._math._ufuncs import cos, sqrt
+from gpuarr._numerics._pointwise import i0
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
@@ -15,8 +17,8 @@ def _window(length: Any, shape: Callable[[ndarray], ndarray]) -> ndarray:
     """`shape` at points from -1 to 1."""
     length = float(length)
     if length <= 1:
-        return ga.ones(int(length == 1))
-    return shape(ga.arange(1 - length, length, 2) / (length - 1))
+        return ones(int(length == 1))
+    return shape(arange(1 - length, length, 2) / (length - 1))
 
 
 def bartlett(M: Any) -> ndarray:
@@ -26,25 +28,25 @@ def bartlett(M: Any) -> ndarray:
 
 def blackman(M: Any) -> ndarray:
     """The Blackman window."""
-    return _window(M, lambda t: 0.42 + 0.5 * ga.cos(np.pi * t) + 0.08 * ga.cos(2 * np.pi * t))
+    return _window(M, lambda t: 0.42 + 0.5 * cos(np.pi * t) + 0.08 * cos(2 * np.pi * t))
 
 
 def hamming(M: Any) -> ndarray:
     """The Hamming window."""
-    return _window(M, lambda t: 0.54 + 0.46 * ga.cos(np.pi * t))
+    return _window(M, lambda t: 0.54 + 0.46 * cos(np.pi * t))
 
 
 def hanning(M: Any) -> ndarray:
     """The Hann window."""
-    return _window(M, lambda t: 0.5 + 0.5 * ga.cos(np.pi * t))
+    return _window(M, lambda t: 0.5 + 0.5 * cos(np.pi * t))
 
 
 def kaiser(M: Any, beta: Any) -> ndarray:
     """The Kaiser window, which narrows as `beta` grows."""
     length, beta = float(M), float(beta)
     if length == 1:
-        return ga.ones(1)
+        return ones(1)
     # Unlike the others, NumPy's has a point for a fraction of a length too.
     half = (length - 1) / 2
-    t = (ga.arange(0, length) - half) / half
-    return ga.i0(beta * ga.sqrt(1 - t * t)) / ga.i0(beta)
+    t = (arange(0, length) - half) / half
+    return i0(beta * sqrt(1 - t * t)) / i0(beta)

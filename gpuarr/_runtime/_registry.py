@@ -1,11 +1,18 @@
 """Hands Python functions to the C core, as hooks or as members of its types."""
 
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, TypeVar
 
 from gpuarr import _core
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def namespace() -> ModuleType:
+    """The package itself, for the protocols that hand it to other libraries or search it."""
+    return sys.modules["gpuarr"]
 
 
 def hook(function: Function) -> Function:

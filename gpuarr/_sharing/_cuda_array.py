@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._runtime._device import Device
@@ -127,8 +126,8 @@ def adopted(obj: Any) -> Any:
     """
     if isinstance(obj, ndarray):
         return obj
-    if isinstance(obj, ga.poly1d):
-        return obj.coeffs
+    if hasattr(type(obj), "_gpuarr_array"):
+        return obj._gpuarr_array()
     interface = getattr(obj, "__cuda_array_interface__", None)
     if interface is None:
         return obj

@@ -5,16 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._creation import zeros_like
+from gpuarr._array._lookup import fetch_from_vector, places_among
 from gpuarr._array._transfer import operands
 from gpuarr._core import as_array, ndarray
-from gpuarr._indexing._offsets import (
-    aligned,
-    as_indices,
-    fetch_from_vector,
-    on_device_of,
-)
+from gpuarr._indexing._offsets import as_indices, on_device_of
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._registry import method
@@ -115,7 +111,7 @@ def lexsort(keys: Any, axis: int = -1) -> ndarray:
             raise ValueError(f"all keys need to be the same shape: {first.shape} and {key.shape}")
     axis = normalize_axis_index(axis, first.ndim or 1)
     if first.ndim == 0:
-        return as_scalar(ga.zeros_like(first, np.int64))
+        return as_scalar(zeros_like(first, np.int64))
     return _in_c_order(order_by(_exchanged(key, axis) for key in arrays), axis)
 
 
@@ -196,7 +192,4 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> ndar
         raise ValueError(f"searchsorted searches a vector, not shape {x.shape}")
     if sorter is not None:
         x = _arranged(x, sorter)
-    dtype = np.promote_types(x.dtype, values.dtype)
-    table = aligned(x.astype(dtype, "C", copy=False))
-    places = _core.apply(f"search_{side}", dtype, table, x.size, values)
-    return as_scalar(places.astype(np.int64, "C", copy=False))
+    return as_scalar(places_among(x, values, side).astype(np.int64, "C", copy=False))

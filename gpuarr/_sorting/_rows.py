@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._indexing._taking import fetch_along_axis
 from gpuarr._math._elementwise import complex_parts
+from gpuarr._math._ufuncs import isnan
 from gpuarr._runtime._registry import hook
 
 
@@ -61,7 +61,7 @@ def _real_keys(x: ndarray) -> list[ndarray]:
     if x.dtype.kind != "c":
         return [x]
     real, imag = complex_parts(x)
-    return [imag, real, ga.isnan(real).astype(np.uint8) * 2 + ga.isnan(imag)]
+    return [imag, real, isnan(real).astype(np.uint8) * 2 + isnan(imag)]
 
 
 def order_by(keys: Iterable[ndarray]) -> ndarray:

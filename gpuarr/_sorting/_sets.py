@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._creation import counting
+from gpuarr._array._creation import counting, full
+from gpuarr._array._joining import concatenate
+from gpuarr._array._lookup import fetch_from_vector
 from gpuarr._array._transfer import operands
 from gpuarr._core import ndarray
-from gpuarr._indexing._offsets import fetch_from_vector
+from gpuarr._indexing._nonzero import select
 from gpuarr._math._elementwise import weak_operands
-from gpuarr._math._scanning import select
+from gpuarr._math._ufuncs import minimum
 from gpuarr._sorting._ordering import searchsorted
 from gpuarr._sorting._rows import order_of_rows, sorted_rows
 from gpuarr._sorting._unique import run_starts, unique
@@ -32,7 +33,7 @@ def isin(
     if kind == "table" and not exact:
         raise ValueError(f"isin: kind='table' takes integers, not {x.dtype} and {members.dtype}")
     if members.size == 0:
-        return ga.full(x.shape, bool(invert), like=x)
+        return full(x.shape, bool(invert), like=x)
     dtype = np.promote_types(x.dtype, members.dtype)
     table = sorted_rows(members.reshape(-1))
     if exact and dtype.kind == "f":
@@ -40,7 +41,7 @@ def isin(
         places = searchsorted(table, x.astype(table.dtype))
     else:
         places = searchsorted(table, x)
-    nearest = fetch_from_vector(table, ga.minimum(places, table.size - 1))
+    nearest = fetch_from_vector(table, minimum(places, table.size - 1))
     found = nearest != x if invert else nearest == x
     found._stands_for_scalar = False
     return found
@@ -55,16 +56,16 @@ def intersect1d(
 ) -> Any:
     """The sorted values that are in both arrays, and on request their first places in each."""
     if not return_indices:
-        both = sorted_rows(ga.concatenate(_as_sets("intersect1d", ar1, ar2, assume_unique)))
+        both = sorted_rows(concatenate(_as_sets("intersect1d", ar1, ar2, assume_unique)))
         return select(both[1:] == both[:-1], both[:-1])
     (first, first_places), (second, second_places) = (
         (x.reshape(-1), counting(x.size, x)) if assume_unique else unique(x, return_index=True)
         for x in operands("intersect1d", ar1, ar2)
     )
-    both = ga.concatenate([first, second])
+    both = concatenate([first, second])
     order = order_of_rows(both)
     both = fetch_from_vector(both, order)
-    places = fetch_from_vector(ga.concatenate([first_places, second_places]), order)
+    places = fetch_from_vector(concatenate([first_places, second_places]), order)
     pairs = select(both[1:] == both[:-1], counting(max(both.size - 1, 0), both))
     return (
         fetch_from_vector(both, pairs),
@@ -75,7 +76,7 @@ def intersect1d(
 
 def union1d(ar1: Any, ar2: Any) -> ndarray:
     """The sorted values that are in either array."""
-    return unique(ga.concatenate(weak_operands("union1d", ar1, ar2), axis=None))
+    return unique(concatenate(weak_operands("union1d", ar1, ar2), axis=None))
 
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
@@ -87,7 +88,7 @@ def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
 
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
     """The sorted values that are in just one of the arrays."""
-    both = sorted_rows(ga.concatenate(_as_sets("setxor1d", ar1, ar2, assume_unique)))
+    both = sorted_rows(concatenate(_as_sets("setxor1d", ar1, ar2, assume_unique)))
     alone = run_starts(both)
     alone[:-1] &= alone[1:]
     return select(alone, both)

@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
-from gpuarr._array._creation import counting
-from gpuarr._core import as_array, ndarray
-from gpuarr._indexing._offsets import fetch_from_vector, store
+from gpuarr._array._creation import counting, empty_like
+from gpuarr._array._lookup import fetch_from_vector
+from gpuarr._array._views import moveaxis
+from gpuarr._core import as_array, empty, ndarray
+from gpuarr._indexing._nonzero import select
+from gpuarr._indexing._offsets import store
 from gpuarr._indexing._taking import fetch_along_axis
-from gpuarr._math._scanning import select
+from gpuarr._math._scanning import cumsum
+from gpuarr._math._ufuncs import isnan
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
 
 
@@ -34,25 +37,25 @@ class UniqueInverseResult(NamedTuple):
 
 def run_starts(ordered: ndarray, equal_nan: bool = False) -> ndarray:
     """Where an element of a sorted vector, or a row of a matrix, differs from the one before."""
-    starts = ga.empty(len(ordered), bool, device=ordered)
+    starts = empty(len(ordered), bool, device=ordered)
     differs = ordered[1:] != ordered[:-1]
     if ordered.ndim > 1:
         differs = differs.any(axis=1)
     elif equal_nan and ordered.dtype.kind in "fc":
-        differs = differs & ~ga.isnan(ordered[:-1])
+        differs = differs & ~isnan(ordered[:-1])
     starts[:1] = True
     starts[1:] = differs
     return starts
 
 
 def _inverse(starts: ndarray, order: ndarray) -> ndarray:
-    inverse = ga.empty(len(order), np.int64, device=order)
-    store(inverse, order * inverse.itemsize, ga.cumsum(starts) - 1, distinct=True)
+    inverse = empty(len(order), np.int64, device=order)
+    store(inverse, order * inverse.itemsize, cumsum(starts) - 1, distinct=True)
     return inverse
 
 
 def _run_lengths(firsts: ndarray, total: int) -> ndarray:
-    lengths = ga.empty_like(firsts)
+    lengths = empty_like(firsts)
     lengths[:-1] = firsts[1:] - firsts[:-1]
     lengths[-1:] = total - firsts[-1:]
     return lengths
@@ -83,7 +86,7 @@ def unique(
     if axis is None or x.ndim == 1:
         items, slice_shape = x.reshape(-1), None
     else:
-        moved = ga.moveaxis(x, axis, 0)
+        moved = moveaxis(x, axis, 0)
         slice_shape = moved.shape[1:]
         items = moved.reshape(len(moved), math.prod(slice_shape))
 
@@ -99,7 +102,7 @@ def unique(
     else:
         values = select(starts, ordered)
     if slice_shape is not None:
-        values = ga.moveaxis(values.reshape(len(values), *slice_shape), 0, axis)
+        values = moveaxis(values.reshape(len(values), *slice_shape), 0, axis)
 
     results = [values]
     if return_index:

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-import gpuarr as ga
+from gpuarr._array._creation import full_like
+from gpuarr._array._dtypes import result_type
+from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._views import moveaxis
+from gpuarr._core import as_array, empty, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._reductions import reduced_axes
+from gpuarr._math._ufuncs import multiply, rint, sqrt, subtract
 
 __all__ = ["average", "corrcoef", "cov", "ptp"]
 
@@ -19,7 +23,7 @@ __all__ = ["average", "corrcoef", "cov", "ptp"]
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> ndarray:
     """The largest value less the smallest, along the axes."""
     x = as_array(a, "ptp")
-    return ga.subtract(x.max(axis, keepdims=keepdims), x.min(axis, keepdims=keepdims), out=out)
+    return subtract(x.max(axis, keepdims=keepdims), x.min(axis, keepdims=keepdims), out=out)
 
 
 def aligned_weights(function: str, weights: ndarray, x: ndarray, axis: Any) -> ndarray:
@@ -38,7 +42,7 @@ def aligned_weights(function: str, weights: ndarray, x: ndarray, axis: Any) -> n
             f"of shape {x.shape}"
         )
     padded = weights[(...,) + (None,) * (x.ndim - len(axes))]
-    return ga.moveaxis(padded, range(len(axes)), axes)
+    return moveaxis(padded, range(len(axes)), axes)
 
 
 def average(
@@ -53,12 +57,12 @@ def average(
         total = float(math.prod(x.shape[i] for i in reduced_axes(x, axis)))
     else:
         w = aligned_weights("average", operands("average", x, weights)[1], x, axis)
-        dtype = ga.result_type(x, w, *([np.float64] if x.dtype.kind in "biu" else []))
+        dtype = result_type(x, w, *([np.float64] if x.dtype.kind in "biu" else []))
         total = w.sum(axis, dtype, keepdims=keepdims)
         if not total.all():
             raise ZeroDivisionError("average: the weights sum to zero")
-        mean = ga.multiply(x, w, dtype=dtype).sum(axis, keepdims=keepdims) / total
-    return (mean, as_scalar(ga.full_like(mean, total))) if returned else mean
+        mean = multiply(x, w, dtype=dtype).sum(axis, keepdims=keepdims) / total
+    return (mean, as_scalar(full_like(mean, total))) if returned else mean
 
 
 def _variables_in_rows(x: ndarray, rowvar: bool) -> ndarray:
@@ -71,7 +75,7 @@ def _observation_weights(name: str, given: Any, data: ndarray) -> Any:
     if given is None:
         return None
     weights = operands("cov", data, given)[1].astype(np.float64, copy=False)
-    if name == "fweights" and (weights != ga.rint(weights)).any():
+    if name == "fweights" and (weights != rint(weights)).any():
         raise TypeError("cov: fweights must be whole numbers")
     if weights.shape != data.shape[1:]:
         raise RuntimeError(
@@ -99,7 +103,7 @@ def cov(
     if ddof != int(ddof):
         raise ValueError(f"cov: ddof must be a whole number, not {ddof}")
     given = operands("cov", m, *([] if y is None else [y]))
-    dtype = ga.result_type(*given, np.float64) if dtype is None else dtype
+    dtype = result_type(*given, np.float64) if dtype is None else dtype
     if np.dtype(dtype).kind in "biu":
         raise TypeError(f"cov: dtype must be a float or complex one, not {np.dtype(dtype)}")
     # NumPy takes a `y` of one row for one variable, whatever rowvar says.
@@ -108,8 +112,8 @@ def cov(
         for i, x in enumerate(given)
     ]
     if len(blocks[0]) == 0:
-        return ga.empty((0, 0), device=blocks[0].device)
-    data = blocks[0] if y is None else ga.concatenate(blocks, dtype=dtype, casting="unsafe")
+        return empty((0, 0), device=blocks[0].device)
+    data = blocks[0] if y is None else concatenate(blocks, dtype=dtype, casting="unsafe")
     first = data[:, :1].astype(dtype, copy=False)
     data = data.astype(dtype, copy=False)
 
@@ -126,7 +130,7 @@ def cov(
     # Measured from a pivot among the data, the mean is rounded relative to their spread. The first
     # observation serves, unless its weight may be small.
     data = data - (first if weights is None else average(data, 1, weights, keepdims=True))
-    centred = ga.subtract(data, average(data, 1, weights, keepdims=True)).astype(dtype, copy=False)
+    centred = subtract(data, average(data, 1, weights, keepdims=True)).astype(dtype, copy=False)
     products = centred @ (centred if weights is None else centred * weights).conj().T
     return (products * (math.inf if freedom <= 0 else 1 / freedom)).squeeze()
 
@@ -136,7 +140,7 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -
     c = cov(x, y, rowvar, dtype=dtype)
     if c.ndim == 0:
         return c / c
-    deviations = ga.sqrt(c.reshape(-1)[:: len(c) + 1].real)
+    deviations = sqrt(c.reshape(-1)[:: len(c) + 1].real)
     c = c / deviations[:, None] / deviations
     # Rounding can take a coefficient just past 1.
     if c.dtype.kind == "c":

@@ -6,9 +6,15 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import arange
+from gpuarr._array._dtypes import result_type
 from gpuarr._array._lookup import places_among
+from gpuarr._array._transfer import asarray
 from gpuarr._core import ndarray
+from gpuarr._numerics._calculus import diff
+from gpuarr._sorting._ordering import sort
+from gpuarr._statistics._averages import ptp
+from gpuarr._statistics._quantiles import percentile
 
 
 def _on_host(statistic: ndarray) -> Any:
@@ -37,7 +43,7 @@ def _scott(x: ndarray, span: Any, limits: Any) -> Any:
 
 
 def _freedman_diaconis(x: ndarray, span: Any, limits: Any) -> Any:
-    return 2 * _on_host(ga.ptp(ga.percentile(x, [25, 75]))) * x.size ** (-1 / 3)
+    return 2 * _on_host(ptp(percentile(x, [25, 75]))) * x.size ** (-1 / 3)
 
 
 def _auto(x: ndarray, span: Any, limits: Any) -> Any:
@@ -61,12 +67,12 @@ def _stone(x: ndarray, span: Any, limits: Any) -> Any:
         return 0
     most = max(100, int(np.sqrt(n)))
     # A row for each trial, of the upper edges of its bins. Past the last, they are infinite.
-    upper = np.full((most, most), np.inf, ga.result_type(x, *limits, 1.0))
+    upper = np.full((most, most), np.inf, result_type(x, *limits, 1.0))
     for bins in range(2, most + 1):
         upper[bins - 1, : bins - 1] = np.linspace(limits[0], limits[1], bins + 1)[1:-1]
-    below = places_among(ga.sort(x), ga.asarray(upper, device=x.device), "left")
-    shares = ga.diff(below, prepend=0) / n
-    trials = ga.arange(1, most + 1, device=x.device)
+    below = places_among(sort(x), asarray(upper, device=x.device), "left")
+    shares = diff(below, prepend=0) / n
+    trials = arange(1, most + 1, device=x.device)
     best = int(((2 - (n + 1) * (shares * shares).sum(1)) * trials).argmin()) + 1
     if best == most:
         warnings.warn(

@@ -11,14 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
+from gpuarr._array._creation import flat_indices, zeros
+from gpuarr._array._dtypes import result_type
 from gpuarr._array._elements import host_scalar
+from gpuarr._array._joining import stack
 from gpuarr._array._lookup import flat, places_among
-from gpuarr._array._transfer import operands
+from gpuarr._array._transfer import asarray, operands
+from gpuarr._array._views import ndim
 from gpuarr._core import as_array, ndarray
 from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._elementwise import as_scalar
-from gpuarr._math._scanning import places
+from gpuarr._math._ufuncs import add
+from gpuarr._numerics._calculus import diff
 from gpuarr._statistics._bin_widths import RULES, distance
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
@@ -31,15 +35,15 @@ _VALUES_A_CELL = 64
 
 def _tally(index: ndarray, length: int, weights: Any, where: Any = None) -> ndarray:
     """The count, or the sum of the weights, for each index. Those in `where` must be in range."""
-    dtype = np.dtype(np.intp) if weights is None else ga.result_type(weights, np.float64)
+    dtype = np.dtype(np.intp) if weights is None else result_type(weights, np.float64)
     if index.size == 0 or length == 0:
-        return ga.zeros(length, dtype, device=index.device)
+        return zeros(length, dtype, device=index.device)
     room = min(_SPREAD_CELLS, index.size // _VALUES_A_CELL) // length
     copies = 1 << (room.bit_length() - 1) if room > 1 and index.size > _SPREAD_CELLS else 1
     if copies > 1:
-        index = index * copies + (places(index.shape, index.device) & (copies - 1))
-    totals = ga.zeros(length * copies, dtype, device=index.device)
-    scatter_into(totals, index * dtype.itemsize, 1 if weights is None else weights, ga.add, where)
+        index = index * copies + (flat_indices(index.shape, index.device) & (copies - 1))
+    totals = zeros(length * copies, dtype, device=index.device)
+    scatter_into(totals, index * dtype.itemsize, 1 if weights is None else weights, add, where)
     return totals.reshape(length, copies).sum(1) if copies > 1 else totals
 
 
@@ -72,7 +76,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> ndarray:
     weights = _weights_for("bincount", weights, values)
     _refuse_complex("bincount", weights)
     if values.size == 0:
-        return ga.zeros(length, np.intp, device=values.device)
+        return zeros(length, np.intp, device=values.device)
     # A pending copy, which no other thread can change between its check and its use.
     values = values.copy()
     # As unsigned, a negative value is the largest, so one pass finds both.
@@ -109,16 +113,16 @@ def digitize(x: Any, bins: Any, right: bool = False) -> ndarray:
 def _parameter(given: Any) -> Any:
     """An array, left on the host if it is there, where checks need no wait."""
     if isinstance(given, list | tuple) and any(isinstance(item, ndarray) for item in given):
-        return ga.asarray(given)
+        return asarray(given)
     return given if isinstance(given, ndarray) else np.asarray(given)
 
 
 def _beside(x: ndarray, edges: Any) -> ndarray:
-    return edges if isinstance(edges, ndarray) else ga.asarray(edges, device=x.device)
+    return edges if isinstance(edges, ndarray) else asarray(edges, device=x.device)
 
 
 def _extremes(x: ndarray) -> NDArray[Any]:
-    return ga.stack([x.min(), x.max()]).to_host() if x.size else np.empty(0, x.dtype)
+    return stack([x.min(), x.max()]).to_host() if x.size else np.empty(0, x.dtype)
 
 
 def _stand_in(x: ndarray, limits: Any) -> tuple[NDArray[Any], Any]:
@@ -157,7 +161,7 @@ def _bins_by_rule(x: ndarray, rule: str, extremes: NDArray[Any], limits: Any) ->
 
 def _edges(function: str, x: ndarray, bins: Any, limits: Any, weights: Any) -> ndarray:
     _refuse_complex(function, x)
-    if not isinstance(bins, str) and ga.ndim(bins):
+    if not isinstance(bins, str) and ndim(bins):
         return _given_edges(function, x, bins)
     x = x.astype(np.uint8) if x.dtype == bool else x
     extremes, limits = _stand_in(x, limits)
@@ -203,18 +207,18 @@ def histogram(
     if weights is not None:
         counts = counts.astype(weights.dtype, copy=False)
     if density:
-        return counts / ga.diff(edges).astype(np.float64) / counts.sum(), edges
+        return counts / diff(edges).astype(np.float64) / counts.sum(), edges
     return counts, edges
 
 
 def _coordinates(function: str, sample: Any) -> list[ndarray]:
     """A vector for each dimension, from a matrix of points or a sequence of coordinates."""
-    if not hasattr(sample, "shape") and len(sample) and ga.ndim(sample[0]):
+    if not hasattr(sample, "shape") and len(sample) and ndim(sample[0]):
         columns = operands(function, *sample)
         if any(x.shape != (len(columns[0]),) for x in columns):
             shapes = [x.shape for x in columns]
             raise ValueError(f"{function}: coordinates must be vectors of one length: {shapes}")
-        dtype = ga.result_type(*columns)
+        dtype = result_type(*columns)
         return [x.astype(dtype, copy=False) for x in columns]
     points = as_array(sample, function)
     if points.ndim > 2 or points.shape[1:] == (0,):
@@ -223,7 +227,7 @@ def _coordinates(function: str, sample: Any) -> list[ndarray]:
 
 
 def _grid_edges(function: str, x: ndarray, bins: Any, limits: Any) -> ndarray:
-    if ga.ndim(bins):
+    if ndim(bins):
         return _given_edges(function, x, bins)
     extremes, limits = _stand_in(x, limits)
     return _beside(x, np.histogramdd(extremes, [operator.index(bins)], [limits])[1][0])
@@ -253,7 +257,7 @@ def _grid(
     if density:
         total = counts.sum()
         for axis, along in enumerate(edges):
-            counts = counts / ga.diff(along)[(...,) + (None,) * (count - 1 - axis)]
+            counts = counts / diff(along)[(...,) + (None,) * (count - 1 - axis)]
         counts = counts / total
     return counts, edges
 

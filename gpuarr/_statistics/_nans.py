@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr import _core
+from gpuarr._array._dtypes import finfo, result_type
 from gpuarr._array._transfer import deliver, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._reductions import corrected_squares, squared_modulus
+from gpuarr._math._scanning import cumprod, cumsum
+from gpuarr._math._ufuncs import fmax, fmin, isnan, sqrt
 
 __all__ = [
     "nan_to_num",
@@ -28,7 +31,7 @@ __all__ = [
 
 def _filled(function: str, a: Any, value: float) -> ndarray:
     x = as_array(a, function)
-    return ga.where(ga.isnan(x), value, x) if x.dtype.kind in "fc" else x
+    return _core.where(isnan(x), value, x) if x.dtype.kind in "fc" else x
 
 
 def _if_given(initial: Any) -> dict[str, Any]:
@@ -67,12 +70,12 @@ def nanprod(
 
 def nancumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> ndarray:
     """The running sum, with NaNs as 0."""
-    return ga.cumsum(_filled("nancumsum", a, 0), axis, dtype, out)
+    return cumsum(_filled("nancumsum", a, 0), axis, dtype, out)
 
 
 def nancumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> ndarray:
     """The running product, with NaNs as 1."""
-    return ga.cumprod(_filled("nancumprod", a, 1), axis, dtype, out)
+    return cumprod(_filled("nancumprod", a, 1), axis, dtype, out)
 
 
 def nanmin(
@@ -84,7 +87,7 @@ def nanmin(
     where: Any = True,
 ) -> ndarray:
     """The smallest value that is not NaN, or NaN if there is none."""
-    return ga.fmin.reduce(
+    return fmin.reduce(
         as_array(a, "nanmin"), axis, None, out, keepdims, where=where, **_if_given(initial)
     )
 
@@ -98,14 +101,14 @@ def nanmax(
     where: Any = True,
 ) -> ndarray:
     """The largest value that is not NaN, or NaN if there is none."""
-    return ga.fmax.reduce(
+    return fmax.reduce(
         as_array(a, "nanmax"), axis, None, out, keepdims, where=where, **_if_given(initial)
     )
 
 
 def _searchable(function: str, a: Any, axis: Any, loser: float) -> ndarray:
     x = as_array(a, function)
-    if x.dtype.kind in "fc" and x.size and ga.isnan(x).all(axis).any():
+    if x.dtype.kind in "fc" and x.size and isnan(x).all(axis).any():
         raise ValueError(f"{function}: All-NaN slice encountered")
     return _filled(function, x, loser)
 
@@ -131,7 +134,7 @@ def _check_inexact(function: str, dtype: Any, out: Any) -> None:
 
 
 def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> ndarray:
-    return (~ga.isnan(x)).sum(axis, np.intp, keepdims=keepdims, where=where)
+    return (~isnan(x)).sum(axis, np.intp, keepdims=keepdims, where=where)
 
 
 def nanmean(
@@ -149,7 +152,7 @@ def nanmean(
         return x.mean(axis, dtype, out, keepdims, where=where)
     _check_inexact("nanmean", dtype, out)
     if dtype is None and isinstance(out, ndarray):
-        dtype = ga.result_type(x, out)
+        dtype = result_type(x, out)
     total = nansum(x, axis, dtype, keepdims=keepdims, where=where)
     mean = (total / _count(x, axis, keepdims, where)).astype(total.dtype, copy=False)
     return deliver("nanmean", mean, out, "unsafe")
@@ -178,16 +181,16 @@ def nanvar(
         raise ValueError("nanvar takes ddof or correction, not both")
     count = _count(x, axis, keepdims, where)
     if mean is None:
-        wide = ga.result_type(x, np.float32, x.dtype if dtype is None else dtype)
+        wide = result_type(x, np.float32, x.dtype if dtype is None else dtype)
         centre = nanmean(x, axis, wide, keepdims=True, where=where)
-        distances = ga.where(ga.isnan(x), 0, x - centre)
+        distances = _core.where(isnan(x), 0, x - centre)
         total = corrected_squares(distances, count, axis, wide, keepdims, where)
     else:
-        distances = ga.where(ga.isnan(x), 0, (x - mean).astype(x.dtype, copy=False))
+        distances = _core.where(isnan(x), 0, (x - mean).astype(x.dtype, copy=False))
         total = squared_modulus(distances).sum(axis, dtype, keepdims=keepdims, where=where)
     freedom = count - (ddof if correction is None else correction)
-    variance = ga.where(freedom > 0, total / freedom, np.nan)
-    variance = variance.astype(ga.finfo(x.dtype).dtype if dtype is None else dtype, copy=False)
+    variance = _core.where(freedom > 0, total / freedom, np.nan)
+    variance = variance.astype(finfo(x.dtype).dtype if dtype is None else dtype, copy=False)
     return deliver("nanvar", as_scalar(variance), out, "unsafe")
 
 
@@ -209,20 +212,20 @@ def nanstd(
     variance = nanvar(
         x, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction
     )
-    return deliver("nanstd", ga.sqrt(variance).astype(variance.dtype, copy=False), out, "unsafe")
+    return deliver("nanstd", sqrt(variance).astype(variance.dtype, copy=False), out, "unsafe")
 
 
 def _made_finite(x: ndarray, nan: Any, posinf: Any, neginf: Any) -> ndarray:
     limits = np.finfo(x.dtype)
     result = x
     for found, given in (
-        (ga.isnan(x), nan),
+        (isnan(x), nan),
         (x == np.inf, limits.max if posinf is None else posinf),
         (x == -np.inf, limits.min if neginf is None else neginf),
     ):
         value = operands("nan_to_num", x, given)[1]
         value = value.astype(x.dtype, casting="same_kind", copy=False)
-        result = ga.where(found, value, result)
+        result = _core.where(found, value, result)
     if result.shape != x.shape:
         raise ValueError(f"nan_to_num: the replacements do not broadcast to shape {x.shape}")
     return result

@@ -9,13 +9,18 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._dtypes import is_weak
+from gpuarr._array._creation import zeros
+from gpuarr._array._dtypes import is_weak, result_type
 from gpuarr._array._lookup import packed, pick
-from gpuarr._array._transfer import deliver, operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._transfer import asarray, deliver, operands
+from gpuarr._array._views import broadcast_shapes, broadcast_to
+from gpuarr._core import as_array, evaluate, ndarray, where
+from gpuarr._indexing._taking import take_along_axis
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._reductions import reduced_axes
+from gpuarr._math._scanning import cumsum
+from gpuarr._math._ufuncs import ceil, floor, isfinite, isnan, maximum, minimum, rint
+from gpuarr._sorting._ordering import argsort, sort
 from gpuarr._statistics._averages import aligned_weights
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -45,22 +50,22 @@ def _as_rows(x: ndarray, axis: Any) -> ndarray:
 def _counts(rows: ndarray, skip_nans: bool) -> ndarray:
     """How many elements of each row take part; at least 1, so that a row of NaNs gives NaN."""
     if skip_nans and rows.dtype.kind in "fc":
-        return ga.maximum((~ga.isnan(rows)).sum(-1), 1)
-    return ga.asarray(rows.shape[-1], device=rows.device)
+        return maximum((~isnan(rows)).sum(-1), 1)
+    return asarray(rows.shape[-1], device=rows.device)
 
 
 def _spoiled_by_nans(result: ndarray, ordered: ndarray, skip_nans: bool) -> ndarray:
     if skip_nans or ordered.dtype.kind not in "fc":
         return result
     last = ordered[..., -1]
-    return ga.where(ga.isnan(last), last, result)
+    return where(isnan(last), last, result)
 
 
 def _finished(
     function: str, result: ndarray, x: ndarray, axis: Any, keepdims: bool, out: Any
 ) -> ndarray:
     # Evaluating now lets go of the sorted copy.
-    ga.evaluate(result)
+    evaluate(result)
     if keepdims:
         axes = reduced_axes(x, axis)
         leading = result.shape[: result.ndim - x.ndim + len(axes)]
@@ -75,14 +80,14 @@ def _median(function: str, a: Any, axis: Any, out: Any, keepdims: bool, skip_nan
     rows = _as_rows(x, axis)
     if rows.size == 0:
         return _finished(function, rows.mean(-1), x, axis, keepdims, out)
-    ordered = packed(ga.sort(rows))
+    ordered = packed(sort(rows))
     counts = _counts(ordered, skip_nans)
-    dtype = ga.result_type(x, 1.0)
+    dtype = result_type(x, 1.0)
     low, high = (
         pick(ordered, rank).astype(np.result_type(dtype, np.float32), copy=False)
         for rank in ((counts - 1) >> 1, counts >> 1)
     )
-    middle = ga.where(counts & 1, low, (low + high) / 2).astype(dtype, copy=False)
+    middle = where(counts & 1, low, (low + high) / 2).astype(dtype, copy=False)
     return _finished(function, _spoiled_by_nans(middle, ordered, skip_nans), x, axis, keepdims, out)
 
 
@@ -106,35 +111,35 @@ def _rank(method: str, n: ndarray, q: ndarray) -> ndarray:
         alpha, beta = _PLOTTING_POSITIONS[method]
         return n * q + (alpha + q * (1 - alpha - beta)) - 1
     if method == "inverted_cdf":
-        return ga.ceil(n * q - 1)
+        return ceil(n * q - 1)
     if method == "closest_observation":
-        return ga.rint(n * q) - 1
+        return rint(n * q) - 1
     if method == "averaged_inverted_cdf":
         step = n * q - 1
-        return ga.where(step == ga.floor(step), step + 0.5, ga.ceil(step))
+        return where(step == floor(step), step + 0.5, ceil(step))
     rank = (n - 1) * q
     if method == "midpoint":
-        return 0.5 * (ga.floor(rank) + ga.ceil(rank))
-    rounding = {"lower": ga.floor, "higher": ga.ceil, "nearest": ga.rint}.get(method)
+        return 0.5 * (floor(rank) + ceil(rank))
+    rounding = {"lower": floor, "higher": ceil, "nearest": rint}.get(method)
     return rank if rounding is None else rounding(rank)
 
 
 def _by_rank(ordered: ndarray, counts: ndarray, q: ndarray, method: str, weak: bool) -> ndarray:
     exact = method in _DISCRETE or (method == "linear" and q.dtype.kind != "f")
-    q = q.astype(ga.result_type(q, 1.0), copy=False)
+    q = q.astype(result_type(q, 1.0), copy=False)
     rank = _rank(method, counts.astype(q.dtype), q)
-    below = ga.floor(rank)
+    below = floor(rank)
 
     def at(place: ndarray) -> ndarray:
-        return pick(ordered, ga.minimum(ga.maximum(place.astype(np.int64), 0), counts - 1))
+        return pick(ordered, minimum(maximum(place.astype(np.int64), 0), counts - 1))
 
     if exact:
         return at(below)
     low, high, share = at(below), at(below + 1), rank - below
-    dtype = ga.result_type(ordered, 1.0 if weak else q)
+    dtype = result_type(ordered, 1.0 if weak else q)
     gap = high - low
     # Measuring from the nearer end keeps the result between the two.
-    return ga.where(
+    return where(
         share < 0.5, low + gap * share.astype(dtype), high - gap * (1 - share).astype(dtype)
     )
 
@@ -145,27 +150,27 @@ def _by_weight(
     """The first value at which the running share of the weights reaches q."""
     if (weights < 0).any():
         raise ValueError(f"{function}: the weights cannot be negative")
-    order = ga.argsort(rows)
-    ordered = packed(ga.take_along_axis(rows, order, -1))
-    weights = ga.take_along_axis(weights, order, -1)
+    order = argsort(rows)
+    ordered = packed(take_along_axis(rows, order, -1))
+    weights = take_along_axis(weights, order, -1)
     if skip_nans:
         # The first place of a row is NaN only if all are, and then its weight picks a NaN.
-        weights = ga.where(ga.isnan(ordered), ga.isnan(ordered[..., :1]), weights)
-    running = ga.cumsum(weights, -1, np.float64)
+        weights = where(isnan(ordered), isnan(ordered[..., :1]), weights)
+    running = cumsum(weights, -1, np.float64)
     total = running[..., -1:]
-    if not (ga.isfinite(total) & (total > 0)).all():
+    if not (isfinite(total) & (total > 0)).all():
         raise ValueError(f"{function}: the weights must be finite, and not all zero")
     shares = packed(running / total, q.dtype if q.dtype.kind == "f" else None)
 
     # A binary search in every row at once, for the number of shares that fall short.
     length = rows.shape[-1]
-    short = ga.zeros(ga.broadcast_shapes(q.shape, rows.shape[:-1]), np.int64, device=rows.device)
+    short = zeros(broadcast_shapes(q.shape, rows.shape[:-1]), np.int64, device=rows.device)
     for bit in reversed(range(length.bit_length())):
-        trial = ga.minimum(short + (1 << bit), length)
+        trial = minimum(short + (1 << bit), length)
         share = pick(shares, trial - 1)
-        short = ga.where((share < q) | (share == 0), trial, short)
-        ga.evaluate(short)
-    return _spoiled_by_nans(pick(ordered, ga.minimum(short, length - 1)), ordered, skip_nans)
+        short = where((share < q) | (share == 0), trial, short)
+        evaluate(short)
+    return _spoiled_by_nans(pick(ordered, minimum(short, length - 1)), ordered, skip_nans)
 
 
 def _fractions(function: str, q: Any, x: ndarray) -> ndarray:
@@ -174,14 +179,14 @@ def _fractions(function: str, q: Any, x: ndarray) -> ndarray:
     on_device = isinstance(q, ndarray) or (
         isinstance(q, list | tuple) and any(isinstance(item, ndarray) for item in q)
     )
-    given: Any = ga.asarray(q) if on_device else np.asarray(q)
+    given: Any = asarray(q) if on_device else np.asarray(q)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"{function}: q must be real, not {given.dtype}")
     if given.ndim > 2:
         raise ValueError(f"{function}: q must be a number or a vector, not of shape {given.shape}")
     if not ((given >= 0) & (given <= whole)).all():
         raise ValueError(f"{function}: q must be in the range [0, {whole}]")
-    return ga.asarray(given / whole if whole != 1 else given, device=x.device)
+    return asarray(given / whole if whole != 1 else given, device=x.device)
 
 
 def _quantile(
@@ -202,13 +207,13 @@ def _quantile(
     if fractions.ndim:
         fractions = fractions[(...,) + (None,) * (rows.ndim - 1)]
     if weights is None:
-        ordered = packed(ga.sort(rows))
+        ordered = packed(sort(rows))
         weak = is_weak(q)
         result = _by_rank(ordered, _counts(ordered, skip_nans), fractions, method, weak)
         result = _spoiled_by_nans(result, ordered, skip_nans)
     else:
         weights = aligned_weights(function, operands(function, x, weights)[1], x, axis)
-        weights = _as_rows(ga.broadcast_to(weights, x.shape), axis)
+        weights = _as_rows(broadcast_to(weights, x.shape), axis)
         result = _by_weight(function, rows, weights, fractions, skip_nans)
     return _finished(function, result, x, axis, keepdims, out)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
 from gpuarr._core import ndarray
+from gpuarr._statistics._histograms import bincount
 from gpuarr._tools._tables import bytes_text
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def block_counts(matrix: "SparseArray") -> NDArray[Any]:
     down, across = -(-matrix.shape[0] // height), -(-matrix.shape[1] // width)
     rows, columns = matrix._coordinates()
     cells = rows // height * across + columns // width
-    return ga.bincount(cells, minlength=down * across).to_host().reshape(down, across)
+    return bincount(cells, minlength=down * across).to_host().reshape(down, across)
 
 
 def _coloured(levels: NDArray[Any], stops: list[tuple[int, int, int]]) -> NDArray[np.uint8]:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import arange
 from gpuarr._array._parameters import listed
-from gpuarr._core import as_array, ndarray
+from gpuarr._core import as_array, ndarray, where
+from gpuarr._manipulation._rearranging import roll
 
 
 def _bins(function: str, n: Any, d: Any, device: Any, halved: bool) -> ndarray:
@@ -14,7 +15,7 @@ def _bins(function: str, n: Any, d: Any, device: Any, halved: bool) -> ndarray:
         raise ValueError(f"{function}: n must be a positive integer, not {n!r}")
     if device is None and isinstance(d, ndarray):
         device = d.device
-    return ga.arange(n // 2 + 1 if halved else n, device=device)
+    return arange(n // 2 + 1 if halved else n, device=device)
 
 
 def _frequencies(function: str, bins: ndarray, span: Any, dtype: Any) -> ndarray:
@@ -27,7 +28,7 @@ def _frequencies(function: str, bins: ndarray, span: Any, dtype: Any) -> ndarray
 def fftfreq(n: int, d: Any = 1.0, device: Any = None, *, dtype: Any = None) -> ndarray:
     """The frequency of each of fft's bins, for n samples that are d apart."""
     bins = _bins("fftfreq", n, d, device, halved=False)
-    return _frequencies("fftfreq", ga.where(bins > (n - 1) // 2, bins - int(n), bins), n * d, dtype)
+    return _frequencies("fftfreq", where(bins > (n - 1) // 2, bins - int(n), bins), n * d, dtype)
 
 
 def rfftfreq(n: int, d: Any = 1.0, device: Any = None, *, dtype: Any = None) -> ndarray:
@@ -40,7 +41,7 @@ def _rolled_halfway(x: ndarray, axes: Any, direction: int) -> ndarray:
     chosen = tuple(range(x.ndim) if axes is None else axes if np.iterable(axes) else [axes])
     if not chosen:
         return x.copy("K")
-    return ga.roll(x, [direction * (x.shape[axis] // 2) for axis in chosen], chosen)
+    return roll(x, [direction * (x.shape[axis] // 2) for axis in chosen], chosen)
 
 
 def fftshift(x: Any, axes: Any = None) -> ndarray:

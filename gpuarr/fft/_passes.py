@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._core import ndarray
+from gpuarr._array._creation import empty_like
+from gpuarr._array._lookup import fetch
+from gpuarr._core import empty, ndarray
 from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr.fft._library import execute
 from gpuarr.fft._plans import Axes, Kind, Pass, Shape, halved, same_layout, schedule
 
 
 def _empty(like: ndarray, shape: Shape, strides: tuple[int, ...], dtype: Any) -> ndarray:
-    room = ga.empty(shape, dtype, like=like)
+    room = empty(shape, dtype, like=like)
     return room if room.strides == strides else _core.strided(room, shape, strides)
 
 
@@ -45,7 +46,7 @@ def _mirrored(x: ndarray, axes: list[int]) -> ndarray:
         # Bin k lies n - 2k before its mirror image, but bin 0 is its own.
         bins = _core.positions(x.shape, 0, [int(i == axis) for i in range(x.ndim)], x)
         offsets = offsets + (bins > 0) * (x.shape[axis] - 2 * bins) * x.strides[axis]
-    return _core.apply("fetch", x.dtype, x, offsets)
+    return fetch(x, offsets)
 
 
 def _make_hermitian(spectrum: ndarray, step: Pass) -> None:
@@ -81,12 +82,12 @@ def run(x: ndarray, kind: Kind, inverse: bool, shape: Shape, axes: Axes, scale: 
     real, complex_ = _DOUBLE if double else _SINGLE
     if 0 in shape:
         result_shape = halved(shape, axes[-1]) if kind == "from real" else shape
-        return ga.empty(result_shape, real if kind == "to real" else complex_, like=x)
+        return empty(result_shape, real if kind == "to real" else complex_, like=x)
     if kind != "complex" and shape[axes[-1]] == 1:
         whole = run(x, "complex", inverse, shape, axes, scale)
         return complex_parts(whole)[0] if kind == "to real" else whole
     if 1 in shape and not (axes := tuple(axis for axis in axes if shape[axis] > 1)):
-        return _fill(ga.empty_like(x, complex_, shape=shape), x, scale)
+        return _fill(empty_like(x, complex_, shape=shape), x, scale)
 
     passes, result_strides = schedule(kind, double, shape, x.strides, axes)
     given = x

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._array._creation import zeros
+from gpuarr._array._joining import concatenate
+from gpuarr._core import ndarray, where
 from gpuarr._math._elementwise import complex_parts, from_parts
+from gpuarr._math._ufuncs import isfinite, isnan, maximum, sqrt
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._lapack import HERMITIAN, JACOBI_SIDE, VECTORS
 from gpuarr.linalg._safeguards import (
@@ -52,12 +54,12 @@ class EighResult(NamedTuple):
 def _lower_triangle(a: ndarray) -> ndarray:
     """All that is read of a Hermitian matrix, whose diagonal is real."""
     if a.dtype.kind == "c":
-        a = ga.where(diagonal_numbers(a) == 0, complex_parts(a)[0], a)
+        a = where(diagonal_numbers(a) == 0, complex_parts(a)[0], a)
     return triangle(a, False)
 
 
 def _whole(lower: ndarray) -> ndarray:
-    return ga.where(diagonal_numbers(lower) > 0, adjoint(lower), lower)
+    return where(diagonal_numbers(lower) > 0, adjoint(lower), lower)
 
 
 def _by_exact_jacobi(a: ndarray, with_vectors: bool) -> list[ndarray]:
@@ -81,7 +83,7 @@ def _shifted(a: ndarray, with_vectors: bool) -> list[ndarray]:
 def _if_definite(a: ndarray) -> list[ndarray]:
     """Eigenvalues and info. Cholesky's factor keeps the small ones of a graded matrix."""
     factor, indefinite = _lapack.potrf(a, a.dtype)
-    factor = ga.where(indefinite[..., None, None] == 0, triangle(factor, False), 0)
+    factor = where(indefinite[..., None, None] == 0, triangle(factor, False), 0)
     roots, info = _lapack.gesvd_values(factor)
     return [roots[..., ::-1] ** 2, indefinite | info]
 
@@ -99,12 +101,12 @@ def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:
         vectors, values, info = _lapack.syev(a, True)
         stretches = squared_lengths(vectors)
         # Values that are all but equal could change places.
-        found = [ga.maximum.accumulate(values / stretches, -1), info != 0]
-        return [vectors / ga.sqrt(stretches)[..., None, :], *found] if with_vectors else found
+        found = [maximum.accumulate(values / stretches, -1), info != 0]
+        return [vectors / sqrt(stretches)[..., None, :], *found] if with_vectors else found
     if with_vectors:
         vectors, values, info = _lapack.syev(a, True)
         return [vectors, values, (info != 0) | not_orthonormal(vectors)]
-    _, values, info = _lapack.syev(ga.where(diagonal_numbers(a) == 0, a, safe_to_square(a)), False)
+    _, values, info = _lapack.syev(where(diagonal_numbers(a) == 0, a, safe_to_square(a)), False)
     return [values, info != 0]
 
 
@@ -112,7 +114,7 @@ def _is_small_row(a: ndarray, scale: ndarray) -> ndarray:
     """For each row, whether it is so small that the matrix counts as graded."""
     if _is_tiny_stack(a):
         # The first try has found all their digits.
-        return ga.zeros(a.shape[:-1], bool, device=a.device)
+        return zeros(a.shape[:-1], bool, device=a.device)
     sizes = abs(_whole(_lower_triangle(a))).max(-1, initial=0) * scale[..., 0]
     return (sizes > 0) & is_small(sizes * sizes, a)
 
@@ -120,7 +122,7 @@ def _is_small_row(a: ndarray, scale: ndarray) -> ndarray:
 def _second_try(a: ndarray, results: list[ndarray], spoilt: ndarray, graded: ndarray) -> ndarray:
     """Corrects the results of the first. Gives flags for the failures."""
     values, with_vectors = results[-1], len(results) == 2
-    spoilt = spoilt | ga.isnan(values).any(-1)
+    spoilt = spoilt | isnan(values).any(-1)
     doubtful = graded & is_small(abs(values), values).any(-1)
     if a.shape[-1] <= JACOBI_SIDE:
         method = functools.partial(_by_exact_jacobi, with_vectors=with_vectors)
@@ -138,18 +140,16 @@ def _hermitian(function: str, a: Any, uplo: str, with_vectors: bool) -> list[nda
     a = (a if uplo.upper() == "L" else adjoint(a)).astype(dtype, copy=False)
     largest = largest_part(_lower_triangle(a))
     # Zeros stand in for a matrix that is not finite, on which an iteration need not end.
-    finite, scale = ga.isfinite(largest), balancing_scale(largest)
-    balanced = ga.where(finite, _lower_triangle(a) * scale, 0)
+    finite, scale = isfinite(largest), balancing_scale(largest)
+    balanced = where(finite, _lower_triangle(a) * scale, 0)
     *results, spoilt = _first_try(balanced, with_vectors)
     small_rows = _is_small_row(a, scale)
-    if any_set(small_rows | ga.isnan(results[-1]) | spoilt[..., None] | ~finite[..., 0]):
-        require_none(
-            function, f"{_UNCONVERGED}: the matrix has a NaN", ga.isnan(largest[..., 0, 0])
-        )
+    if any_set(small_rows | isnan(results[-1]) | spoilt[..., None] | ~finite[..., 0]):
+        require_none(function, f"{_UNCONVERGED}: the matrix has a NaN", isnan(largest[..., 0, 0]))
         failed = _second_try(balanced, results, spoilt, small_rows.any(-1))
         require_none(function, _UNCONVERGED, failed)
         results = [
-            ga.where(finite if x.ndim == a.ndim else finite[..., 0], x, np.nan) for x in results
+            where(finite if x.ndim == a.ndim else finite[..., 0], x, np.nan) for x in results
         ]
     *vectors, values = results
     values = c_ordered(values / scale[..., 0], real_dtype(dtype))
@@ -168,12 +168,12 @@ def eigvalsh(a: Any, UPLO: str = "L") -> ndarray:
 
 def _unpacked(values: ndarray, packed: ndarray) -> ndarray:
     """A conjugate pair's real part is in its first column, and the imaginary part in its second."""
-    before = ga.concatenate([packed[..., :1], packed[..., :-1]], -1)
-    after = ga.concatenate([packed[..., 1:], packed[..., -1:]], -1)
+    before = concatenate([packed[..., :1], packed[..., :-1]], -1)
+    after = concatenate([packed[..., 1:], packed[..., -1:]], -1)
     side = values.imag[..., None, :]
     return from_parts(
-        ga.where(side < 0, before, packed),
-        ga.where(side > 0, after, ga.where(side < 0, -packed, 0)),
+        where(side < 0, before, packed),
+        where(side > 0, after, where(side < 0, -packed, 0)),
     )
 
 
@@ -194,7 +194,7 @@ def _general(function: str, a: Any, flags: int) -> tuple[ndarray, ndarray]:
     small = _lapack.takes_small_eig(a)
     a = a.astype(in_double(dtype) if small else dtype, copy=False)
     largest = largest_part(a)
-    require_none(function, "Array must not contain infs or NaNs", ~ga.isfinite(largest[..., 0, 0]))
+    require_none(function, "Array must not contain infs or NaNs", ~isfinite(largest[..., 0, 0]))
     # Only as far down as LAPACK does: a tiny element matters if the one across from it is huge.
     limits = np.finfo(a.dtype)
     scale = balancing_scale(largest, -limits.minexp // 2 - limits.nmant)

@@ -4,10 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr._array._creation import counting
-from gpuarr._core import ndarray
+from gpuarr._array._joining import concatenate
+from gpuarr._core import evaluate, ndarray, where
+from gpuarr._manipulation._stacking import array_split, split
+from gpuarr._math import _ufuncs
 from gpuarr._math._elementwise import as_scalar
+from gpuarr._math._ufuncs import exp, log
 from gpuarr._runtime._precision import tf32
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import (
@@ -43,12 +46,12 @@ def cholesky(a: Any, /, *, upper: bool = False) -> ndarray:
     a = square_matrices("cholesky", a)
     factor, info = _lapack.potrf(a.mT if upper else a, working_dtype("cholesky", a))
     result = c_ordered(triangle(factor.mT if upper else factor, upper))
-    ga.evaluate(result)
+    evaluate(result)
     if any_set(info):
         # NumPy passes a NaN on, where cuSOLVER may stop at it.
         unknown = holds_nan(triangle(a, upper))
         require_none("cholesky", "Matrix is not positive definite", (info != 0) & ~unknown)
-        result = c_ordered(triangle(ga.where(unknown[..., None, None], np.nan, result), upper))
+        result = c_ordered(triangle(where(unknown[..., None, None], np.nan, result), upper))
     return result
 
 
@@ -60,7 +63,7 @@ def orthogonal_factor(packed: ndarray, scales: ndarray, columns: int) -> ndarray
     is the strict upper triangle of V^H V. Unlike orgqr, that works on a whole stack at once.
     """
     v = packed[..., : scales.shape[-1]]
-    v = ga.where(diagonal_numbers(v) < 0, v, diagonal_numbers(v) == 0)
+    v = where(diagonal_numbers(v) < 0, v, diagonal_numbers(v) == 0)
     vh, weights = adjoint(v), scales[..., None]
     flags = _lapack.UPPER | _lapack.UNIT_DIAGONAL
     t_vh = _lapack.trsm(weights * (vh @ v), weights * vh[..., :columns], v.dtype, flags)
@@ -70,13 +73,13 @@ def orthogonal_factor(packed: ndarray, scales: ndarray, columns: int) -> ndarray
 @tf32(False)
 def qr_in_blocks(a: ndarray, count: int, with_q: bool) -> Any:
     """As qr's modes "reduced" and "r", from blocks of rows. Their Rs, stacked, have the same R."""
-    blocks = ga.array_split(a, count, -2)
+    blocks = array_split(a, count, -2)
     if not with_q:
-        return qr(ga.concatenate([qr(block, "r") for block in blocks], -2), "r")
+        return qr(concatenate([qr(block, "r") for block in blocks], -2), "r")
     qs, rs = zip(*map(qr, blocks), strict=True)
-    mixer, r = qr(ga.concatenate(rs, -2))
-    parts = zip(qs, ga.split(mixer, count, -2), strict=True)
-    return QRResult(ga.concatenate([q @ part for q, part in parts], -2), r)
+    mixer, r = qr(concatenate(rs, -2))
+    parts = zip(qs, split(mixer, count, -2), strict=True)
+    return QRResult(concatenate([q @ part for q, part in parts], -2), r)
 
 
 def qr(a: Any, mode: str = "reduced") -> Any:
@@ -102,14 +105,14 @@ def _sign_and_logarithm(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndar
     """In double precision, since the logarithm's absolute error is the determinant's relative."""
     lu, pivots, info = _lapack.getrf(a, dtype)
     factors = main_diagonal(lu).astype(in_double(dtype), copy=False)
-    signs = ga.sign(factors) if dtype.kind == "c" else ga.where(factors < 0, -1.0, 1.0)
+    signs = _ufuncs.sign(factors) if dtype.kind == "c" else where(factors < 0, -1.0, 1.0)
     swapped = pivots != counting(a.shape[-1], a.device) + 1
-    sign, logarithm = ga.where(swapped, -signs, signs).prod(-1), ga.log(abs(factors)).sum(-1)
+    sign, logarithm = where(swapped, -signs, signs).prod(-1), log(abs(factors)).sum(-1)
     # The LU can drop a NaN, or take it for a zero.
     unknown = holds_nan(a)
     return (
-        ga.where(unknown, np.nan if dtype.kind == "c" else 1.0, ga.where(info != 0, 0, sign)),
-        ga.where(unknown, np.nan, ga.where(info != 0, -np.inf, logarithm)),
+        where(unknown, np.nan if dtype.kind == "c" else 1.0, where(info != 0, 0, sign)),
+        where(unknown, np.nan, where(info != 0, -np.inf, logarithm)),
     )
 
 
@@ -128,4 +131,4 @@ def det(a: Any) -> ndarray:
     a = square_matrices("det", a)
     dtype = working_dtype("det", a)
     sign, logarithm = _sign_and_logarithm(a, dtype)
-    return as_scalar(c_ordered(sign * ga.exp(logarithm), dtype))
+    return as_scalar(c_ordered(sign * exp(logarithm), dtype))

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._transfer import operands
+from gpuarr._array._transfer import asarray, operands, to_host
 from gpuarr._core import as_array, ndarray
+from gpuarr._math._ufuncs import isfinite, logical_and
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._lapack import ADJOINT, TRANSPOSE, UNIT_DIAGONAL, UPPER
 from gpuarr.linalg._stacks import (
@@ -42,7 +42,7 @@ def _working_dtype(*arrays: ndarray) -> np.dtype[Any]:
 
 
 def _require_finite(function: str, *arrays: ndarray) -> None:
-    if not functools.reduce(ga.logical_and, (ga.isfinite(x).all() for x in arrays)):
+    if not functools.reduce(logical_and, (isfinite(x).all() for x in arrays)):
         raise ValueError(f"{function}: array must not contain infs or NaNs")
 
 
@@ -89,7 +89,7 @@ def lu_factor(
 def _row_numbers(piv: Any, lu: ndarray) -> ndarray:
     """Checked pivots, counted from 1."""
     on_device = isinstance(piv, ndarray)
-    pivots = as_array(piv, "lu_solve", lu) if on_device else ga.asarray(piv, device=lu.device)
+    pivots = as_array(piv, "lu_solve", lu) if on_device else asarray(piv, device=lu.device)
     if pivots.shape != lu.shape[:-1] or (pivots.size and pivots.dtype.kind not in "iu"):
         raise ValueError(
             f"lu_solve: the pivots must be integers of shape {lu.shape[:-1]}, "
@@ -120,7 +120,7 @@ def lu_solve(
 
 def _is_lower(lower: Any) -> bool:
     """For a stack, SciPy's cho_factor repeats its flag for each matrix."""
-    flags = np.asarray(ga.to_host(lower), bool)
+    flags = np.asarray(to_host(lower), bool)
     if flags.any() and not flags.all():
         raise ValueError("cho_solve: the factors of a stack must be all lower or all upper")
     return bool(flags.any())

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
+from gpuarr._array._views import moveaxis
 from gpuarr._core import ndarray
 from gpuarr.linalg._safeguards import redo
 from gpuarr.linalg._stacks import HEADROOM, any_set, main_diagonal, poisoned, widened
@@ -134,9 +134,9 @@ def small_eig(a: ndarray, flags: int) -> list[ndarray]:
 
 def _with_columns_joined(solve: Callable[[ndarray], ndarray], b: ndarray) -> ndarray:
     """Solves a stack of right-hand sides as one wide matrix."""
-    columns = ga.moveaxis(b, -2, 0)
+    columns = moveaxis(b, -2, 0)
     solved = solve(columns.reshape(len(columns), math.prod(columns.shape[1:])))
-    return ga.moveaxis(solved.reshape(columns.shape), 0, -2)
+    return moveaxis(solved.reshape(columns.shape), 0, -2)
 
 
 def _substitute(

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
-import gpuarr as ga
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._views import expand_dims, moveaxis
+from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import as_scalar
+from gpuarr._math._ufuncs import isfinite, isnan, sqrt
 from gpuarr.linalg._lapack import gesv
 from gpuarr.linalg._solve import identity_for
 from gpuarr.linalg._stacks import (
@@ -34,7 +35,7 @@ def _of_vectors(x: ndarray, order: Any, axis: Any, keepdims: bool) -> ndarray:
         if x.dtype == np.float16:
             # Its squares underflow from 2e-4, where those of NumPy's dot product do not.
             return _of_vectors(x.astype(np.float32), 2, axis, keepdims).astype(x.dtype)
-        return ga.sqrt(squared_sizes(x).sum(axis, keepdims=keepdims))
+        return sqrt(squared_sizes(x).sum(axis, keepdims=keepdims))
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     if order == np.inf:
@@ -58,9 +59,9 @@ def _of_matrices(x: ndarray, order: Any, axes: Any, keepdims: bool) -> ndarray:
         return _of_vectors(sums, order * np.inf, axes, keepdims)
     if order not in (2, -2, "nuc"):
         raise ValueError(f"Invalid norm order {order!r} for matrices")
-    values = singular_values("norm", inexact_matrices("norm", ga.moveaxis(x, axes, MATRIX_AXES)))
+    values = singular_values("norm", inexact_matrices("norm", moveaxis(x, axes, MATRIX_AXES)))
     result = _of_vectors(values, 1 if order == "nuc" else order * np.inf, -1, False)
-    return ga.expand_dims(result, axes) if keepdims else result
+    return expand_dims(result, axes) if keepdims else result
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> ndarray:
@@ -88,7 +89,7 @@ def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> ndarr
 
 
 def _finite_or_zero(x: ndarray) -> ndarray:
-    return ga.where(ga.isfinite(x).all(MATRIX_AXES, keepdims=True), x, 0)
+    return where(isfinite(x).all(MATRIX_AXES, keepdims=True), x, 0)
 
 
 def cond(x: Any, p: Any = None) -> ndarray:
@@ -108,6 +109,6 @@ def cond(x: Any, p: Any = None) -> ndarray:
         a = widened(square_matrices("cond", x))
         size = matrix_norm(a, ord=p)
         inverse, info = gesv(a, identity_for(a, a.dtype), a.dtype)
-        ratio = ga.where(info != 0, np.inf, size * matrix_norm(inverse, ord=p))
-    ratio = ga.where(holds_nan(x), np.nan, ga.where(ga.isnan(ratio), np.inf, ratio))
+        ratio = where(info != 0, np.inf, size * matrix_norm(inverse, ord=p))
+    ratio = where(holds_nan(x), np.nan, where(isnan(ratio), np.inf, ratio))
     return as_scalar(c_ordered(ratio, real_dtype(x.dtype)))

@@ -9,10 +9,15 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-import gpuarr as ga
+from gpuarr import _core
+from gpuarr._array import _views
 from gpuarr._array._transfer import deliver, operands
+from gpuarr._array._views import size
 from gpuarr._core import ndarray
+from gpuarr._manipulation import _diagonals
+from gpuarr._math._contraction import _tensors, _vectors
 from gpuarr._math._elementwise import as_scalar
+from gpuarr._math._products import dot
 from gpuarr.linalg._solve import identity_for, inv
 from gpuarr.linalg._stacks import square_matrices
 
@@ -57,7 +62,7 @@ def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> ndarray:
         raise ValueError(f"multi_dot needs at least two arrays, not {len(arrays)}")
     chain = operands("multi_dot", *arrays)
     if len(chain) == 2:
-        return ga.dot(chain[0], chain[1], out)
+        return dot(chain[0], chain[1], out)
     shapes = [x.shape for x in chain]
     chain[0] = chain[0][None] if chain[0].ndim == 1 else chain[0]
     chain[-1] = chain[-1][:, None] if chain[-1].ndim == 1 else chain[-1]
@@ -73,22 +78,22 @@ def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> ndarray:
 
 def matmul(x1: Any, x2: Any, /) -> ndarray:
     """The matrix product."""
-    return ga.matmul(x1, x2)
+    return _core.matmul(x1, x2)
 
 
 def matrix_transpose(x: Any, /) -> ndarray:
     """A view with the last two axes exchanged."""
-    return ga.matrix_transpose(x)
+    return _views.matrix_transpose(x)
 
 
 def tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> ndarray:
     """Sum products over pairs of axes."""
-    return ga.tensordot(x1, x2, axes=axes)
+    return _tensors.tensordot(x1, x2, axes=axes)
 
 
 def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> ndarray:
     """The sum of conj(x1) * x2 along an axis."""
-    return ga.vecdot(x1, x2, axis=axis)
+    return _vectors.vecdot(x1, x2, axis=axis)
 
 
 def outer(x1: Any, x2: Any, /) -> ndarray:
@@ -96,24 +101,24 @@ def outer(x1: Any, x2: Any, /) -> ndarray:
     x, y = operands("outer", x1, x2)
     if x.ndim != 1 or y.ndim != 1:
         raise ValueError(f"linalg.outer needs two vectors, not shapes {x.shape} and {y.shape}")
-    return ga.outer(x, y)
+    return _tensors.outer(x, y)
 
 
 def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> ndarray:
     """The cross product of vectors of length 3."""
     x, y = operands("cross", x1, x2)
-    if x.ndim and y.ndim and (ga.size(x, axis), ga.size(y, axis)) != (3, 3):
+    if x.ndim and y.ndim and (size(x, axis), size(y, axis)) != (3, 3):
         raise ValueError(
             f"linalg.cross needs length 3 along axis {axis}, not shapes {x.shape} and {y.shape}"
         )
-    return ga.cross(x, y, axis=axis)
+    return _tensors.cross(x, y, axis=axis)
 
 
 def diagonal(x: Any, /, *, offset: int = 0) -> ndarray:
     """A diagonal of each matrix, as a view."""
-    return ga.diagonal(x, offset, -2, -1)
+    return _diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> ndarray:
     """The sum along a diagonal of each matrix."""
-    return ga.trace(x, offset, -2, -1, dtype)
+    return _diagonals.trace(x, offset, -2, -1, dtype)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._array._creation import arange, zeros_like
+from gpuarr._core import ndarray, where
+from gpuarr._math._ufuncs import cos, maximum
 from gpuarr._runtime._precision import tf32
 from gpuarr.linalg._stacks import (
     HEADROOM,
@@ -36,7 +37,7 @@ def redo(method: Method, a: ndarray, chosen: ndarray, results: Sequence[ndarray]
 
     The method gives info last. This gives flags for the matrices on which it too has failed.
     """
-    failed = ga.zeros_like(chosen)
+    failed = zeros_like(chosen)
     if any_set(chosen):
         *found, info = method(a[chosen])
         for result, better in zip(results, found, strict=True):
@@ -52,7 +53,7 @@ def safe_to_square(x: ndarray) -> ndarray:
     reflector is not orthogonal, and it reports nothing.
     """
     x = widened(x)
-    return ga.where(abs(x) < _UNSAFE_TO_SQUARE, 0, x)
+    return where(abs(x) < _UNSAFE_TO_SQUARE, 0, x)
 
 
 def loses_elements(a: ndarray) -> ndarray:
@@ -71,7 +72,7 @@ def refine(method: Method, a: ndarray, chosen: ndarray, values: ndarray) -> None
         first, second = values[chosen], lifted / HEADROOM
         bound = a.shape[-1] * epsilon(values) * abs(first).max(-1)
         agrees = (info == 0) & (abs(second - first).max(-1) <= bound)
-        values[chosen] = ga.where(agrees[..., None], second, first)
+        values[chosen] = where(agrees[..., None], second, first)
 
 
 def is_small(values: ndarray, a: ndarray) -> ndarray:
@@ -91,7 +92,7 @@ def squared_lengths(vectors: ndarray) -> ndarray:
 def is_graded(a: ndarray) -> ndarray:
     """Whether rows or columns differ so in size that the small values are worth finding exactly."""
     sizes = (abs(a).max(axis) for axis in MATRIX_AXES)
-    row, column = (ga.where(size > 0, size, 1).min(-1) for size in sizes)
+    row, column = (where(size > 0, size, 1).min(-1) for size in sizes)
     return is_small(row * column, a)
 
 
@@ -108,9 +109,9 @@ def not_an_svd(a: ndarray, u: ndarray, s: ndarray, v: ndarray, eps: float) -> nd
     The vector's elements have no pattern that a matrix is likely to share.
     """
     n = a.shape[-1]
-    probe = ga.cos(ga.arange(float(n), device=a.device) ** 2)[:, None]
+    probe = cos(arange(float(n), device=a.device) ** 2)[:, None]
     left, right = u[..., :n] @ probe, v @ probe
-    residual = (a @ right - u[..., :n] @ (s[..., None] * probe)) / ga.maximum(s[..., :1, None], 1)
+    residual = (a @ right - u[..., :n] @ (s[..., None] * probe)) / maximum(s[..., :1, None], 1)
     skews = (adjoint(left) @ u[..., :n] - probe.T, adjoint(right) @ v - probe.T)
     errors = [abs(x).max(MATRIX_AXES) for x in (residual, *skews)]
     return ~(errors[0] + errors[1] + errors[2] <= 8 * (n + 16) * eps)

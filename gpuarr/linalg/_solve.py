@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-import gpuarr as ga
 from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._views import moveaxis
+from gpuarr._core import as_array, evaluate, ndarray
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import (
     any_set,
@@ -29,7 +29,7 @@ SINGULAR = "Singular matrix. For a least-squares answer, use lstsq or pinv"
 def _solve(function: str, a: ndarray, b: ndarray, dtype: Any) -> ndarray:
     x, info = _lapack.gesv(a, b, dtype)
     x = c_ordered(x)
-    ga.evaluate(x)
+    evaluate(x)
     if math.prod(x.shape[:-2]) and any_set(info):
         require_none(function, SINGULAR, (info != 0) & ~holds_nan(a))
         x = c_ordered(poisoned(a, x))
@@ -59,7 +59,7 @@ def tensorsolve(a: Any, b: Any, axes: Any = None) -> ndarray:
     """The x for which tensordot(a, x, x.ndim) == b, once `axes` are moved to the end of `a`."""
     a, b = operands("tensorsolve", a, b)
     if axes is not None:
-        a = ga.moveaxis(a, tuple(listed(axes)), range(-len(axes), 0))
+        a = moveaxis(a, tuple(listed(axes)), range(-len(axes), 0))
     shape = a.shape[b.ndim - a.ndim :]
     side = math.prod(shape)
     if a.size != side**2:

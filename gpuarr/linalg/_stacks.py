@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._core import as_array, ndarray
-from gpuarr._math._elementwise import complex_parts
+from gpuarr._core import as_array, evaluate, ndarray, where
+from gpuarr._math._elementwise import clip, complex_parts
+from gpuarr._math._ufuncs import isnan, ldexp, maximum
 
 MATRIX_AXES = (-2, -1)
 # A balanced matrix can be scaled up so far in double precision, and still be squared.
@@ -76,7 +76,7 @@ def main_diagonal(x: ndarray) -> ndarray:
 
 def triangle(x: ndarray, upper: bool) -> ndarray:
     """Pending, with zeros on the other side of the diagonal."""
-    return ga.where(diagonal_numbers(x) >= 0 if upper else diagonal_numbers(x) <= 0, x, 0)
+    return where(diagonal_numbers(x) >= 0 if upper else diagonal_numbers(x) <= 0, x, 0)
 
 
 def identities(stack: tuple[int, ...], rows: int, columns: int, dtype: Any, device: Any) -> ndarray:
@@ -103,17 +103,17 @@ def require_none(function: str, problem: str, failed: ndarray) -> None:
 
 
 def holds_nan(x: ndarray, keepdims: bool = False) -> ndarray:
-    return ga.isnan(x).any(MATRIX_AXES, keepdims=keepdims)
+    return isnan(x).any(MATRIX_AXES, keepdims=keepdims)
 
 
 def poisoned(a: ndarray, x: ndarray) -> ndarray:
     """x, with only NaNs for each matrix of `a` that has one."""
-    return ga.where(holds_nan(a, keepdims=True), np.nan, x)
+    return where(holds_nan(a, keepdims=True), np.nan, x)
 
 
 def largest_part(x: ndarray) -> ndarray:
     """For each matrix, with its axes kept. It is finite only if the whole matrix is."""
-    sizes = ga.maximum(*map(abs, complex_parts(x))) if x.dtype.kind == "c" else abs(x)
+    sizes = maximum(*map(abs, complex_parts(x))) if x.dtype.kind == "c" else abs(x)
     return sizes.max(MATRIX_AXES, keepdims=True, initial=0)
 
 
@@ -125,9 +125,9 @@ def balancing_scale(largest: ndarray, slack: int = 0) -> ndarray:
     limit = np.finfo(largest.dtype).maxexp - 2
     exponent = _core.apply("exponent", largest.dtype, largest)
     if slack:
-        exponent = exponent - ga.clip(exponent, 0, slack)
-    scale = ga.ldexp(largest.dtype.type(1), -ga.clip(exponent, -limit, limit))
-    ga.evaluate(scale)
+        exponent = exponent - clip(exponent, 0, slack)
+    scale = ldexp(largest.dtype.type(1), -clip(exponent, -limit, limit))
+    evaluate(scale)
     return scale
 
 

@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-import gpuarr as ga
-from gpuarr._array._transfer import operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import asarray, operands
+from gpuarr._core import as_array, empty, ndarray, where
+from gpuarr._indexing._taking import take_along_axis
 from gpuarr._math._elementwise import as_scalar
+from gpuarr._math._ufuncs import isfinite, isnan, minimum, sqrt, square
 from gpuarr._runtime._precision import tf32
+from gpuarr._sorting._ordering import argsort, sort
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._eigen import eigh, eigvalsh
 from gpuarr.linalg._factor import orthogonal_factor, qr_in_blocks
@@ -67,7 +70,7 @@ class SVDResult(NamedTuple):
 def _left_vectors(packed: ndarray, scales: ndarray, u: ndarray, columns: int) -> ndarray:
     """That many columns of a matrix's U, from what geqrf gave and the U of its R."""
     n, q = u.shape[-1], orthogonal_factor(packed, scales, columns)
-    return q @ u if columns == n else ga.concatenate([q[..., :n] @ u, q[..., n:]], -1)
+    return q @ u if columns == n else concatenate([q[..., :n] @ u, q[..., n:]], -1)
 
 
 def _through_qr(function: str, a: ndarray, columns: int) -> SVDResult:
@@ -98,9 +101,9 @@ def _by_quick_jacobi(a: ndarray, columns: int) -> list[ndarray]:
     """As _by_qr_iteration, for at most JACOBI_SIDE rows."""
     n = a.shape[-1]
     u, s, v, info = _lapack.run("gesvdj_batched", a.dtype, a, VECTORS, columns or n)[1:]
-    left, right = (ga.sqrt(squared_lengths(x)) for x in (u[..., : columns or n], v))
+    left, right = (sqrt(squared_lengths(x)) for x in (u[..., : columns or n], v))
     # Values that are all but equal could change places.
-    s = ga.minimum.accumulate(s / (left[..., :n] * right), -1)
+    s = minimum.accumulate(s / (left[..., :n] * right), -1)
     if not columns:
         return [u, s, v, info]
     return [u[..., :columns] / left[..., None, :], s, adjoint(v) / right[..., None], info]
@@ -117,7 +120,7 @@ def _by_exact_jacobi(a: ndarray, columns: int) -> list[ndarray]:
     # Dividing the rows by their lengths would leave those that are zero without a direction.
     lengths, turns = _lapack.geqrf(adjoint(rows), rows.dtype)
     v = orthogonal_factor(lengths, turns, n)
-    v = ga.where(main_diagonal(lengths).real[..., None, :] < 0, -v, v)
+    v = where(main_diagonal(lengths).real[..., None, :] < 0, -v, v)
     return [_left_vectors(packed, scales, adjoint(z), columns), s, adjoint(v), info]
 
 
@@ -131,7 +134,7 @@ def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
     result = SVDResult(u, s, vh)
     if not any_set((info != 0) | is_small(s[..., -1], a)):
         return result, None
-    chosen = (info != 0) | ga.isnan(s).any(-1) | (is_small(s[..., -1], a) & is_graded(a))
+    chosen = (info != 0) | isnan(s).any(-1) | (is_small(s[..., -1], a) & is_graded(a))
     method = functools.partial(_by_exact_jacobi, columns=columns)
     return result, redo(method, a, chosen, result if columns else [s])
 
@@ -175,12 +178,12 @@ def _general(function: str, a: ndarray, full: bool, with_vectors: bool) -> SVDRe
         inner = min(m, n)
         return SVDResult(
             identities(stack, m, m if full else inner, a.dtype, a.device),
-            ga.empty((*stack, inner), real_dtype(a.dtype), device=a.device),
+            empty((*stack, inner), real_dtype(a.dtype), device=a.device),
             identities(stack, n if full else inner, n, a.dtype, a.device),
         )
     largest = largest_part(a)
     require_none(
-        function, f"{_UNCONVERGED}: the matrix has an inf or NaN", ~ga.isfinite(largest[..., 0, 0])
+        function, f"{_UNCONVERGED}: the matrix has an inf or NaN", ~isfinite(largest[..., 0, 0])
     )
     scale = balancing_scale(largest)
     columns = (max(m, n) if full else min(m, n)) if with_vectors else 0
@@ -194,16 +197,16 @@ def _decompose(function: str, a: ndarray, full: bool, hermitian: bool) -> SVDRes
     if not hermitian:
         return _general(function, a, full, True)
     values, vectors = eigh(a)
-    order = ga.argsort(abs(values))[..., ::-1]
-    values = ga.take_along_axis(values, order, -1)
-    u = ga.take_along_axis(vectors, order[..., None, :], -1)
-    return SVDResult(u, abs(values), adjoint(ga.where(values[..., None, :] < 0, -u, u)))
+    order = argsort(abs(values))[..., ::-1]
+    values = take_along_axis(values, order, -1)
+    u = take_along_axis(vectors, order[..., None, :], -1)
+    return SVDResult(u, abs(values), adjoint(where(values[..., None, :] < 0, -u, u)))
 
 
 def singular_values(function: str, a: ndarray, hermitian: bool = False) -> ndarray:
     """Descending, in the precision of `a`, which is one that LAPACK has."""
     if hermitian:
-        return c_ordered(ga.sort(abs(eigvalsh(a)))[..., ::-1])
+        return c_ordered(sort(abs(eigvalsh(a)))[..., ::-1])
     return _general(function, a, False, False).S
 
 
@@ -233,7 +236,7 @@ def _for_each_matrix(function: str, bound: Any, s: ndarray) -> Any:
     if isinstance(bound, int | float | np.generic):
         return bound
     on_device = isinstance(bound, ndarray)
-    bound = as_array(bound, function, s) if on_device else ga.asarray(bound, device=s.device)
+    bound = as_array(bound, function, s) if on_device else asarray(bound, device=s.device)
     return bound[..., None]
 
 
@@ -264,14 +267,14 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT
         raise ValueError("pinv takes rcond or rtol, not both")
     a = matrices("pinv", a)
     if 0 in a.shape[-2:]:
-        return ga.empty(a.mT.shape, a.dtype, device=a.device)
+        return empty(a.mT.shape, a.dtype, device=a.device)
     a = inexact_matrices("pinv", a)
     if rtol is None:
         rcond = max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
     elif rcond is None:
         rcond = 1e-15 if rtol is _NOT_GIVEN else rtol
     u, s, vh = _decompose("pinv", widened(a), False, hermitian)
-    inverted = ga.where(s > _cutoff("pinv", s, rcond), 1 / s, 0)
+    inverted = where(s > _cutoff("pinv", s, rcond), 1 / s, 0)
     return c_ordered(adjoint(vh) @ (inverted[..., None] * adjoint(u)), a.dtype)
 
 
@@ -296,17 +299,17 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[ndarray, ndarray, ndarray,
     kept = s > _cutoff("lstsq", s, ratio if 0 < ratio < 1 else eps / 2)
 
     def solve(b: ndarray) -> ndarray:
-        return adjoint(vh) @ ga.where(kept[:, None], adjoint(u) @ b / s[:, None], 0)
+        return adjoint(vh) @ where(kept[:, None], adjoint(u) @ b / s[:, None], 0)
 
     x = solve(columns)
     if columns.shape[1] <= max(n, _FEW_COLUMNS):
         # LAPACK applies its rotations to b itself. A correction makes up for going through U.
         correction = solve(columns - matrix @ x)
-        x = x + ga.where(ga.isfinite(correction), correction, 0)
+        x = x + where(isfinite(correction), correction, 0)
     rank = as_scalar(kept.sum().astype(np.int32))
     if m > n and int(rank) == n:
-        residuals = ga.square(abs(columns - matrix @ x)).sum(0)
+        residuals = square(abs(columns - matrix @ x)).sum(0)
     else:
-        residuals = ga.empty(0, device=a.device)
+        residuals = empty(0, device=a.device)
     real = real_dtype(dtype)
     return shaped_as(b, c_ordered(x, dtype)), c_ordered(residuals, real), rank, c_ordered(s, real)

@@ -9,9 +9,26 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import ndarray
-from gpuarr._math._elementwise import as_scalar
+from gpuarr._array._transfer import asarray
+from gpuarr._core import evaluate, ndarray, where
+from gpuarr._math._elementwise import as_scalar, clip
+from gpuarr._math._ufuncs import (
+    arccos,
+    copysign,
+    cos,
+    exp,
+    expm1,
+    floor,
+    hypot,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    rint,
+    sign,
+    sqrt,
+    tan,
+)
 from gpuarr.random import _multivariate
 from gpuarr.random._distributions import LARGEST_POISSON_MEAN, Distributions
 from gpuarr.random._parameters import (
@@ -34,7 +51,7 @@ _LARGEST_COUNT = np.iinfo(np.int64).max
 
 
 def _count(whole: ndarray) -> ndarray:
-    return as_scalar(ga.where(whole < 2.0**63, whole.astype(np.int64), _LARGEST_COUNT))
+    return as_scalar(where(whole < 2.0**63, whole.astype(np.int64), _LARGEST_COUNT))
 
 
 def _accepted(propose: Callable[[], tuple[ndarray, ndarray]]) -> ndarray:
@@ -42,15 +59,15 @@ def _accepted(propose: Callable[[], tuple[ndarray, ndarray]]) -> ndarray:
     values, rejected = propose()
     while anywhere(rejected):
         others, rejected_too = propose()
-        values, rejected = ga.where(rejected, others, values), rejected & rejected_too
-        ga.evaluate(values, rejected)
+        values, rejected = where(rejected, others, values), rejected & rejected_too
+        evaluate(values, rejected)
     return values
 
 
 def _noncentral_gamma(draw: Draw, df: Any, nonc: Any) -> ndarray:
     """Half of a noncentral chi-square, as a Poisson mixture of central ones."""
     mean = nonc / 2
-    extra = ga.where(mean <= LARGEST_POISSON_MEAN, draw("poisson", mean), mean)
+    extra = where(mean <= LARGEST_POISSON_MEAN, draw("poisson", mean), mean)
     return draw("gamma", df / 2 + extra)
 
 
@@ -61,10 +78,10 @@ class AllDistributions(Distributions):
         device = next((value.device for value in values if isinstance(value, ndarray)), None)
 
         def draw(sampler: str, parameter: Any = 1.0) -> ndarray:
-            parameter = ga.asarray(parameter, device=device)
+            parameter = asarray(parameter, device=device)
             return self._stream.draw(sampler, np.float64, shape, parameter)
 
-        return draw, *(ga.asarray(value, device=device) for value in values)
+        return draw, *(asarray(value, device=device) for value in values)
 
     @number_without_size
     def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
@@ -76,48 +93,48 @@ class AllDistributions(Distributions):
     def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Logistic, around `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
-        return loc + scale * ga.log(ga.expm1(draw("exponential")))
+        return loc + scale * log(expm1(draw("exponential")))
 
     @number_without_size
     def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Gumbel's distribution of maxima, with its mode at `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
-        return loc - scale * ga.log(draw("exponential"))
+        return loc - scale * log(draw("exponential"))
 
     @number_without_size
     def rayleigh(self, scale: Any = 1.0, size: Any = None) -> ndarray:
         """Rayleigh, with its mode at `scale`."""
         draw, scale = self._sampler(size, non_negative("scale", scale))
-        return scale * ga.sqrt(draw("exponential", 2.0))
+        return scale * sqrt(draw("exponential", 2.0))
 
     @number_without_size
     def weibull(self, a: Any, size: Any = None) -> ndarray:
         """Weibull, with shape `a` and scale 1."""
         draw, a = self._sampler(size, non_negative("a", a))
-        return draw("exponential", ga.sign(a)) ** (1 / a)
+        return draw("exponential", sign(a)) ** (1 / a)
 
     @number_without_size
     def pareto(self, a: Any, size: Any = None) -> ndarray:
         """Pareto's second kind, or Lomax, with shape `a`. It starts at 0."""
         draw, a = self._sampler(size, positive("a", a))
-        return ga.expm1(draw("exponential") / a)
+        return expm1(draw("exponential") / a)
 
     @number_without_size
     def power(self, a: Any, size: Any = None) -> ndarray:
         """In [0, 1], with density a * x ** (a - 1)."""
         draw, a = self._sampler(size, positive("a", a))
-        return ga.exp(-draw("exponential") / a)
+        return exp(-draw("exponential") / a)
 
     @number_without_size
     def standard_cauchy(self, size: Any = None) -> ndarray:
         """Cauchy, with median 0 and scale 1."""
-        return ga.tan(self._draw("uniform", size, math.pi))
+        return tan(self._draw("uniform", size, math.pi))
 
     @number_without_size
     def standard_t(self, df: Any, size: Any = None) -> ndarray:
         """Student's t, with `df` degrees of freedom."""
         draw, df = self._sampler(size, positive("df", df))
-        return draw("normal") * ga.sqrt(df / 2 / draw("gamma", df / 2))
+        return draw("normal") * sqrt(df / 2 / draw("gamma", df / 2))
 
     @number_without_size
     def f(self, dfnum: Any, dfden: Any, size: Any = None) -> ndarray:
@@ -151,7 +168,7 @@ class AllDistributions(Distributions):
         draw, left, mode, right = self._sampler(size, left, mode, right)
         # Stein and Keblis: a weighted mean of the lesser and the greater of two uniform draws.
         u, v = draw("uniform"), draw("uniform")
-        return left + (right - mode) * ga.minimum(u, v) + (mode - left) * ga.maximum(u, v)
+        return left + (right - mode) * minimum(u, v) + (mode - left) * maximum(u, v)
 
     @number_without_size
     def wald(self, mean: Any, scale: Any, size: Any = None) -> ndarray:
@@ -159,33 +176,33 @@ class AllDistributions(Distributions):
         draw, mean, scale = self._sampler(size, positive("mean", mean), positive("scale", scale))
         # Michael, Schucany and Haas: one of the two roots mean * ratio and mean / ratio.
         y = draw("normal") ** 2 * (mean / scale / 2)
-        ratio = 1 + y + ga.sqrt(y) * ga.sqrt(y + 2)
-        return mean * ga.where(draw("uniform", 1 + ratio) < 1, ratio, 1 / ratio)
+        ratio = 1 + y + sqrt(y) * sqrt(y + 2)
+        return mean * where(draw("uniform", 1 + ratio) < 1, ratio, 1 / ratio)
 
     @number_without_size
     def vonmises(self, mu: Any, kappa: Any, size: Any = None) -> ndarray:
         """Angles in [-pi, pi] around `mu`, with concentration `kappa`."""
         draw, mu, kappa = self._sampler(size, real("mu", mu), non_negative("kappa", kappa))
-        moderate = ga.clip(kappa, _FLATTEST, _SHARPEST)
-        pole = (0.5 + ga.hypot(moderate, 0.5)) / moderate
+        moderate = clip(kappa, _FLATTEST, _SHARPEST)
+        pole = (0.5 + hypot(moderate, 0.5)) / moderate
 
         def propose() -> tuple[ndarray, ndarray]:
             """Best and Fisher: a wrapped Cauchy draw."""
             turn = draw("uniform", 2.0) - 1
-            z = ga.cos(math.pi * turn)
-            cosine = ga.clip((1 + pole * z) / (pole + z), -1, 1)
+            z = cos(math.pi * turn)
+            cosine = clip((1 + pole * z) / (pole + z), -1, 1)
             y = moderate * (pole - cosine)
-            return ga.copysign(ga.arccos(cosine), turn), ga.log(y) + 1 - y < -draw("exponential")
+            return copysign(arccos(cosine), turn), log(y) + 1 - y < -draw("exponential")
 
-        angle = ga.where(kappa > _SHARPEST, draw("normal") / ga.sqrt(kappa), _accepted(propose))
+        angle = where(kappa > _SHARPEST, draw("normal") / sqrt(kappa), _accepted(propose))
         angle = angle + mu
-        return angle - math.tau * ga.rint(angle / math.tau)
+        return angle - math.tau * rint(angle / math.tau)
 
     @number_without_size
     def geometric(self, p: Any, size: Any = None) -> ndarray:
         """The trials up to and including the first success, as int64."""
         draw, p = self._sampler(size, positive("p", within("p", p, 1)))
-        return _count(ga.floor(draw("exponential") / -ga.log1p(-p)) + 1)
+        return _count(floor(draw("exponential") / -log1p(-p)) + 1)
 
     @number_without_size
     def negative_binomial(self, n: Any, p: Any, size: Any = None) -> ndarray:
@@ -204,8 +221,8 @@ class AllDistributions(Distributions):
         refuse(p == 1, "p >= 1")
         draw, p = self._sampler(size, p)
         # Kemp: a geometric count whose chance of success is (1 - p) ** u.
-        success = ga.exp(draw("uniform") * ga.log1p(-p))
-        return _count(ga.floor(draw("exponential") / -ga.log1p(-success)) + 1)
+        success = exp(draw("uniform") * log1p(-p))
+        return _count(floor(draw("exponential") / -log1p(-success)) + 1)
 
     @number_without_size
     def zipf(self, a: Any, size: Any = None) -> ndarray:
@@ -215,12 +232,12 @@ class AllDistributions(Distributions):
         draw, a = self._sampler(size, a)
         slope = 1 - a
         # Devroye's rejection from a Pareto draw, which is cut off where int64 ends.
-        reach = ga.expm1(slope * math.log(_LARGEST_COUNT))
+        reach = expm1(slope * math.log(_LARGEST_COUNT))
 
         def propose() -> tuple[ndarray, ndarray]:
-            k = ga.floor(ga.exp(ga.log1p(draw("uniform") * reach) / slope))
-            mass = -k * ga.expm1(slope * ga.log1p(1 / k))
-            return k, draw("uniform") * mass > -ga.expm1(slope * math.log(2))
+            k = floor(exp(log1p(draw("uniform") * reach) / slope))
+            mass = -k * expm1(slope * log1p(1 / k))
+            return k, draw("uniform") * mass > -expm1(slope * math.log(2))
 
         return _count(_accepted(propose))
 

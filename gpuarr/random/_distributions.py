@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._transfer import deliver
+from gpuarr._array._transfer import asarray, deliver
 from gpuarr._core import ndarray
+from gpuarr._math._ufuncs import exp
 from gpuarr.random import _multivariate
 from gpuarr.random._parameters import (
     anywhere,
@@ -77,7 +77,7 @@ class Distributions:
     ) -> ndarray:
         shape, (location, scale) = shaped(size, location, scale)
         if isinstance(location, ndarray) and not isinstance(scale, ndarray):
-            scale = ga.asarray(scale, device=location.device)
+            scale = asarray(scale, device=location.device)
         return self._stream.draw(sampler, dtype, shape, scale) + _as(location, dtype)
 
     def _uniform(
@@ -112,7 +112,7 @@ class Distributions:
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> ndarray:
         """The exponential of a normal with this mean and standard deviation."""
         mean, sigma = real("mean", mean), non_negative("sigma", sigma)
-        return ga.exp(self._placed("normal", size, np.dtype(np.float64), mean, sigma))
+        return exp(self._placed("normal", size, np.dtype(np.float64), mean, sigma))
 
     @number_without_size
     def standard_exponential(
@@ -142,7 +142,7 @@ class Distributions:
         shape, scale = non_negative("shape", shape), non_negative("scale", scale)
         size, (shape, scale) = shaped(size, shape, scale)
         if isinstance(scale, ndarray) and not isinstance(shape, ndarray):
-            shape = ga.asarray(shape, device=scale.device)
+            shape = asarray(shape, device=scale.device)
         return self._stream.draw("gamma", np.float64, size, shape) * scale
 
     @number_without_size

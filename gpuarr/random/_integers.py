@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._core import empty, ndarray
 from gpuarr.random._parameters import as_shape, numbers, refuse, shaped, side_by_side
 from gpuarr.random._scalars import single
 from gpuarr.random._stream import Stream
@@ -36,7 +35,7 @@ def integers(stream: Stream, low: Any, high: Any, size: Any, dtype: Any, endpoin
     if dtype.kind not in "biu" or not dtype.isnative:
         raise TypeError(f"integers are drawn as bool or a native integer dtype, not as {dtype}")
     if 0 in as_shape(size):
-        return ga.empty(size, dtype)
+        return empty(size, dtype)
     low, high = side_by_side(*map(_bound, (0, low) if high is None else (low, high)))
     least = -(1 << 8 * dtype.itemsize - 1) if dtype.kind == "i" else 0
     most = 1 if dtype.kind == "b" else least + (1 << 8 * dtype.itemsize) - 1

@@ -6,8 +6,12 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._array._creation import zeros
+from gpuarr._array._joining import stack
+from gpuarr._array._transfer import asarray, get_array_module
+from gpuarr._array._views import broadcast_to
+from gpuarr._core import evaluate, ndarray, where
+from gpuarr._math._ufuncs import exp, maximum
 from gpuarr.random._parameters import as_shape, real, refuse, shaped, trials, uploaded, within
 from gpuarr.random._stream import Stream
 
@@ -19,14 +23,14 @@ def dirichlet(stream: Stream, alpha: Any, size: Any) -> ndarray:
     refuse(alpha < 0, "alpha < 0")
     shape = (*as_shape(size), alpha.size)
     largest = float(alpha.max()) if alpha.size else 0.0
-    alpha = ga.asarray(alpha)
+    alpha = asarray(alpha)
     if largest == 0:
-        return ga.zeros(shape, device=alpha.device)
+        return zeros(shape, device=alpha.device)
     # As logarithms, since all the gamma variates of a row may underflow when alpha is small.
     unit = min(largest, 1.0)
     logs = stream.draw("log_gamma", np.float64, shape, alpha, unit)
-    ga.evaluate(logs)
-    weights = ga.exp((logs - logs.max(-1, keepdims=True)) / unit)
+    evaluate(logs)
+    weights = exp((logs - logs.max(-1, keepdims=True)) / unit)
     return weights / weights.sum(-1, keepdims=True)
 
 
@@ -41,24 +45,24 @@ def multinomial(stream: Stream, n: Any, pvals: Any, size: Any) -> ndarray:
     shape, (n, rest) = shaped(size, n, rest[..., 0])
     *batch, outcomes = pvals.shape
     with rest.device:
-        leaves = ga.zeros((*batch, 1 << (outcomes - 1).bit_length()))
+        leaves = zeros((*batch, 1 << (outcomes - 1).bit_length()))
         leaves[..., :outcomes] = pvals
-        leaves[..., outcomes - 1, None] = ga.maximum(rest, 0)[..., None]
+        leaves[..., outcomes - 1, None] = maximum(rest, 0)[..., None]
         levels = [leaves]
         while levels[-1].shape[-1] > 1:
             levels.append(levels[-1][..., ::2] + levels[-1][..., 1::2])
-        counts = ga.broadcast_to(ga.asarray(n, np.int64), shape)[..., None]
+        counts = broadcast_to(asarray(n, np.int64), shape)[..., None]
     for parts, whole in reversed(list(itertools.pairwise(levels))):
-        share = ga.where(whole > 0, parts[..., ::2] / whole, 0)
+        share = where(whole > 0, parts[..., ::2] / whole, 0)
         first = stream.draw("binomial", np.float64, counts.shape, counts, share)
-        ga.evaluate(first)
-        counts = ga.stack([first, counts - first], -1).reshape(*shape, parts.shape[-1])
+        evaluate(first)
+        counts = stack([first, counts - first], -1).reshape(*shape, parts.shape[-1])
     return counts[..., :outcomes].copy()
 
 
 def _factor(cov: Any, method: str, tol: float) -> tuple[Any, bool]:
     """F with F.T @ F = cov, and whether cov is symmetric and positive semidefinite."""
-    xp = ga.get_array_module(cov)
+    xp = get_array_module(cov)
     if method == "cholesky":
         return xp.linalg.cholesky(cov).T, True
     if method == "eigh":

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._transfer import host_array
+from gpuarr._array._transfer import asarray, host_array
 from gpuarr._core import ndarray
 from gpuarr._sharing._cuda_array import adopted
 
@@ -26,9 +25,9 @@ def real(name: str, value: Any) -> Any:
 def numbers(value: Any) -> Any:
     """An array, on the device only if the value or one of its items is."""
     if isinstance(value, list | tuple) and any(isinstance(item, ndarray) for item in value):
-        return ga.asarray(value)
+        return asarray(value)
     value = adopted(value)
-    return ga.asarray(value) if isinstance(value, ndarray) else host_array(value)
+    return asarray(value) if isinstance(value, ndarray) else host_array(value)
 
 
 def anywhere(condition: Any) -> bool:
@@ -100,7 +99,7 @@ def side_by_side(*values: Any) -> list[Any]:
 def uploaded(*values: Any) -> list[Any]:
     device = next((value.device for value in values if isinstance(value, ndarray)), None)
     return [
-        ga.asarray(value, device=device) if isinstance(value, np.ndarray) else value
+        asarray(value, device=device) if isinstance(value, np.ndarray) else value
         for value in values
     ]
 

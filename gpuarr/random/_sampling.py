@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._transfer import deliver
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._transfer import asarray, deliver
+from gpuarr._core import as_array, empty, ndarray
+from gpuarr._indexing._taking import take, take_along_axis
+from gpuarr._math._scanning import cumsum
+from gpuarr._math._ufuncs import ceil, log
 from gpuarr._runtime._claims import updates
+from gpuarr._runtime._device import Device
+from gpuarr._sorting._ordering import argsort, searchsorted, sort
+from gpuarr._sorting._unique import unique
 from gpuarr.random._parameters import as_shape, numbers, real, refuse
 from gpuarr.random._scalars import single
 from gpuarr.random._stream import Stream
@@ -25,13 +30,13 @@ def _indices(stream: Stream, count: Any, shape: tuple[int, ...]) -> ndarray:
 
 
 def _order(stream: Stream, shape: tuple[int, ...], axis: int = 0) -> ndarray:
-    return ga.argsort(stream.draw("integer", np.uint64, shape, 2**64 - 1), axis, stable=True)
+    return argsort(stream.draw("integer", np.uint64, shape, 2**64 - 1), axis, stable=True)
 
 
 def _reordered(stream: Stream, x: ndarray, axis: int) -> ndarray:
     axis = normalize_axis_index(axis, x.ndim)
     with x.device:
-        return ga.take(x, _order(stream, (x.shape[axis],)), axis)
+        return take(x, _order(stream, (x.shape[axis],)), axis)
 
 
 def permutation(stream: Stream, x: Any, axis: int) -> ndarray:
@@ -64,7 +69,7 @@ def permuted(stream: Stream, x: Any, axis: int | None, out: Any) -> ndarray:
     else:
         axis = normalize_axis_index(axis, x.ndim)
         with x.device:
-            result = ga.take_along_axis(x, _order(stream, x.shape, axis), axis)
+            result = take_along_axis(x, _order(stream, x.shape, axis), axis)
     return deliver("permuted", result, out, "safe")
 
 
@@ -77,13 +82,13 @@ def _probabilities(p: Any, population: int) -> ndarray:
     refuse(~(p >= 0), "probabilities must be non-negative, and not NaN")
     if not abs((total := float(p.sum())) - 1) <= slack:
         raise ValueError(f"probabilities must sum to 1, and these sum to {total}")
-    return ga.asarray(p)
+    return asarray(p)
 
 
 def _weighted(stream: Stream, p: ndarray, shape: tuple[int, ...]) -> ndarray:
     # Integers add up alike in any order, and leave no gap where a probability is 0.
-    running = ga.cumsum(ga.ceil(p * 2.0**62).astype(np.int64))
-    return ga.searchsorted(running, _indices(stream, running[-1, ...], shape), side="right")
+    running = cumsum(ceil(p * 2.0**62).astype(np.int64))
+    return searchsorted(running, _indices(stream, running[-1, ...], shape), side="right")
 
 
 def _weighted_distinct(stream: Stream, p: ndarray, count: int) -> ndarray:
@@ -91,7 +96,7 @@ def _weighted_distinct(stream: Stream, p: ndarray, count: int) -> ndarray:
     if int((p > 0).sum()) < count:
         raise ValueError(f"p has fewer non-zero entries than the {count} that are to be chosen")
     waits = stream.draw("exponential", np.float64, p.shape, 1.0)
-    return ga.argsort(ga.log(waits) - ga.log(p), stable=True)[:count].copy()
+    return argsort(log(waits) - log(p), stable=True)[:count].copy()
 
 
 def _distinct(stream: Stream, population: int, count: int) -> ndarray:
@@ -100,9 +105,9 @@ def _distinct(stream: Stream, population: int, count: int) -> ndarray:
     # Drawing with replacement and dropping the repeats is drawing without it.
     while True:
         drawn = _indices(stream, population, (count + count // 8 + 16,))
-        firsts = ga.unique(drawn, return_index=True)[1]
+        firsts = unique(drawn, return_index=True)[1]
         if firsts.size >= count:
-            return ga.take(drawn, ga.sort(firsts)[:count])
+            return take(drawn, sort(firsts)[:count])
 
 
 def _chosen(
@@ -116,7 +121,7 @@ def _chosen(
     if not replace and count > max(population, 0):
         raise ValueError(f"cannot choose {count} of {population} when replace is False")
     if count == 0:
-        return ga.empty(shape, np.int64)
+        return empty(shape, np.int64)
     if replace:
         return _indices(stream, population, shape) if p is None else _weighted(stream, p, shape)
     if p is None:
@@ -136,7 +141,7 @@ def choice(stream: Stream, a: Any, size: Any, replace: bool, p: Any, axis: int) 
     if population >= 2**63:
         raise OverflowError(f"cannot choose among {population} items: indices are int64")
     device = next((x.device for x in (items, p) if isinstance(x, ndarray)), None)
-    with ga.Device(device):
+    with Device(device):
         chosen = _chosen(stream, population, as_shape(size), replace, p)
-    chosen = ga.take(items, chosen, axis) if listed else chosen
+    chosen = take(items, chosen, axis) if listed else chosen
     return chosen if chosen.ndim else single(chosen, size, as_number=not listed)

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._creation import counting
-from gpuarr._array._transfer import as_operand, is_scipy_sparse
+from gpuarr._array._creation import counting, zeros_like
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import as_operand, is_scipy_sparse, to_device
+from gpuarr._array._views import broadcast_to
 from gpuarr._core import ndarray
+from gpuarr._math import _ufuncs
+from gpuarr._math._ufuncs import equal, not_equal, subtract
 from gpuarr._runtime._settings import transfer_mode
 from gpuarr.sparse import _array, _inputs
 from gpuarr.sparse._pattern import gather, wide
@@ -39,7 +42,7 @@ def operands(function: str, *objects: Any) -> list[Any]:
     results = []
     for position, obj in enumerate(objects):
         if is_scipy_sparse(obj) and transfer_mode() == "auto":
-            obj = ga.to_device(obj, device)
+            obj = to_device(obj, device)
         elif not isinstance(obj, (*_NUMBERS, ndarray, _array.SparseArray)):
             obj = as_operand(obj, device and str(device), function, position)
         results.append(obj._as_array() if isinstance(obj, _array.SparseArray) else obj)
@@ -50,7 +53,7 @@ def uploaded(function: str, left: Any, right: SparseArray) -> Any:
     """SciPy's left operand, under the transfer guard. Its kind decides what the operator does."""
     if transfer_mode() != "auto":
         as_operand(left, str(right.device), function, 0)
-    return ga.to_device(left, right.device)
+    return to_device(left, right.device)
 
 
 def _dense(x: Any) -> Any:
@@ -84,12 +87,12 @@ def _combine(ufunc: Any, a: SparseArray, b: SparseArray) -> SparseArray:
     pattern = a._pattern
     if pattern is not b._pattern:
         rows, columns = (
-            ga.concatenate([wide(x), wide(y)])
+            concatenate([wide(x), wide(y)])
             for x, y in zip(pattern.coordinates(False), b._pattern.coordinates(False), strict=True)
         )
         left, right = (
-            ga.concatenate([left, ga.zeros_like(right)]),
-            ga.concatenate([ga.zeros_like(left), right]),
+            concatenate([left, zeros_like(right)]),
+            concatenate([zeros_like(left), right]),
         )
         widths = pattern.dtype, b._pattern.dtype
         pattern = _array.from_entries(pattern.shape, rows, columns, left, *widths)._pattern
@@ -105,8 +108,8 @@ def add(ufunc: Any, a: Any, b: Any) -> Any:
     a, b = operands(ufunc.__name__, a, b)
     if _array.issparse(a) and _array.issparse(b):
         # Unlike NumPy, SciPy subtracts bools.
-        differ = ufunc is ga.subtract and a.dtype == b.dtype == bool
-        return _combine(ga.not_equal if differ else ufunc, a, b)
+        differ = ufunc is subtract and a.dtype == b.dtype == bool
+        return _combine(not_equal if differ else ufunc, a, b)
     matrix, other = (a, b) if _array.issparse(a) else (b, a)
     if not is_scalar(other):
         return ufunc(_dense(a), _dense(b))
@@ -115,7 +118,7 @@ def add(ufunc: Any, a: Any, b: Any) -> Any:
             f"{ufunc.__name__}: a scalar other than 0 would make the sparse array dense. "
             "Call toarray() first if that is meant"
         )
-    return -matrix if ufunc is ga.subtract and matrix is b else matrix.copy()
+    return -matrix if ufunc is subtract and matrix is b else matrix.copy()
 
 
 def _broadcast(x: SparseArray, shape: tuple[int, ...]) -> SparseArray:
@@ -137,7 +140,7 @@ def _at_entries(ufunc: Any, matrix: SparseArray, other: Any) -> SparseArray:
         return matrix._with_data(_supported(ufunc(matrix.data, other)))
     shape = _inputs.checked_shape(np.broadcast_shapes(matrix.shape, other.shape))
     entries = _broadcast(matrix.tocoo(copy=False), shape)
-    found = ga.broadcast_to(other, shape)[entries._coordinates()[-len(shape) :]]
+    found = broadcast_to(other, shape)[entries._coordinates()[-len(shape) :]]
     return entries._with_data(_supported(ufunc(entries.data, found)))
 
 
@@ -147,8 +150,8 @@ def multiply(a: Any, b: Any) -> Any:
     a, b = operands("multiply", a, b)
     if _array.issparse(a) and _array.issparse(b):
         shape = np.broadcast_shapes(a.shape, b.shape)
-        return _combine(ga.multiply, _broadcast(a, shape), _broadcast(b, shape))
-    return _at_entries(ga.multiply, *((a, b) if _array.issparse(a) else (b, a)))
+        return _combine(_ufuncs.multiply, _broadcast(a, shape), _broadcast(b, shape))
+    return _at_entries(_ufuncs.multiply, *((a, b) if _array.issparse(a) else (b, a)))
 
 
 def divide(a: SparseArray, b: Any) -> Any:
@@ -156,7 +159,7 @@ def divide(a: SparseArray, b: Any) -> Any:
     if not is_operand(b):
         return NotImplemented
     a, b = operands("divide", a, b)
-    return a.toarray() / b.toarray() if _array.issparse(b) else _at_entries(ga.divide, a, b)
+    return a.toarray() / b.toarray() if _array.issparse(b) else _at_entries(_ufuncs.divide, a, b)
 
 
 def power(a: SparseArray, exponent: Any, dtype: Any) -> SparseArray:
@@ -170,8 +173,8 @@ def power(a: SparseArray, exponent: Any, dtype: Any) -> SparseArray:
 def compare(ufunc: Any, a: SparseArray, b: Any) -> Any:
     if not is_operand(b):
         return NotImplemented
-    if ufunc in (ga.equal, ga.not_equal) and _array.issparse(b) and a.shape != b.shape:
-        return ufunc is ga.not_equal
+    if ufunc in (equal, not_equal) and _array.issparse(b) and a.shape != b.shape:
+        return ufunc is not_equal
     return choose(ufunc, a, b)
 
 

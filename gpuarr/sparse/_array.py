@@ -8,9 +8,43 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._transfer import deliver, is_scipy_sparse
-from gpuarr._core import ndarray
+from gpuarr._array._creation import arange, zeros
+from gpuarr._array._transfer import asarray, deliver, is_scipy_sparse, to_device
+from gpuarr._core import ndarray, where
+from gpuarr._math._ufuncs import (
+    absolute,
+    add,
+    arcsin,
+    arcsinh,
+    arctan,
+    arctanh,
+    ceil,
+    deg2rad,
+    equal,
+    expm1,
+    floor,
+    fmax,
+    fmin,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    log1p,
+    maximum,
+    minimum,
+    not_equal,
+    rad2deg,
+    rint,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    subtract,
+    tan,
+    tanh,
+    trunc,
+)
+from gpuarr._runtime._device import Device
 from gpuarr._tools._display import sparse_html
 from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
 from gpuarr.sparse._inputs import Parts, as_matrix_shape, checked_dtype, checked_shape
@@ -73,7 +107,7 @@ class SparseArray:
         elif isinstance(arg1, tuple):
             parts = _inputs.from_tuple(arg1, self.format, shape, dtype)
         else:
-            parts = _inputs.from_dense(ga.asarray(arg1, dtype))
+            parts = _inputs.from_dense(asarray(arg1, dtype))
         if shape is not None and shape != parts.shape:
             raise ValueError(f"shape={shape} was given, but the input has shape {parts.shape}")
         matrix = assemble(*parts).asformat(self.format)
@@ -150,7 +184,7 @@ class SparseArray:
         return self._values.dtype
 
     @property
-    def device(self) -> ga.Device:
+    def device(self) -> Device:
         """The Device that holds the array."""
         return self._values.device
 
@@ -168,7 +202,7 @@ class SparseArray:
 
     @data.setter
     def data(self, values: Any) -> None:
-        values = ga.asarray(values, device=_inputs.device_of("data", self, values))
+        values = asarray(values, device=_inputs.device_of("data", self, values))
         if values.shape != (self.nnz,):
             raise ValueError(f"data must have shape {(self.nnz,)}, not {values.shape}")
         checked_dtype(values.dtype)
@@ -222,7 +256,7 @@ class SparseArray:
         if order is not None and out is not None:
             raise ValueError("toarray takes order or out, not both")
         order = order or ("F" if self.format == "csc" else "C")
-        dense = ga.zeros(self._shape, self.dtype, order, device=self._data)
+        dense = zeros(self._shape, self.dtype, order, device=self._data)
         rows, columns = self._coordinates()
         offsets = wide(rows) * dense.strides[0] + wide(columns) * dense.strides[-1]
         return deliver("toarray", accumulate(dense, offsets, self._data), out, "no")
@@ -246,7 +280,7 @@ class SparseArray:
 
     def to_device(self, device: Any, /) -> "SparseArray":
         """The array on that device: itself, or a copy."""
-        return self if self.device == ga.Device(device) else ga.to_device(self, device)
+        return self if self.device == Device(device) else to_device(self, device)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (_PICKLE_FORMAT, self.format, self._shape, self._arguments())
@@ -350,29 +384,29 @@ class SparseArray:
 
     def max(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
         """The largest element, or a coo vector of them. `explicit` looks only at those stored."""
-        return self._extreme(ga.maximum, axis, out, explicit)
+        return self._extreme(maximum, axis, out, explicit)
 
     def min(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
         """The smallest element, or a coo vector of them. `explicit` looks only at those stored."""
-        return self._extreme(ga.minimum, axis, out, explicit)
+        return self._extreme(minimum, axis, out, explicit)
 
     def nanmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
         """As max, but passing over NaNs."""
-        return self._extreme(ga.fmax, axis, out, explicit)
+        return self._extreme(fmax, axis, out, explicit)
 
     def nanmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
         """As min, but passing over NaNs."""
-        return self._extreme(ga.fmin, axis, out, explicit)
+        return self._extreme(fmin, axis, out, explicit)
 
     def argmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> ndarray:
         """Where the first largest element is: in C order, or along an axis."""
         _refuse_out(out)
-        return _reductions.place_of_extreme(self, axis, ga.maximum, explicit)
+        return _reductions.place_of_extreme(self, axis, maximum, explicit)
 
     def argmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> ndarray:
         """Where the first smallest element is: in C order, or along an axis."""
         _refuse_out(out)
-        return _reductions.place_of_extreme(self, axis, ga.minimum, explicit)
+        return _reductions.place_of_extreme(self, axis, minimum, explicit)
 
     def diagonal(self, k: int = 0) -> ndarray:
         """The elements A[i, i + k] as a dense vector."""
@@ -418,41 +452,41 @@ class SparseArray:
     def __round__(self, ndigits: int = 0) -> "SparseArray":
         return _arithmetic.map_values(lambda values: values.round(ndigits), self)
 
-    __abs__ = _of_each_element(ga.absolute)
-    arcsin = _of_each_element(ga.arcsin)
-    arcsinh = _of_each_element(ga.arcsinh)
-    arctan = _of_each_element(ga.arctan)
-    arctanh = _of_each_element(ga.arctanh)
-    ceil = _of_each_element(ga.ceil)
-    deg2rad = _of_each_element(ga.deg2rad)
-    expm1 = _of_each_element(ga.expm1)
-    floor = _of_each_element(ga.floor)
-    log1p = _of_each_element(ga.log1p)
-    rad2deg = _of_each_element(ga.rad2deg)
-    rint = _of_each_element(ga.rint)
-    sign = _of_each_element(ga.sign)
-    sin = _of_each_element(ga.sin)
-    sinh = _of_each_element(ga.sinh)
-    sqrt = _of_each_element(ga.sqrt)
-    tan = _of_each_element(ga.tan)
-    tanh = _of_each_element(ga.tanh)
-    trunc = _of_each_element(ga.trunc)
+    __abs__ = _of_each_element(absolute)
+    arcsin = _of_each_element(arcsin)
+    arcsinh = _of_each_element(arcsinh)
+    arctan = _of_each_element(arctan)
+    arctanh = _of_each_element(arctanh)
+    ceil = _of_each_element(ceil)
+    deg2rad = _of_each_element(deg2rad)
+    expm1 = _of_each_element(expm1)
+    floor = _of_each_element(floor)
+    log1p = _of_each_element(log1p)
+    rad2deg = _of_each_element(rad2deg)
+    rint = _of_each_element(rint)
+    sign = _of_each_element(sign)
+    sin = _of_each_element(sin)
+    sinh = _of_each_element(sinh)
+    sqrt = _of_each_element(sqrt)
+    tan = _of_each_element(tan)
+    tanh = _of_each_element(tanh)
+    trunc = _of_each_element(trunc)
 
     def __add__(self, other: Any) -> Any:
-        return _arithmetic.add(ga.add, self, other)
+        return _arithmetic.add(add, self, other)
 
     def __radd__(self, other: Any) -> Any:
         if is_scipy_sparse(other):
             return _arithmetic.uploaded("add", other, self) + self
-        return _arithmetic.add(ga.add, other, self)
+        return _arithmetic.add(add, other, self)
 
     def __sub__(self, other: Any) -> Any:
-        return _arithmetic.add(ga.subtract, self, other)
+        return _arithmetic.add(subtract, self, other)
 
     def __rsub__(self, other: Any) -> Any:
         if is_scipy_sparse(other):
             return _arithmetic.uploaded("subtract", other, self) - self
-        return _arithmetic.add(ga.subtract, other, self)
+        return _arithmetic.add(subtract, other, self)
 
     def __mul__(self, other: Any) -> Any:
         return _arithmetic.multiply(self, other)
@@ -489,29 +523,29 @@ class SparseArray:
 
     def maximum(self, other: Any) -> Any:
         """The larger of each pair of elements."""
-        return _arithmetic.choose(ga.maximum, self, other)
+        return _arithmetic.choose(maximum, self, other)
 
     def minimum(self, other: Any) -> Any:
         """The smaller of each pair of elements."""
-        return _arithmetic.choose(ga.minimum, self, other)
+        return _arithmetic.choose(minimum, self, other)
 
     def __eq__(self, other: Any) -> Any:
-        return _arithmetic.compare(ga.equal, self, other)
+        return _arithmetic.compare(equal, self, other)
 
     def __ne__(self, other: Any) -> Any:
-        return _arithmetic.compare(ga.not_equal, self, other)
+        return _arithmetic.compare(not_equal, self, other)
 
     def __lt__(self, other: Any) -> Any:
-        return _arithmetic.compare(ga.less, self, other)
+        return _arithmetic.compare(less, self, other)
 
     def __le__(self, other: Any) -> Any:
-        return _arithmetic.compare(ga.less_equal, self, other)
+        return _arithmetic.compare(less_equal, self, other)
 
     def __gt__(self, other: Any) -> Any:
-        return _arithmetic.compare(ga.greater, self, other)
+        return _arithmetic.compare(greater, self, other)
 
     def __ge__(self, other: Any) -> Any:
-        return _arithmetic.compare(ga.greater_equal, self, other)
+        return _arithmetic.compare(greater_equal, self, other)
 
     def __repr__(self) -> str:
         return (
@@ -527,8 +561,8 @@ class SparseArray:
             return repr(self)
         shown = min(self.nnz, self.maxprint)
         head = shown // 2
-        places = ga.arange(shown, device=self._data)
-        places = ga.where(places < head, places, places + (self.nnz - shown))
+        places = arange(shown, device=self._data)
+        places = where(places < head, places, places + (self.nnz - shown))
         coords = [gather(x, places).tolist() for x in self._coordinates()[-self.ndim :]]
         values = gather(self._data, places).to_host()
         lines = [f"  {tuple(at)}\t{value}" for *at, value in zip(*coords, values, strict=True)]

@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array import _creation
 from gpuarr._array._creation import counting
-from gpuarr._array._transfer import is_scipy_sparse
-from gpuarr._core import ndarray
-from gpuarr.sparse import _arithmetic, _array, _inputs
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import array, asarray, is_scipy_sparse, to_host
+from gpuarr._array._views import broadcast_to
+from gpuarr._core import empty, ndarray
+from gpuarr._sorting._ordering import argsort
+from gpuarr.random._generator import default_rng
+from gpuarr.sparse import _arithmetic, _array, _inputs, _matrix
 from gpuarr.sparse._inputs import as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import Pattern, gather, index_dtype, wide
+from gpuarr.sparse._stacking import stacked
 
 if TYPE_CHECKING:
     from gpuarr.sparse._array import SparseArray
@@ -36,7 +41,7 @@ def eye_array(
     """An m-by-n matrix with ones on its diagonal k. The default format is csr."""
     shape, k = checked_shape((m, m if n is None else n)), operator.index(k)
     at = counting(_diagonal_length(shape, k))
-    ones = ga.ones(at.size, checked_dtype(dtype))
+    ones = _creation.ones(at.size, checked_dtype(dtype))
     return _array.from_entries(shape, at - min(k, 0), at + max(k, 0), ones).asformat(
         format or "csr"
     )
@@ -57,7 +62,7 @@ def diags_array(
     """
     if np.ndim(offsets) == 0:
         diagonals, offsets = [diagonals], [offsets]
-    offsets = [operator.index(offset) for offset in ga.to_host(offsets)]
+    offsets = [operator.index(offset) for offset in to_host(offsets)]
     if isinstance(diagonals, ndarray):
         diagonals = [diagonals[i, ...] for i in range(len(diagonals))]
     if len(diagonals) != len(offsets):
@@ -65,7 +70,7 @@ def diags_array(
     if len(set(offsets)) != len(offsets) or not offsets:
         raise ValueError(f"the offsets must be one or more distinct integers, not {offsets}")
     device = _inputs.device_of("diags_array", *diagonals)
-    lines = [ga.array(line, copy=None, ndmin=1, device=device) for line in diagonals]
+    lines = [array(line, copy=None, ndmin=1, device=device) for line in diagonals]
     if any(line.ndim != 1 for line in lines):
         raise ValueError("each diagonal must be a scalar or a vector, with an offset of its own")
     shape = checked_shape((lines[0].size + abs(offsets[0]),) * 2 if shape is None else shape)
@@ -82,8 +87,8 @@ def diags_array(
         at = counting(length, line)
         rows.append(at - min(offset, 0))
         columns.append(at + max(offset, 0))
-        values.append(ga.broadcast_to(line[:length], (length,)).astype(dtype))
-    row, column, data = map(ga.concatenate, (rows, columns, values))
+        values.append(broadcast_to(line[:length], (length,)).astype(dtype))
+    row, column, data = map(concatenate, (rows, columns, values))
     return _array.from_entries(shape, row, column, data)._without_zeros().asformat(format or "csr")
 
 
@@ -91,12 +96,12 @@ def _distinct_places(shape: tuple[int, int], count: int, rng: Any) -> tuple[ndar
     """A uniform sample without replacement."""
     size = math.prod(shape)
     if count > size // 4:
-        return divmod(ga.argsort(rng.random(size))[:count], shape[1])
-    rows, columns = ga.empty(0, np.int64), ga.empty(0, np.int64)
+        return divmod(argsort(rng.random(size))[:count], shape[1])
+    rows, columns = empty(0, np.int64), empty(0, np.int64)
     # Each round draws again as many as came up twice, and so leaves at most a quarter to do.
     while missing := count - rows.size:
-        rows = ga.concatenate([rows, rng.integers(shape[0], size=missing)])
-        columns = ga.concatenate([columns, rng.integers(shape[1], size=missing)])
+        rows = concatenate([rows, rng.integers(shape[0], size=missing)])
+        columns = concatenate([columns, rng.integers(shape[1], size=missing)])
         drawn = Pattern(shape, rows, columns, index_dtype(), compressed=False)
         rows, columns = drawn.regrouped(False, False).pattern.coordinates(False)
     return rows, columns
@@ -131,7 +136,7 @@ def random_array(
     count = round(density * math.prod(shape))
     rows, columns = _distinct_places(as_matrix_shape(shape), count, generator)
     values = data_sampler(size=count) if data_sampler else _random_values(generator, dtype, count)
-    values = ga.asarray(values, dtype, device=rows.device)
+    values = asarray(values, dtype, device=rows.device)
     if values.shape != (count,):
         raise ValueError(f"data_sampler(size={count}) gave shape {values.shape}")
     return _array.from_entries(shape, rows, columns, values).asformat(format)
@@ -141,7 +146,7 @@ def device_generator(rng: Any) -> Any:
     """gpuarr's generator. One of NumPy's seeds it."""
     if isinstance(rng, np.random.Generator | np.random.RandomState):
         rng = int.from_bytes(rng.bytes(8))
-    return ga.random.default_rng(rng)
+    return default_rng(rng)
 
 
 def _matrices(function: str, blocks: Any) -> list[SparseArray]:
@@ -154,8 +159,8 @@ def _matrices(function: str, blocks: Any) -> list[SparseArray]:
 def _of_their_kind(blocks: Any, result: SparseArray) -> SparseArray:
     """As in SciPy, a matrix if there are sparse matrices among the blocks, and no sparse array."""
     sparse = [x for x in blocks if _array.issparse(x) or is_scipy_sparse(x)]
-    matrices = sparse and all(map(ga.sparse._matrix.is_matrix, sparse))
-    return ga.sparse._matrix.as_matrix(result) if matrices else result
+    matrices = sparse and all(map(_matrix.is_matrix, sparse))
+    return _matrix.as_matrix(result) if matrices else result
 
 
 def kron(A: Any, B: Any, format: str | None = None) -> SparseArray:
@@ -175,35 +180,13 @@ def kron(A: Any, B: Any, format: str | None = None) -> SparseArray:
     return _of_their_kind((A, B), product.asformat(format))
 
 
-def _stacked(blocks: list[SparseArray], dtype: Any) -> SparseArray:
-    """One above another."""
-    dtype = checked_dtype(np.result_type(*(x.dtype for x in blocks)) if dtype is None else dtype)
-    compressed = all(x.format == "csr" for x in blocks)
-    rows: list[ndarray] = []
-    columns, height, count = [], 0, 0
-    for block in blocks:
-        if compressed:
-            rows.append(wide(block._pattern.rows[1 if rows else 0 :]) + count)
-        else:
-            rows.append(wide(block._coordinates()[0]) + height)
-        columns.append(block._pattern.columns if compressed else wide(block._coordinates()[1]))
-        height, count = height + block.shape[0], count + block.nnz
-    shape = as_matrix_shape(checked_shape((height, blocks[0].shape[1])))
-    width = index_dtype(*(x._pattern.dtype for x in blocks))
-    pattern = Pattern(
-        shape, ga.concatenate(rows), ga.concatenate(columns), width, compressed=compressed
-    )
-    values = ga.concatenate([x.data.astype(dtype, copy=False) for x in blocks])
-    return _array.assemble(shape, pattern, False, values)
-
-
 def _join(function: str, blocks: Any, axis: int, format: str | None, dtype: Any) -> SparseArray:
     blocks = list(blocks)
     matrices = [x._as_matrix() for x in _matrices(function, blocks)]
     for x in matrices:
         if x.shape[1 - axis] != matrices[0].shape[1 - axis]:
             raise ValueError(f"{function}: incompatible shapes {matrices[0].shape} and {x.shape}")
-    joined = _stacked([x.T for x in matrices], dtype).T if axis else _stacked(matrices, dtype)
+    joined = stacked([x.T for x in matrices], dtype).T if axis else stacked(matrices, dtype)
     formats = {x.format for x in matrices}
     joined = joined.asformat(format or (formats.pop() if len(formats) == 1 else "coo"))
     return _of_their_kind(blocks, joined)

@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._core import ScalarIndexingError, ndarray
+from gpuarr._array import _views
+from gpuarr._array._creation import zeros
+from gpuarr._array._joining import stack
+from gpuarr._array._lookup import search
+from gpuarr._array._transfer import array
+from gpuarr._core import ScalarIndexingError, ndarray, where
+from gpuarr._math._ufuncs import minimum
 from gpuarr._runtime._scope import ALLOW_SCALAR
 from gpuarr.sparse import _array, _inputs
-from gpuarr.sparse._pattern import Pattern, expand_runs, gather, offsets_of, places_of, search, wide
+from gpuarr.sparse._pattern import Pattern, expand_runs, gather, offsets_of, places_of, wide
 
 if TYPE_CHECKING:
     from gpuarr.sparse._array import SparseArray
@@ -39,7 +44,7 @@ def _read_entry(entry: Any, length: int, device: Any) -> Entry:
             raise _out_of_range(index, length)
         return index % length
     _inputs.device_of("indexing", entry, device)
-    indices = ga.array(entry, device=device)
+    indices = array(entry, device=device)
     if indices.dtype == bool:
         if indices.shape != (length,):
             raise IndexError(f"a mask of shape {indices.shape} does not fit a length of {length}")
@@ -47,11 +52,11 @@ def _read_entry(entry: Any, length: int, device: Any) -> Entry:
     if indices.size:
         if indices.dtype.kind not in "iu":
             raise IndexError(f"an index array must hold integers or bools, not {indices.dtype}")
-        for index in ga.stack([indices.min(), indices.max()]).tolist():
+        for index in stack([indices.min(), indices.max()]).tolist():
             if not -length <= index < length:
                 raise _out_of_range(index, length)
     indices = wide(indices)
-    return ga.where(indices < 0, indices + length, indices)
+    return where(indices < 0, indices + length, indices)
 
 
 def spelt_out(x: SparseArray, key: Any) -> list[Any]:
@@ -121,18 +126,18 @@ def _choose_rows(x: SparseArray, rows: range | ndarray) -> SparseArray:
 def _elements(x: SparseArray, rows: Any, columns: Any) -> ndarray:
     """x[rows, columns] for index arrays, as a dense array."""
     try:
-        shape = np.broadcast_shapes(ga.shape(rows), ga.shape(columns))
+        shape = np.broadcast_shapes(_views.shape(rows), _views.shape(columns))
     except ValueError as error:
         raise IndexError(f"the index arrays do not broadcast together: {error}") from None
     if x.nnz == 0:
-        return ga.zeros(shape, x.dtype, device=x.data)
+        return zeros(shape, x.dtype, device=x.data)
     if x.shape[0] * x.shape[1] >= 2**63:
         raise IndexError(f"shape {x.shape} is too large for pairs of index arrays: use slices")
     x = x._canonical("coo")
     row, column = x._coordinates()
     keys, wanted = wide(row) * x.shape[1] + column, rows * x.shape[1] + columns
-    places = ga.minimum(search("left", keys, wanted), x.nnz - 1)
-    return ga.where(gather(keys, places) == wanted, gather(x.data, places), x.dtype.type(0))
+    places = minimum(search("left", keys, wanted), x.nnz - 1)
+    return where(gather(keys, places) == wanted, gather(x.data, places), x.dtype.type(0))
 
 
 def _is_outer(rows: ndarray, columns: ndarray) -> bool:
@@ -146,7 +151,7 @@ def _selected(x: SparseArray, entries: list[Entry]) -> Any:
     if isinstance(rows, int) and isinstance(columns, int):
         row, column = x._coordinates()
         here = (row == rows) & (column == columns)
-        return ga.where(here, x.data, x.dtype.type(0)).sum(dtype=x.dtype)
+        return where(here, x.data, x.dtype.type(0)).sum(dtype=x.dtype)
     if isinstance(rows, ndarray) and isinstance(columns, ndarray):
         if not _is_outer(rows, columns):
             found = _elements(matrix, rows, columns)

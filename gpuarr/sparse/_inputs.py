@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._core import TransferError, ndarray
+from gpuarr._array._creation import zeros_like
+from gpuarr._array._joining import stack
+from gpuarr._array._transfer import asarray
+from gpuarr._core import TransferError, empty, ndarray
+from gpuarr._runtime._device import Device
 from gpuarr.sparse._pattern import INT32, Pattern, gather, index_dtype, places_of, wide
 
 
@@ -41,7 +44,7 @@ def as_matrix_shape(shape: tuple[int, ...]) -> tuple[int, int]:
 
 def device_of(function: str, *objects: Any) -> Any:
     """The one device of those that have one, or None."""
-    devices = {obj.device for obj in objects if isinstance(getattr(obj, "device", 0), ga.Device)}
+    devices = {obj.device for obj in objects if isinstance(getattr(obj, "device", 0), Device)}
     if len(devices) > 1:
         names = " and ".join(sorted(map(str, devices)))
         raise TransferError(
@@ -51,7 +54,7 @@ def device_of(function: str, *objects: Any) -> Any:
 
 
 def _vector(name: str, obj: Any, device: Any, dtype: Any = None) -> ndarray:
-    vector = ga.asarray(obj, dtype, device=device)
+    vector = asarray(obj, dtype, device=device)
     if vector.ndim != 1:
         raise ValueError(f"{name} must have 1 dimension, not shape {vector.shape}")
     return vector
@@ -73,7 +76,7 @@ def _length_for(name: str, indices: ndarray, length: int | None) -> int:
         if length is None:
             raise ValueError("cannot infer a shape from no entries: pass shape=")
         return length
-    lowest, highest = ga.stack([indices.min(), indices.max()]).tolist()
+    lowest, highest = stack([indices.min(), indices.max()]).tolist()
     if lowest < 0:
         raise ValueError(f"{name} holds the negative index {lowest}")
     if length is not None and highest >= length:
@@ -95,7 +98,7 @@ def from_coordinates(data: Any, coords: Any, shape: Any, dtype: Any, device: Any
     if shape is not None and len(shape) != len(indices):
         raise ValueError(f"shape {shape} does not fit {len(indices)} arrays of coordinates")
     shape = checked_shape(map(_length_for, names, indices, shape or (None, None)))
-    rows = indices[0] if len(shape) == 2 else ga.zeros_like(indices[0])
+    rows = indices[0] if len(shape) == 2 else zeros_like(indices[0])
     width = index_dtype(*(x.dtype for x in indices))
     pattern = Pattern(as_matrix_shape(shape), rows, indices[-1], width, compressed=False)
     return Parts(shape, pattern, False, values)
@@ -103,7 +106,7 @@ def from_coordinates(data: Any, coords: Any, shape: Any, dtype: Any, device: Any
 
 def _count_in(indptr: ndarray, available: int) -> int:
     falls = (indptr[1:] < indptr[:-1]).any()
-    first, last, fell = ga.stack([wide(indptr[0, ...]), indptr[-1, ...], falls]).tolist()
+    first, last, fell = stack([wide(indptr[0, ...]), indptr[-1, ...], falls]).tolist()
     if first != 0:
         raise ValueError(f"indptr must start with 0, not {first}")
     if fell:
@@ -159,9 +162,9 @@ def from_dense(dense: ndarray) -> Parts:
 
 
 def without_entries(shape: tuple[int, ...], dtype: Any, device: Any = None) -> Parts:
-    rows, columns = (ga.empty(0, INT32, device=device) for _ in range(2))
+    rows, columns = (empty(0, INT32, device=device) for _ in range(2))
     pattern = Pattern(as_matrix_shape(shape), rows, columns, INT32, compressed=False)
-    return Parts(shape, pattern, False, ga.empty(0, dtype, device=device))
+    return Parts(shape, pattern, False, empty(0, dtype, device=device))
 
 
 def from_tuple(parts: tuple[Any, ...], format: str, shape: Any, dtype: Any) -> Parts:

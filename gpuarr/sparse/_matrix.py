@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._array._transfer import deliver, is_scipy_sparse
+from gpuarr._array._creation import ones_like
+from gpuarr._array._transfer import array, deliver, is_scipy_sparse
 from gpuarr._core import ndarray
 from gpuarr.sparse import _arithmetic, _construct, _indexing, _reductions
 from gpuarr.sparse._array import Compressed, Coordinates, SparseArray
@@ -46,7 +46,7 @@ class SparseMatrix(SparseArray):
         maxprint: int | None = None,
     ) -> None:
         if not (isinstance(arg1, SparseArray | tuple) or is_scipy_sparse(arg1)):
-            arg1 = ga.array(arg1, dtype, copy=None, ndmin=2)
+            arg1 = array(arg1, dtype, copy=None, ndmin=2)
         super().__init__(arg1, shape, dtype, copy, maxprint=maxprint)
         if self.ndim != 2:
             raise ValueError(f"a sparse matrix has 2 dimensions, not shape {self.shape}")
@@ -148,7 +148,7 @@ class SparseMatrix(SparseArray):
         if axis is None:
             return self.nnz
         lines = self._coordinates()[1 - axis]
-        return sum_by(lines, ga.ones_like(lines, np.int64), self.shape[1 - axis])
+        return sum_by(lines, ones_like(lines, np.int64), self.shape[1 - axis])
 
     def getrow(self, i: int) -> SparseArray:
         """A copy of row i, as a csr matrix."""

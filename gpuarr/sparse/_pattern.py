@@ -12,13 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting
-from gpuarr._core import ndarray
+from gpuarr._array._creation import counting, zeros
+from gpuarr._array._lookup import fetch_from_vector as gather
+from gpuarr._array._lookup import search
+from gpuarr._core import evaluate, ndarray
 from gpuarr._indexing import _scattering
-from gpuarr._math import _scanning
+from gpuarr._indexing._nonzero import select
+from gpuarr._math._scanning import cumulative_sum
+from gpuarr._math._ufuncs import add
 from gpuarr._runtime import _device
+from gpuarr._sorting._ordering import argsort
 
 Shape = tuple[int, int]
 DType = np.dtype[Any]
@@ -36,52 +40,40 @@ def wide(indices: ndarray) -> ndarray:
     return indices.astype(INT64, copy=False)
 
 
-def gather(vector: ndarray, places: ndarray) -> ndarray:
-    """vector[places], pending, for places that are known to be valid."""
-    if not vector._items_aligned:
-        vector = vector.copy()
-    return _core.apply("fetch", vector.dtype, vector, wide(places) * vector.strides[0])
-
-
-def search(side: str, vector: ndarray, values: ndarray) -> ndarray:
-    """searchsorted, pending, in a packed vector whose dtype holds the values."""
-    return _core.apply(f"search_{side}", vector.dtype, vector, vector.size, values)
-
-
 def places_of(mask: ndarray) -> ndarray:
     """Where a vector of bools holds. Waits for their count."""
-    return _scanning.select(mask, counting(mask.size, mask))
+    return select(mask, counting(mask.size, mask))
 
 
 def accumulate(target: ndarray, offsets: ndarray, values: ndarray, combine: Any = None) -> ndarray:
     """Add the values to the target at valid byte offsets, or combine them by another ufunc."""
     if values.size:
-        _scattering.scatter_into(target, offsets, values, combine or ga.add)
+        _scattering.scatter_into(target, offsets, values, combine or add)
     return target
 
 
 def sum_by(places: ndarray, values: ndarray, length: int) -> ndarray:
-    totals = ga.zeros(length, values.dtype, device=values)
+    totals = zeros(length, values.dtype, device=values)
     return accumulate(totals, wide(places) * values.itemsize, values)
 
 
 def offsets_of(lengths: ndarray) -> ndarray:
     """The indptr of runs of these lengths."""
-    return ga.cumulative_sum(lengths, dtype=INT64, include_initial=True)
+    return cumulative_sum(lengths, dtype=INT64, include_initial=True)
 
 
 def expand_runs(starts: ndarray, offsets: ndarray, total: int) -> tuple[ndarray, ndarray]:
     """For runs from `starts`, laid end to end at `offsets`: each element's run, and its source."""
     at = counting(total, starts)
     run = search("right", offsets, at) - 1
-    ga.evaluate(run)
+    evaluate(run)
     return run, at - gather(offsets, run) + gather(starts, run)
 
 
 def _frozen(indices: ndarray, dtype: DType) -> ndarray:
     if indices.dtype != dtype or not indices._c_contiguous:
         indices = indices.astype(dtype, "C")
-    ga.evaluate(indices)
+    evaluate(indices)
     indices._read_only = indices._sealed = True
     return indices
 
@@ -229,7 +221,7 @@ def _ascend(rows: ndarray, columns: ndarray, strictly: bool) -> bool:
 
 
 def stable_order(keys: ndarray) -> ndarray:
-    return ga.argsort(keys, kind="stable")
+    return argsort(keys, kind="stable")
 
 
 def c_order(rows: ndarray, columns: ndarray, shape: Shape) -> ndarray:

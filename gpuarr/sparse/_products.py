@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._array._creation import counting
+from gpuarr._array._creation import counting, zeros
+from gpuarr._array._lookup import fetch
 from gpuarr._array._transfer import deliver
-from gpuarr._core import OutOfMemoryError, ndarray
+from gpuarr._core import OutOfMemoryError, empty, ndarray
 from gpuarr._runtime._registry import hook
-from gpuarr.sparse import _arithmetic, _array, _construct, _inputs
+from gpuarr.sparse import _arithmetic, _array, _inputs
 from gpuarr.sparse._pattern import (
     INT32,
     DType,
@@ -29,6 +29,7 @@ from gpuarr.sparse._pattern import (
     offsets_of,
     wide,
 )
+from gpuarr.sparse._stacking import stacked
 
 if TYPE_CHECKING:
     from gpuarr.sparse._array import SparseArray
@@ -80,11 +81,11 @@ def _times_dense(a: SparseArray, x: ndarray, dtype: DType) -> ndarray:
     """a @ x, for a matrix and a vector or matrix that fit."""
     shape = a.shape[0], *x.shape[1:]
     if a.nnz == 0 or x.size == 0:
-        return ga.zeros(shape, dtype, device=x)
+        return zeros(shape, dtype, device=x)
     if dtype.kind in "fc":
         a = by_rows(a, dtype)
         return _core.sparse_multiply(a._pattern.plan(dtype), a._data, x)
-    x, result = x.astype(dtype), ga.zeros(shape, dtype, device=x)
+    x, result = x.astype(dtype), zeros(shape, dtype, device=x)
     rows, columns = a._coordinates()
     values = a._data.astype(dtype, copy=False)
     sources, targets = wide(columns) * x.strides[0], wide(rows) * result.strides[0]
@@ -92,7 +93,7 @@ def _times_dense(a: SparseArray, x: ndarray, dtype: DType) -> ndarray:
         across = counting(x.shape[1], x)
         values, sources = values[:, None], sources[:, None] + across * x.strides[1]
         targets = targets[:, None] + across * result.strides[1]
-    return accumulate(result, targets, values * _core.apply("fetch", dtype, x, sources))
+    return accumulate(result, targets, values * fetch(x, sources))
 
 
 def _expanded(a: SparseArray, b: SparseArray, offsets: ndarray, total: int) -> SparseArray:
@@ -136,7 +137,7 @@ def _csr_times_csr(a: SparseArray, b: SparseArray) -> SparseArray:
                 raise
     del offsets
     half = a.shape[0] // 2
-    return _construct.vstack([_csr_times_csr(a[:half], b), _csr_times_csr(a[half:], b)])
+    return stacked([_csr_times_csr(a[:half], b), _csr_times_csr(a[half:], b)], None)
 
 
 def _times_sparse(a: SparseArray, b: SparseArray) -> Any:
@@ -245,11 +246,11 @@ def mm(
 
     on_host = not (isinstance(alpha, ndarray) or isinstance(beta, ndarray))
     if on_host and alpha != 0 and dtype.kind in "fc" and A.nnz and X.size:
-        target = ga.empty(shape, dtype, device=X) if out is None else out
+        target = empty(shape, dtype, device=X) if out is None else out
         if target.dtype == dtype:
             A = by_rows(A, dtype)
             return _core.sparse_multiply(A._pattern.plan(dtype), A._data, X, target, alpha, beta)
-    result = ga.zeros(shape, dtype, device=X) if _equals(alpha, 0) else _times_dense(A, X, dtype)
+    result = zeros(shape, dtype, device=X) if _equals(alpha, 0) else _times_dense(A, X, dtype)
     if not (_equals(alpha, 0) or _equals(alpha, 1)):
         result = alpha * result
     if not _equals(beta, 0):

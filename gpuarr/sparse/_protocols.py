@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr._array._transfer import deliver
-from gpuarr._core import ndarray
+from gpuarr._core import ndarray, ufuncs
 from gpuarr._runtime._callers import module_of
 from gpuarr.sparse import _arithmetic, _array
 
@@ -51,7 +50,7 @@ def _call(name: str, inputs: tuple[Any, ...]) -> Any:
     if name == "square" and first._kind == "matrix":
         return first * first
     if name in _ZERO_PRESERVING:
-        return first._of_same_kind(_arithmetic.map_values(getattr(ga, name), first))
+        return first._of_same_kind(_arithmetic.map_values(ufuncs[name], first))
     forward, reflected = _METHODS.get(name, (None, None))
     if _array.issparse(first):
         return forward and getattr(first, forward)(last)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-import gpuarr as ga
-from gpuarr._array._creation import counting
-from gpuarr._core import ndarray
+from gpuarr._array._creation import counting, full, zeros
+from gpuarr._core import empty, ndarray, where
 from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._elementwise import as_scalar
+from gpuarr._math._ufuncs import isnan, minimum
+from gpuarr._numerics._calculus import diff
 from gpuarr.sparse._pattern import accumulate, gather, places_of, sum_by, wide
 
 if TYPE_CHECKING:
@@ -61,14 +62,14 @@ def _as_rows(x: SparseArray, axis: int | None, name: str) -> SparseArray:
 
 def _row_extremes(rows: SparseArray, ufunc: Any, explicit: bool) -> ndarray:
     values, indptr = rows.data, rows._pattern.rows
-    found = ga.zeros(rows.shape[0], values.dtype, device=values)
+    found = zeros(rows.shape[0], values.dtype, device=values)
     offsets = wide(rows._coordinates()[0]) * values.itemsize
     # Any one of a row's values will do as a start.
     scatter_into(found, offsets, values)
     accumulate(found, offsets, values, ufunc)
     if explicit:
         return found
-    return ga.where(ga.diff(indptr) < rows.shape[1], ufunc(found, values.dtype.type(0)), found)
+    return where(diff(indptr) < rows.shape[1], ufunc(found, values.dtype.type(0)), found)
 
 
 def extreme(x: SparseArray, axis: Any, ufunc: Any, explicit: bool = False) -> ndarray:
@@ -91,16 +92,16 @@ def place_of_extreme(x: SparseArray, axis: Any, ufunc: Any, explicit: bool) -> n
         raise ValueError("a sparse array with no stored entries has no explicit extreme")
     best = _row_extremes(rows, ufunc, explicit)
     row, column = map(wide, rows._coordinates())
-    places = ga.full(count, length, np.int64, device=values)
-    is_best = (values == gather(best, row)) | ga.isnan(values)
-    accumulate(places, row * places.itemsize, ga.where(is_best, column, length), ga.minimum)
+    places = full(count, length, np.int64, device=values)
+    is_best = (values == gather(best, row)) | isnan(values)
+    accumulate(places, row * places.itemsize, where(is_best, column, length), minimum)
     if explicit:
-        places = ga.where(places == length, 0, places)
+        places = where(places == length, 0, places)
     else:
         # A row's entries are numbered by their columns until its first gap.
         before_gap = column == counting(values.size, values) - gather(indptr, row)
         first_gap = sum_by(row, before_gap.astype(np.int64), count)
-        places = ga.where(best == 0, ga.minimum(places, first_gap), places)
+        places = where(best == 0, minimum(places, first_gap), places)
     return as_scalar(places.reshape(())) if axis is None else places
 
 
@@ -110,7 +111,7 @@ def diagonal(x: SparseArray, k: int) -> ndarray:
     k = operator.index(k)
     length = min(x.shape[0] + min(k, 0), x.shape[1] - max(k, 0))
     if length <= 0:
-        return ga.empty(0, x.dtype, device=x.data)
+        return empty(0, x.dtype, device=x.data)
     rows, columns = x._coordinates()
     on_it = places_of(wide(columns) - rows == k)
     return sum_by(gather(columns, on_it) - max(k, 0), gather(x.data, on_it), length)

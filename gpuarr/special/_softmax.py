@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import as_array, ndarray
+from gpuarr._array._dtypes import result_type
+from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts, weak_operands
+from gpuarr._math._ufuncs import arctan2, exp, isfinite, log, log1p, sign
 
 
 def _finite_peak(x: ndarray, axis: Any) -> ndarray:
     peak = x.max(axis, keepdims=True)
-    return ga.where(ga.isfinite(peak), peak, 0)
+    return where(isfinite(peak), peak, 0)
 
 
 def _inexact(x: ndarray) -> ndarray:
@@ -22,7 +23,7 @@ def _inexact(x: ndarray) -> ndarray:
 def softmax(x: Any, axis: Any = None) -> ndarray:
     """exp(x) / sum(exp(x)) over the axes, by default all of them."""
     x = _inexact(as_array(x, "softmax"))
-    weights = ga.exp(x - x.max(axis, keepdims=True))
+    weights = exp(x - x.max(axis, keepdims=True))
     total = weights.sum(axis, keepdims=True)
     return weights / total
 
@@ -31,20 +32,20 @@ def log_softmax(x: Any, axis: Any = None) -> ndarray:
     """log(softmax(x)), finite even where softmax(x) underflows."""
     x = _inexact(as_array(x, "log_softmax"))
     shifted = x - _finite_peak(x, axis)
-    return shifted - ga.log(ga.exp(shifted).sum(axis, keepdims=True))
+    return shifted - log(exp(shifted).sum(axis, keepdims=True))
 
 
 def _log_and_total(terms: ndarray, at_peak: ndarray, axis: Any) -> tuple[ndarray, ndarray]:
     """log|sum| and the sum."""
     if terms.dtype.kind == "c":
         total = terms.sum(axis, keepdims=True)
-        return ga.log(abs(total)), total
+        return log(abs(total)), total
     # The peak is summed apart, so that terms far below it still count. As the two parts of a
     # complex number, both sums take one pass.
-    parts = from_parts(ga.where(at_peak, terms, 0), ga.where(at_peak, 0, terms))
+    parts = from_parts(where(at_peak, terms, 0), where(at_peak, 0, terms))
     peaks, rest = complex_parts(parts.sum(axis, keepdims=True))
     total = peaks + rest
-    return ga.where((peaks == 1) & (rest > -1), ga.log1p(rest), ga.log(abs(total))), total
+    return where((peaks == 1) & (rest > -1), log1p(rest), log(abs(total))), total
 
 
 def logsumexp(
@@ -52,16 +53,16 @@ def logsumexp(
 ) -> Any:
     """log(sum(b * exp(a))). With `return_sign`, the logarithm of the sum's size, and its sign."""
     a, b = weak_operands("logsumexp", a, b)
-    dtype = ga.result_type(a, 1.0 if b is None else b, 1.0)
+    dtype = result_type(a, 1.0 if b is None else b, 1.0)
     working = np.promote_types(dtype, np.float32)
     x = as_array(a, "logsumexp", b if isinstance(b, ndarray) else None).astype(working, copy=False)
     if x.ndim == 0:
         x = x.reshape(1)
     if b is not None:
-        x = ga.where(b == 0, -np.inf, x)
+        x = where(b == 0, -np.inf, x)
     sizes = complex_parts(x)[0] if dtype.kind == "c" else x
     shift = _finite_peak(sizes, axis) if x.size else 0
-    terms = ga.exp(x - shift)
+    terms = exp(x - shift)
     result, total = _log_and_total(terms if b is None else terms * b, sizes == shift, axis)
     result = result + shift
 
@@ -70,8 +71,8 @@ def logsumexp(
         return as_scalar(value if keepdims else value.squeeze(axis))
 
     if return_sign:
-        return finished(result), finished(ga.sign(total) if x.size else total - 1)
+        return finished(result), finished(sign(total) if x.size else total - 1)
     if dtype.kind == "c":
         real, imag = complex_parts(total)
-        return finished(from_parts(result, ga.arctan2(imag, real)))
-    return finished(result if b is None else ga.where(total < 0, np.nan, result))
+        return finished(from_parts(result, arctan2(imag, real)))
+    return finished(result if b is None else where(total < 0, np.nan, result))

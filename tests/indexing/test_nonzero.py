@@ -16,7 +16,7 @@ from oracle import (
 
 import gpuarr as ga
 from gpuarr import _core
-from gpuarr._math._scanning import select
+from gpuarr._indexing._nonzero import select
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

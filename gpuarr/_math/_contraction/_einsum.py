@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
 from gpuarr._array import _transfer
+from gpuarr._array._views import shape
 from gpuarr._core import ndarray
 from gpuarr._math._contraction._elimination import elimination_path
 from gpuarr._math._contraction._steps import contract, finish, view, working_dtype
@@ -38,7 +38,7 @@ def _unsearched_path(subscripts: str, shapes: tuple[Shape, ...], optimize: Any) 
 def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
     """The order of contraction that einsum takes, and a report on it. Only shapes are read."""
     subscripts, arrays = split_arguments(operands)
-    shapes = tuple(map(ga.shape, arrays))
+    shapes = tuple(map(shape, arrays))
     optimize = _unsearched_path(subscripts, shapes, optimize)
     return np.einsum_path(subscripts, *map(_stand_in, shapes), optimize=optimize)
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
 from gpuarr._array._transfer import deliver
-from gpuarr._core import ndarray
+from gpuarr._core import matmul, ndarray
 from gpuarr._math._contraction._plans import Arrangement, SumFirst, arrange, plan_pair, plan_product
 from gpuarr._math._contraction._subscripts import Labels
 from gpuarr._math._elementwise import as_scalar
@@ -61,7 +60,7 @@ def contract(terms: Sequence[Term], kept: Labels, dtype: np.dtype[Any]) -> Term:
     if plan.swapped:
         a, b = b, a
     a, b = _matrices(a, plan.left), _matrices(b, plan.right)
-    product = ga.matmul(a, b, dtype=dtype, casting="unsafe")
+    product = matmul(a, b, dtype=dtype, casting="unsafe")
     return product if product.shape == plan.shape else product.reshape(plan.shape), plan.labels
 
 

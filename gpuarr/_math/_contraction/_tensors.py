@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import gpuarr as ga
+from gpuarr._array._joining import stack
 from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import operands
-from gpuarr._core import ndarray
+from gpuarr._array._views import moveaxis
+from gpuarr._core import matmul, ndarray
 from gpuarr._math._elementwise import as_scalar
+from gpuarr._math._ufuncs import multiply
 
 
 def _merged(x: ndarray, *groups: list[int]) -> ndarray:
@@ -37,9 +39,9 @@ def _contracted(function: str, x: ndarray, y: ndarray, x_axes: Any, y_axes: Any)
     )
     x_summed, y_summed = [i for i, _ in pairs], [j for _, j in pairs]
     if not rows and not columns:
-        return ga.matmul(_merged(x, x_summed), _merged(y, y_summed))
+        return matmul(_merged(x, x_summed), _merged(y, y_summed))
     left, right = _merged(x, rows, x_summed), _merged(y, y_summed, columns)
-    product = ga.matmul(left, right) if pairs else ga.multiply(left, right, order="C")
+    product = matmul(left, right) if pairs else multiply(left, right, order="C")
     return product.reshape([*(x.shape[i] for i in rows), *(y.shape[i] for i in columns)])
 
 
@@ -61,14 +63,14 @@ def inner(a: Any, b: Any, /) -> ndarray:
     if x.ndim == 0 or y.ndim == 0:
         return x * y
     if x.ndim == y.ndim == 1 and x.shape == y.shape:
-        return ga.matmul(x, y)
+        return matmul(x, y)
     return as_scalar(_contracted("inner", x, y, -1, -1))
 
 
 def outer(a: Any, b: Any, out: Any = None) -> ndarray:
     """The matrix of products of each element of a with each of b."""
     x, y = operands("outer", a, b)
-    return ga.multiply(x.reshape(-1, 1), y if y.ndim == 1 else y.reshape(-1), out)
+    return multiply(x.reshape(-1, 1), y if y.ndim == 1 else y.reshape(-1), out)
 
 
 def kron(a: Any, b: Any) -> ndarray:
@@ -78,7 +80,7 @@ def kron(a: Any, b: Any) -> ndarray:
         return x * y
     ndim = max(x.ndim, y.ndim)
     blocks, block = ((1,) * (ndim - array.ndim) + array.shape for array in (x, y))
-    product = ga.multiply(
+    product = multiply(
         x.reshape([n for length in blocks for n in (length, 1)]),
         y.reshape([n for length in block for n in (1, length)]),
         order="C",
@@ -93,8 +95,8 @@ def cross(
     x, y = operands("cross", a, b)
     if axis is not None:
         axisa = axisb = axisc = axis
-    u = ga.moveaxis(x, normalize_axis_index(axisa, x.ndim, "axisa"), -1)
-    v = ga.moveaxis(y, normalize_axis_index(axisb, y.ndim, "axisb"), -1)
+    u = moveaxis(x, normalize_axis_index(axisa, x.ndim, "axisa"), -1)
+    v = moveaxis(y, normalize_axis_index(axisb, y.ndim, "axisb"), -1)
     if u.shape[-1] != 3 or v.shape[-1] != 3:
         raise ValueError(
             f"cross needs vectors of 3 components, but those in shapes {x.shape} and {y.shape} "
@@ -104,4 +106,4 @@ def cross(
     components = [
         u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in ((1, 2), (2, 0), (0, 1))
     ]
-    return ga.moveaxis(ga.stack(components, axis=-1), -1, place)
+    return moveaxis(stack(components, axis=-1), -1, place)

@@ -7,10 +7,16 @@ factorisation removes from one of them. That halves the ring, and is stable for 
 
 from typing import NamedTuple
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._array._creation import arange, ones_like, zeros
+from gpuarr._array._joining import concatenate
+from gpuarr._core import evaluate, ndarray
+from gpuarr._manipulation._padding import pad
+from gpuarr._manipulation._rearranging import roll
+from gpuarr._manipulation._stacking import hstack
+from gpuarr._math._ufuncs import frexp, ldexp
 from gpuarr._runtime._precision import tf32
 from gpuarr.linalg import _lapack
+from gpuarr.linalg._factor import qr
 from gpuarr.linalg._stacks import adjoint, main_diagonal
 from gpuarr.sparse._array import SparseArray
 
@@ -37,13 +43,13 @@ def _ring(matrix: SparseArray, side: int) -> tuple[ndarray, ndarray, ndarray]:
     """The blocks, padded by the identity, and the sizes by which their rows have been divided."""
     entries, size = matrix._distinct(), matrix.shape[0]
     count = -(-size // side)
-    padding = ga.arange(size, count * side, device=matrix.device)
-    band = ga.zeros((count * side, 2 * side), matrix.dtype, device=matrix.device)
+    padding = arange(size, count * side, device=matrix.device)
+    band = zeros((count * side, 2 * side), matrix.dtype, device=matrix.device)
     for rows, columns, data in [(*entries._coordinates(), entries.data), (padding, padding, 1)]:
         band[rows, columns + side // 2 - rows // side * side] = data
     # Householder's errors follow a column's largest element, and would swamp a small row.
     sizes = abs(band).max(1, keepdims=True)
-    sizes = ga.ldexp(ga.ones_like(sizes), ga.frexp(sizes)[1] - 1)
+    sizes = ldexp(ones_like(sizes), frexp(sizes)[1] - 1)
     blocks = (band / sizes).reshape(count, side, 2 * side)
     return blocks[..., :side], blocks[..., side:], sizes
 
@@ -57,14 +63,14 @@ class BandedSolver:
         self.side, self.levels = side, []
         while len(left) > 1:
             end = len(left) // 2 * 2
-            q, r = ga.linalg.qr(ga.concatenate([right[:end:2], left[1::2]], 1), "complete")
+            q, r = qr(concatenate([right[:end:2], left[1::2]], 1), "complete")
             mixer = adjoint(q)
             before, after = mixer[..., :side] @ left[:end:2], mixer[..., side:] @ right[1::2]
             level = _Level(mixer, *(x[:, :side].copy() for x in (r, before, after)))
-            ga.evaluate(*level)
+            evaluate(*level)
             self.levels.append(level)
-            left = ga.concatenate([before[:, side:], left[end:]])
-            right = ga.concatenate([after[:, side:], right[end:]])
+            left = concatenate([before[:, side:], left[end:]])
+            right = concatenate([after[:, side:], right[end:]])
         self.lu, self.rows, _ = _lapack.getrf(left + right, matrix.dtype)
 
     def pivots(self) -> list[ndarray]:
@@ -74,17 +80,17 @@ class BandedSolver:
     @tf32(False)
     def __call__(self, b: ndarray) -> ndarray:
         side, tops = self.side, []
-        padded = ga.pad(b, (0, len(self.sizes) - len(b)))
+        padded = pad(b, (0, len(self.sizes) - len(b)))
         x = (padded[:, None] / self.sizes).reshape(-1, side, 1)
         for level in self.levels:
             end = 2 * len(level.mixer)
             mixed = level.mixer @ x[:end].reshape(-1, 2 * side, 1)
             tops.append(mixed[:, :side])
-            x = ga.concatenate([mixed[:, side:], x[end:]])
+            x = concatenate([mixed[:, side:], x[end:]])
         x = _lapack.getrs(self.lu, self.rows, x, x.dtype)
         for level, top in zip(self.levels[::-1], tops[::-1], strict=True):
             pairs = len(top)
-            rest = top - level.before @ x[:pairs] - level.after @ ga.roll(x, -1, 0)[:pairs]
+            rest = top - level.before @ x[:pairs] - level.after @ roll(x, -1, 0)[:pairs]
             shared = _lapack.trsm(level.triangle, rest, x.dtype, _lapack.UPPER)
-            x = ga.concatenate([ga.hstack([x[:pairs], shared]).reshape(-1, side, 1), x[pairs:]])
-        return ga.roll(x.reshape(-1), -(side // 2))[: len(b)]
+            x = concatenate([hstack([x[:pairs], shared]).reshape(-1, side, 1), x[pairs:]])
+        return roll(x.reshape(-1), -(side // 2))[: len(b)]

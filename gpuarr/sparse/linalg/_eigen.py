@@ -8,8 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuarr as ga
+from gpuarr._array._creation import eye, zeros
+from gpuarr._array._joining import concatenate, stack
+from gpuarr._array._transfer import asarray
 from gpuarr._core import ndarray
+from gpuarr._runtime._device import Device
+from gpuarr._sorting._ordering import argsort
+from gpuarr.linalg._eigen import eigh, eigvalsh
 from gpuarr.sparse._construct import device_generator, eye_array
 from gpuarr.sparse.linalg._inverse import Inverse
 from gpuarr.sparse.linalg._operator import (
@@ -67,7 +72,7 @@ class _Lanczos:
         self.product, self.weigh, self.basis, self.rng = product, weigh, basis, rng
         self.limits = np.finfo(basis.dtype)
         self.width, self.locked = len(basis) - 1, 0
-        self.projected = ga.zeros((len(basis),) * 2, self.limits.dtype, device=basis)
+        self.projected = zeros((len(basis),) * 2, self.limits.dtype, device=basis)
         # The iteration squares its vectors, so it runs on the operator divided by this.
         self.gain = magnitude(product(self.random_vector()))
 
@@ -114,16 +119,16 @@ class _Lanczos:
     def ritz_pairs(self) -> tuple[ndarray, ndarray]:
         """The projection's eigenvalues and eigenvectors, the locked ones first."""
         locked, width = self.locked, self.width
-        active, rotation = ga.linalg.eigh(self.projected[locked:width, locked:width], "L")
+        active, rotation = eigh(self.projected[locked:width, locked:width], "L")
         if not locked:
             return active, rotation
-        whole = ga.eye(width, dtype=rotation.dtype)
+        whole = eye(width, dtype=rotation.dtype)
         whole[locked:, locked:] = rotation
-        return ga.concatenate([self.projected.diagonal()[:locked], active]), whole
+        return concatenate([self.projected.diagonal()[:locked], active]), whole
 
     def restart(self, places: NDArray[Any], values: ndarray, rotation: ndarray) -> ndarray:
         """Keeps only the Ritz pairs at these places, and gives the places on the device."""
-        chosen = ga.asarray(places, device=self.basis.device)
+        chosen = asarray(places, device=self.basis.device)
         self.basis[: places.size] = rotation.T[chosen] @ self.basis[: self.width]
         self.projected[...] = 0
         self.projected.reshape(-1)[:: self.width + 2][: places.size] = values[chosen]
@@ -154,7 +159,7 @@ class _Lanczos:
             self.extend(kept)
             values, rotation = self.ritz_pairs()
             couplings = projected[width, width - 1, ...] * rotation[-1]
-            estimates, errors = ga.stack([values, abs(couplings)]).to_host()
+            estimates, errors = stack([values, abs(couplings)]).to_host()
             ranking, sizes, locked = _ranking(estimates, which), abs(estimates), self.locked
             converged = errors <= np.maximum(
                 tol * sizes, self.limits.eps * sizes[locked:].max() / 8
@@ -257,7 +262,7 @@ def eigsh(
         if not isinstance(matrix, ndarray) or M is not None:
             raise TypeError(f"eigsh needs k < {size}. For all eigenvalues use gpuarr.linalg.eigh")
         warnings.warn(f"eigsh: k >= {size}, so eigh finds all eigenvalues", RuntimeWarning, 2)
-        return tuple(ga.linalg.eigh(matrix)) if return_eigenvectors else ga.linalg.eigvalsh(matrix)
+        return tuple(eigh(matrix)) if return_eigenvectors else eigvalsh(matrix)
     if which not in ("LM", "SM", "LA", "SA", "BE"):
         raise ValueError(f"eigsh: which is 'LM', 'SM', 'LA', 'SA' or 'BE', not {which!r}")
     ncv = min(max(2 * k + 1, 20) if ncv is None else ncv, size)
@@ -273,16 +278,16 @@ def eigsh(
         if v0.shape != (size,):
             raise ValueError(f"eigsh: v0 has shape {v0.shape}, but A has shape {A.shape}")
 
-    with ga.Device(getattr(v0 if matrix is None else matrix, "device", None)):
+    with Device(getattr(v0 if matrix is None else matrix, "device", None)):
         product, weigh, restore = _transformed(A, others, sigma, mode, dtype)
-        basis = ga.zeros((ncv + 1, size), dtype)
+        basis = zeros((ncv + 1, size), dtype)
         lanczos = _Lanczos(product, weigh, basis, device_generator(rng))
         start = lanczos.random_vector() if v0 is None else (v0 / magnitude(v0)).astype(dtype)
         if lanczos.place(0, start) == 0:
             raise ArpackError("eigsh: the starting vector is zero, or M is not positive definite")
         values, vectors = lanczos.solve(k, which, tol, maxiter, locks=sigma is not None)
     values = restore(values)
-    order = ga.argsort(values)
+    order = argsort(values)
     if values.size < k:
         message = f"eigsh: only {values.size} of {k} eigenvalues converged in {maxiter} restarts"
         raise ArpackNoConvergence(message, values[order], vectors[order].T)

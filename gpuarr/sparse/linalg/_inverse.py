@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import evaluate, ndarray
+from gpuarr._array._creation import eye, zeros_like
+from gpuarr._array._joining import concatenate
+from gpuarr._core import OutOfMemoryError, evaluate, ndarray, where
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import main_diagonal
 from gpuarr.sparse._array import SparseArray
@@ -31,7 +32,7 @@ _CORRECTIONS = 4
 
 def _minres(product: Map, b: ndarray, goal: float, steps: int) -> tuple[ndarray, float]:
     """x, and an estimate of the operator's norm, which is NaN if the residual missed `goal`."""
-    x = v_before = d = d_before = ga.zeros_like(b)
+    x = v_before = d = d_before = zeros_like(b)
     residual, norm = length(b), 0.0
     v, beta = b / residual, 0.0
     (c, s), (c_before, s_before) = (1.0, 0.0), (1.0, 0.0)
@@ -62,7 +63,7 @@ def _iterate(product: Map, b: ndarray, steps: int) -> ndarray | None:
     true one is solved for in turn.
     """
     eps, b_norm = float(np.finfo(b.dtype).eps), length(b)
-    x, residual, goal, norm = ga.zeros_like(b), b, eps * b_norm, 0.0
+    x, residual, goal, norm = zeros_like(b), b, eps * b_norm, 0.0
     if b_norm == 0:
         return x
     for _ in range(_CORRECTIONS):
@@ -98,12 +99,12 @@ class Inverse:
         self._factorise(math.inf if is_dense else _DENSE_AT_ONCE, _BANDED_AT_ONCE)
         if self.factors is None and self.matrix is not None:
             sizes = abs(self.matrix).sum(1)
-            self.scales = ga.where(sizes > 0, sizes, 1) ** -0.5
+            self.scales = where(sizes > 0, sizes, 1) ** -0.5
 
     def _dense(self) -> ndarray:
         if self.matrix is not None:
             return self.matrix.toarray() if isinstance(self.matrix, SparseArray) else self.matrix
-        columns = ga.eye(self.size, dtype=self.dtype)
+        columns = eye(self.size, dtype=self.dtype)
         for column in columns:
             column[...] = self.product(column.copy())
         return columns.T
@@ -123,14 +124,14 @@ class Inverse:
 
     def _lift_zeros(self, pivots: list[ndarray]) -> None:
         """Whether a singular matrix's pivot comes out as zero, or as a rounding error, is luck."""
-        sizes = abs(ga.concatenate(pivots, axis=None))
+        sizes = abs(concatenate(pivots, axis=None))
         if sizes.all():
             return
         if not (self.may_be_singular and sizes.any()):
             raise ValueError(f"eigsh: {self.name} is singular")
-        error = np.finfo(self.dtype).eps * ga.where(sizes > 0, sizes, np.inf).min()
+        error = np.finfo(self.dtype).eps * where(sizes > 0, sizes, np.inf).min()
         for some in pivots:
-            some[...] = ga.where(some == 0, error, some)
+            some[...] = where(some == 0, error, some)
 
     def __call__(self, b: ndarray) -> ndarray:
         if self.factors is not None:
@@ -146,6 +147,6 @@ class Inverse:
                 f"Pass {self.remedy}, an operator that solves with it"
             )
         self.steps += _STEPS_PER_ROW * self.size
-        with contextlib.suppress(ga.OutOfMemoryError):
+        with contextlib.suppress(OutOfMemoryError):
             self._factorise(_IN_NEED, _IN_NEED)
         return self(b)

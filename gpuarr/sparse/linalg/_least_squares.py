@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
+from gpuarr._array._creation import zeros
 from gpuarr._core import evaluate, ndarray
+from gpuarr._math._ufuncs import sqrt
 from gpuarr.sparse.linalg._operator import Matrix, as_operator, dense_operand, vector_map
 from gpuarr.sparse.linalg._vectors import (
     download,
@@ -32,7 +33,7 @@ _REASONS = (
 
 def _normalised(x: ndarray) -> tuple[ndarray, ndarray]:
     evaluate(x)
-    norm = ga.sqrt(real_inner(x, x))
+    norm = sqrt(real_inner(x, x))
     return unit(x, norm), norm
 
 
@@ -73,12 +74,12 @@ def lsqr(
     b = dense_operand("lsqr", b, A.A if isinstance(A, Matrix) else 0)
     if b.size != rows or sum(n != 1 for n in b.shape) > 1:
         raise ValueError(f"lsqr: shapes of A {A.shape} and b {b.shape} do not fit")
-    x = ga.zeros(columns, device=b) if x0 is None else dense_operand("lsqr", x0, b).copy()
+    x = zeros(columns, device=b) if x0 is None else dense_operand("lsqr", x0, b).copy()
     if x.shape != (columns,):
         raise ValueError(f"lsqr: shapes of A {A.shape} and x0 {x.shape} do not fit")
     dtype = working_dtype(A.dtype, b.dtype, None if x0 is None else x.dtype)
     product, adjoint_product = vector_map(A, dtype), vector_map(A, dtype, adjoint=True)
-    b, variance = b.reshape(rows).astype(dtype, copy=False), ga.zeros(columns, device=b)
+    b, variance = b.reshape(rows).astype(dtype, copy=False), zeros(columns, device=b)
     iter_lim, damp = 2 * columns if iter_lim is None else iter_lim, max(float(damp), 0.0)
 
     u, u_norm = _normalised(b if x0 is None else b - product(x.astype(dtype)))

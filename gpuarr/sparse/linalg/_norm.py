@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-import gpuarr as ga
 from gpuarr._core import ndarray
+from gpuarr._math._ufuncs import maximum, minimum, sqrt, square
 from gpuarr.sparse import _arithmetic, _array, _reductions
 from gpuarr.sparse._array import SparseArray
 from gpuarr.sparse.linalg._eigen import eigsh
@@ -22,7 +22,7 @@ def _spectral(x: SparseArray) -> ndarray:
     tall = tall._with_data(tall.data / scale)
     gram = Matrix(tall).H @ Matrix(tall)
     with x.device:
-        return scale * ga.sqrt(eigsh(gram, 1, return_eigenvectors=False, rng=0).max())
+        return scale * sqrt(eigsh(gram, 1, return_eigenvectors=False, rng=0).max())
 
 
 def _of_vectors(sizes: SparseArray, ord: Any, axis: int) -> ndarray:
@@ -30,7 +30,7 @@ def _of_vectors(sizes: SparseArray, ord: Any, axis: int) -> ndarray:
         raise ValueError(f"norm: {ord!r} is not an order for vectors")
     ord = 2 if ord is None else float(ord)
     if math.isinf(ord):
-        return _reductions.extreme(sizes, axis, ga.maximum if ord > 0 else ga.minimum)
+        return _reductions.extreme(sizes, axis, maximum if ord > 0 else minimum)
     if ord == 0:
         return sizes.count_nonzero(axis)
     return sizes.power(ord).sum(axis) ** (1 / ord)
@@ -51,7 +51,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> ndarray:
     frobenius = ord is None or ord in ("fro", "f")
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     if frobenius and (axis is None or len(axes) == 2):
-        return ga.sqrt(ga.square(sizes.data).sum())
+        return sqrt(square(sizes.data).sum())
     if x.ndim == 1:
         return _of_vectors(sizes._as_matrix(), ord, 1).sum()
     if len(axes) == 1:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import ndarray
+from gpuarr._array._creation import zeros
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import asarray
+from gpuarr._core import TransferError, empty, ndarray
 from gpuarr.sparse import _arithmetic, _array, _products
 
 Map = Callable[[ndarray], Any]
@@ -16,7 +18,7 @@ Map = Callable[[ndarray], Any]
 def dense_operand(function: str, x: Any, *others: Any) -> ndarray:
     """x as a dense array, under the transfer guard, on the device of the others."""
     x = _arithmetic.operands(function, *others, x)[-1]
-    return x if isinstance(x, ndarray) else ga.asarray(x)
+    return x if isinstance(x, ndarray) else asarray(x)
 
 
 class LinearOperator:
@@ -56,8 +58,8 @@ class LinearOperator:
 
     def _by_columns(self, product: Map, X: ndarray, rows: int) -> ndarray:
         if X.shape[1] == 0:
-            return ga.empty((rows, 0), np.result_type(X.dtype, self.dtype or X.dtype), device=X)
-        return ga.concatenate([product(X[:, j : j + 1]) for j in range(X.shape[1])], axis=1)
+            return empty((rows, 0), np.result_type(X.dtype, self.dtype or X.dtype), device=X)
+        return concatenate([product(X[:, j : j + 1]) for j in range(X.shape[1])], axis=1)
 
     def _matmat(self, X: ndarray) -> Any:
         return self._by_columns(self.matvec, X, self.shape[0])
@@ -219,7 +221,7 @@ class _Functions(LinearOperator):
         super().__init__(dtype, shape)
         self._given = matvec, rmatvec, matmat, rmatmat
         if dtype is None:
-            self.dtype = self.matvec(ga.zeros(self.shape[1], np.int8)).dtype
+            self.dtype = self.matvec(zeros(self.shape[1], np.int8)).dtype
 
     def _vector_product(self, adjoint: bool, x: ndarray) -> Any:
         for_vectors, for_matrices = self._given[adjoint::2]
@@ -274,7 +276,7 @@ def as_operator(function: str, A: Any, *others: Any) -> LinearOperator:
         return A
     if hasattr(A, "shape") and hasattr(A, "matvec"):
         if type(A).__module__.startswith("scipy."):
-            raise ga.TransferError(
+            raise TransferError(
                 f"{function}: SciPy's LinearOperator computes on the host. Make one of "
                 "gpuarr.sparse.linalg's, from matrices uploaded with gpuarr.to_device()"
             )

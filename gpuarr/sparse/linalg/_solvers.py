@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import gpuarr as ga
-from gpuarr._core import evaluate, ndarray, where
+from gpuarr._array._creation import ones, zeros_like
+from gpuarr._array._joining import concatenate
+from gpuarr._array._transfer import asarray
+from gpuarr._core import empty, evaluate, ndarray, where
+from gpuarr._math._ufuncs import sqrt
 from gpuarr.sparse.linalg._operator import Map, Matrix, as_operator, dense_operand, vector_map
 from gpuarr.sparse.linalg._vectors import (
     coefficients,
@@ -66,7 +69,7 @@ def _system(
     if not isinstance(A, Matrix):
         product = _keeping_dtype(product)
     if x0 is None:
-        x = ga.zeros_like(b)
+        x = zeros_like(b)
     elif not isinstance(x0, str):
         x = vector("x0", x0, b).astype(dtype)
     elif x0 == "Mb":
@@ -117,7 +120,7 @@ def cg(
     p = rho_before = r
     for step in range(system.maxiter):
         squared = real_inner(r, r)
-        done = ga.sqrt(squared) < system.goal
+        done = sqrt(squared) < system.goal
         if (step % interval == 0 or step == system.maxiter - 1) and done:
             return x, 0
         z = precondition(r) if precondition else r
@@ -154,7 +157,7 @@ def bicgstab(
     x, r = system.x, system.residual
     tiny = float(np.finfo(x.dtype).eps) ** 2
     shadow = p = v = r
-    rho_before = alpha = omega = ga.ones((), x.dtype, device=x)
+    rho_before = alpha = omega = ones((), x.dtype, device=x)
     for step in range(system.maxiter):
         rho = inner(shadow, r)
         squared, rho_size, omega_size = download(real_inner(r, r), abs(rho), abs(omega))
@@ -222,9 +225,9 @@ def _extend(basis: ndarray, count: int, w: ndarray) -> tuple[list[Any], float]:
     w = w - first @ known
     second = coefficients(known, w)
     w = w - second @ known
-    left = ga.sqrt(real_inner(w, w))
+    left = sqrt(real_inner(w, w))
     basis[count] = unit(w, left)
-    *column, size, squared = ga.concatenate([first + second, left[None], before[None]]).tolist()
+    *column, size, squared = concatenate([first + second, left[None], before[None]]).tolist()
     exhausted = size.real <= float(np.finfo(w.dtype).eps) * math.sqrt(squared.real)
     return column, 0.0 if exhausted else size.real
 
@@ -264,7 +267,7 @@ def gmres(
         return x, 0
     counts_steps = callback is not None and callback_type in (None, "legacy")
     steps_left = system.maxiter if counts_steps else math.inf
-    basis = ga.empty((min(restart or 20, x.size) + 1, x.size), x.dtype, device=x)
+    basis = empty((min(restart or 20, x.size) + 1, x.size), x.dtype, device=x)
     # A cycle sees only the preconditioned residual. Its goal adapts to how well that foretells r.
     caution, eps = 1.0, float(np.finfo(x.dtype).eps)
     cycle_goal = length(precondition(system.b)) * min(caution, goal / system.b_norm)
@@ -281,7 +284,7 @@ def gmres(
                 callback(estimate / system.b_norm)
             if estimate <= cycle_goal or below == 0 or steps_left == 0:
                 break
-        x = x + ga.asarray(problem.solve(), x.dtype, device=x.device) @ basis[:count]
+        x = x + asarray(problem.solve(), x.dtype, device=x.device) @ basis[:count]
         r = system.b - product(x)
         r_norm = length(r)
         if callback is not None and callback_type == "x":

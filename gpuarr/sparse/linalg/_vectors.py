@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-import gpuarr as ga
 from gpuarr import _core
-from gpuarr._core import ndarray
+from gpuarr._array._joining import stack
+from gpuarr._core import ndarray, where
 from gpuarr._math._elementwise import complex_parts
+from gpuarr._math._ufuncs import conjugate
 
 
 def working_dtype(*dtypes: Any) -> np.dtype[Any]:
@@ -18,7 +19,7 @@ def working_dtype(*dtypes: Any) -> np.dtype[Any]:
 
 
 def inner(x: ndarray, y: ndarray) -> ndarray:
-    return _core.matmul(ga.conjugate(x) if x.dtype.kind == "c" else x, y)
+    return _core.matmul(conjugate(x) if x.dtype.kind == "c" else x, y)
 
 
 def real_inner(x: ndarray, y: ndarray) -> ndarray:
@@ -39,7 +40,7 @@ def magnitude(x: ndarray) -> float:
 
 def download(*scalars: ndarray) -> list[Any]:
     """In one wait."""
-    return ga.stack(scalars).tolist()
+    return stack(scalars).tolist()
 
 
 def coefficients(basis: ndarray, x: ndarray) -> ndarray:
@@ -49,7 +50,7 @@ def coefficients(basis: ndarray, x: ndarray) -> ndarray:
 
 def unit(x: ndarray, norm: ndarray) -> ndarray:
     """x / norm, or x where that is zero."""
-    return x / ga.where(norm > 0, norm, 1)
+    return x / where(norm > 0, norm, 1)
 
 
 def rotation(a: Any, b: float) -> tuple[float, Any, Any]:

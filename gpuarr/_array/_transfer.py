@@ -58,7 +58,7 @@ def register_sparse(base: type, upload: Callable[[Any, Any, str], Any]) -> None:
     _sparse_uploaders[base] = upload
 
 
-def _is_device_sparse(obj: Any) -> bool:
+def is_device_sparse(obj: Any) -> bool:
     return isinstance(obj, tuple(_sparse_uploaders))
 
 
@@ -72,7 +72,7 @@ def host_array(obj: Any, dtype: Any = None, order: Any = None) -> NDArray[Any]:
     """np.asarray, for host data whose every part survives it."""
     if isinstance(obj, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise TypeError("gpuarr has no masked arrays, and the mask would be lost: pass x.filled()")
-    if type(obj) is not np.ndarray and (is_scipy_sparse(obj) or _is_device_sparse(obj)):
+    if type(obj) is not np.ndarray and (is_scipy_sparse(obj) or is_device_sparse(obj)):
         raise TypeError(
             f"a dense array is needed, not a sparse {type(obj).__name__}. Use A.toarray(), or the "
             "operators and methods of the sparse array that gpuarr.to_device(A) gives"
@@ -150,7 +150,7 @@ def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:
         return stacked if memory == "device" else _moved(stacked, stacked.device, memory)
     if isinstance(obj := adopted(obj), ndarray):
         return _moved(obj, device, memory)
-    if is_scipy_sparse(obj) or _is_device_sparse(obj):
+    if is_scipy_sparse(obj) or is_device_sparse(obj):
         return _upload_sparse(obj, device, memory)
     return _upload(host_array(obj), device, memory)
 
@@ -234,7 +234,7 @@ def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> ndarray:
 
 def _wraps_device_array(obj: Any) -> bool:
     """As xarray's arrays do in `data`, and Dask's in chunks that `_meta` describes."""
-    if isinstance(obj, np.ndarray) or _is_device_sparse(obj) or not getattr(obj, "ndim", 0):
+    if isinstance(obj, np.ndarray) or is_device_sparse(obj) or not getattr(obj, "ndim", 0):
         return False
     inner = getattr(obj, "data", obj)
     return isinstance(getattr(inner, "_meta", inner), ndarray)
@@ -364,7 +364,7 @@ def to_host(x: Any, out: NDArray[Any] | None = None) -> Any:
         x = array(x)
     if isinstance(x := adopted(x), ndarray):
         return x.to_host(out)
-    if is_scipy_sparse(x) or _is_device_sparse(x):
+    if is_scipy_sparse(x) or is_device_sparse(x):
         if out is not None:
             raise TypeError("to_host does not take out= for a sparse array")
         return x.copy() if is_scipy_sparse(x) else x.to_host()
@@ -379,5 +379,7 @@ asnumpy = to_host
 
 def get_array_module(*arrays: Any) -> ModuleType:
     """gpuarr if any argument is one of its arrays, and otherwise numpy."""
-    on_device = any(isinstance(x, ndarray) or _is_device_sparse(x) for x in arrays)
-    return namespace() if on_device else np
+    for x in arrays:
+        if isinstance(x, ndarray) or is_device_sparse(x) or hasattr(type(x), "_gpuarr_array"):
+            return namespace()
+    return np

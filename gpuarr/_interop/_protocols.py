@@ -68,6 +68,11 @@ def _refuse_host_mean() -> None:
         )
 
 
+def _called_by_numpy_grid() -> bool:
+    """np.mgrid and np.ogrid offer no protocol, and scale a host array by their bounds."""
+    return module_of(sys._getframe(1).f_back) == "numpy.lib._index_tricks_impl"
+
+
 @method("__array_ufunc__")
 def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: Any) -> Any:
     if any(
@@ -75,6 +80,8 @@ def _array_ufunc(x: ndarray, ufunc: np.ufunc, how: str, *inputs: Any, **kwargs: 
         for operand in (*inputs, *kwargs.get("out", ()))
     ):
         return NotImplemented
+    if x.ndim == 0 and type(inputs[0]) is np.ndarray and _called_by_numpy_grid():
+        return getattr(ufunc, how)(*map(np.asarray, inputs), **kwargs)
     function = getattr(_counterpart(ufunc), how, None)
     if function is None:
         raise _lacking(f"{ufunc.__name__}.{how}")

@@ -12,6 +12,7 @@ import numpy as np
 
 from gpuarr._array._creation import full_like
 from gpuarr._array._elements import host_scalar
+from gpuarr._array._transfer import is_device_sparse
 from gpuarr._core import matmul, ndarray, ufuncs
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._registry import hook
@@ -145,6 +146,9 @@ def foreign_operator(name: str, a: Any, b: Any, out: ndarray | None) -> Any:
             if x._stands_for_number
             else _function(name)(adopted(a), adopted(b), **options)
         )
+    if out is not None and is_device_sparse(other):
+        # As with SciPy's, `x += A` binds x to `x + A`, which for `*=` is sparse.
+        return NotImplemented
     override = getattr(type(other), "__array_ufunc__", False)
     if override:
         # Its own operator comes first, since libraries test that best.

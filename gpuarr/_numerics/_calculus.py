@@ -71,9 +71,13 @@ def _spacing(given: Any, f: ndarray, axis: int) -> Any:
             f"gradient: coordinates of shape {points.shape} do not fit axis {axis} "
             f"of shape {f.shape}"
         )
-    steps = diff(points.astype(result_type(points, 1.0), copy=False))
+    steps = diff(points.astype(np.float64) if points.dtype.kind in "iu" else points)
     first = steps[0, ...]
-    return first if (steps == first).all() else _along(steps, axis, f.ndim)
+    if (steps == first).all():
+        return first
+    if steps.dtype == bool:
+        raise TypeError("gradient cannot subtract bool coordinates: cast them first")
+    return _along(steps, axis, f.ndim)
 
 
 def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[Any]) -> ndarray:

@@ -120,7 +120,7 @@ def _from_interface(owner: Any, interface: Any) -> ndarray:
 
 
 def adopted(obj: Any) -> Any:
-    """A gpuarr array over the memory of another library's GPU array, or of a poly1d.
+    """A gpuarr array over the memory of another library's GPU array, a poly1d or a matrix.
 
     Anything else is returned.
     """

@@ -88,7 +88,12 @@ def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
 
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
     """The sorted values that are in just one of the arrays."""
-    both = sorted_rows(concatenate(_as_sets("setxor1d", ar1, ar2, assume_unique)))
+    parts = (
+        weak_operands("setxor1d", ar1, ar2)
+        if assume_unique
+        else _as_sets("setxor1d", ar1, ar2, assume_unique)
+    )
+    both = sorted_rows(concatenate(parts, axis=None))
     alone = run_starts(both)
     alone[:-1] &= alone[1:]
     return select(alone, both)

@@ -15,13 +15,14 @@ from gpuarr._math import _ufuncs
 from gpuarr._math._ufuncs import equal, not_equal, subtract
 from gpuarr._runtime._settings import transfer_mode
 from gpuarr.sparse import _array, _inputs
+from gpuarr.sparse._dense import matrix as dense_matrix
 from gpuarr.sparse._pattern import gather, wide
 
 if TYPE_CHECKING:
     from gpuarr.sparse._array import SparseArray
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
-_DENSE = (ndarray, np.ndarray, list, tuple, range)
+_DENSE = (ndarray, np.ndarray, dense_matrix, list, tuple, range)
 
 
 def is_scalar(obj: Any) -> bool:

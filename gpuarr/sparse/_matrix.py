@@ -13,7 +13,8 @@ import numpy as np
 from gpuarr._array._creation import ones_like
 from gpuarr._array._transfer import array, deliver, is_scipy_sparse
 from gpuarr._core import ndarray
-from gpuarr.sparse import _arithmetic, _construct, _indexing, _reductions
+from gpuarr._sharing._cuda_array import adopted
+from gpuarr.sparse import _arithmetic, _construct, _dense, _indexing, _reductions
 from gpuarr.sparse._array import Compressed, Coordinates, SparseArray
 from gpuarr.sparse._pattern import sum_by
 
@@ -28,6 +29,13 @@ _KEEPING_KIND = [
     "transpose", "trunc",
 ]
 # fmt: on
+
+
+def _delivered(function: str, result: Any, out: Any) -> Any:
+    if out is None:
+        return result
+    deliver(function, adopted(result), adopted(out), "unsafe")
+    return out
 
 
 class SparseMatrix(SparseArray):
@@ -92,7 +100,7 @@ class SparseMatrix(SparseArray):
         if found.ndim != 1:
             return as_matrix(found)
         if isinstance(found, ndarray):
-            return found[None]
+            return _dense.as_dense_matrix(found)
         first = _indexing.spelt_out(array, key)[0]
         is_column = isinstance(first, slice) or np.ndim(first) > 0
         row = found._as_matrix()
@@ -120,25 +128,29 @@ class SparseMatrix(SparseArray):
         """A reduction's vector as a row or a column."""
         if line.ndim == 0:
             return line
-        row = line[None] if isinstance(line, ndarray) else line._as_matrix()
+        row = _dense.as_dense_matrix(line) if isinstance(line, ndarray) else line._as_matrix()
         return as_matrix(row.T if _reductions.one_axis(self, axis) else row)
 
-    def sum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
-        """The sum of all the elements, or a dense row or column of the sums along an axis."""
-        return deliver("sum", self._along(axis, super().sum(axis, dtype)), out, "unsafe")
+    def todense(self, order: str | None = None, out: Any = None) -> Any:
+        """A dense matrix on the same device. toarray() gives an array."""
+        return _dense.matrix(self.toarray(order, adopted(out)))
 
-    def mean(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
+    def sum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        """The sum of all the elements, or a dense row or column of the sums along an axis."""
+        return _delivered("sum", self._along(axis, super().sum(axis, dtype)), out)
+
+    def mean(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
         """The mean of all the elements, or a dense row or column of the means along an axis."""
-        return deliver("mean", self._along(axis, super().mean(axis, dtype)), out, "unsafe")
+        return _delivered("mean", self._along(axis, super().mean(axis, dtype)), out)
 
     def _extreme(self, ufunc: Any, axis: Any, out: Any, explicit: bool) -> Any:
         return self._along(axis, super()._extreme(ufunc, axis, out, explicit))
 
-    def argmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> ndarray:
+    def argmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
         """Where the first largest element is: in C order, or as a row or column for an axis."""
         return self._along(axis, super().argmax(axis, out, explicit=explicit))
 
-    def argmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> ndarray:
+    def argmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
         """Where the first smallest element is: in C order, or as a row or column for an axis."""
         return self._along(axis, super().argmin(axis, out, explicit=explicit))
 
@@ -182,6 +194,11 @@ def _keeping_kind(of_arrays: Callable[..., Any]) -> Callable[..., Any]:
         result = of_arrays(array, *args, **kwargs)
         if of_arrays.__name__ in ("__radd__", "__rsub__", "__rmatmul__") and is_scipy_sparse(*args):
             return result  # It has the kind of the left operand.
+        if isinstance(result, ndarray):
+            # A product with a dense array is an array. Every other dense result is a matrix.
+            is_product = of_arrays.__name__ in ("__matmul__", "__rmatmul__", "dot")
+            if not is_product or any(isinstance(x, _dense.matrix | np.matrix) for x in args):
+                return _dense.as_dense_matrix(result)
         return self if result is array else as_matrix(result)
 
     return method

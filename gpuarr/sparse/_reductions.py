@@ -84,12 +84,17 @@ def extreme(x: SparseArray, axis: Any, ufunc: Any, explicit: bool = False) -> nd
 
 
 def place_of_extreme(x: SparseArray, axis: Any, ufunc: Any, explicit: bool) -> ndarray:
-    """The first, as for the dense array. With no axis, it counts in C order."""
+    """The first, by SciPy's rules. With no axis, it counts in C order.
+
+    With no axis and `explicit`, it counts only the stored entries.
+    """
     axis = one_axis(x, axis)
     rows = _as_rows(x, axis, f"arg{ufunc.__name__[:3]}")
     (count, length), values, indptr = rows.shape, rows.data, rows._pattern.rows
     if explicit and axis is None and values.size == 0:
         raise ValueError("a sparse array with no stored entries has no explicit extreme")
+    if explicit and axis is None:
+        return values.argmin() if ufunc is minimum else values.argmax()
     best = _row_extremes(rows, ufunc, explicit)
     row, column = map(wide, rows._coordinates())
     places = full(count, length, np.int64, device=values)
@@ -102,6 +107,8 @@ def place_of_extreme(x: SparseArray, axis: Any, ufunc: Any, explicit: bool) -> n
         before_gap = column == counting(values.size, values) - gather(indptr, row)
         first_gap = sum_by(row, before_gap.astype(np.int64), count)
         places = where(best == 0, minimum(places, first_gap), places)
+        # SciPy takes an implicit zero unless the stored extreme beats it, which no NaN does.
+        places = where(isnan(best) & (first_gap < length), first_gap, places)
     return as_scalar(places.reshape(())) if axis is None else places
 
 

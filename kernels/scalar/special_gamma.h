@@ -128,7 +128,13 @@ GA_INLINE f64 beta_of_nan(f64 a, f64 b) {
     return is_gamma_pole(fmin(a, b)) ? infinity<f64>() : a + b;
 }
 
+// Two poles have no limit. SciPy's infinity has the sign of (-1)^b, where both fit a C int.
+GA_INLINE bool is_beta_minus_infinity(f64 a, f64 b) {
+    return is_gamma_pole(a) && is_gamma_pole(b) && is_odd(b) && fmin(a, b) >= -2147483648.0;
+}
+
 template <class T> GA_INLINE T op_beta(T a, T b) {
+    if (is_beta_minus_infinity(a, b)) return -infinity<T>();
     return T(a != a || b != b ? beta_of_nan(a, b) : beta(fmin(a, b), fmax(a, b)));
 }
 template <class T> GA_INLINE T op_betaln(T a, T b) {

@@ -181,3 +181,16 @@ def test_grids_with_bounds_on_the_device(grid, dtype):
         return make[low:high], make[low:high:3j], make[low:high:5j, :high:low]
 
     agree(body, np.array([1, 5], dtype))
+
+
+@pytest.mark.parametrize("grid", [np.mgrid, np.ogrid], ids=["mgrid", "ogrid"])
+@pytest.mark.parametrize("dtype", ["i4", "f4", "f8"])
+def test_numpy_s_own_grids_download_their_bounds(grid, dtype):
+    def grids(x):
+        low, high = x.min(), x.max()
+        return [grid[low:high:3j], *grid[low:high:5j, :high:low], *grid[low:high, 0:2]]
+
+    host = np.array([1, 5], dtype)
+    for got, want in zip(grids(ga.to_device(host)), grids(host), strict=True):
+        assert type(got) is np.ndarray
+        np.testing.assert_array_equal(got, want, strict=True)

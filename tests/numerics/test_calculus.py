@@ -143,3 +143,8 @@ def test_interp_is_one_launch():
     with counted() as counts:
         ga.evaluate(np.interp(x, knots, knots))
     assert (counts["launches"], counts["downloads"]) == (1, 0)
+
+
+@pytest.mark.parametrize("points", [[False, True], [True, False, True], [False, True, True]])
+def test_gradient_with_bool_coordinates(points):
+    agree(lambda xp, f, x: xp.gradient(f, x), sample("f8", len(points)), np.array(points))

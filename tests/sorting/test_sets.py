@@ -90,3 +90,9 @@ def test_isin_is_exact_across_signedness():
 def test_isin_kinds(kind):
     agree(lambda xp, a: xp.isin(a, [3, 5], kind=kind), sample("i8", 20))
     agree(lambda xp, a: xp.isin(a, [3, 5], kind=kind), WITH_NANS)
+
+
+@pytest.mark.parametrize("assume_unique", [False, True])
+@pytest.mark.parametrize("dtype", ["i1", "f4"])
+def test_setxor1d_promotes_a_python_number_as_numpy_does(dtype, assume_unique):
+    agree(lambda xp, a: xp.setxor1d(a, 2, assume_unique), np.array([[1, 2], [5, 3]], dtype))

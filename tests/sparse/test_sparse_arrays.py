@@ -226,15 +226,15 @@ def test_extremes(format, explicit):
         return tuple(getattr(a, name)(axis, explicit=explicit) for name in names for axis in axes)
 
     def places(s, a):
-        return tuple(f(axis, explicit=explicit) for f in (a.argmax, a.argmin) for axis in (0, 1))
+        finders = a.argmax, a.argmin
+        along = tuple(f(axis, explicit=explicit) for f in finders for axis in (0, 1))
+        return *along, *(int(f(explicit=explicit)) for f in finders)
 
     full = abs(matrix(format, density=2))
     for a in (untidy(format), matrix(format, "i8"), matrix(format, density=0.9), full, -full):
         a.sum_duplicates()
         agree_sparse(extremes, a)
         agree_sparse(places, a)
-        # With explicit=True and no axis, SciPy gives a place in a.data.
-        assert_same(ga.to_device(a).argmin(explicit=explicit), a.toarray().argmin())
     agree_sparse(extremes, scipy.sparse.coo_array([-1.0, -2, 0, -1]))
     for a in (matrix(format, density=0), matrix(format, shape=(0, 3))):
         agree_sparse(lambda s, a: extremes(s, a, ["max"]), a)
@@ -243,8 +243,10 @@ def test_extremes(format, explicit):
     a.data[::5] = np.nan
     agree_sparse(lambda s, a: extremes(s, a, ["max", "nanmin", "nanmax"]), a)
     agree_sparse(lambda s, a, out: a.max(0, out), a, np.zeros(9))
-    for b in (a, untidy(format)):
-        assert_same(ga.to_device(b).argmax(1), b.toarray().argmax(1))
+    with_zeros = -full
+    with_zeros.data[::3] = 0
+    for b in (a, untidy(format), with_zeros):
+        agree_sparse(places, b)
         assert_same(ga.to_device(b).min(), b.toarray().min())
 
 

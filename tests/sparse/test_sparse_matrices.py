@@ -26,6 +26,7 @@ def assert_same_kind(got, want):
         assert got.format == want.format or want.format not in FORMATS
         got, want = got.toarray(), want.toarray()
     assert np.shape(got) == np.shape(want)
+    assert hasattr(got, "A1") == isinstance(want, np.matrix)
     np.testing.assert_allclose(ga.to_host(got), np.asarray(want), rtol=1e-12)
 
 
@@ -65,6 +66,70 @@ def test_operators_and_methods_give_scipy_s_values_and_kinds(format, subtests):
     for expression in EXPRESSIONS:
         with subtests.test(expression):
             check(expression, **hosts)
+
+
+# fmt: off
+DENSE_EXPRESSIONS = [
+    "M * M", "M * D", "D * M", "M * 2", "2 * M", "M * v[:, None]", "v * M", "M * A", "A * M",
+    "M @ v", "M @ R", "R @ M", "A @ M", "M + A", "A - M", "M ** 3", "M + D", "D - M", "-M",
+    "1 / (1 + M)", "M > 0", "M == M", "np.exp(M)", "np.multiply(M, M)", "np.add(D, M)", "M.A",
+    "M.A1", "M.getA1()", "M.T * M", "M.H", "(M + D).I", "M[1]", "M[:, 2]", "M[1:3]", "M[M > 0]",
+    "M[[0, 2], 1]", "M.ravel()", "M.reshape(4, 9)", "M.astype('f4')", "M.diagonal()", "M.sum()",
+    "M.sum(0)", "M.mean(axis=1)", "M.argmax(1)", "M.max(-1)", "M.std(0, ddof=1)", "np.sum(M, 1)",
+    "np.ravel(A.sum(1))", "np.asarray(A.sum(0))", "list(M)[2]", "A.sum(1) * A.sum(0)",
+    "A.sum(0) * A.sum(1)", "A.multiply(A.sum(1))", "sparse.csr_matrix(M)", "A > D", "A.maximum(D)",
+    "sparse.diags_array(A.sum(1).A1)", "np.linalg.norm(M)", "np.allclose(M, A.toarray())",
+]
+# fmt: on
+
+
+def test_dense_results_act_as_numpy_s_matrix(subtests):
+    hosts = {"A": host_matrix(), "R": matrix(shape=(6, 6), seed=2)}
+    hosts |= {"v": sample("f8", 6), "D": sample("f8", (6, 6))}
+    for expression in DENSE_EXPRESSIONS:
+        with subtests.test(expression):
+            check(f"(lambda M: {expression})(A.todense())", **hosts)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_a_dense_matrix_changes_in_place():
+    def body(a):
+        m = alias = a.todense()
+        m += 1
+        m *= m
+        m **= 2
+        m[:, 0] = a.sum(1)
+        m[1] = a.sum(0)
+        m[m > 1e3] = 0
+        a.sum(1, out=m[:, 2])
+        assert m is alias
+        return m
+
+    assert_same_kind(body(ga.to_device(host_matrix())), body(host_matrix()))
+
+
+def test_a_dense_matrix_is_an_array_to_gpuarr_s_functions():
+    host = host_matrix().todense()
+    m = ga.to_device(host_matrix()).todense()
+    assert ga.asarray(m) is m.A and ga.get_array_module(m) is ga
+    assert_same(ga.vstack([m, m]), np.vstack([host.A, host.A]))
+    assert_same(ga.ravel(m), host.A1)
+    assert_same_kind(ga.sqrt(abs(m)), np.sqrt(abs(host)))
+    for same in (copy.copy(m), copy.deepcopy(m), pickle.loads(pickle.dumps(m))):
+        assert_same_kind(same, host)
+        assert not ga.shares_memory(same.A, m.A)
+    assert type(m.to_host()) is np.matrix and repr(m) == repr(host)
+    with pytest.raises(ga.TransferError):
+        m + host
+
+
+@pytest.mark.parametrize("make", [matrix, host_matrix])
+@pytest.mark.parametrize("update", [operator.iadd, operator.isub, operator.imul])
+def test_updating_an_array_by_a_sparse_one_rebinds_it(update, make):
+    sparse, host = make(shape=(6, 6)), sample("f8", (6, 6))
+    x = ga.to_device(host)
+    assert_same_kind(update(x, ga.to_device(sparse)), update(host, sparse))
+    assert_same(x, host)
 
 
 @pytest.mark.parametrize("format", ["csr", "csc"])

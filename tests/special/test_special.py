@@ -89,9 +89,6 @@ def test_poles_and_infinities(name, dtype):
     arguments = [edges] if getattr(ga.special, name).nin == 1 else np.meshgrid(edges, edges)
     arguments = [x.ravel() for x in arguments]
     got, want = on_device(name, *arguments), getattr(scipy.special, name)(*arguments)
-    if name == "beta":
-        # Where both are poles, SciPy's sign depends on the order of the two.
-        want[np.isinf(want) & (np.maximum(*arguments) <= 0)] = np.inf
     wrong = errors(got, want.astype("f8"), 1) > ULPS
     assert not wrong.any(), np.transpose([*arguments, got, want])[wrong].tolist()
 
@@ -206,3 +203,10 @@ def test_logsumexp_of_a_complex_infinity_has_its_angle():
 
 def test_logsumexp_broadcasts_a_to_the_weights():
     agree(lambda xp, b: special(xp).logsumexp(2.0, b=b), np.array([1.0, 2, 3]), ulps=4)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_beta_of_two_poles(dtype):
+    poles = np.array([0, -1, -2, -3, -171, -172, -(2.0**40)], dtype)
+    got = ga.special.beta(ga.to_device(poles[:, None]), ga.to_device(poles))
+    assert_same(got, scipy.special.beta(poles[:, None], poles))

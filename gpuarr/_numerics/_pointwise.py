@@ -91,6 +91,8 @@ def real_if_close(a: Any, tol: float = 100) -> ndarray:
 
 def array_equiv(a1: Any, a2: Any) -> bool:
     """Whether the shapes broadcast and all the elements are equal. Waits for the answer."""
+    if a1 is None or a2 is None:
+        return a1 is a2
     x, y = operands("array_equiv", a1, a2)
     try:
         broadcast_shapes(x.shape, y.shape)

@@ -74,7 +74,8 @@ def apply_ufunc(ufunc: Any, how: str, inputs: tuple[Any, ...], options: dict[str
 def as_numpy(x: SparseArray, dtype: Any, caller: FrameType | None) -> Any:
     """np.asarray(x). As one object, it would be saved or computed with as if it held no data."""
     # SciPy's operators give ours the turn once they find that the operand is one object.
-    from_scipy = module_of(caller).startswith("scipy.sparse._")
+    in_constructor = caller is not None and caller.f_code.co_name == "__init__"
+    from_scipy = module_of(caller).startswith("scipy.sparse._") and not in_constructor
     if from_scipy or (dtype is not None and np.dtype(dtype).kind == "O"):
         wrapped = np.empty((), object)
         wrapped[()] = x

@@ -74,3 +74,12 @@ def test_they_fuse():
     with counted() as counts:
         ga.evaluate(np.select([np.isposinf(x), np.isreal(x)], [np.angle(x), np.sinc(x)]))
     assert (counts["launches"], counts["downloads"]) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["array_equal", "array_equiv"])
+def test_no_array_equals_none(name):
+    def body(xp, x):
+        equal = getattr(xp, name)
+        return equal(x, None), equal(None, x), equal(x.sum(), None), equal(None, None)
+
+    agree(body, np.array([1, 2]))

@@ -221,6 +221,10 @@ def test_numpy_does_not_wrap_a_sparse_array_as_one_object(make):
     for call in (np.asarray, np.array, lambda a: np.save(io.BytesIO(), a)):
         with pytest.raises(TypeError, match="to_host"):
             call(a)
+    for constructor in (scipy.sparse.csr_array, scipy.sparse.coo_matrix):
+        with pytest.raises((TypeError, ValueError)) as caught:
+            constructor(a)
+        assert "to_host" in str(caught.value.__cause__ or caught.value)
     with pytest.raises(TypeError, match="to_host"):
         scipy.io.savemat(io.BytesIO(), {"a": a})
     assert np.array([a, a], dtype=object)[1] is a

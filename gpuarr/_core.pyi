@@ -41,6 +41,7 @@ class ndarray:
     _c_contiguous: bool
     _device_number: int
     _f_contiguous: bool
+    _may_overlap_itself: bool
     _pending: bool
     _read_only: bool
     _sealed: bool

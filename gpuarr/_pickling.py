@@ -69,7 +69,7 @@ _FORMER_NAMES = {
     "_named": ("gpuarr._pickling", "named_ufunc"),
     "Record": ("gpuarr._tools._profiling", "Record"),
     "Source": ("gpuarr._user_kernels._compiling", "Source"),
-    "Declared": ("gpuarr._user_kernels._elementwise", "Declared"),
+    "Declared": ("gpuarr._user_kernels._elementwise_source", "Declared"),
 }
 
 

@@ -3,6 +3,7 @@
 #include <structmember.h>
 
 #include "base/hooks.h"
+#include "base/overlap.h"
 #include "base/settings.h"
 #include "lazy/evaluate.h"
 
@@ -91,6 +92,7 @@ GETTER(f_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'F')))
 GETTER(aligned,
        PyBool_FromLong(ga_is_aligned(&array->view, ga_itemsize(ga_real_dtype(array->view.dtype)))))
 // Kernels load an element whole, which is more than NumPy asks of complex numbers.
+GETTER(may_overlap_itself, PyBool_FromLong(ga_may_overlap_itself(&array->view)))
 GETTER(items_aligned, PyBool_FromLong(ga_is_aligned(&array->view, ga_itemsize(array->view.dtype))))
 
 static PyObject *get_address(PyObject *self, void *unused) {
@@ -130,6 +132,7 @@ static PyGetSetDef attributes[] = {
     {"_f_contiguous", get_f_contiguous},
     {"_aligned", get_aligned},
     {"_items_aligned", get_items_aligned},
+    {"_may_overlap_itself", get_may_overlap_itself},
     {"_read_only", get_flag, set_flag, NULL, (void *)GA_READ_ONLY},
     {"_sealed", get_flag, set_flag, NULL, (void *)GA_SEALED},
     {"_stands_for_scalar", get_flag, set_flag, NULL, (void *)GA_STANDS_FOR_SCALAR},

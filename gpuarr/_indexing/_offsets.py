@@ -129,21 +129,10 @@ def fitted(values: ndarray, shape: tuple[int, ...]) -> ndarray:
     return values.reshape(kept) if spare else values
 
 
-def _may_overlap_itself(x: ndarray) -> bool:
-    if x._c_contiguous:
-        return False
-    reach = x.itemsize
-    for stride, length in sorted(zip(map(abs, x.strides), x.shape, strict=True)):
-        if length > 1 and stride < reach:
-            return True
-        reach += stride * (length - 1)
-    return False
-
-
 @updates("x")
 def store_where(x: ndarray, mask: ndarray, values: ndarray) -> None:
     """Writes the values where the mask holds. Both broadcast to x."""
-    if _may_overlap_itself(x):
+    if x._may_overlap_itself:
         # An element that is written back unchanged could undo its twin's write.
         scatter_into(x, _core.positions(x.shape, 0, x.strides, x), values, where=mask)
     else:
@@ -153,5 +142,5 @@ def store_where(x: ndarray, mask: ndarray, values: ndarray) -> None:
 def store(x: ndarray, offsets: ndarray, values: ndarray, distinct: bool = False) -> None:
     """Writes the values at valid offsets. Where an offset repeats, the last value wins."""
     scatter_into(
-        x, offsets, fitted(values, offsets.shape), unique=distinct and not _may_overlap_itself(x)
+        x, offsets, fitted(values, offsets.shape), unique=distinct and not x._may_overlap_itself
     )

@@ -9,7 +9,9 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from gpuarr import _core
@@ -18,6 +20,9 @@ from gpuarr._shipped_kernels import name_of
 
 _MAX_BYTES = 256 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_NAME = re.compile(r"[0-9a-f]{64}\.cubin")
+# That of a file that is being written, or whose writer was killed.
+_PARTIAL = ".gpuarr-partial-"
 
 
 def directory() -> Path:
@@ -46,36 +51,51 @@ def _seal(name: str, cubin: bytes) -> bytes:
     return hashlib.sha256(name.encode() + cubin).digest() + cubin
 
 
+def _unsealed(path: Path) -> bytes | None:
+    """The file's contents, or None if they are damaged or not this cache's."""
+    stored = path.read_bytes()
+    return stored[_DIGEST_SIZE:] if stored == _seal(path.name, stored[_DIGEST_SIZE:]) else None
+
+
 def _write(name: str, cubin: bytes) -> None:
     folder = _private_directory()
-    descriptor, draft = tempfile.mkstemp(dir=folder, suffix=".cubin")
+    descriptor, partial = tempfile.mkstemp(dir=folder, prefix=_PARTIAL)
     try:
         with open(descriptor, "wb") as file:
             file.write(_seal(name, cubin))
-        os.replace(draft, folder / name)
+        os.replace(partial, folder / name)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(partial).unlink(missing_ok=True)
     # Listing the folder is slow, so one write in 256 does it.
     if name.startswith("00"):
         _trim(folder)
 
 
 def _trim(folder: Path) -> None:
-    files = [(path.stat(), path) for path in folder.glob("*.cubin")]
+    """Deletes the files that were used longest ago. The folder may hold the user's files too."""
+    files = [
+        (path.stat(), path)
+        for path in folder.iterdir()
+        if (_NAME.fullmatch(path.name) or path.name.startswith(_PARTIAL)) and path.is_file()
+    ]
     kept = 0
     for status, path in sorted(files, key=lambda file: -file[0].st_atime):
         kept += status.st_size
-        if kept > _MAX_BYTES:
+        if kept > _MAX_BYTES and (path.name.startswith(_PARTIAL) or _unsealed(path) is not None):
             path.unlink(missing_ok=True)
 
 
+def cached(inputs: str, architecture: int, build: Callable[[], bytes]) -> bytes:
+    """What build() gives, now or in an earlier process. `inputs` is all that it depends on."""
+    name = name_of(f"{_compiler_release()} {inputs}", architecture) + ".cubin"
+    with contextlib.suppress(OSError):
+        if (stored := _unsealed(_private_directory() / name)) is not None:
+            return stored
+    built = build()
+    with contextlib.suppress(OSError):
+        _write(name, built)
+    return built
+
+
 def cached_kernel(source: str, architecture: int) -> bytes:
-    name = name_of(f"{_compiler_release()} {source}", architecture) + ".cubin"
-    with contextlib.suppress(OSError):
-        stored = (_private_directory() / name).read_bytes()
-        if stored == _seal(name, stored[_DIGEST_SIZE:]):
-            return stored[_DIGEST_SIZE:]
-    cubin = _core.nvrtc_compile(source, architecture)
-    with contextlib.suppress(OSError):
-        _write(name, cubin)
-    return cubin
+    return cached(source, architecture, lambda: _core.nvrtc_compile(source, architecture))

@@ -85,12 +85,3 @@ def find_library(name: str) -> str:
     if beside := _load_beside_another(name):
         return beside
     raise DeviceError(f"{fault}. Install CUDA 13's with: pip install 'gpuarr[cuda]'")
-
-
-@hook
-def compile_kernel(source: str, architecture: int) -> bytes:
-    # Their imports would slow `import gpuarr`.
-    from gpuarr._runtime._kernel_cache import cached_kernel
-    from gpuarr._shipped_kernels import shipped_kernel
-
-    return shipped_kernel(source, architecture) or cached_kernel(source, architecture)

@@ -8,10 +8,16 @@ from typing import NamedTuple
 
 from gpuarr import _core
 from gpuarr._core import CompileError
+from gpuarr._version import __version__
 
 _OWN_HEADERS = os.path.join(os.path.dirname(__file__), "include")
 _FILE_NAME = "kernel.cu"
 _LONGEST_LOG = 4000
+# Any but the plain kind, as in #include <cuda/std/cstdint>, which finds only installed headers.
+_OTHER_INCLUDE = re.compile(r"#\s*include(?:_next)?\b(?!\s*<\w[\w/-]*(\.\w+)?>)")
+
+# The compiler's log, the cubin, and the symbols of the source's names.
+_Built = tuple[str, bytes, list[str]]
 
 
 class Source(NamedTuple):
@@ -36,33 +42,38 @@ def strings(what: str, values: Iterable[str]) -> tuple[str, ...]:
 
 
 @functools.cache
-def _include_options() -> tuple[str, ...]:
+def _header_folders() -> list[str]:
     # Slow to import.
     from cuda import pathfinder
 
-    folders = [_OWN_HEADERS, *map(pathfinder.find_nvidia_header_directory, ("cudart", "cccl"))]
-    return tuple(f"--include-path={folder}" for folder in folders if folder)
+    found = map(pathfinder.find_nvidia_header_directory, ("cudart", "cccl"))
+    return [_OWN_HEADERS, *filter(None, found)]
 
 
-def _nvrtc(source: Source, architecture: int) -> tuple[str, bytes | None, list[str]]:
-    """Kernels are often made anew in each call of a function. Users' headers may have changed."""
-    has_own_headers = re.search(r'include\s*("|</)', source.code) or any(
+@functools.cache
+def _header_versions() -> list[tuple[str, int]]:
+    """An upgrade of CUDA's headers replaces the files, and so changes the folder's time."""
+    from glob import escape, glob
+
+    own = sorted(glob(f"{escape(_OWN_HEADERS)}/*/*.cuh"))
+    return [(path, os.stat(path).st_mtime_ns) for path in (*own, *_header_folders())]
+
+
+def _may_read_own_headers(source: Source) -> bool:
+    return bool(_OTHER_INCLUDE.search(source.code)) or any(
         option.startswith(("-I", "-include", "--include", "--pre-")) for option in source.options
     )
-    return (_build.__wrapped__ if has_own_headers else _build)(source, architecture)
 
 
-@functools.lru_cache(maxsize=256)
-def _build(source: Source, architecture: int) -> tuple[str, bytes | None, list[str]]:
-    options = [*source.options, *_include_options(), "--modify-stack-limit=false"]
+def _build(source: Source, architecture: int) -> _Built:
+    options = [*source.options, *(f"--include-path={folder}" for folder in _header_folders())]
+    options.append("--modify-stack-limit=false")
     if not any(option.startswith(("-arch", "--gpu-architecture")) for option in source.options):
         options.append(f"-arch=sm_{architecture}")
-    log, cubin, lowered = _core.nvrtc_build(source.code, _FILE_NAME, tuple(options), source.names)
-    return log.rstrip(b"\0").decode(errors="replace").strip(), cubin, lowered
-
-
-def compile_source(source: Source, architecture: int) -> Compiled:
-    log, cubin, lowered = _nvrtc(source, architecture)
+    output, cubin, lowered = _core.nvrtc_build(
+        source.code, _FILE_NAME, tuple(options), source.names
+    )
+    log = output.rstrip(b"\0").decode(errors="replace").strip()
     if cubin is None:
         message = f"the CUDA source does not compile:\n\n{log[:_LONGEST_LOG]}"
         if "open source file" in log:
@@ -72,6 +83,34 @@ def compile_source(source: Source, architecture: int) -> Compiled:
                 "<cuda/std/cstdint> for <stdint.h>, and leave out <math.h> and <stdio.h>"
             )
         raise CompileError(message)
+    return log, cubin, lowered
+
+
+@functools.lru_cache(maxsize=256)
+def _cached_build(source: Source, architecture: int) -> _Built:
+    """Also kept in memory, since kernels are often made anew in each call of a function."""
+    # Their imports would slow `import gpuarr`.
+    import json
+
+    from gpuarr._runtime._kernel_cache import cached
+
+    def build() -> bytes:
+        log, cubin, lowered = _build(source, architecture)
+        return json.dumps([log, lowered]).encode() + b"\n" + cubin
+
+    inputs = repr((__version__, tuple(source), _header_versions()))
+    header, _, cubin = cached(inputs, architecture, build).partition(b"\n")
+    log, lowered = json.loads(header)
+    return log, cubin, lowered
+
+
+def _nvrtc(source: Source, architecture: int) -> _Built:
+    """Users' own headers may change at any time, so what includes them is never cached."""
+    return (_build if _may_read_own_headers(source) else _cached_build)(source, architecture)
+
+
+def compile_source(source: Source, architecture: int) -> Compiled:
+    log, cubin, lowered = _nvrtc(source, architecture)
     if not cubin:
         raise CompileError(f"the options {source.options} give no machine code: use -arch=sm_NN")
     # Each kernel has a section for its parameters. A name that starts with _Z is mangled.
@@ -92,8 +131,9 @@ def parameter_codes(
         for name in names
     )
     code = f"#include <gpuarr/signature.cuh>\n{source.code}"
-    _, cubin, lowered = _nvrtc(Source(code, source.options, probes), architecture)
-    if cubin is None:
+    try:
+        _, _, lowered = _nvrtc(Source(code, source.options, probes), architecture)
+    except CompileError:
         return None
     numbers = ([int(digits) for digits in re.findall(r"Lx(\d+)E", symbol)] for symbol in lowered)
     return dict(zip(names, numbers, strict=True))

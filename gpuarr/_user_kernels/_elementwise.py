@@ -2,12 +2,12 @@
 
 import math
 import operator
-import re
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from gpuarr import _core
 from gpuarr._array._transfer import as_operand
@@ -17,68 +17,14 @@ from gpuarr._runtime._scope import DEVICE
 from gpuarr._runtime._streams import Stream, on_stream
 from gpuarr._sharing._cuda_array import adopted, c_strides
 from gpuarr._user_kernels._compiling import Source, strings
+from gpuarr._user_kernels._elementwise_source import C_TYPES, Form, kernel_code, parse_parameters
 from gpuarr._user_kernels._parameters import pack_address, pack_number
 from gpuarr._user_kernels._raw import LARGEST_GRID, Entry, Loaded, gpu_for
 
-_C_TYPES = {
-    "bool": "bool",
-    "int8": "signed char",
-    "int16": "short",
-    "int32": "int",
-    "int64": "long long",
-    "uint8": "unsigned char",
-    "uint16": "unsigned short",
-    "uint32": "unsigned int",
-    "uint64": "unsigned long long",
-    "float16": "float16",
-    "float32": "float",
-    "float64": "double",
-    "complex64": "complex<float>",
-    "complex128": "complex<double>",
-}
 _READY = (ndarray, int, float, complex, np.generic)
 _MOST_PLANS = 1024
 
-_KERNEL = """\
-#include <gpuarr/elementwise.cuh>
-{declarations}
-#line 1 "preamble"
-{preamble}
-#line 1 "parameters"
-extern "C" __global__ void {symbol}({parameters}, const gpuarr::Shaped<{ndim}> _space) {{
-    gpuarr::Indexer<{ndim}> _ind(_space);
-#line 1 "loop_prep"
-{loop_prep}
-    ;
-    for (ptrdiff_t i = ptrdiff_t(blockIdx.x) * blockDim.x + threadIdx.x; i < _ind.size();
-         i += ptrdiff_t(gridDim.x) * blockDim.x) {{
-        _ind.set(i);
-        {elements}
-#line 1 "operation"
-{operation}
-        ;
-    }}
-#line 1 "after_loop"
-{after_loop}
-    ;
-}}
-"""
-
-
-class Declared(NamedTuple):
-    name: str
-    # A dtype's name, or a letter that stands for one.
-    type: str
-    is_raw: bool
-    is_output: bool
-
-
-class Form(NamedTuple):
-    """What a kernel's source depends on, for one argument. A number has no axes."""
-
-    dtype: np.dtype[Any]
-    ndim: int = 0
-    is_contiguous: bool = False
+_Ints = tuple[int, ...]
 
 
 class Plan(NamedTuple):
@@ -95,40 +41,16 @@ class Plan(NamedTuple):
     space: bytes = b""
 
 
-def _declared(text: str, is_output: bool) -> list[Declared]:
-    found = []
-    for part in text.split(",") if text.strip() else []:
-        words = re.fullmatch(r"\s*(raw\s+)?(\w+)\s+([A-Za-z_]\w*)\s*", part, re.ASCII)
-        if not words or not (words[2] in _C_TYPES or re.fullmatch("[A-Za-z]", words[2])):
-            raise ValueError(
-                f"{part.strip()!r} is not a parameter. Write a dtype or one letter, then a name, "
-                "as in 'float32 x', 'T y' or 'raw T z'"
-            )
-        found.append(Declared(words[3], words[2], bool(words[1]), is_output))
-    return found
-
-
-def _merged(
-    shape: tuple[int, ...], strides: list[list[int]]
-) -> tuple[tuple[int, ...], list[list[int]]]:
-    """The fewest axes that visit the same elements in the same order."""
-    lengths: list[int] = []
-    kept: list[int] = []
-    for axis, length in enumerate(shape):
-        if length == 1:
-            continue
-        if kept and all(steps[kept[-1]] == steps[axis] * length for steps in strides):
-            lengths[-1] *= length
-            kept[-1] = axis
-        else:
-            lengths.append(length)
-            kept.append(axis)
-    return tuple(lengths), [[steps[axis] for axis in kept] for steps in strides]
-
-
-def _broadcast_strides(shape: tuple[int, ...], strides: tuple[int, ...], ndim: int) -> list[int]:
-    own = [0 if length == 1 else step for length, step in zip(shape, strides, strict=True)]
-    return [0] * (ndim - len(shape)) + own
+def _iteration_space(
+    shape: _Ints, layouts: list[tuple[_Ints, _Ints]], merge_axes: bool
+) -> tuple[_Ints, list[_Ints]]:
+    """The shape to loop over in C order, and the strides in it of each (shape, strides)."""
+    # NumPy's iterator works them out, on arrays whose elements have no bytes to read.
+    nothing = np.empty((), [])
+    views = [as_strided(nothing, *layout) for layout in layouts]
+    views = [np.broadcast_to(view, shape) for view in (nothing, *views)]
+    space, *operands = np.nditer(views, order="C").itviews if merge_axes else views
+    return space.shape, [operand.strides for operand in operands]
 
 
 def _outline(x: Any) -> Any:
@@ -179,7 +101,7 @@ class ElementwiseKernel:
             raise TypeError("an ElementwiseKernel's parameters and code are strings")
         if not (isinstance(name, str) and name.isidentifier() and name.isascii()):
             raise ValueError(f"a kernel's name is an identifier of C, not {name!r}")
-        inputs, outputs = _declared(in_params, False), _declared(out_params, True)
+        inputs, outputs = parse_parameters(in_params, False), parse_parameters(out_params, True)
         self.name, self.nin, self.nout = name, len(inputs), len(outputs)
         self._declared = inputs + outputs
         names = ["i", "_ind", *(declared.name for declared in self._declared)]
@@ -209,7 +131,7 @@ class ElementwiseKernel:
         given = list(zip(self._declared, args, strict=False))
         for declared, x in given:
             if isinstance(x, ndarray):
-                fixed = np.dtype(declared.type) if declared.type in _C_TYPES else x.dtype
+                fixed = np.dtype(declared.type) if declared.type in C_TYPES else x.dtype
                 if x.dtype != (wanted := chosen.setdefault(declared.type, fixed)):
                     raise TypeError(
                         f"{self.name}: `{declared.type} {declared.name}` is {wanted} here, but its "
@@ -218,10 +140,10 @@ class ElementwiseKernel:
         for name in {declared.type for declared in self._declared} - chosen.keys():
             # A Python integer is an int64, whatever its value.
             numbers = [0 if type(x) is int else x for d, x in given if d.type == name]
-            if name not in _C_TYPES and not numbers:
+            if name not in C_TYPES and not numbers:
                 raise TypeError(f"{self.name}: no argument says what {name} is: pass the outputs")
-            chosen[name] = np.dtype(name) if name in _C_TYPES else np.result_type(*numbers)
-            if chosen[name].name not in _C_TYPES:
+            chosen[name] = np.dtype(name) if name in C_TYPES else np.result_type(*numbers)
+            if chosen[name].name not in C_TYPES:
                 raise TypeError(f"{self.name}: gpuarr cannot compute with dtype {chosen[name]}")
         return [chosen[declared.type] for declared in self._declared]
 
@@ -260,35 +182,8 @@ class ElementwiseKernel:
         return inputs
 
     def _source(self, ndim: int, forms: tuple[Form, ...]) -> Source:
-        declarations, parameters, elements = set(), [], []
-        for declared, form in zip(self._declared, forms, strict=True):
-            name, c_type = declared.name, _C_TYPES[form.dtype.name]
-            if form.dtype.kind == "c":
-                declarations.add("#include <cupy/complex.cuh>")
-            if declared.type not in _C_TYPES:
-                declarations.add(f"typedef {c_type} {declared.type};")
-            element = c_type if declared.is_output else f"const {c_type}"
-            array = f"gpuarr::Array<{element}, {form.ndim}, {str(form.is_contiguous).lower()}>"
-            if not form.ndim:
-                parameters.append(f"{element} {name}")
-            elif declared.is_raw:
-                parameters.append(f"const {array} {name}")
-            else:
-                parameters.append(f"const {array} _raw_{name}")
-                index = "i" if form.is_contiguous else "_ind.get()"
-                elements.append(
-                    f"{element} {'&' * declared.is_output}{name} = _raw_{name}[{index}];"
-                )
-        if any(re.search(r"\bcomplex\s*<", text) for text in self._code.values()):
-            declarations.add("#include <cupy/complex.cuh>")
-        code = _KERNEL.format(
-            declarations="\n".join(sorted(declarations)),
-            symbol=f"elementwise_{self.name}",
-            parameters=", ".join(parameters),
-            ndim=ndim,
-            elements=" ".join(elements),
-            **self._code,
-        )
+        symbol = f"elementwise_{self.name}"
+        code = kernel_code(symbol, self._declared, forms, ndim, self._code)
         return Source(code, self._options, ())
 
     def _plan(self, args: list[Any], size: int | None, block: int) -> Plan:
@@ -299,12 +194,9 @@ class ElementwiseKernel:
             return plan
         layouts = [(x.shape, x.strides) if isinstance(x, ndarray) else None for x in args]
         layouts += [(shape, c_strides(shape, dtype.itemsize)) for dtype in dtypes[len(args) :]]
-        steps = [
-            _broadcast_strides(*layout, len(shape))
-            for declared, layout in zip(self._declared, layouts, strict=True)
-            if layout and not declared.is_raw
-        ]
-        space, steps = _merged(shape, steps) if self._reduce_dims else (shape, steps)
+        pairs = zip(self._declared, layouts, strict=True)
+        looped = [layout for declared, layout in pairs if layout and not declared.is_raw]
+        space, steps = _iteration_space(shape, looped, self._reduce_dims)
         count, space, remaining = math.prod(shape), space or (1,), iter(steps)
 
         forms, frames = [], []
@@ -313,7 +205,7 @@ class ElementwiseKernel:
                 forms.append(Form(dtype))
                 frames.append((b"", b""))
                 continue
-            own, strides = layout if declared.is_raw else (space, tuple(next(remaining)))
+            own, strides = layout if declared.is_raw else (space, next(remaining))
             own, strides = own or (1,), strides or (0,)
             forms.append(Form(dtype, len(own), strides == c_strides(own, dtype.itemsize)))
             frames.append((_words(math.prod(own), *own), _words(*strides)))

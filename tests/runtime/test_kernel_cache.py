@@ -13,8 +13,8 @@ from oracle import run_python
 import gpuarr as ga
 from gpuarr import _core, _shipped_kernels
 from gpuarr._runtime import _kernel_cache
+from gpuarr._runtime._compiler import compile_kernel
 from gpuarr._runtime._kernel_cache import cached_kernel
-from gpuarr._runtime._libraries import compile_kernel
 from gpuarr._shipped_kernels import name_of, shipped_kernel
 
 SOURCE, OTHER = (f'extern "C" __global__ void set(int *x) {{ *x = {n}; }}' for n in (1, 2))
@@ -168,6 +168,18 @@ def test_trimming_keeps_the_latest_used(folder, monkeypatch):
     monkeypatch.setattr(_kernel_cache, "_MAX_BYTES", new.stat().st_size)
     _kernel_cache._trim(folder)
     assert list(folder.iterdir()) == [new]
+
+
+def test_trimming_deletes_only_the_cache_s_own_files(folder, monkeypatch):
+    ours, abandoned = stored_file(folder), folder / f"{_kernel_cache._PARTIAL}x"
+    theirs = {folder / name for name in ("mine.cubin", f"{'a' * 64}.cubin", "notes.txt")}
+    for file in (abandoned, *theirs):
+        file.write_bytes(CUBIN)
+    (subfolder := folder / f"{'b' * 64}.cubin").mkdir()
+    monkeypatch.setattr(_kernel_cache, "_MAX_BYTES", 0)
+    _kernel_cache._trim(folder)
+    assert not ours.exists()
+    assert set(folder.iterdir()) == {*theirs, subfolder}
 
 
 RACE = """

@@ -9,8 +9,10 @@ from gpu_order import late_fill, needs_gpu
 from oracle import DTYPES, LAYOUTS, assert_same, counted, run_python, sample
 
 import gpuarr as ga
+from gpuarr._user_kernels import _compiling
 from gpuarr._user_kernels._compiling import Source, compile_source, parameter_codes
-from gpuarr._user_kernels._elementwise import Form
+from gpuarr._user_kernels._elementwise import _iteration_space
+from gpuarr._user_kernels._elementwise_source import Form
 from gpuarr._user_kernels._parameters import Parameter, decoded, pack_arguments
 
 AXPY = r"""
@@ -147,8 +149,41 @@ def test_a_compile_error_shows_the_user_s_line():
         compile_source(kernel._source(1, (Form(X.dtype, 1),) * 2), 90)
 
 
-def test_an_edited_header_is_read_again(tmp_path):
-    source = Source("#include <mine.h>", ("-I", str(tmp_path)), ())
+@pytest.fixture
+def builds(tmp_path, monkeypatch):
+    """Lists NVRTC's runs. Only an empty folder on disk stands between calls and the compiler."""
+    monkeypatch.setenv("GPUARR_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(_compiling, "_cached_build", _compiling._cached_build.__wrapped__)
+    runs, build = [], ga._core.nvrtc_build
+    monkeypatch.setattr(ga._core, "nvrtc_build", lambda *job: runs.append(job) or build(*job))
+    return runs
+
+
+def test_the_disk_cache_keeps_the_code_the_symbols_and_the_warnings(builds):
+    code = "#include <cuda_fp16.h>\ntemplate <class T> __global__ void f(T *x) { int unused; }"
+    source = Source(code, (), ("f<float>",))
+    first = compile_source(source, 90), parameter_codes(source, 90, ["f<float>"])
+    assert (compile_source(source, 90), parameter_codes(source, 90, ["f<float>"])) == first
+    assert len(builds) == 2
+    assert "unused" in first[0].log
+
+
+def test_the_disk_cache_tells_sources_options_gpus_and_headers_apart(builds, monkeypatch):
+    source = Source(AXPY, (), ())
+    compile_source(source, 90)
+    compile_source(source, 80)
+    for other in ({"code": AXPY + " "}, {"options": ("-DN=1",)}, {"names": ("axpy",)}):
+        compile_source(source._replace(**other), 90)
+    monkeypatch.setattr(_compiling, "_header_versions", list)
+    compile_source(source, 90)
+    assert len(builds) == 6
+
+
+@pytest.mark.parametrize(
+    "code", ["#include <mine.h>", '#include "{}/mine.h"', '#define H "{}/mine.h"\n#include H']
+)
+def test_an_edited_header_is_read_again(code, tmp_path):
+    source = Source(code.format(tmp_path), ("-I", str(tmp_path)) if "<" in code else (), ())
     for name in ("first", "second"):
         (tmp_path / "mine.h").write_text(f'extern "C" __global__ void {name}() {{}}')
         assert list(compile_source(source, 90).symbols) == [name]
@@ -216,6 +251,20 @@ def test_elementwise_source_compiles(dtype):
     dtype = np.dtype(dtype)
     forms = (Form(dtype, 2), Form(dtype, 3), Form(dtype), Form(dtype, 2, True))
     assert list(compile_source(kernel._source(2, forms), 90).symbols) == ["elementwise_kernel"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "layouts", "merges", "expected"),
+    [
+        ((3, 1, 4), [((3, 1, 4), (32, 7, 8))], True, ((12,), [(8,)])),
+        ((3, 1, 4), [((3, 1, 4), (32, 7, 8))], False, ((3, 1, 4), [(32, 0, 8)])),
+        ((2, 3, 4), [((3, 4), (-32, -8))], True, ((2, 12), [(0, -8)])),
+        ((3, 4), [((3, 4), (32, 8)), ((3, 4), (8, 24))], True, ((3, 4), [(32, 8), (8, 24)])),
+        ((2**40,), [], True, ((2**40,), [])),
+    ],
+)
+def test_an_elementwise_kernel_keeps_c_order_as_it_merges_axes(shape, layouts, merges, expected):
+    assert _iteration_space(shape, layouts, merges) == expected
 
 
 @needs_gpu

@@ -1,6 +1,7 @@
 """Creation, views, assignment, attributes and conversions."""
 
 import copy
+import itertools
 import pickle
 import weakref
 
@@ -379,6 +380,61 @@ def test_printing(dtype):
         agree(lambda xp, x: (repr(x), str(x), str(x.T)), sample(dtype, shape))
     with np.printoptions(threshold=5, edgeitems=1, precision=2, linewidth=30):
         agree(lambda xp, x: (repr(x), str(x)), sample(dtype, (4, 2, 9)))
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))), ids=str)
+def test_order_k(axes):
+    def body(xp, x):
+        x = x.transpose(axes)
+        repeated = [xp.broadcast_to(part, x.shape) for part in (x[:1], x[:, :1], x[..., :1])]
+        return [
+            [part.ravel("K") for part in (x, *repeated)],
+            [xp.empty_like(part, shape=(4, 2, 3)).strides for part in (x, x[..., ::2])],
+            [xp.concatenate([x, x + 1], axis).strides for axis in range(3)],
+            xp.concatenate([x, x + 1], 1),
+        ]
+
+    agree(body, sample("i8", (3, 4, 5)))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda xp, x: xp.asarray(view := x[::2], order="A") is view,
+        lambda xp, x: [xp.array([[1], [2]], ndmax=2), xp.array(x[None], ndmax=1)],
+        lambda xp, x: xp.array([[1], [2]], ndmax=1),
+        lambda xp, x: xp.array([1], ndmin=2, ndmax=1),
+        lambda xp, x: xp.array(x, ndmin=65),
+        lambda xp, x: xp.array(x, copy="never"),
+        lambda xp, x: xp.copyto(x, 4, where=[0, 2, 0, 1]),
+        lambda xp, x: xp.copyto(x, 4, where=x),
+    ],
+)
+def test_rare_options_of_array_and_copyto(call):
+    agree(call, sample("f4", 4))
+
+
+def test_as_strided_checks_bounds_on_request():
+    with pytest.raises(ValueError, match="outside"):
+        ga.lib.stride_tricks.as_strided(ga.ones(4, "f4"), (5,), check_bounds=True)
+
+
+def test_setting_the_shape_points_to_reshape():
+    with pytest.raises(AttributeError, match=r"x\.reshape"):
+        ga.zeros(4).shape = (2, 2)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ga.arange("2000-01", "2001-01", dtype="datetime64[M]"),
+        lambda: ga.arange(np.datetime64("2000-01"), np.datetime64("2001-01")),
+        lambda: ga.arange("a"),
+    ],
+)
+def test_a_range_of_dates_is_refused(call):
+    with pytest.raises(TypeError, match="no dates or strings"):
+        call()
 
 
 def test_printing_downloads_only_what_it_shows():

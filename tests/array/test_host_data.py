@@ -6,7 +6,7 @@ import collections
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import assert_same, sample, unaligned
+from oracle import assert_same, counted, sample, unaligned
 
 import gpuarr as ga
 
@@ -132,6 +132,16 @@ REFUSALS = {
     "an index": lambda: ga.ones(3)[np.ma.masked_equal([0, 1], 1)],
     "a mask": lambda: ga.ones((5, 4))[MASKED > 0],
 }
+
+
+def test_a_deque_of_recent_values_stays_on_the_device():
+    x = ga.arange(4.0)
+    recent = collections.deque(((x * step).sum() for step in range(5)), maxlen=3)
+    with counted() as counts:
+        got = ga.mean(recent), ga.array(recent), ga.mean(collections.deque([1, 2]))
+        assert ga.shape(recent) == (3,)
+    assert counts["downloads"] == 0
+    assert_same(got, (np.float64(18), np.array([12.0, 18, 24]), np.float64(1.5)))
 
 
 @pytest.mark.parametrize("name", REFUSALS)

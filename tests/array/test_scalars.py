@@ -218,6 +218,18 @@ def test_a_weak_draw_does_not_wait():
     assert counts["downloads"] == 0
 
 
+@pytest.mark.parametrize("function", [math.trunc, math.floor, math.ceil])
+@pytest.mark.parametrize("value", [-2.5, 2**62 + 1])
+def test_the_math_module_rounds_a_scalar(function, value):
+    assert_same(function(ga.asarray([value]).max()), function(value))
+    with pytest.raises(TypeError, match=r"shape \(2,\)"):
+        function(ga.asarray([value, value]))
+
+
+def test_a_scalar_tells_whether_it_is_whole():
+    assert [ga.log2(n).is_integer() for n in (8, 9, 0)] == [True, False, False]
+
+
 def test_a_draw_into_out_leaves_it_an_array():
     out = ga.zeros(())
     assert ga.random.default_rng(0).random(out=out) is out

@@ -11,6 +11,7 @@ import skimage.util
 import xarray as xr
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from oracle import sample
+from PIL import Image
 
 import gpuarr as ga
 
@@ -124,6 +125,13 @@ def test_xarray_assigns_to_every_combination_of_its_indices(key):
     for ours, theirs in ((1.0, 1.0), (ga.to_device(values), values)):
         got[key], want[key] = ours, theirs
         assert_equal(got.data, want.data)
+
+
+def test_a_library_that_wants_a_host_pointer_is_told_to_download():
+    x = ga.zeros((2, 3), np.uint8)
+    with pytest.raises(AttributeError, match=r"x\.to_host\(\)"):
+        Image.fromarray(x)
+    assert Image.fromarray(x.to_host()).size == (3, 2)
 
 
 def test_an_array_is_no_dtype():

@@ -117,6 +117,11 @@ def test_assertions_download_their_arguments():
             ga.testing.assert_array_equal(x > 9, ga.zeros_like(x), strict=True)
 
 
+def test_assertions_that_compare_no_arrays():
+    agree(lambda xp, x: xp.testing.assert_(x.any()), sample("f4", 4))
+    agree(lambda xp, x: xp.testing.assert_raises(ValueError, x.reshape, 3), sample("f4", 4))
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 @pytest.mark.parametrize("mmap_mode", [None, "r"])
 def test_npy_files_of_every_version_order_and_byte_order(version, mmap_mode, tmp_path):

@@ -183,6 +183,15 @@ def test_grids_with_bounds_on_the_device(grid, dtype):
     agree(body, np.array([1, 5], dtype))
 
 
+def test_an_order_of_none_is_c():
+    agree(lambda xp: xp.unravel_index([1, 5], (2, 3), None))
+    agree(lambda xp: xp.ravel_multi_index(([1], [0]), (2, 3), order=None))
+
+
+def test_geomspace_of_single_precision_ends_is_double():
+    agree(lambda xp: xp.geomspace(np.float32(1), np.float32(4), 2))
+
+
 @pytest.mark.parametrize("grid", [np.mgrid, np.ogrid], ids=["mgrid", "ogrid"])
 @pytest.mark.parametrize("dtype", ["i4", "f4", "f8"])
 def test_numpy_s_own_grids_download_their_bounds(grid, dtype):

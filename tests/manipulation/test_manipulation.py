@@ -407,6 +407,11 @@ def test_host_operands_meet_the_transfer_guard(call):
         call(ga.to_device(V))
 
 
+def test_python_numbers_joined_to_an_array():
+    agree(lambda xp, x: xp.concatenate([1.5, x, 2], axis=None), sample("f4", 4))
+    agree(lambda xp, x: xp.append(x, 2**63), np.array([1, 2**64 - 1], "u8"))
+
+
 def test_a_diagonal_has_a_whole_number():
     for call in (
         lambda k: ga.tri(3, k=k),

@@ -284,6 +284,15 @@ def test_mapreduce_takes_every_spelling_of_an_op():
     assert int(ga.mapreduce(ga.square, lambda earlier, later: later, x)) == 25
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (3, 4), (TUNED_SIZE, 2)], ids=str)
+def test_a_sum_of_negative_zeros_is_positive(shape):
+    agree(lambda xp, x: [x.sum(), x.sum(0), x.mean(1)], np.full(shape, -0.0), signed_zeros=True)
+
+
+def test_a_sum_of_a_python_int_past_int64():
+    agree(lambda xp: xp.sum(2**63))
+
+
 @pytest.mark.parametrize(
     ("name", "initial"),
     [("hypot", -2.0), ("gcd", -4), ("add", -0.0), ("logaddexp", -0.0), ("multiply", np.inf + 1j)],

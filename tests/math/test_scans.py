@@ -251,6 +251,21 @@ def test_strides_past_32_bits():
     assert_same(x, host)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("gcd", "i4"), ("hypot", "f4")])
+@pytest.mark.parametrize("rows", [1, TUNED_SIZE + 1])
+def test_a_lone_value_loses_its_sign_only_when_reduced(name, dtype, rows):
+    def body(xp, x):
+        op = getattr(xp, name)
+        return [
+            op.reduce(x[:, :1], 1),
+            op.accumulate(x, 1),
+            op.accumulate(x[:, 0])[:1],
+            op.reduceat(x, [0, 1], 1),
+        ]
+
+    agree(body, np.tile(np.array([-4, -3, 0], dtype), (rows, 1)), ulps=2)
+
+
 @pytest.mark.skipif(ga.Device() == ga.Device("cpu"), reason="needs a GPU's memory and speed")
 def test_more_elements_than_32_bits_count():
     length = 2**32 + 77

@@ -365,6 +365,26 @@ def test_results_keep_their_operands_layout():
     agree(body, sample("f8", (2, 3, 4)))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_log2_of_a_power_of_two_is_exact(dtype):
+    info = np.finfo(dtype)
+    exponents = np.arange(info.minexp - info.nmant, info.maxexp)
+    powers = np.ldexp(np.ones(1, dtype), exponents)
+    assert_same(ga.log2(ga.to_device(powers)), exponents.astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_whole_powers_and_their_logarithms_are_exact(dtype):
+    cases = [(b, e, b**e) for b in range(-30, 31) for e in range(12) if abs(b**e) < 2**24]
+    cases += [(2, e, 2.0**e) for e in range(-120, 120)]
+    cases += [(n * n, 0.5, n) for n in range(250)]
+    tens = [(10, e, float(f"1e{e}")) for e in range(-20, 21)]
+    bases, exponents, powers = np.array(cases + tens if dtype == "f8" else cases, dtype).T
+    assert_same(ga.to_device(bases) ** ga.to_device(exponents), powers)
+    _, exponents, powers = np.array(tens, dtype).T
+    assert_same(ga.log10(ga.to_device(powers)), exponents)
+
+
 @pytest.mark.parametrize("name", ["gammaln", "erf"])
 @pytest.mark.parametrize("dtype", ["i1", "i8", "f2", "f4", "f8"])
 def test_special_functions(name, dtype):

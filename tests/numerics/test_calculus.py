@@ -145,6 +145,13 @@ def test_interp_is_one_launch():
     assert (counts["launches"], counts["downloads"]) == (1, 0)
 
 
+def test_interp_of_nothing_in_an_empty_table():
+    """As NumPy does since 2.5."""
+    empty = ga.ones(0, "f4")
+    nothing = ga.interp(empty, empty, empty)
+    assert (nothing.shape, nothing.dtype) == ((0,), np.float64)
+
+
 @pytest.mark.parametrize("points", [[False, True], [True, False, True], [False, True, True]])
 def test_gradient_with_bool_coordinates(points):
     agree(lambda xp, f, x: xp.gradient(f, x), sample("f8", len(points)), np.array(points))

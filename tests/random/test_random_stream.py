@@ -220,6 +220,13 @@ def test_spawned_streams_differ_and_repeat():
     assert len({*firsts(default_rng(14)), float(default_rng(14).random())}) == 5
 
 
+def test_a_seed_that_holds_itself():
+    endless = []
+    endless.append(endless)
+    with pytest.raises(TypeError, match="nested"):
+        ga.random.default_rng(endless)
+
+
 def test_the_old_spellings_share_one_stream():
     ga.random.seed(15)
     assert_same(ga.random.rand(4, 4), uniforms(15, 16, "f8").reshape(4, 4))

@@ -1,6 +1,7 @@
 """The scalar guard, the transfer guard, and their settings."""
 
 import asyncio
+import importlib
 import itertools
 import operator
 import threading
@@ -199,6 +200,19 @@ def test_bad_settings():
         ga.allow_scalar(reads_an_element)
     with pytest.raises(ValueError, match="cuda:N"):
         ga.Device("gpu")
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_the_guard_tells_an_installed_package_from_the_users_own(installed, tmp_path, monkeypatch):
+    name = f"peeking_{installed}"
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "__init__.py").write_text("def peek(x):\n    return x[0]\n")
+    if installed:
+        (tmp_path / f"{name}-1.0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    advice = rf"another library \({name}, in peek" if installed else "Work on whole arrays"
+    with pytest.raises(ga.ScalarIndexingError, match=advice):
+        importlib.import_module(name).peek(ga.ones(2))
 
 
 def test_environment_variables():

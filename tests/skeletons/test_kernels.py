@@ -40,8 +40,10 @@ def test_every_map_layout(dtype):
         ga.evaluate(x + x[:, :1])
         ga.evaluate(x[:, :99] + x[:, 1:100])
         ga.evaluate(x.reshape(16, 16, 320).T.copy())
-    for word in ("GA_VECTOR", "GA_UNIFORM", "GA_STAGED", "GA_STRIDED", "STEP = 32"):
-        assert dtype == "c16" or any(word in source for source in sources), word
+    classes = ("GA_VECTOR", "GA_UNIFORM", "GA_STAGED", "GA_STRIDED", "STEP = 32")
+    unused = [word for word in classes if not any(word in source for source in sources)]
+    # One complex128 fills the widest load.
+    assert unused == (["GA_VECTOR"] if dtype == "c16" else [])
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "f2", "f8", "c8"])

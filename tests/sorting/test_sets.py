@@ -92,6 +92,11 @@ def test_isin_kinds(kind):
     agree(lambda xp, a: xp.isin(a, [3, 5], kind=kind), WITH_NANS)
 
 
+def test_isin_with_a_python_int_past_int64():
+    large = np.array([1, 2**64 - 1], "u8")
+    agree(lambda xp, x: [xp.isin(2**64 - 1, x), xp.isin(x, 2**64 - 2)], large)
+
+
 @pytest.mark.parametrize("assume_unique", [False, True])
 @pytest.mark.parametrize("dtype", ["i1", "f4"])
 def test_setxor1d_promotes_a_python_number_as_numpy_does(dtype, assume_unique):

@@ -2,7 +2,10 @@
 
 import ast
 import inspect
+import operator
 import pydoc
+import traceback
+import typing
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +62,26 @@ def test_the_stub_has_the_members_of_the_type(instance):
     stubbed = {name for name, _ in declarations(body) if not name.startswith("_")}
     assert stubbed == {name for name in dir(kind) if not name.startswith("_")}
     assert_same_parameters(instance, body, skip=1)
+
+
+def test_the_type_takes_parameters_in_annotations():
+    annotation = ga.ndarray[tuple[int], np.dtype[np.float64]]
+    assert typing.get_origin(annotation) is ga.ndarray
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"),
+    [
+        ("vectorize", "one kernel"),
+        ("ma", "reduction"),
+        ("random.PCG64", "default_rng(seed)"),
+        ("datetime64", "numpy.datetime64 on the host"),
+    ],
+)
+def test_a_missing_name_comes_with_advice(name, ending):
+    with pytest.raises(AttributeError) as caught:
+        operator.attrgetter(name)(ga)
+    assert traceback.format_exception_only(caught.value)[-1].strip().endswith(ending)
 
 
 def test_the_stub_has_the_functions_that_are_in_c():

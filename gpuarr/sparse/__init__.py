@@ -2,7 +2,8 @@
 
 from gpuarr.sparse import _transfers as _transfers
 from gpuarr.sparse import linalg
-from gpuarr.sparse._array import coo_array, csc_array, csr_array, issparse
+from gpuarr.sparse._array import coo_array, csc_array, csr_array
+from gpuarr.sparse._assembly import issparse
 from gpuarr.sparse._construct import diags_array, eye_array, hstack, kron, random_array, vstack
 from gpuarr.sparse._matrix import coo_matrix, csc_matrix, csr_matrix, isspmatrix
 from gpuarr.sparse._products import mm

@@ -14,7 +14,8 @@ from gpuarr._core import ndarray
 from gpuarr._math import _ufuncs
 from gpuarr._math._ufuncs import equal, not_equal, subtract
 from gpuarr._runtime._settings import transfer_mode
-from gpuarr.sparse import _array, _inputs
+from gpuarr.sparse import _inputs
+from gpuarr.sparse._assembly import ARRAY_TYPES, Assembled, assemble, from_entries, issparse
 from gpuarr.sparse._dense import matrix as dense_matrix
 from gpuarr.sparse._pattern import gather, wide
 
@@ -31,7 +32,7 @@ def is_scalar(obj: Any) -> bool:
 
 def is_operand(obj: Any) -> bool:
     """Whether an operator should handle the object, rather than give its own methods the turn."""
-    return isinstance(obj, (*_NUMBERS, *_DENSE, _array.SparseArray)) or is_scipy_sparse(obj)
+    return isinstance(obj, (*_NUMBERS, *_DENSE, Assembled)) or is_scipy_sparse(obj)
 
 
 def operands(function: str, *objects: Any) -> list[Any]:
@@ -44,9 +45,9 @@ def operands(function: str, *objects: Any) -> list[Any]:
     for position, obj in enumerate(objects):
         if is_scipy_sparse(obj) and transfer_mode() == "auto":
             obj = to_device(obj, device)
-        elif not isinstance(obj, (*_NUMBERS, ndarray, _array.SparseArray)):
+        elif not isinstance(obj, (*_NUMBERS, ndarray, Assembled)):
             obj = as_operand(obj, device and str(device), function, position)
-        results.append(obj._as_array() if isinstance(obj, _array.SparseArray) else obj)
+        results.append(obj._as_array() if issparse(obj) else obj)
     return results
 
 
@@ -58,7 +59,7 @@ def uploaded(function: str, left: Any, right: SparseArray) -> Any:
 
 
 def _dense(x: Any) -> Any:
-    return x.toarray() if _array.issparse(x) else x
+    return x.toarray() if issparse(x) else x
 
 
 def _supported(values: ndarray) -> ndarray:
@@ -96,10 +97,10 @@ def _combine(ufunc: Any, a: SparseArray, b: SparseArray) -> SparseArray:
             concatenate([zeros_like(left), right]),
         )
         widths = pattern.dtype, b._pattern.dtype
-        pattern = _array.from_entries(pattern.shape, rows, columns, left, *widths)._pattern
+        pattern = from_entries(pattern.shape, rows, columns, left, *widths)._pattern
     way = pattern.regrouped(False, True)
     values = ufunc(way.apply(left), way.apply(right))
-    return _array.assemble(a.shape, way.pattern, format == "csc", values)._without_zeros()
+    return assemble(a.shape, way.pattern, format == "csc", values)._without_zeros()
 
 
 def add(ufunc: Any, a: Any, b: Any) -> Any:
@@ -107,11 +108,11 @@ def add(ufunc: Any, a: Any, b: Any) -> Any:
     if not (is_operand(a) and is_operand(b)):
         return NotImplemented
     a, b = operands(ufunc.__name__, a, b)
-    if _array.issparse(a) and _array.issparse(b):
+    if issparse(a) and issparse(b):
         # Unlike NumPy, SciPy subtracts bools.
         differ = ufunc is subtract and a.dtype == b.dtype == bool
         return _combine(not_equal if differ else ufunc, a, b)
-    matrix, other = (a, b) if _array.issparse(a) else (b, a)
+    matrix, other = (a, b) if issparse(a) else (b, a)
     if not is_scalar(other):
         return ufunc(_dense(a), _dense(b))
     if other != 0:
@@ -131,7 +132,7 @@ def _broadcast(x: SparseArray, shape: tuple[int, ...]) -> SparseArray:
     below, beside = divmod(copy, max(across, 1))
     rows, columns = x._coordinates()
     rows, columns = gather(rows, entry) + below, gather(columns, entry) + beside
-    spread = _array.from_entries(shape, rows, columns, gather(x.data, entry), x._pattern.dtype)
+    spread = from_entries(shape, rows, columns, gather(x.data, entry), x._pattern.dtype)
     return spread.asformat(x.format)
 
 
@@ -149,10 +150,10 @@ def multiply(a: Any, b: Any) -> Any:
     if not (is_operand(a) and is_operand(b)):
         return NotImplemented
     a, b = operands("multiply", a, b)
-    if _array.issparse(a) and _array.issparse(b):
+    if issparse(a) and issparse(b):
         shape = np.broadcast_shapes(a.shape, b.shape)
         return _combine(_ufuncs.multiply, _broadcast(a, shape), _broadcast(b, shape))
-    return _at_entries(_ufuncs.multiply, *((a, b) if _array.issparse(a) else (b, a)))
+    return _at_entries(_ufuncs.multiply, *((a, b) if issparse(a) else (b, a)))
 
 
 def divide(a: SparseArray, b: Any) -> Any:
@@ -160,7 +161,7 @@ def divide(a: SparseArray, b: Any) -> Any:
     if not is_operand(b):
         return NotImplemented
     a, b = operands("divide", a, b)
-    return a.toarray() / b.toarray() if _array.issparse(b) else _at_entries(_ufuncs.divide, a, b)
+    return a.toarray() / b.toarray() if issparse(b) else _at_entries(_ufuncs.divide, a, b)
 
 
 def power(a: SparseArray, exponent: Any, dtype: Any) -> SparseArray:
@@ -174,7 +175,7 @@ def power(a: SparseArray, exponent: Any, dtype: Any) -> SparseArray:
 def compare(ufunc: Any, a: SparseArray, b: Any) -> Any:
     if not is_operand(b):
         return NotImplemented
-    if ufunc in (equal, not_equal) and _array.issparse(b) and a.shape != b.shape:
+    if ufunc in (equal, not_equal) and issparse(b) and a.shape != b.shape:
         return ufunc is not_equal
     return choose(ufunc, a, b)
 
@@ -186,7 +187,7 @@ def choose(ufunc: Any, a: SparseArray, b: Any) -> Any:
     """
     name = ufunc.__name__
     a, b = operands(name, a, b)
-    if _array.issparse(b):
+    if issparse(b):
         if a.shape != b.shape or not getattr(np, name)(0, 0):
             return _combine(ufunc, a, b)
     elif not is_scalar(b):
@@ -194,4 +195,4 @@ def choose(ufunc: Any, a: SparseArray, b: Any) -> Any:
     elif not getattr(np, name)(0, b.item() if isinstance(b, ndarray) else b):
         distinct = a._canonical(compressed_format(a))
         return distinct._with_data(ufunc(distinct.data, b))._without_zeros()
-    return _array.coo_array(ufunc(a.toarray(), _dense(b))).asformat(compressed_format(a))
+    return ARRAY_TYPES["coo"](ufunc(a.toarray(), _dense(b))).asformat(compressed_format(a))

@@ -47,13 +47,13 @@ from gpuarr._math._ufuncs import (
 from gpuarr._runtime._device import Device
 from gpuarr._tools._display import sparse_html
 from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
+from gpuarr.sparse._assembly import ARRAY_TYPES, Assembled, assemble, from_entries
 from gpuarr.sparse._inputs import Parts, as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import (
     Pattern,
     accumulate,
     c_order,
     gather,
-    index_dtype,
     places_of,
     wide,
 )
@@ -78,16 +78,12 @@ def _of_each_element(ufunc: Any) -> "Callable[[SparseArray], SparseArray]":
     return method
 
 
-class SparseArray:
-    """A pattern, or its transpose, with a value for each entry. A vector is stored as one row."""
+class SparseArray(Assembled):
+    """What the sparse arrays and matrices of all formats share."""
 
     format: ClassVar[str]
     _kind = "array"
     maxprint = 50
-    _shape: tuple[int, ...]
-    _pattern: Pattern
-    _transposed: bool
-    _values: ndarray
     __array_priority__ = 20.0
 
     def __init__(
@@ -659,27 +655,7 @@ class coo_array(Coordinates):
     format = "coo"
 
 
-def issparse(x: Any) -> bool:
-    """Whether x is one of gpuarr's sparse arrays or matrices. SciPy's are not."""
-    return isinstance(x, SparseArray)
-
-
-def assemble(
-    shape: tuple[int, ...], pattern: Pattern, transposed: bool, data: ndarray
-) -> SparseArray:
-    kind = coo_array if not pattern.compressed else csc_array if transposed else csr_array
-    array = object.__new__(kind)
-    array._shape, array._pattern = shape, pattern
-    array._transposed, array._values = transposed, data
-    return array
-
-
-def from_entries(
-    shape: tuple[int, ...], rows: ndarray, columns: ndarray, data: ndarray, *widths: np.dtype[Any]
-) -> SparseArray:
-    """A coo array that takes over valid indices. They get at least the given dtypes."""
-    pattern = Pattern(as_matrix_shape(shape), rows, columns, index_dtype(*widths), compressed=False)
-    return assemble(shape, pattern, False, data)
+ARRAY_TYPES.update(csr=csr_array, csc=csc_array, coo=coo_array)
 
 
 # Stored pickles name this function: it keeps its place, its name and every past format.
@@ -688,4 +664,4 @@ def restore(version: int, format: str, shape: Any, arguments: tuple[Any, ...]) -
         raise pickle.UnpicklingError(
             f"this sparse array has format {version}: upgrade gpuarr to open it"
         )
-    return {"csr": csr_array, "csc": csc_array, "coo": coo_array}[format](arguments, shape)
+    return ARRAY_TYPES[format](arguments, shape)

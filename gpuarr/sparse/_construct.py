@@ -18,6 +18,7 @@ from gpuarr._core import empty, ndarray
 from gpuarr._sorting._ordering import argsort
 from gpuarr.random._generator import default_rng
 from gpuarr.sparse import _arithmetic, _array, _inputs, _matrix
+from gpuarr.sparse._assembly import from_entries, issparse
 from gpuarr.sparse._inputs import as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import Pattern, gather, index_dtype, wide
 from gpuarr.sparse._stacking import stacked
@@ -42,9 +43,7 @@ def eye_array(
     shape, k = checked_shape((m, m if n is None else n)), operator.index(k)
     at = counting(_diagonal_length(shape, k))
     ones = _creation.ones(at.size, checked_dtype(dtype))
-    return _array.from_entries(shape, at - min(k, 0), at + max(k, 0), ones).asformat(
-        format or "csr"
-    )
+    return from_entries(shape, at - min(k, 0), at + max(k, 0), ones).asformat(format or "csr")
 
 
 def diags_array(
@@ -89,7 +88,7 @@ def diags_array(
         columns.append(at + max(offset, 0))
         values.append(broadcast_to(line[:length], (length,)).astype(dtype))
     row, column, data = map(concatenate, (rows, columns, values))
-    return _array.from_entries(shape, row, column, data)._without_zeros().asformat(format or "csr")
+    return from_entries(shape, row, column, data)._without_zeros().asformat(format or "csr")
 
 
 def _distinct_places(shape: tuple[int, int], count: int, rng: Any) -> tuple[ndarray, ndarray]:
@@ -139,7 +138,7 @@ def random_array(
     values = asarray(values, dtype, device=rows.device)
     if values.shape != (count,):
         raise ValueError(f"data_sampler(size={count}) gave shape {values.shape}")
-    return _array.from_entries(shape, rows, columns, values).asformat(format)
+    return from_entries(shape, rows, columns, values).asformat(format)
 
 
 def device_generator(rng: Any) -> Any:
@@ -153,12 +152,12 @@ def _matrices(function: str, blocks: Any) -> list[SparseArray]:
     blocks = _arithmetic.operands(function, *blocks)
     if not blocks:
         raise ValueError(f"{function} needs at least one matrix")
-    return [x if _array.issparse(x) else _array.coo_array(x) for x in blocks]
+    return [x if issparse(x) else _array.coo_array(x) for x in blocks]
 
 
 def _of_their_kind(blocks: Any, result: SparseArray) -> SparseArray:
     """As in SciPy, a matrix if there are sparse matrices among the blocks, and no sparse array."""
-    sparse = [x for x in blocks if _array.issparse(x) or is_scipy_sparse(x)]
+    sparse = [x for x in blocks if issparse(x) or is_scipy_sparse(x)]
     matrices = sparse and all(map(_matrix.is_matrix, sparse))
     return _matrix.as_matrix(result) if matrices else result
 
@@ -176,7 +175,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> SparseArray:
     )
     values = gather(a.data, outer) * gather(b.data, inner)
     widths = a._pattern.dtype, b._pattern.dtype
-    product = _array.from_entries(shape, rows, columns, values, *widths)
+    product = from_entries(shape, rows, columns, values, *widths)
     return _of_their_kind((A, B), product.asformat(format))
 
 

@@ -16,7 +16,8 @@ from gpuarr._array._transfer import array
 from gpuarr._core import ScalarIndexingError, ndarray, where
 from gpuarr._math._ufuncs import minimum
 from gpuarr._runtime._scope import ALLOW_SCALAR
-from gpuarr.sparse import _array, _inputs
+from gpuarr.sparse import _inputs
+from gpuarr.sparse._assembly import assemble, from_entries, issparse
 from gpuarr.sparse._pattern import Pattern, expand_runs, gather, offsets_of, places_of, wide
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def spelt_out(x: SparseArray, key: Any) -> list[Any]:
     entries = list(key) if isinstance(key, tuple) else [key]
     if len(entries) == 1 and getattr(entries[0], "dtype", None) == np.bool_:
         mask = entries[0]
-        if mask.shape == x.shape and (x.ndim == 2 or _array.issparse(mask)):
+        if mask.shape == x.shape and (x.ndim == 2 or issparse(mask)):
             return list(mask.nonzero())
     gaps = [i for i, entry in enumerate(entries) if entry is Ellipsis] or [len(entries)]
     missing = x.ndim - sum(entry is not Ellipsis and entry is not None for entry in entries)
@@ -103,7 +104,7 @@ def take_rows(x: SparseArray, rows: ndarray) -> SparseArray:
     _, sources = expand_runs(starts, indptr, indptr.item(-1))
     shape = rows.size, old.shape[1]
     pattern = Pattern(shape, indptr, gather(old.columns, sources), old.dtype, compressed=True)
-    return _array.assemble(shape, pattern, False, gather(x.data, sources))
+    return assemble(shape, pattern, False, gather(x.data, sources))
 
 
 def _choose_rows(x: SparseArray, rows: range | ndarray) -> SparseArray:
@@ -120,7 +121,7 @@ def _choose_rows(x: SparseArray, rows: range | ndarray) -> SparseArray:
     row, rest = divmod(wide(row) - start, step)
     kept = places_of((rest == 0) & (row >= 0) & (row < len(rows)))
     row, column, values = (gather(part, kept) for part in (row, column, x.data))
-    return _array.from_entries((len(rows), x.shape[1]), row, column, values, x._pattern.dtype)
+    return from_entries((len(rows), x.shape[1]), row, column, values, x._pattern.dtype)
 
 
 def _elements(x: SparseArray, rows: Any, columns: Any) -> ndarray:

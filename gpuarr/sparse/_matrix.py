@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from gpuarr._array._creation import ones_like
+from gpuarr._array._creation import counting, ones_like
 from gpuarr._array._transfer import array, deliver, is_scipy_sparse
 from gpuarr._core import ndarray
 from gpuarr._sharing._cuda_array import adopted
-from gpuarr.sparse import _arithmetic, _construct, _dense, _indexing, _reductions
+from gpuarr.sparse import _arithmetic, _dense, _indexing, _reductions
 from gpuarr.sparse._array import Compressed, Coordinates, SparseArray
+from gpuarr.sparse._assembly import from_entries
 from gpuarr.sparse._pattern import sum_by
 
 # What gives a matrix wherever an array's gives an array.
@@ -86,9 +87,9 @@ class SparseMatrix(SparseArray):
         if exponent < 0:
             raise ValueError("exponent must be >= 0")
         if exponent == 0:
-            with self.device:
-                # SciPy gives an array here too.
-                return _construct.eye_array(self.shape[0], dtype=self.dtype)
+            # SciPy gives an array here too.
+            at = counting(self.shape[0], self.device)
+            return from_entries(self.shape, at, at, ones_like(at, self.dtype)).tocsr()
         if exponent == 1:
             return self.copy()
         half = self ** (exponent // 2)

@@ -17,7 +17,8 @@ from gpuarr._array._lookup import fetch
 from gpuarr._array._transfer import deliver
 from gpuarr._core import OutOfMemoryError, empty, ndarray
 from gpuarr._runtime._registry import hook
-from gpuarr.sparse import _arithmetic, _array, _inputs
+from gpuarr.sparse import _arithmetic, _inputs
+from gpuarr.sparse._assembly import assemble, from_entries, issparse
 from gpuarr.sparse._pattern import (
     INT32,
     DType,
@@ -74,7 +75,7 @@ def by_rows(a: SparseArray, dtype: DType) -> SparseArray:
     """A canonical csr matrix. Duplicates are added after the cast, as SciPy's products do."""
     way = a._pattern.regrouped(a._transposed, True, keep=True)
     values = way.apply(a._data.astype(dtype, copy=False))
-    return _array.assemble(way.pattern.shape, way.pattern, False, values)
+    return assemble(way.pattern.shape, way.pattern, False, values)
 
 
 def _times_dense(a: SparseArray, x: ndarray, dtype: DType) -> ndarray:
@@ -100,7 +101,7 @@ def _expanded(a: SparseArray, b: SparseArray, offsets: ndarray, total: int) -> S
     """Lists every product of two entries, and adds those that meet."""
     rows, inner = a._coordinates()
     left, right = expand_runs(gather(b._pattern.rows, inner), offsets, total)
-    return _array.from_entries(
+    return from_entries(
         (a.shape[0], b.shape[1]),
         gather(rows, left),
         gather(b._pattern.columns, right),
@@ -119,7 +120,7 @@ def _library_product(a: SparseArray, b: SparseArray) -> SparseArray:
     indptr, indices, values = _core.sparse_multiply_sparse(*arguments)
     shape, width = (a.shape[0], b.shape[1]), index_dtype(a._pattern.dtype, b._pattern.dtype)
     pattern = Pattern(shape, indptr, indices, width, compressed=True)
-    return _array.assemble(shape, pattern, False, values)
+    return assemble(shape, pattern, False, values)
 
 
 def _csr_times_csr(a: SparseArray, b: SparseArray) -> SparseArray:
@@ -163,7 +164,7 @@ def _check_shapes(function: str, a: Any, b: Any) -> None:
 
 
 def _product(a: SparseArray, b: Any) -> Any:
-    if _array.issparse(b):
+    if issparse(b):
         return _times_sparse(a, b)
     product = _times_dense(a._as_matrix(), b, _common_dtype(a, b))
     return product if a.ndim == 2 else product.sum(0, product.dtype)
@@ -187,7 +188,7 @@ def reflected_matmul(b: SparseArray, a: Any) -> Any:
         return NotImplemented
     a, b = _arithmetic.operands("matmul", a, b)
     _check_shapes("matmul", a, b)
-    if _array.issparse(a):
+    if issparse(a):
         return _product(a, b)
     product = _product(b.T, a.T)
     return product.T if product.ndim == 2 else product
@@ -224,7 +225,7 @@ def mm(
     if not (_arithmetic.is_scalar(alpha) and _arithmetic.is_scalar(beta)):
         raise TypeError("mm: alpha and beta must be scalars")
     A, X, alpha, beta = _arithmetic.operands("mm", A, X, alpha, beta)
-    if not (_array.issparse(A) and A.ndim == 2 and isinstance(X, ndarray)):
+    if not (issparse(A) and A.ndim == 2 and isinstance(X, ndarray)):
         raise TypeError(
             f"mm takes a sparse matrix and a dense array, not {type(A).__name__} and "
             f"{type(X).__name__}. Use @ for other products"

@@ -10,7 +10,8 @@ import numpy as np
 from gpuarr._array._transfer import deliver
 from gpuarr._core import ndarray, ufuncs
 from gpuarr._runtime._callers import module_of
-from gpuarr.sparse import _arithmetic, _array
+from gpuarr.sparse import _arithmetic
+from gpuarr.sparse._assembly import issparse
 
 if TYPE_CHECKING:
     from gpuarr.sparse._array import SparseArray
@@ -52,7 +53,7 @@ def _call(name: str, inputs: tuple[Any, ...]) -> Any:
     if name in _ZERO_PRESERVING:
         return first._of_same_kind(_arithmetic.map_values(ufuncs[name], first))
     forward, reflected = _METHODS.get(name, (None, None))
-    if _array.issparse(first):
+    if issparse(first):
         return forward and getattr(first, forward)(last)
     return reflected and getattr(last, reflected)(first)
 
@@ -68,7 +69,7 @@ def apply_ufunc(ufunc: Any, how: str, inputs: tuple[Any, ...], options: dict[str
         )
     if out is None or result is NotImplemented:
         return result
-    return deliver(name, result.toarray() if _array.issparse(result) else result, out)
+    return deliver(name, result.toarray() if issparse(result) else result, out)
 
 
 def as_numpy(x: SparseArray, dtype: Any, caller: FrameType | None) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuarr._array._joining import concatenate
 from gpuarr._core import ndarray
-from gpuarr.sparse import _array
+from gpuarr.sparse._assembly import assemble
 from gpuarr.sparse._inputs import as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import Pattern, index_dtype, wide
 
@@ -32,4 +32,4 @@ def stacked(blocks: list[SparseArray], dtype: Any) -> SparseArray:
     width = index_dtype(*(x._pattern.dtype for x in blocks))
     pattern = Pattern(shape, concatenate(rows), concatenate(columns), width, compressed=compressed)
     values = concatenate([x.data.astype(dtype, copy=False) for x in blocks])
-    return _array.assemble(shape, pattern, False, values)
+    return assemble(shape, pattern, False, values)

@@ -5,7 +5,8 @@ from typing import Any
 from gpuarr._array._transfer import register_sparse, to_device
 from gpuarr._runtime._device import Device
 from gpuarr.sparse import _inputs
-from gpuarr.sparse._array import SparseArray, assemble
+from gpuarr.sparse._array import SparseArray
+from gpuarr.sparse._assembly import assemble
 from gpuarr.sparse._matrix import as_matrix, is_matrix
 from gpuarr.sparse._pattern import Pattern
 

@@ -7,8 +7,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarr._core import ndarray
 from gpuarr._math._ufuncs import maximum, minimum, sqrt, square
-from gpuarr.sparse import _arithmetic, _array, _reductions
+from gpuarr.sparse import _arithmetic, _reductions
 from gpuarr.sparse._array import SparseArray
+from gpuarr.sparse._assembly import issparse
 from gpuarr.sparse.linalg._eigen import eigsh
 from gpuarr.sparse.linalg._operator import Matrix
 from gpuarr.sparse.linalg._vectors import magnitude
@@ -42,7 +43,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> ndarray:
     A matrix's `ord` is None or "fro", 1, -1, inf, -inf or 2. A vector's is any number.
     """
     (x,) = _arithmetic.operands("norm", x)
-    if not _array.issparse(x):
+    if not issparse(x):
         raise TypeError("norm takes a sparse array. For a dense one use gpuarr.linalg.norm")
     x = x._distinct()
     if x.dtype.kind not in "fc":

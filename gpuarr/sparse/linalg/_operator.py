@@ -10,7 +10,8 @@ from gpuarr._array._creation import zeros
 from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import asarray
 from gpuarr._core import TransferError, empty, ndarray
-from gpuarr.sparse import _arithmetic, _array, _products
+from gpuarr.sparse import _arithmetic, _products
+from gpuarr.sparse._assembly import issparse
 
 Map = Callable[[ndarray], Any]
 
@@ -302,6 +303,6 @@ def vector_map(A: LinearOperator, dtype: np.dtype[Any], adjoint: bool = False) -
     matrix, dtype = A.A, np.result_type(dtype, A.dtype)
     if adjoint:
         matrix = matrix.T.conj() if A.dtype.kind == "c" else matrix.T
-    if _array.issparse(matrix):
+    if issparse(matrix):
         return _products.by_rows(matrix, dtype).__matmul__
     return matrix.astype(dtype, copy=False).__matmul__

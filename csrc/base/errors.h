@@ -13,7 +13,7 @@ extern PyObject *ga_ScalarIndexingError, *ga_TransferError, *ga_OutOfMemoryError
 
 int ga_errors_init(PyObject *module);
 
-// Sets the exception, with PyErr_Format's codes, and gives -1.
+// Sets the exception, with PyErr_Format's codes, and returns -1.
 #define ga_fail(...) (PyErr_Format(__VA_ARGS__), -1)
 #define ga_fail_host_memory() (PyErr_NoMemory(), -1)
 

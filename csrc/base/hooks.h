@@ -9,7 +9,7 @@ int ga_hooks_init(PyObject *module);
 // `format` is Py_BuildValue's, for a tuple. Any Python code may run, other threads included.
 PyObject *ga_call_hook(const char *name, const char *format, ...);
 
-// For a call whose result does not matter: drops it and gives 0 or -1.
+// For a call whose result does not matter: drops it and returns 0 or -1.
 static inline int ga_discard(PyObject *result) {
     Py_XDECREF(result);
     return result ? 0 : -1;

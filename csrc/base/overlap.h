@@ -1,6 +1,6 @@
 // Whether two views touch the same bytes. The exact question is NP-hard, so the answer errs
-// toward "they may": it proves disjointness only by address range, or by the place that each view
-// takes within a common period (two columns of a matrix, even and odd elements, real and imag).
+// toward "they may": it proves disjointness only by address range, or by the offsets that each view
+// covers within a common period (two columns of a matrix, even and odd elements, real and imag).
 #ifndef GA_BASE_OVERLAP_H
 #define GA_BASE_OVERLAP_H
 #include "base/view.h"

@@ -123,14 +123,14 @@ static verdict compare_axes(const ga_view *const *models, int count, int ndim, i
 void ga_pack_like(ga_view *view, const ga_view *const *models, int count) {
     int axes[GA_MAX_DIMS], ndim = view->ndim;
     for (int axis = ndim - 1; axis >= 0; axis--) {
-        int place = axis;
+        int slot = axis;
         for (int at = axis + 1; at < ndim; at++) {
             verdict said = compare_axes(models, count, ndim, axis, axes[at]);
             if (said == NOT_FASTER) break;
-            if (said == FASTER) place = at;
+            if (said == FASTER) slot = at;
         }
-        for (int at = axis; at < place; at++) axes[at] = axes[at + 1];
-        axes[place] = axis;
+        for (int at = axis; at < slot; at++) axes[at] = axes[at + 1];
+        axes[slot] = axis;
     }
     ga_pack_axes(view, axes);
 }

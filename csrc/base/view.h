@@ -15,7 +15,7 @@ typedef struct {
     int64_t *shape, *strides;
 } ga_view;
 
-// A view with room for any rank, for the stack.
+// A view with storage for any rank, for use as a local variable.
 typedef struct {
     ga_view view;
     int64_t shape[GA_MAX_DIMS], strides[GA_MAX_DIMS];
@@ -24,7 +24,7 @@ typedef struct {
 // Room for the axes of a long-lived view. Higher ranks go to the heap.
 typedef int64_t ga_axis_storage[2 * GA_INLINE_DIMS];
 
-// A 0-d view in the storage's room, or a copy of `source`.
+// These return the view in `storage`: a 0-d one, or a copy of `source`.
 ga_view *ga_view_init(ga_stack_view *storage, char *data, ga_dtype dtype);
 ga_view *ga_view_copy(ga_stack_view *storage, const ga_view *source);
 
@@ -33,10 +33,11 @@ static inline void ga_append_axis(ga_view *view, int64_t length, int64_t stride)
     view->strides[view->ndim++] = stride;
 }
 
+// Copies `source` into a long-lived view, which ga_view_drop frees.
 int ga_view_keep(ga_view *view, ga_axis_storage storage, const ga_view *source);
 void ga_view_drop(ga_view *view);
 
-// A storage's shape is not checked yet. One that is too big must not wrap round to look empty.
+// Saturates, so that an unchecked shape that is too big cannot wrap round to look empty.
 static inline int64_t ga_size(const ga_view *view) {
     int64_t size = 1;
     for (int axis = 0; axis < view->ndim; axis++)
@@ -67,6 +68,14 @@ static inline int64_t ga_ceil_divide(int64_t a, int64_t b) { return (a + b - 1) 
 static inline int64_t ga_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t ga_max(int64_t a, int64_t b) { return a > b ? a : b; }
 
+// The product of the lengths of the given axes.
+static inline int64_t ga_size_along(const ga_view *view, uint64_t axes) {
+    int64_t size = 1;
+    for (int axis = 0; axis < view->ndim; axis++)
+        if (axes & ga_axis_bit(axis)) size *= view->shape[axis];
+    return size;
+}
+
 // A ValueError for a negative length, or for more bytes than int64 counts.
 int ga_check_shape(const ga_view *view);
 
@@ -81,10 +90,10 @@ void ga_pack_axes(ga_view *view, const int *axes);
 void ga_pack(ga_view *view, char order);
 // NumPy's order "K": the axes keep the order that they have in the models' memory.
 void ga_pack_like(ga_view *view, const ga_view *const *models, int count);
-// Lists the axes by falling size of stride.
+// Lists the axes from the largest stride to the smallest.
 void ga_sort_axes(const ga_view *view, int *axes);
 
-// Widens the storage's shape to take in `other`. False if they conflict.
+// Broadcasts a stack view's shape with that of `other`. False if they conflict.
 bool ga_broadcast_with(ga_view *view, const ga_view *other);
 bool ga_broadcasts_to(const ga_view *source, const ga_view *target);
 
@@ -92,7 +101,7 @@ bool ga_broadcasts_to(const ga_view *source, const ga_view *target);
 bool ga_reshape_strides(const ga_view *source, ga_view *target);
 
 PyObject *ga_integer_tuple(const int64_t *values, int count);
-// Sets an exception whose format has one %S for each shape, and gives -1.
+// Sets an exception whose format has one %S for each shape, and returns -1.
 int ga_fail_shapes(PyObject *error, const char *format, const ga_view *a, const ga_view *b);
 
 #endif

@@ -16,9 +16,9 @@ typedef enum {
     GA_SKELETON_REDUCE,
     // The running combination, along the reduced axes, of (value) or (value, whether it restarts).
     GA_SKELETON_SCAN,
-    // Packs the values of (value, whether it counts), up to `capacity` of them.
+    // Packs the values of (value, whether it is selected), up to `capacity` of them.
     GA_SKELETON_SELECT,
-    // Writes (value, byte offset, whether it counts), in any order. `combine` is GA_OP_CAST to
+    // Writes (value, byte offset, whether it is selected), in any order. `combine` is GA_OP_CAST to
     // overwrite, or else an op for which ga_scatters_atomically holds.
     GA_SKELETON_SCATTER,
     // Replaces elements by (value), in order. Input 0 stands for the element's present value, and
@@ -57,7 +57,7 @@ typedef struct {
 
 static inline bool ga_is_nested(const ga_task *task, int k) { return task->nested >> k & 1; }
 
-// The elements that the operand has for each place of the space, and the bytes between them.
+// The elements that the operand has for each index of the space, and the bytes between them.
 static inline int ga_nested_length(const ga_task *task, int k) {
     const ga_view *view = task->operands[k];
     return ga_is_nested(task, k) ? (int)view->shape[view->ndim - 1] : 1;

@@ -14,6 +14,12 @@ int ga_array_new(ga_array *array, ga_device *device, const ga_view *spec, ga_mem
     return 0;
 }
 
+int ga_new_vector(ga_array *vector, ga_device *device, ga_dtype dtype, int64_t length) {
+    int64_t stride = ga_itemsize(dtype);
+    return ga_array_new(vector, device, &(ga_view){NULL, dtype, 1, &length, &stride},
+                        GA_MEMORY_DEVICE);
+}
+
 int ga_array_view(ga_array *array, const ga_array *source, const ga_view *view) {
     if (ga_view_keep(&array->view, array->axes, view) < 0) return -1;
     array->device = source->device;

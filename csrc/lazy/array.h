@@ -7,17 +7,17 @@
 enum {
     GA_READ_ONLY = 1,
     GA_STANDS_FOR_SCALAR = 2,   // NumPy would have given a scalar
-    GA_TRANSIENT = 4,           // a step inside one call, whose value is not wanted after its use
+    GA_TRANSIENT = 4,           // an intermediate of one call, never stored for later use
     GA_SEALED = 8,              // read-only for good: a write or a resize could crash
     GA_STANDS_FOR_NUMBER = 128, // that scalar would have been Python's, and so is weak
 };
 
-// All zeros is a valid array to clear, and what each function that makes one expects to fill.
+// A zeroed array may be cleared. Functions that make an array expect it to be zeroed.
 typedef struct ga_array {
-    ga_view view; // a pending array has no data yet, but its strides are settled
+    ga_view view; // a pending array has no data yet, but its strides are final
     ga_device *device;
     ga_buffer *buffer;
-    // Pending: its own reference to the node. Otherwise: the node that loads it, while one exists.
+    // If pending, a strong reference to its op. Otherwise a weak one to a load of it, or NULL.
     struct ga_node *node;
     unsigned flags;
     // See value_cache.h.
@@ -35,6 +35,7 @@ static inline bool ga_is_pending(const ga_array *array) { return !array->buffer;
 
 // `spec` gives the dtype, the shape and dense strides. The memory is not cleared.
 int ga_array_new(ga_array *array, ga_device *device, const ga_view *spec, ga_memory memory);
+int ga_new_vector(ga_array *vector, ga_device *device, ga_dtype dtype, int64_t length);
 // `source` has memory, and `view` lies within it.
 int ga_array_view(ga_array *array, const ga_array *source, const ga_view *view);
 void ga_array_clear(ga_array *array);

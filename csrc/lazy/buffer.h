@@ -4,7 +4,8 @@
 #include "base/list.h"
 #include "device/device.h"
 
-// It is freed when it has neither arrays nor readers. With readers alone it is an orphan.
+// A reader is a node that loads from the buffer. It is freed when it has neither arrays nor
+// readers. One that only readers keep alive is an orphan.
 typedef struct {
     ga_device *device;
     char *data;
@@ -12,8 +13,8 @@ typedef struct {
     ga_memory memory;
     int64_t arrays;
     int64_t exports;        // while positive, outside code may read or write it at any time
-    bool address_exported;  // which is one export that never ends
-    bool has_had_consumers; // on streams that gpuarr does not follow
+    bool address_exported;  // a raw address was handed out: an export that never ends
+    bool has_had_consumers; // other libraries have used it, on streams that gpuarr does not track
     uint64_t writes;
     ga_link *readers;
     ga_link orphan;
@@ -25,10 +26,11 @@ typedef struct {
 extern ga_link *ga_orphans;
 // The bytes of all orphans, and of those that the last attempt to release them left.
 extern int64_t ga_orphan_bytes, ga_spared_orphan_bytes;
-// While this thread does that, an allocation that fails has nothing more to reclaim.
+// While this thread is releasing orphans, a failed allocation has nothing more to reclaim.
 extern _Thread_local bool ga_releasing_orphans;
 
-// The caller counts as one array. Gives GA_RETRY once, through `tried`, if memory is short.
+// The caller counts as one array. If memory is short, it reclaims some, sets *tried and returns
+// GA_RETRY. If *tried was set already, it raises.
 int ga_buffer_new(ga_buffer **buffer, ga_device *device, size_t nbytes, ga_memory memory,
                   bool *tried);
 // Another library's memory, which counts as exported for all its life. No pending node outlives the
@@ -36,12 +38,12 @@ int ga_buffer_new(ga_buffer **buffer, ga_device *device, size_t nbytes, ga_memor
 int ga_buffer_borrow(ga_buffer **buffer, ga_device *device, char *data, size_t nbytes,
                      ga_memory memory, void (*give_back)(void *loan), void *loan);
 void ga_buffer_drop_array(ga_buffer *buffer);
-// Ends its being an orphan. The caller counts as one array.
+// Takes the buffer off the list of orphans. The caller counts as one array.
 void ga_buffer_adopt(ga_buffer *orphan);
 void ga_buffer_drop_reader(ga_buffer *buffer, ga_link *reader);
 
-// Two buffers can hold the same bytes only if memory went out and was borrowed, or was borrowed
-// twice.
+// Two buffers can hold the same bytes only if exported memory was imported again, or the same
+// memory was imported twice.
 static inline bool ga_buffers_may_alias(const ga_buffer *a, const ga_buffer *b) {
     return a && b && (a == b || (a->exports > 0 && b->exports > 0));
 }

@@ -24,7 +24,7 @@ static bool share_memory(const ga_array *a, const ga_array *b) {
             (ga_buffers_may_alias(a->buffer, b->buffer) && ga_may_overlap(&a->view, &b->view)));
 }
 
-static bool disturbs(const ga_claim *writer, const ga_claim *other) {
+static bool conflicts_with(const ga_claim *writer, const ga_claim *other) {
     for (int i = 0; i < writer->written; i++)
         for (int k = 0; k < other->count; k++)
             if (share_memory(writer->arrays[i], other->arrays[k])) return true;
@@ -34,11 +34,12 @@ static bool disturbs(const ga_claim *writer, const ga_claim *other) {
 // Once Python is shutting down, no other thread will run again.
 static bool must_wait(const ga_claim *claim) {
     for (const ga_link *link = claim->link.next; link && Py_IsInitialized(); link = link->next)
-        if (disturbs(claim, claim_at(link)) || disturbs(claim_at(link), claim)) return true;
+        if (conflicts_with(claim, claim_at(link)) || conflicts_with(claim_at(link), claim))
+            return true;
     return false;
 }
 
-static int wait_for_turn(ga_claim *claim) {
+static int wait_until_granted(ga_claim *claim) {
     if (sem_init(&claim->wake, 0, 0) != 0) return ga_fail_host_memory();
     claim->waiting = true;
     int status = 0;
@@ -77,7 +78,7 @@ int ga_claim_begin(ga_claim **claim, ga_array *const *arrays, int count, int wri
     made->written = written;
     for (int i = 0; i < count; i++) made->arrays[i] = arrays[i];
     ga_list_push(&claims, &made->link);
-    if (must_wait(made) && wait_for_turn(made) < 0) {
+    if (must_wait(made) && wait_until_granted(made) < 0) {
         ga_claim_end(made);
         return -1;
     }

@@ -1,4 +1,4 @@
-// Keeps a call's reads and its write together while other threads run.
+// Locks on arrays, which make a call's reads and its write atomic with respect to other threads.
 //
 // Between the two a call may release the GIL: to wait, to compile, to reclaim memory or in a hook.
 // If another thread wrote the array then, the call would store a result made from the old values,
@@ -13,7 +13,7 @@
 typedef struct ga_claim ga_claim;
 
 // The first `written` of the arrays will be written. Any may be NULL, and the others must outlive
-// the claim. Releases the GIL while it waits for its turn. Unless it fails, *claim goes to
+// the claim. Releases the GIL while it waits. Unless it fails, *claim goes to
 // ga_claim_end.
 int ga_claim_begin(ga_claim **claim, ga_array *const *arrays, int count, int written);
 // Keeps the GIL. Takes NULL too.

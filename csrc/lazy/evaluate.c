@@ -1,45 +1,61 @@
 #include "lazy/evaluate.h"
 
-#include "lazy/budget.h"
+// Other arrays that the caller wants too, and that may share a launch.
+typedef struct {
+    ga_array *const *arrays;
+    int count;
+} siblings;
 
-bool ga_map_store(ga_map *map, ga_node *node) {
-    for (int i = 0; i < map->stored_count; i++)
-        if (map->stored[i] == node) return true;
-    if (!ga_same_shape(&node->view, map->lowering.task.space) ||
-        !ga_try_result(&map->lowering, node))
+static int evaluate(ga_node *node, ga_device *device, const siblings *others);
+
+int ga_lower_array(ga_launch *launch, ga_array *array) {
+    if (ga_is_pending(array)) return ga_lower(&launch->lowering, array->node);
+    launch->must_wait |= array->buffer->exports > 0;
+    return ga_emit_input(&launch->lowering, GA_OP_LOAD, &array->view);
+}
+
+bool ga_store_too(ga_launch *launch, ga_node *node) {
+    for (int i = 0; i < launch->stored_count; i++)
+        if (launch->stored[i] == node) return true;
+    if (!ga_same_shape(&node->view, launch->lowering.task.space) ||
+        !ga_try_result(&launch->lowering, node))
         return false;
-    map->stored[map->stored_count++] = node;
+    launch->stored[launch->stored_count++] = node;
     return true;
 }
 
-void ga_map_store_repeated(ga_map *map) {
-    const ga_lowering *lowering = &map->lowering;
-    for (int i = lowering->node_count - 1; i >= 0; i--)
-        if (ga_needs_storing(lowering, lowering->nodes[i])) ga_map_store(map, lowering->nodes[i]);
+static int evaluate_and_retry(ga_node *node, ga_device *device, const siblings *others) {
+    return evaluate(node, device, others) < 0 ? -1 : GA_RETRY;
 }
 
-// Searches outward from the stored ops, through operands and users alike.
-static void store_linked(ga_map *map) {
-    ga_node *queue[GA_LINKED_SEARCH];
-    int count = 0;
-    const uint64_t mark = ga_new_mark();
-#define VISIT(next)                                                                                \
-    if (count < GA_LINKED_SEARCH && ga_node_is_op(next) && (next)->mark != mark) {                 \
-        (next)->mark = mark;                                                                       \
-        queue[count++] = (next);                                                                   \
+// A map stores a repeated op as one more result. Anywhere else that takes a launch of its own,
+// which a cheap op repays only before a reduction, since those are repeated most.
+static int store_repeats(ga_launch *launch) {
+    const ga_lowering *lowering = &launch->lowering;
+    const ga_skeleton skeleton = lowering->task.skeleton;
+    for (int i = lowering->node_count - 1; i >= 0; i--) {
+        ga_node *node = lowering->nodes[i];
+        if (!ga_needs_storing(lowering, node)) continue;
+        if (skeleton == GA_SKELETON_MAP && !lowering->within[i]) ga_store_too(launch, node);
+        else if (skeleton == GA_SKELETON_REDUCE || !ga_node_is_cheap(node))
+            return evaluate_and_retry(node, launch->device,
+                                      skeleton == GA_SKELETON_MAP ? NULL : &(siblings){0});
     }
-    for (int i = 0; i < map->stored_count; i++) VISIT(map->stored[i])
-    for (int at = 0; at < count && map->stored_count < GA_STORED_TOGETHER; at++) {
-        ga_node *node = queue[at];
-        if (ga_node_is_held(node) && ga_node_is_worth_storing(node)) ga_map_store(map, node);
-        for (int k = 0; k < ga_node_arity(node); k++) VISIT(node->uses[k].operand)
-        for (ga_link *link = node->users; link && count < GA_LINKED_SEARCH; link = link->next)
-            VISIT(ga_user_at(link))
-    }
-#undef VISIT
+    return 0;
 }
 
-// The error comes later than the line that made the array, so it says which array that is.
+static int store_what_is_not_inlined(ga_launch *launch) {
+    const ga_lowering *lowering = &launch->lowering;
+    if (lowering->overflowed)
+        return evaluate_and_retry(lowering->largest_operand, launch->device, NULL);
+    const ga_skeleton skeleton = lowering->task.skeleton;
+    const bool runs_nested = skeleton == GA_SKELETON_MAP || skeleton == GA_SKELETON_REDUCE;
+    ga_node *nested = runs_nested ? NULL : ga_nested_node(lowering);
+    if (nested) return evaluate_and_retry(nested, launch->device, &(siblings){0});
+    return launch->stores_repeats ? store_repeats(launch) : 0;
+}
+
+// The error is raised later than the line that made the array, so it names the array.
 static void name_pending_array(const ga_view *view) {
     if (!PyErr_ExceptionMatches(ga_OutOfMemoryError)) return;
     PyObject *type, *cause, *traceback;
@@ -55,21 +71,38 @@ static void name_pending_array(const ga_view *view) {
     Py_XDECREF(traceback);
 }
 
-int ga_map_launch(ga_map *map) {
-    ga_task *task = &map->lowering.task;
+// Runs the task, and notes which ops it has computed.
+static int run_task(ga_launch *launch) {
+    ga_lowering *lowering = &launch->lowering;
+    for (int i = 0; launch->device->has_streams && i < lowering->node_count; i++)
+        if (lowering->nodes[i]->op == GA_OP_ADDRESS &&
+            ga_device_record_access(launch->device, &lowering->nodes[i]->view, false) < 0)
+            return -1;
+    const int status = ga_device_run(launch->device, &lowering->task);
+    for (int i = 0; status == 0 && i < lowering->node_count; i++) {
+        ga_node *node = lowering->nodes[i];
+        node->computed = ga_node_is_op(node);
+        launch->must_wait |= node->buffer && node->buffer->exports > 0;
+    }
+    return status;
+}
+
+// Allocates for the stored ops, runs the task, and turns those ops into loads.
+static int run_with_outputs(ga_launch *launch) {
+    ga_task *task = &launch->lowering.task;
     const ga_view **outputs = task->operands + task->input_count;
-    if (map->target) *outputs++ = &map->target->view;
-    task->output_count = task->program.result_count;
+    for (int i = 0; i < launch->target_count; i++) *outputs++ = launch->targets[i];
+    task->output_count = launch->target_count + launch->stored_count;
 
     ga_buffer *buffers[GA_MAX_RESULTS];
     ga_view views[GA_MAX_RESULTS];
     int made = 0, status = 0;
-    while (status == 0 && made < map->stored_count) {
-        views[made] = map->stored[made]->view;
+    while (status == 0 && made < launch->stored_count) {
+        views[made] = launch->stored[made]->view;
         // Another thread may evaluate and drop the node while memory is reclaimed.
-        ga_node *node = ga_node_retain(map->stored[made]);
-        status = ga_buffer_new(&buffers[made], map->device, ga_nbytes(&views[made]),
-                               GA_MEMORY_DEVICE, &map->tried_reclaiming);
+        ga_node *node = ga_node_retain(launch->stored[made]);
+        status = ga_buffer_new(&buffers[made], launch->device, ga_nbytes(&views[made]),
+                               GA_MEMORY_DEVICE, &launch->tried_reclaiming);
         if (status < 0) name_pending_array(&node->view);
         ga_node_release(node);
         if (status != 0) break;
@@ -77,85 +110,87 @@ int ga_map_launch(ga_map *map) {
         outputs[made] = &views[made];
         made++;
     }
-    if (status == 0) status = ga_run_lowered(&map->lowering, map->device, &map->must_wait);
+    if (status == 0) status = run_task(launch);
     if (status != 0) {
         while (made > 0) ga_buffer_drop_array(buffers[--made]);
         return status;
     }
-    // One stored op may have no reference but another's.
-    for (int i = 0; i < made; i++) ga_node_retain(map->stored[i]);
-    for (int i = 0; i < made; i++) ga_node_become_load(map->stored[i], buffers[i]);
-    for (int i = 0; i < made; i++) ga_node_release(map->stored[i]);
+    // A stored op's only reference may be that of another stored op.
+    for (int i = 0; i < made; i++) ga_node_retain(launch->stored[i]);
+    for (int i = 0; i < made; i++) ga_node_become_load(launch->stored[i], buffers[i]);
+    for (int i = 0; i < made; i++) ga_node_release(launch->stored[i]);
     return 0;
+}
+
+int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
+    int status;
+    do {
+        launch->target_count = launch->stored_count = 0;
+        status = build(launch, context);
+        if (status == 0) status = store_what_is_not_inlined(launch);
+        if (status == 0) status = run_with_outputs(launch);
+    } while (status == GA_RETRY);
+    return status;
+}
+
+int ga_finish_launch(ga_launch *launch, int status) {
+    if (status < 0) return -1;
+    return launch->must_wait ? launch->device->methods->wait(launch->device) : 0;
+}
+
+// Also stores the held ops that are connected to the stored ones, through operands or users.
+static void store_linked(ga_launch *launch) {
+    ga_node *queue[GA_LINKED_SEARCH];
+    int count = 0;
+    const uint64_t mark = ga_new_mark();
+#define VISIT(next)                                                                                \
+    if (count < GA_LINKED_SEARCH && ga_node_is_op(next) && (next)->mark != mark) {                 \
+        (next)->mark = mark;                                                                       \
+        queue[count++] = (next);                                                                   \
+    }
+    for (int i = 0; i < launch->stored_count; i++) VISIT(launch->stored[i])
+    for (int at = 0; at < count && launch->stored_count < GA_STORED_TOGETHER; at++) {
+        ga_node *node = queue[at];
+        if (ga_node_is_held(node) && ga_node_is_worth_storing(node)) ga_store_too(launch, node);
+        for (int k = 0; k < ga_node_arity(node); k++) VISIT(node->uses[k].operand)
+        for (ga_link *link = node->users; link && count < GA_LINKED_SEARCH; link = link->next)
+            VISIT(ga_user_at(link))
+    }
+#undef VISIT
 }
 
 typedef struct {
-    ga_array *const *arrays;
-    int count;
-} siblings;
+    ga_node *node;
+    const siblings *others;
+} evaluation;
 
-// `others` is NULL for a node that is to be evaluated alone.
-static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
-    ga_map map;
-    map.device = device;
-    map.target = NULL;
-    map.tried_reclaiming = map.must_wait = false;
-    int status = 0;
-    ga_node_retain(node);
-    while (status >= 0 && ga_node_is_op(node)) {
-        ga_lowering_start(&map.lowering, GA_SKELETON_MAP, &node->view);
-        map.stored_count = 0;
-        int whole = ga_map_store(&map, node);
-        if (whole && others) {
-            for (int i = 0; i < others->count && map.stored_count < GA_STORED_TOGETHER; i++) {
-                ga_array *other = others->arrays[i];
-                if (ga_is_pending(other) && other->device == device)
-                    ga_map_store(&map, other->node);
-            }
-            store_linked(&map);
-            ga_map_store_repeated(&map);
-            status = ga_map_settle_nested(&map);
-            if (status != 0) continue;
-            whole = ga_runs_whole(&map.lowering);
-        }
-        if (!whole) others = NULL;
-        status = whole < 0 ? -1
-                 : whole   ? ga_map_launch(&map)
-                           : ga_evaluate_operands_in_steps(node, device);
+static int build_evaluation(ga_launch *launch, void *context) {
+    const evaluation *wanted = context;
+    ga_node *node = wanted->node;
+    if (!ga_node_is_op(node)) return GA_SKIP_LAUNCH;
+    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &node->view);
+    ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
+    launch->stored[launch->stored_count++] = node;
+    const siblings *others = wanted->others;
+    if (!others || launch->lowering.overflowed) return 0;
+    for (int i = 0; i < others->count && launch->stored_count < GA_STORED_TOGETHER; i++) {
+        ga_array *other = others->arrays[i];
+        if (ga_is_pending(other) && other->device == launch->device)
+            ga_store_too(launch, other->node);
     }
-    ga_node_release(node);
-    if (status < 0) return -1;
-    return map.must_wait ? device->methods->wait(device) : 0;
-}
-
-int ga_map_settle_nested(ga_map *map) {
-    const ga_lowering *lowering = &map->lowering;
-    for (int i = lowering->node_count - 1; i >= 0; i--) {
-        ga_node *node = lowering->nodes[i];
-        if (lowering->within[i] && !ga_node_is_cheap(node) && ga_needs_storing(lowering, node))
-            return evaluate(node, map->device, NULL) < 0 ? -1 : GA_RETRY;
-    }
+    store_linked(launch);
     return 0;
 }
 
-// Finds an op whose operands are all leaves, at or below an operand of `node`.
-static ga_node *lowest_op_below(ga_node *node) {
-    for (int k = 0; k < ga_node_arity(node); k++) {
-        ga_node *operand = node->uses[k].operand;
-        if (!ga_node_is_op(operand)) continue;
-        ga_node *lower = lowest_op_below(operand);
-        return lower ? lower : operand;
-    }
-    return NULL;
-}
-
-int ga_evaluate_operands_in_steps(ga_node *node, ga_device *device) {
-    int status = 0;
+// With `others` NULL, nothing but the node is stored.
+static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
+    ga_launch launch;
+    ga_start_launch(&launch, device);
+    launch.stores_repeats = others;
     ga_node_retain(node);
-    for (ga_node *step; status == 0 && (step = lowest_op_below(node));)
-        status = evaluate(step, device, NULL);
+    const int status = ga_run_launch(&launch, build_evaluation, &(evaluation){node, others});
     ga_node_release(node);
-    return status < 0 ? -1 : GA_RETRY;
+    return ga_finish_launch(&launch, status);
 }
 
 int ga_evaluate_node(ga_node *node, ga_device *device) {

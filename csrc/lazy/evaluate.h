@@ -1,4 +1,8 @@
 // Launches pending work. All of these may run other threads.
+//
+// Every skeleton is launched by ga_run_launch. It lowers the task, and stores whatever should not
+// be inlined in it: a value that would be computed for the second time, or part of a graph that is
+// too large. That changes the graph, so the task is then lowered again.
 #ifndef GA_LAZY_EVALUATE_H
 #define GA_LAZY_EVALUATE_H
 #include "lazy/lower.h"
@@ -7,34 +11,50 @@ int ga_evaluate_node(ga_node *node, ga_device *device);
 
 // Gives the array memory. It does not wait for the launch.
 static inline int ga_evaluate(ga_array *array) {
-    // Another thread may give a pending array a new node while the old one is compiled.
+    // Another thread may give a pending array a new node while the old one is evaluated.
     while (ga_is_pending(array))
         if (ga_evaluate_node(array->node, array->device) < 0) return -1;
     return 0;
 }
 
-// Arrays of one shape share a launch, linked or not.
+// Arrays of one shape share a launch, whether or not they share ops.
 int ga_evaluate_together(ga_array *const *arrays, int count);
 int ga_evaluate_everything(void);
-// Evaluates all below the node, an op a launch, and gives GA_RETRY.
-int ga_evaluate_operands_in_steps(ga_node *node, ga_device *device);
 
-// A map whose results are ops to be stored, after an optional first that goes to `target`.
+// A task's outputs are its `targets`, and then, in a map, new buffers for the `stored` ops.
 typedef struct {
     ga_device *device;
-    const ga_array *target;
-    int stored_count;
+    int target_count, stored_count;
+    const ga_view *targets[GA_MAX_RESULTS];
     ga_node *stored[GA_MAX_RESULTS];
-    bool tried_reclaiming, must_wait;
+    bool stores_repeats; // whether ops that it would compute for the second time are stored
+    bool must_wait;      // it uses exported memory
+    bool tried_reclaiming;
     ga_lowering lowering;
-} ga_map;
+} ga_launch;
 
-// Adds the op as a result, if it has the map's shape and fits.
-bool ga_map_store(ga_map *map, ga_node *node);
-void ga_map_store_repeated(ga_map *map);
-// What a nested reduction repeats has another shape. Gives GA_RETRY if it had to evaluate some.
-int ga_map_settle_nested(ga_map *map);
-// Launches it, and turns the stored ops into loads. The caller waits afterwards if `must_wait`.
-int ga_map_launch(ga_map *map);
+static inline void ga_start_launch(ga_launch *launch, ga_device *device) {
+    launch->device = device;
+    launch->stores_repeats = true;
+    launch->must_wait = launch->tried_reclaiming = false;
+}
+
+// Starts the launch's lowering, and adds its results and targets. Returns 0 to launch it, GA_RETRY
+// to be called again, GA_SKIP_LAUNCH or -1.
+typedef int (*ga_task_builder)(ga_launch *launch, void *context);
+enum { GA_SKIP_LAUNCH = GA_RETRY + 1 };
+
+// Returns 0, GA_SKIP_LAUNCH or -1. The GIL is held from the builder's last call to the return.
+int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context);
+// Waits if the launch used exported memory. Passes on a negative status, and otherwise returns 0.
+int ga_finish_launch(ga_launch *launch, int status);
+
+// For builders. Returns the register that holds the array's value.
+int ga_lower_array(ga_launch *launch, ga_array *array);
+static inline void ga_add_target(ga_launch *launch, const ga_view *target) {
+    launch->targets[launch->target_count++] = target;
+}
+// Adds the op as a result to be stored, if it has the map's shape and fits.
+bool ga_store_too(ga_launch *launch, ga_node *node);
 
 #endif

@@ -6,37 +6,30 @@ enum {
     // A call first evaluates its operands if its graph would pass either of these.
     GA_GRAPH_OPS = 64,
     GA_GRAPH_INPUTS = 16,
-    // A value of at most this many ops, none costly, may be computed again and again.
+    // A value of at most this many ops, none costly, is cheap: it may be recomputed freely.
     GA_CHEAP_OPS = 4,
     // Values that one launch stores, and the nodes that it visits to find them.
     GA_STORED_TOGETHER = 8,
     GA_LINKED_SEARCH = 160,
     // Memory that only pending values keep alive is tolerated up to this, or the live arrays' size.
     GA_ORPHAN_BYTES = 64 << 20,
-    // A pending value over this many times as large as what it reads is given a copy of that, in
-    // place of being stored, when the input is written or dies.
+    // When its input is written or dies, a pending value over this many times the size of that
+    // input
+    // gets a private copy of the input, instead of being stored.
     GA_COPIED_RATIO = 2,
-    // Readers of other parts of a buffer that a write passes over before it evaluates them too.
+    // A write skips at most this many readers of other parts of its buffer, and evaluates the rest.
     GA_SPARED_READERS = 64,
     // A reduction may be nested in later work if its axis and its rank are within these.
     GA_NESTED_LENGTH = 16,
     GA_NESTED_ROW_BYTES = 128,
     GA_NESTED_DIMS = 8,
-    // One of fewer elements would not repay a kernel of its own.
+    // A reduction of fewer elements would not repay a kernel for its length.
     GA_NESTED_SIZE = 1 << 14,
-    // It counts for one more op with so many bytes, and so much work, an output. This is the most.
+    // Towards GA_GRAPH_OPS, a nested reduction counts as one op for this many bytes that an output
+    // loads, and one for this much program weight. It is nested only up to GA_NESTED_OPS of them.
     GA_NESTED_BYTES_AN_OP = 8,
     GA_NESTED_WEIGHT_AN_OP = 32,
     GA_NESTED_OPS = 40,
-    // Programs of at most this many ops are always compiled.
-    GA_SHORT_PROGRAM = 10,
-    // New long programs over the same set of ops that are compiled at first sight ...
-    GA_MISS_BUDGET = 16,
-    // ... until none has appeared for this long.
-    GA_MISS_MEMORY_SECONDS = 5,
-    // What a launch and a compile roughly cost, to tell when a program has paid for its kernel.
-    GA_LAUNCH_NANOSECONDS = 4000,
-    GA_COMPILE_NANOSECONDS = 100000000,
 };
 
 #endif

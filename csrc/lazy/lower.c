@@ -3,7 +3,7 @@
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space) {
     lowering->overflowed = false;
     lowering->node_count = lowering->op_count = lowering->body_start = 0;
-    lowering->nesting = NULL;
+    lowering->nesting = lowering->largest_operand = NULL;
     ga_task *task = &lowering->task;
     task->skeleton = skeleton;
     task->space = space;
@@ -43,8 +43,8 @@ static bool same_elements(const ga_view *a, const ga_view *b) {
 }
 
 // Moves the reduced axis to the end, or drops it if the input is the same all along it.
-static const ga_view *seen_from(const ga_node *nesting, const ga_view *input, ga_nested_view *room,
-                                bool *varies) {
+static const ga_view *nested_input(const ga_node *nesting, const ga_view *input,
+                                   ga_nested_view *room, bool *varies) {
     const ga_view *source = &nesting->uses[0].operand->view;
     ga_view *view = &room->view;
     *view = (ga_view){input->data, input->dtype, 0, room->shape, room->strides};
@@ -59,7 +59,8 @@ static const ga_view *seen_from(const ga_node *nesting, const ga_view *input, ga
     return view;
 }
 
-// A load of the input that the instruction may use, if there is one: a body shares no register.
+// The register of an earlier load of input k, or -1. A nested body shares no register with the
+// rest.
 static int earlier_load(const ga_lowering *lowering, int k) {
     const ga_program *program = &lowering->task.program;
     for (int i = program->length - 1; i >= lowering->body_start; i--) {
@@ -75,8 +76,8 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
     const uint64_t counted = op == GA_OP_POSITION;
     bool nested = false;
     if (lowering->nesting)
-        view =
-            seen_from(lowering->nesting, view, &lowering->nested_views[task->input_count], &nested);
+        view = nested_input(lowering->nesting, view, &lowering->nested_views[task->input_count],
+                            &nested);
     int k = counted ? task->input_count : 0;
     while (k < task->input_count && (task->positions >> k & 1 || ga_is_nested(task, k) != nested ||
                                      !same_elements(task->operands[k], view)))
@@ -90,8 +91,8 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
         const int load = earlier_load(lowering, k);
         if (load >= 0) return load;
     }
-    const int turns = nested ? ga_nested_length(task, k) : 0;
-    return emit(lowering, (ga_instruction){op, view->dtype, view->dtype, 0, {k, turns}});
+    const int iterations = nested ? ga_nested_length(task, k) : 0;
+    return emit(lowering, (ga_instruction){op, view->dtype, view->dtype, 0, {k, iterations}});
 }
 
 int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operands) {
@@ -103,13 +104,20 @@ int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operan
     return emit(lowering, instruction);
 }
 
+static int lower_operand(ga_lowering *lowering, ga_node *operand) {
+    const ga_node *largest = lowering->largest_operand;
+    if (ga_node_is_op(operand) && (!largest || operand->op_count > largest->op_count))
+        lowering->largest_operand = operand;
+    return ga_lower(lowering, operand);
+}
+
 static int emit_nested(ga_lowering *lowering, ga_node *node) {
     if (lowering->nesting) return overflow(lowering);
     ga_node *source = node->uses[0].operand;
     const int start = ga_emit_scalar(lowering, node->uses[1].operand->scalar, node->loop);
     lowering->nesting = node;
     lowering->body_start = start;
-    const int value = ga_emit_cast(lowering, ga_lower(lowering, source), node->loop);
+    const int value = ga_emit_cast(lowering, lower_operand(lowering, source), node->loop);
     lowering->nesting = NULL;
     lowering->body_start = 0;
     if (lowering->overflowed) return 0;
@@ -133,7 +141,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     }
     int operands[GA_MAX_ARITY];
     for (int k = 0; k < ga_node_arity(node); k++)
-        operands[k] = ga_lower(lowering, node->uses[k].operand);
+        operands[k] = lower_operand(lowering, node->uses[k].operand);
     return ga_emit_op(lowering, node->op, node->loop, operands);
 }
 
@@ -190,18 +198,4 @@ bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node) {
     for (const ga_link *link = node->users; link; link = link->next)
         if (!ga_is_lowered(lowering, ga_user_at(link))) return true;
     return false;
-}
-
-int ga_run_lowered(ga_lowering *lowering, ga_device *device, bool *must_wait) {
-    for (int i = 0; device->has_streams && i < lowering->node_count; i++)
-        if (lowering->nodes[i]->op == GA_OP_ADDRESS &&
-            ga_device_record_access(device, &lowering->nodes[i]->view, false) < 0)
-            return -1;
-    int status = ga_device_run(device, &lowering->task);
-    for (int i = 0; status == 0 && i < lowering->node_count; i++) {
-        ga_node *node = lowering->nodes[i];
-        node->computed = ga_node_is_op(node);
-        *must_wait |= node->buffer && node->buffer->exports > 0;
-    }
-    return status;
 }

@@ -1,11 +1,11 @@
-// Turns nodes into a task. A lowering borrows its nodes, so it is void after GA_RETRY.
+// Turns nodes into a task. A lowering borrows its nodes, so it is invalid after GA_RETRY.
 #ifndef GA_LAZY_LOWER_H
 #define GA_LAZY_LOWER_H
 #include "lazy/node.h"
 
 enum { GA_MAX_LOWERED = 2 * GA_MAX_INSTRUCTIONS };
 
-// An input as a nested reduction sees it. keepdims may add an axis.
+// An input of a nested reduction, with the reduced axis moved last. keepdims may add an axis.
 typedef struct {
     ga_view view;
     int64_t shape[GA_NESTED_DIMS + 1], strides[GA_NESTED_DIMS + 1];
@@ -13,11 +13,13 @@ typedef struct {
 
 typedef struct {
     bool overflowed; // something did not fit, and the task is unusable
+    // What to store if it overflowed: the largest op that is an operand of another.
+    ga_node *largest_operand;
     int node_count, op_count;
     ga_node *nodes[GA_MAX_LOWERED];
     uint8_t registers[GA_MAX_LOWERED];
-    // The nested reduction in whose body each node was lowered, or NULL. A node that several need
-    // is listed for each.
+    // The nested reduction in whose body each node was lowered, or NULL. A node that is used in
+    // several bodies is listed once for each.
     const ga_node *within[GA_MAX_LOWERED], *nesting;
     int body_start;
     ga_nested_view nested_views[GA_MAX_INPUTS + 1];
@@ -26,7 +28,7 @@ typedef struct {
 
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space);
 
-// These give the register that holds the value.
+// These return the register that holds the value.
 int ga_lower(ga_lowering *lowering, ga_node *node);
 int ga_emit_cast(ga_lowering *lowering, int source, ga_dtype dtype);
 int ga_emit_scalar(ga_lowering *lowering, ga_scalar scalar, ga_dtype dtype);
@@ -35,7 +37,7 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view);
 int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operands);
 
 void ga_add_result(ga_lowering *lowering, int result);
-// Lowers the node as one more result. If it does not fit, leaves all as it was and gives false.
+// Lowers the node as one more result. If it does not fit, changes nothing and returns false.
 bool ga_try_result(ga_lowering *lowering, ga_node *node);
 
 static inline bool ga_is_lowered(const ga_lowering *lowering, const ga_node *node) {
@@ -47,9 +49,5 @@ ga_node *ga_nested_node(const ga_lowering *lowering);
 
 // Whether this launch would compute an op for the second time, and something still needs it.
 bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node);
-
-// Runs the task, whose outputs are in place, and notes which ops it has computed.
-// Sets *must_wait if it read exported memory.
-int ga_run_lowered(ga_lowering *lowering, ga_device *device, bool *must_wait);
 
 #endif

@@ -4,9 +4,9 @@
 
 long long ga_smallest_nested = GA_NESTED_SIZE;
 
-// One thread takes all of an output's values, so they must fit its registers and be worth a load
-// each. Its kernel holds the program once for each of them.
-static int ops_for_a_thread(const ga_program *program, int length) {
+// One thread reduces all of an output's values, so they must fit its registers, and each must be
+// wide enough for a load of its own. The kernel unrolls the program once for each value.
+static int ops_per_output(const ga_program *program, int length) {
     int bytes = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
@@ -35,7 +35,7 @@ int ga_nested_ops(ga_array *source, const ga_reduction *r) {
     if (ga_is_pending(source)) ga_lower(&lowering, source->node);
     else ga_emit_input(&lowering, GA_OP_LOAD, space);
     if (lowering.overflowed || lowering.op_count > GA_GRAPH_OPS - GA_NESTED_OPS) return 0;
-    return ops_for_a_thread(&lowering.task.program, (int)length);
+    return ops_per_output(&lowering.task.program, (int)length);
 }
 
 static int record_total(ga_array *total, const ga_view *spec, ga_array *source,

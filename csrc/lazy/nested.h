@@ -2,12 +2,12 @@
 // value then loops over that axis for each of its own elements.
 #ifndef GA_LAZY_NESTED_H
 #define GA_LAZY_NESTED_H
-#include "lazy/reduce.h"
+#include "lazy/reduction.h"
 
 // GA_NESTED_SIZE, except in tests.
 extern long long ga_smallest_nested;
 
-// How many ops the reduction counts for if it is nested, or 0 if it had better run at once.
+// How many ops the reduction counts as towards GA_GRAPH_OPS, or 0 if it should not be nested.
 int ga_nested_ops(ga_array *source, const ga_reduction *reduction);
 int ga_record_nested(ga_array *result, const ga_view *spec, ga_array *source,
                      const ga_reduction *reduction, int ops);

@@ -6,7 +6,7 @@ ga_link *ga_held_ops;
 int64_t ga_orphan_allowance;
 uint64_t ga_last_mark;
 
-// A chain of ops frees its nodes all at once, and the next one takes as many.
+// A free list. An expression frees its nodes all at once, and the next one takes as many.
 static ga_node *spare_nodes[4 * GA_GRAPH_OPS];
 static size_t spare_count;
 

@@ -1,4 +1,4 @@
-// The graph of pending work. Nodes are counted references; the GIL guards them all.
+// The graph of pending work. Nodes are reference-counted, and the GIL guards them all.
 #ifndef GA_LAZY_NODE_H
 #define GA_LAZY_NODE_H
 #include "lazy/array.h"
@@ -20,22 +20,22 @@ struct ga_node {
     ga_dtype loop;
     ga_op combine; // a nested reduction's, along this axis of its first operand
     int axis;
-    int own_ops;  // what it counts for towards the cap: 1, or more for a nested reduction
-    ga_view view; // a leaf's operand, or the spec in which an op would be stored
-    ga_array *holder;
+    int own_ops;       // its share of op_count: 1, or more for a nested reduction
+    ga_view view;      // a leaf's elements, or the spec with which an op would be stored
+    ga_array *holder;  // the array whose value this is, if it is still alive
     int64_t allowance; // a held op's part of ga_orphan_allowance
     ga_link *users;
     ga_link link;      // among its buffer's readers, or among the held ops
     ga_buffer *buffer; // of a load or an address
 
-    // Of the graph below, itself included. The counts may be too high, never too low.
+    // Totals for the graph below it, itself included. The counts may be too high, never too low.
     int op_count, input_count;
     int64_t largest_input;
     bool costly;
     bool exposed; // reads exported memory, so the call that made it must evaluate it
 
     bool computed; // some launch has computed it without storing it
-    int slot;      // its place in the last lowering that took it
+    int slot;      // its index in the last lowering that included it
     uint64_t mark; // the last search that saw it
     union {
         ga_use uses[GA_MAX_ARITY];
@@ -46,11 +46,12 @@ struct ga_node {
 
 // The ops that an array holds.
 extern ga_link *ga_held_ops;
-// The bytes of orphans that those may keep alive beyond the cap, since storing them would take as
-// much. Each counts for no more than it reads, so that a huge broadcast does not lift the cap.
+// The bytes of orphans that held ops may keep alive beyond GA_ORPHAN_BYTES, since storing the ops
+// would take as much. Each op adds at most what it reads, so a huge broadcast does not lift the
+// cap.
 extern int64_t ga_orphan_allowance;
 
-// These give a new reference.
+// These return a new reference.
 ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view);
 ga_node *ga_node_reading(ga_op op, const ga_array *array);
 ga_node *ga_node_of(ga_array *array);
@@ -72,11 +73,12 @@ void ga_node_let_go(ga_array *array);
 void ga_node_become_load(ga_node *node, ga_buffer *buffer);
 // The op's value is now that of `load`. Takes over the reference to it.
 void ga_node_become_copy(ga_node *node, ga_node *load);
-// The reader's elements now lie at `data` in the buffer, for its users. The array that it was made
-// for stays where it is. Takes over the buffer's one array count.
+// Points the reader at a copy of its elements, at `data` in the buffer. The array that it loaded is
+// not moved. Takes over the buffer's one array count.
 void ga_node_move(ga_node *reader, ga_buffer *buffer, char *data);
 
-// It also moves on when a node changes, so a search whose mark is the last may be carried on.
+// Graph searches mark the nodes that they visit. This also advances whenever a node changes, so a
+// search whose mark is still the last one may be resumed.
 extern uint64_t ga_last_mark;
 // A mark that no node has yet.
 static inline uint64_t ga_new_mark(void) { return ++ga_last_mark; }

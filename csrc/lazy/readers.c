@@ -78,7 +78,7 @@ static int try_to_copy(ga_node *reader, bool *tried) {
     return status;
 }
 
-int ga_free_from_reader(ga_node *user, ga_node *reader) {
+int ga_detach_from_reader(ga_node *user, ga_node *reader) {
     while (!user->holder && user->users) user = ga_user_at(user->users);
     if (!prefers_copy(user, reader)) return ga_evaluate_node(user, reader->buffer->device);
     bool tried = false;
@@ -155,7 +155,7 @@ static int visit(ga_buffer *orphan) {
     ga_buffer_adopt(orphan);
     int status = 0;
     for (ga_node *reader; worthwhile && status == 0 && (reader = first_used_reader(orphan));)
-        status = ga_free_from_reader(ga_user_at(reader->users), reader);
+        status = ga_detach_from_reader(ga_user_at(reader->users), reader);
     ga_buffer_drop_array(orphan);
     if (status == 0 || !PyErr_ExceptionMatches(ga_OutOfMemoryError)) return status;
     PyErr_Clear();

@@ -78,8 +78,7 @@ static bool within_caps(graph_size size) {
     return size.ops <= GA_GRAPH_OPS && size.inputs <= GA_GRAPH_INPUTS;
 }
 
-// Counts the nodes that have no `mark` into `marked`, or without one takes the operands' own
-// counts.
+// With a `mark`, adds the nodes that lack it to `marked`. With none, sums the operands' own counts.
 static graph_size add_operands(const ga_value *operands, int arity, uint64_t mark,
                                graph_size *marked) {
     graph_size size = {1, 0};
@@ -97,8 +96,9 @@ static graph_size add_operands(const ga_value *operands, int arity, uint64_t mar
     return (graph_size){size.ops + marked->ops, size.inputs + marked->inputs};
 }
 
-// Tries ever closer bounds. The sum of the operands' counts takes shared nodes twice. Carrying on
-// from the last count visits only new nodes, but includes its neighbours' graphs.
+// The size of the graph with one more op, from ever tighter bounds. The sum of the operands' counts
+// takes shared nodes twice. Resuming the last count visits only new nodes, but also includes the
+// graphs that it covered. The last resort is a fresh count.
 static graph_size size_with(const ga_value *operands, int arity) {
     static uint64_t mark;
     static graph_size marked;

@@ -3,10 +3,10 @@
 #define GA_LAZY_RECORD_H
 #include "lazy/array.h"
 
-// An operand: an array, or positions that are counted, or else a scalar.
+// An operand: an array, or else `positions`, or else a scalar.
 typedef struct {
     ga_array *array;
-    const ga_view *positions; // int64: `data` is the first, and the strides are the steps
+    const ga_view *positions; // int64 values: `data` plus each index times its stride
     ga_dtype dtype;
     ga_scalar scalar;
 } ga_value;
@@ -19,7 +19,8 @@ static inline ga_value ga_scalar_value(ga_scalar scalar, ga_dtype dtype) {
     return (ga_value){.dtype = dtype, .scalar = scalar};
 }
 
-// The spec of a result: the views' common shape, packed in `order` ('C', 'F', 'A' or 'K').
+// A spec is a view with no data: the dtype, shape and dense strides of an array to be made.
+// That of a result has the views' common shape, packed in `order` ('C', 'F', 'A' or 'K').
 ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int count,
                         ga_dtype dtype, char order);
 // The spec of a copy.
@@ -35,9 +36,9 @@ int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
              const ga_value *operands);
 
-// A stored copy of `source`, in that spec.
+// A stored copy of `source`, with that spec.
 int ga_array_copy(ga_array *array, ga_array *source, const ga_view *spec);
-// Evaluates `source`, and gives a dense array of its values: a view of it if `order` allows, and
+// Evaluates `source`, and makes a dense array of its values: a view of it if `order` allows, and
 // otherwise a copy. `order` is 'C', 'F' or 'K'.
 int ga_array_dense(ga_array *array, ga_array *source, ga_dtype dtype, char order);
 

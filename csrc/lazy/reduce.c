@@ -1,16 +1,8 @@
 #include "lazy/reduce.h"
 
-#include "lazy/budget.h"
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
 #include "lazy/transfer.h"
-
-int64_t ga_size_along(const ga_view *view, uint64_t axes) {
-    int64_t size = 1;
-    for (int axis = 0; axis < view->ndim; axis++)
-        if (axes & ga_axis_bit(axis)) size *= view->shape[axis];
-    return size;
-}
 
 // NumPy too adds float16 in float32, where it can.
 static ga_dtype running_dtype(const ga_reduction *r) {
@@ -22,8 +14,8 @@ static ga_dtype result_dtype(const ga_reduction *r) {
     return r->reducer == GA_REDUCE_VARIANCE ? ga_real_dtype(r->dtype) : r->dtype;
 }
 
-// Numbers the reduced places in C order.
-static ga_view *count_places(ga_stack_view *storage, const ga_view *space, uint64_t axes) {
+// Numbers the elements along the reduced axes, in C order.
+static ga_view *count_positions(ga_stack_view *storage, const ga_view *space, uint64_t axes) {
     ga_view *positions = ga_view_copy(storage, space);
     positions->data = NULL;
     positions->dtype = GA_I64;
@@ -35,14 +27,18 @@ static ga_view *count_places(ga_stack_view *storage, const ga_view *space, uint6
     return positions;
 }
 
-static int lower_array(ga_lowering *lowering, ga_array *array, bool *must_wait) {
-    if (ga_is_pending(array)) return ga_lower(lowering, array->node);
-    *must_wait |= array->buffer->exports > 0;
-    return ga_emit_input(lowering, GA_OP_LOAD, &array->view);
-}
+typedef struct {
+    const ga_reduction *reduction;
+    ga_array *source;
+    const ga_view *output;
+    ga_stack_view positions;
+} reduction_task;
 
-static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_reduction *r,
-                            ga_stack_view *positions, bool *must_wait) {
+static int build_reduction(ga_launch *launch, void *context) {
+    reduction_task *wanted = context;
+    const ga_reduction *r = wanted->reduction;
+    ga_array *source = wanted->source;
+    ga_lowering *lowering = &launch->lowering;
     const ga_dtype dtype = running_dtype(r);
     const bool ordered = r->reducer == GA_REDUCE_ORDERED;
     ga_lowering_start(lowering, GA_SKELETON_REDUCE, &source->view);
@@ -55,9 +51,9 @@ static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_re
     task->divisor = r->divisor ? *r->divisor : 1;
     task->start = task->seeded ? r->initial->scalar : ga_neutral_scalar(r->op, dtype);
 
-    int value = ga_emit_cast(lowering, lower_array(lowering, source, must_wait), r->dtype);
+    int value = ga_emit_cast(lowering, ga_lower_array(launch, source), r->dtype);
     value = ga_emit_cast(lowering, value, dtype);
-    int mask = r->mask ? lower_array(lowering, r->mask, must_wait) : 0;
+    int mask = r->mask ? ga_lower_array(launch, r->mask) : 0;
     if (r->mask && !ordered)
         value = ga_emit_op(lowering, GA_OP_where, dtype,
                            (int[]){mask, value, ga_emit_scalar(lowering, task->start, dtype)});
@@ -67,28 +63,11 @@ static void lower_reduction(ga_lowering *lowering, ga_array *source, const ga_re
                                     ? mask
                                     : ga_emit_scalar(lowering, (ga_scalar){.integer = 1}, GA_BOOL));
     if (ga_finds_position(r->reducer))
-        ga_add_result(lowering, ga_emit_input(lowering, GA_OP_POSITION,
-                                              count_places(positions, &source->view, r->axes)));
-}
-
-static int try_reduce(const ga_view *output, ga_array *source, const ga_reduction *r,
-                      bool *must_wait) {
-    ga_lowering lowering;
-    ga_stack_view positions;
-    lower_reduction(&lowering, source, r, &positions, must_wait);
-    for (int i = lowering.node_count - 1; i >= 0 && !lowering.overflowed; i--)
-        if (ga_needs_storing(&lowering, lowering.nodes[i]))
-            return ga_evaluate_node(lowering.nodes[i], source->device) < 0 ? -1 : GA_RETRY;
-    int whole = ga_runs_whole(&lowering);
-    if (whole < 0) return -1;
-    if (!whole) {
-        if (r->mask && ga_evaluate(r->mask) < 0) return -1;
-        return ga_is_pending(source) ? ga_evaluate_operands_in_steps(source->node, source->device)
-                                     : GA_RETRY;
-    }
-    lowering.task.operands[lowering.task.input_count] = output;
-    lowering.task.output_count = 1;
-    return ga_run_lowered(&lowering, source->device, must_wait);
+        ga_add_result(lowering,
+                      ga_emit_input(lowering, GA_OP_POSITION,
+                                    count_positions(&wanted->positions, &source->view, r->axes)));
+    ga_add_target(launch, wanted->output);
+    return 0;
 }
 
 // `kept` is `spec` with the reduced axes left in, at length 1.
@@ -96,11 +75,13 @@ static int run(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *s
                const ga_reduction *r) {
     if (ga_array_new(result, source->device, spec, r->memory) < 0) return -1;
     kept->data = result->view.data;
-    bool must_wait = false;
-    int status;
-    do status = try_reduce(kept, source, r, &must_wait);
-    while (status == GA_RETRY);
-    return status == 0 && must_wait ? source->device->methods->wait(source->device) : status;
+    reduction_task wanted;
+    wanted.reduction = r;
+    wanted.source = source;
+    wanted.output = kept;
+    ga_launch launch;
+    ga_start_launch(&launch, source->device);
+    return ga_finish_launch(&launch, ga_run_launch(&launch, build_reduction, &wanted));
 }
 
 int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {

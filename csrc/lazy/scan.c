@@ -1,15 +1,23 @@
 #include "lazy/scan.h"
 
-#include "lazy/feed.h"
+#include "lazy/inputs.h"
 #include "lazy/reduce.h"
 #include "lazy/value_cache.h"
 
-static int try_scan(ga_feed *feed, const ga_view *output, ga_op op, int axis) {
-    ga_task *task = ga_feed_start_task(feed, GA_SKELETON_SCAN, op);
-    if (axis != GA_ALL_IN_C_ORDER) task->reduced_axes = ga_axis_bit(axis);
-    ga_feed_lower(feed);
-    int status = ga_feed_settle(feed);
-    return status != 0 ? status : ga_feed_launch(feed, output);
+typedef struct {
+    ga_skeleton_inputs *inputs;
+    const ga_view *output;
+    ga_op op;
+    int axis;
+} scan;
+
+static int build_scan(ga_launch *launch, void *context) {
+    const scan *s = context;
+    ga_task *task = ga_inputs_start_task(s->inputs, GA_SKELETON_SCAN, s->op);
+    if (s->axis != GA_ALL_IN_C_ORDER) task->reduced_axes = ga_axis_bit(s->axis);
+    ga_inputs_lower(s->inputs);
+    ga_add_target(launch, s->output);
+    return 0;
 }
 
 int ga_scan(ga_array *result, ga_array *source, ga_op op, int axis, ga_array *restarts) {
@@ -18,24 +26,30 @@ int ga_scan(ga_array *result, ga_array *source, ga_op op, int axis, ga_array *re
                                        axis == GA_ALL_IN_C_ORDER ? 'C' : 'K');
     if (ga_array_new(result, source->device, spec, GA_MEMORY_DEVICE) < 0) return -1;
     if (ga_size(spec) == 0) return 0;
-    ga_feed feed;
-    ga_feed_start(&feed, source->device, spec);
+    ga_skeleton_inputs inputs;
+    ga_inputs_start(&inputs, source->device, spec);
     // As in a sum, float16 runs in float32.
     const bool widens = spec->dtype == GA_F16 && ga_ops[op].neutral != GA_NEUTRAL_ORDERED;
-    int status = ga_feed_add(&feed, ga_array_value(source), widens ? GA_F32 : spec->dtype);
-    if (status == 0 && restarts) status = ga_feed_add(&feed, ga_array_value(restarts), GA_BOOL);
-    if (status == 0) {
-        do status = try_scan(&feed, &result->view, op, axis);
-        while (status == GA_RETRY);
-    }
-    return ga_feed_finish(&feed, status);
+    int status = ga_inputs_add(&inputs, ga_array_value(source), widens ? GA_F32 : spec->dtype);
+    if (status == 0 && restarts) status = ga_inputs_add(&inputs, ga_array_value(restarts), GA_BOOL);
+    if (status == 0)
+        status =
+            ga_run_launch(&inputs.launch, build_scan, &(scan){&inputs, &result->view, op, axis});
+    return ga_inputs_finish(&inputs, status);
 }
 
-static int try_select(ga_feed *feed, const ga_view *output) {
-    ga_feed_start_task(feed, GA_SKELETON_SELECT, GA_OP_CAST)->capacity = output->shape[0];
-    ga_feed_lower(feed);
-    int status = ga_feed_settle(feed);
-    return status != 0 ? status : ga_feed_launch(feed, &(ga_view){output->data, output->dtype});
+typedef struct {
+    ga_skeleton_inputs *inputs;
+    ga_view first_output;
+    int64_t capacity;
+} selection;
+
+static int build_select(ga_launch *launch, void *context) {
+    const selection *s = context;
+    ga_inputs_start_task(s->inputs, GA_SKELETON_SELECT, GA_OP_CAST)->capacity = s->capacity;
+    ga_inputs_lower(s->inputs);
+    ga_add_target(launch, &s->first_output);
+    return 0;
 }
 
 int64_t ga_count_true(ga_array *mask) {
@@ -53,13 +67,11 @@ int ga_select(ga_array *result, ga_array *mask, ga_array *values, int64_t count)
     ga_append_axis(vector, count, ga_itemsize(vector->dtype));
     if (ga_array_new(result, mask->device, vector, GA_MEMORY_DEVICE) < 0) return -1;
     if (count == 0 || ga_size(&mask->view) == 0) return 0;
-    ga_feed feed;
-    ga_feed_start(&feed, mask->device, ga_spec_like(&storage, &mask->view, GA_BOOL, 'C'));
-    int status = ga_feed_add(&feed, ga_array_value(values), values->view.dtype);
-    if (status == 0) status = ga_feed_add(&feed, ga_array_value(mask), GA_BOOL);
-    if (status == 0) {
-        do status = try_select(&feed, &result->view);
-        while (status == GA_RETRY);
-    }
-    return ga_feed_finish(&feed, status);
+    ga_skeleton_inputs inputs;
+    ga_inputs_start(&inputs, mask->device, ga_spec_like(&storage, &mask->view, GA_BOOL, 'C'));
+    int status = ga_inputs_add(&inputs, ga_array_value(values), values->view.dtype);
+    if (status == 0) status = ga_inputs_add(&inputs, ga_array_value(mask), GA_BOOL);
+    selection s = {&inputs, {result->view.data, result->view.dtype}, count};
+    if (status == 0) status = ga_run_launch(&inputs.launch, build_select, &s);
+    return ga_inputs_finish(&inputs, status);
 }

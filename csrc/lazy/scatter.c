@@ -2,17 +2,27 @@
 
 #include "base/counters.h"
 #include "base/overlap.h"
-#include "lazy/evaluate.h"
-#include "lazy/feed.h"
+#include "lazy/inputs.h"
 #include "lazy/store.h"
 
-static int launch_into(ga_feed *feed, const ga_array *target) {
-    feed->must_wait |= target->buffer->exports > 0;
-    if (ga_device_record_access(target->device, &target->view, true) < 0) return -1;
-    return ga_feed_launch(feed, &(ga_view){target->view.data, target->view.dtype});
+typedef struct {
+    ga_skeleton_inputs *inputs;
+    ga_array *target;
+    ga_op combine;
+    const ga_array *offsets, *old; // a fold's
+    int64_t launches;
+    ga_view first_element;
+} scatter;
+
+static int add_target(ga_launch *launch, scatter *s) {
+    const ga_array *target = s->target;
+    launch->must_wait |= target->buffer->exports > 0;
+    s->first_element = (ga_view){target->view.data, target->view.dtype};
+    ga_add_target(launch, &s->first_element);
+    return ga_device_record_access(target->device, &target->view, true);
 }
 
-// The barrier knows the target's buffer alone, and borrowed memory may have several.
+// The barrier checks only the target's buffer, but borrowed memory may belong to several.
 static bool reads_an_alias(const ga_lowering *lowering, const ga_array *target) {
     for (int i = 0; i < lowering->node_count; i++) {
         const ga_node *node = lowering->nodes[i];
@@ -23,20 +33,16 @@ static bool reads_an_alias(const ga_lowering *lowering, const ga_array *target) 
     return false;
 }
 
-static int evaluate_and_retry(ga_feed *feed) {
-    for (int i = 0; i < feed->count; i++)
-        if (ga_evaluate(&feed->values[i]) < 0) return -1;
+// The barrier also evaluates the inputs that read the target.
+static int build_scatter(ga_launch *launch, void *context) {
+    scatter *s = context;
+    if (ga_write_barrier(s->target) < 0) return -1;
+    ga_inputs_start_task(s->inputs, GA_SKELETON_SCATTER, s->combine);
+    ga_inputs_lower(s->inputs);
+    if (!reads_an_alias(&launch->lowering, s->target)) return add_target(launch, s);
+    for (int i = 0; i < s->inputs->count; i++)
+        if (ga_evaluate(&s->inputs->values[i]) < 0) return -1;
     return GA_RETRY;
-}
-
-// The barrier also evaluates those of the fed values that read the target.
-static int try_scatter(ga_feed *feed, ga_array *target, ga_op combine) {
-    if (ga_write_barrier(target) < 0) return -1;
-    ga_feed_start_task(feed, GA_SKELETON_SCATTER, combine);
-    ga_feed_lower(feed);
-    int status =
-        reads_an_alias(&feed->lowering, target) ? evaluate_and_retry(feed) : ga_feed_settle(feed);
-    return status != 0 ? status : launch_into(feed, target);
 }
 
 int ga_scatter(ga_array *target, ga_array *offsets, ga_array *values, ga_array *mask,
@@ -48,34 +54,38 @@ int ga_scatter(ga_array *target, ga_array *offsets, ga_array *values, ga_array *
     if (ga_size(space) == 0) return 0;
     const ga_value counts =
         mask ? ga_array_value(mask) : ga_scalar_value((ga_scalar){.integer = 1}, GA_BOOL);
-    ga_feed feed;
-    ga_feed_start(&feed, target->device, space);
-    int status = ga_feed_add(&feed, ga_array_value(values), target->view.dtype);
-    if (status == 0) status = ga_feed_add(&feed, ga_array_value(offsets), GA_I64);
-    if (status == 0) status = ga_feed_add(&feed, counts, GA_BOOL);
-    if (status == 0) {
-        do status = try_scatter(&feed, target, combine);
-        while (status == GA_RETRY);
-    }
-    return ga_feed_finish(&feed, status);
+    ga_skeleton_inputs inputs;
+    ga_inputs_start(&inputs, target->device, space);
+    int status = ga_inputs_add(&inputs, ga_array_value(values), target->view.dtype);
+    if (status == 0) status = ga_inputs_add(&inputs, ga_array_value(offsets), GA_I64);
+    if (status == 0) status = ga_inputs_add(&inputs, counts, GA_BOOL);
+    if (status == 0)
+        status = ga_run_launch(&inputs.launch, build_scatter, &(scatter){&inputs, target, combine});
+    return ga_inputs_finish(&inputs, status);
+}
+
+static int build_fold(ga_launch *launch, void *context) {
+    scatter *s = context;
+    if (ga_write_barrier(s->target) < 0) return -1;
+    ga_lowering *lowering = &launch->lowering;
+    ga_inputs_start_task(s->inputs, GA_SKELETON_FOLD, GA_OP_CAST);
+    ga_emit_input(lowering, GA_OP_LOAD, &s->old->view);
+    ga_emit_input(lowering, GA_OP_LOAD, &s->offsets->view);
+    ga_inputs_lower(s->inputs);
+    if (lowering->overflowed || ga_nested_node(lowering) || ga_counters.launches != s->launches)
+        return GA_SKIP_LAUNCH;
+    return add_target(launch, s);
 }
 
 int ga_fold(ga_array *target, ga_array *offsets, ga_array *values, ga_array *old,
             int64_t launches) {
     ga_stack_view storage;
-    ga_feed feed;
-    ga_feed_start(&feed, target->device, ga_spec_like(&storage, &offsets->view, GA_BOOL, 'C'));
-    int status = ga_feed_add(&feed, ga_array_value(values), target->view.dtype) < 0 ? -1 : GA_RETRY;
-    while (status == GA_RETRY) {
-        if (ga_write_barrier(target) < 0) return ga_feed_finish(&feed, -1);
-        ga_feed_start_task(&feed, GA_SKELETON_FOLD, GA_OP_CAST);
-        ga_emit_input(&feed.lowering, GA_OP_LOAD, &old->view);
-        ga_emit_input(&feed.lowering, GA_OP_LOAD, &offsets->view);
-        ga_feed_lower(&feed);
-        if (feed.lowering.overflowed || ga_nested_node(&feed.lowering) ||
-            ga_counters.launches != launches)
-            return ga_feed_finish(&feed, 0);
-        status = launch_into(&feed, target);
-    }
-    return ga_feed_finish(&feed, status) < 0 ? -1 : 1;
+    ga_skeleton_inputs inputs;
+    ga_inputs_start(&inputs, target->device, ga_spec_like(&storage, &offsets->view, GA_BOOL, 'C'));
+    inputs.launch.stores_repeats = false;
+    int status = ga_inputs_add(&inputs, ga_array_value(values), target->view.dtype);
+    if (status == 0)
+        status = ga_run_launch(&inputs.launch, build_fold,
+                               &(scatter){&inputs, target, GA_OP_CAST, offsets, old, launches});
+    return ga_inputs_finish(&inputs, status) < 0 ? -1 : status != GA_SKIP_LAUNCH;
 }

@@ -2,7 +2,6 @@
 
 #include "base/counters.h"
 #include "base/overlap.h"
-#include "lazy/budget.h"
 #include "lazy/claims.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
@@ -28,12 +27,12 @@ static ga_node *next_reader(reader_search *search) {
     return NULL;
 }
 
-static int free_readers(ga_array *array) {
+static int detach_readers(ga_array *array) {
     if (ga_evaluate(array) < 0) return -1;
     for (;;) {
         ga_node *reader = next_reader(&(reader_search){array, array->buffer->readers, 0});
         if (!reader) break;
-        if (ga_free_from_reader(ga_user_at(reader->users), reader) < 0) return -1;
+        if (ga_detach_from_reader(ga_user_at(reader->users), reader) < 0) return -1;
     }
     array->buffer->writes++;
     return 0;
@@ -42,35 +41,37 @@ static int free_readers(ga_array *array) {
 int ga_write_barrier(ga_array *array) {
     ga_claim *claim;
     if (ga_claim_begin(&claim, &array, 1, 1) < 0) return -1;
-    const int status = free_readers(array);
+    const int status = detach_readers(array);
     ga_claim_end(claim);
     return status;
 }
 
 typedef struct {
-    ga_map map;
-    // The right-hand side, if the target will equal it: it can then be read back from there.
-    ga_node *mirrored;
-    bool mirror_needed;
+    ga_launch launch;
+    // `value` is `source`, which may be NULL, with the target's dtype and shape.
+    ga_array *target, *value, *source;
+    // The source's op, if the target will equal it. If the write destroys its inputs, it need not
+    // be stored too: it becomes a copy of `readback`, a load of the target.
+    ga_node *mirrored, *readback;
     bool climbed[GA_MAX_LOWERED];
 } store;
 
-static int free_and_retry(ga_node *user, ga_node *reader) {
-    return ga_free_from_reader(user, reader) < 0 ? -1 : GA_RETRY;
+static int detach_and_retry(ga_node *user, ga_node *reader) {
+    return ga_detach_from_reader(user, reader) < 0 ? -1 : GA_RETRY;
 }
 
-// The barrier, for the values above a reader. Those that the store computes anyway are kept as
-// further outputs of its launch.
+// The write barrier, for the values that depend on a reader. Those that the store computes anyway
+// become further outputs of its launch.
 static int preserve_users(store *s, const ga_node *node, ga_node *reader) {
     for (const ga_link *link = node->users; link; link = link->next) {
         ga_node *user = ga_user_at(link);
-        if (!ga_is_lowered(&s->map.lowering, user)) return free_and_retry(user, reader);
+        if (!ga_is_lowered(&s->launch.lowering, user)) return detach_and_retry(user, reader);
         if (s->climbed[user->slot]) continue;
         s->climbed[user->slot] = true;
         int status = 0;
         if (!ga_node_is_held(user)) status = preserve_users(s, user, reader);
-        else if (user == s->mirrored) s->mirror_needed = true;
-        else if (!ga_map_store(&s->map, user)) status = free_and_retry(user, reader);
+        else if (user == s->mirrored) status = (s->readback = ga_node_of(s->target)) ? 0 : -1;
+        else if (!ga_store_too(&s->launch, user)) status = detach_and_retry(user, reader);
         if (status != 0) return status;
     }
     return 0;
@@ -107,34 +108,40 @@ static ga_node *mirrored_by(const ga_array *target, const ga_array *source) {
                : NULL;
 }
 
-// `value` is `source` with the target's dtype and shape.
-static int try_store(store *s, ga_array *target, ga_array *value, ga_array *source) {
-    ga_lowering *lowering = &s->map.lowering;
-    ga_lowering_start(lowering, GA_SKELETON_MAP, &target->view);
-    s->map.stored_count = 0;
+static void drop_readback(store *s) {
+    if (s->readback) ga_node_release(s->readback);
+    s->readback = NULL;
+}
+
+static int build_store(ga_launch *launch, void *context) {
+    store *s = context;
+    ga_array *target = s->target, *source = s->source;
+    ga_lowering *lowering = &launch->lowering;
+    drop_readback(s);
     s->mirrored = mirrored_by(target, source);
-    s->mirror_needed = false;
-    if (ga_is_pending(value)) ga_add_result(lowering, ga_lower(lowering, value->node));
-    else ga_add_result(lowering, ga_emit_input(lowering, GA_OP_LOAD, &value->view));
-    if (lowering->overflowed) return ga_evaluate_operands_in_steps(value->node, target->device);
+    ga_lowering_start(lowering, GA_SKELETON_MAP, &target->view);
+    ga_add_result(lowering, ga_lower_array(launch, s->value));
+    ga_add_target(launch, &target->view);
+    if (lowering->overflowed) return 0;
     if (reads_across_target(lowering, target))
-        return ga_evaluate(source && ga_is_pending(source) ? source : value) < 0 ? -1 : GA_RETRY;
-
-    int status = ga_map_settle_nested(&s->map);
-    if (status == 0) status = preserve_readers(s, target);
-    if (status != 0) return status;
-    ga_map_store_repeated(&s->map);
-    int whole = ga_runs_whole(lowering);
-    if (whole <= 0)
-        return whole < 0 ? -1 : ga_evaluate_operands_in_steps(value->node, target->device);
-
-    ga_node *mirror = s->mirror_needed ? ga_node_of(target) : NULL;
-    if (s->mirror_needed && !mirror) return -1;
+        return ga_evaluate(source && ga_is_pending(source) ? source : s->value) < 0 ? -1 : GA_RETRY;
     target->buffer->writes++;
-    status = ga_map_launch(&s->map);
-    if (mirror && status == 0 && ga_is_pending(source)) ga_node_become_copy(source->node, mirror);
-    else if (mirror) ga_node_release(mirror);
-    return status;
+    return preserve_readers(s, target);
+}
+
+static int store_value(ga_array *target, ga_array *value, ga_array *source) {
+    store s;
+    s.target = target;
+    s.value = value;
+    s.source = source;
+    s.readback = NULL;
+    ga_start_launch(&s.launch, target->device);
+    s.launch.must_wait = target->buffer->exports > 0;
+    const int status = ga_run_launch(&s.launch, build_store, &s);
+    if (status == 0 && s.readback && ga_is_pending(source))
+        ga_node_become_copy(source->node, ga_node_retain(s.readback));
+    drop_readback(&s);
+    return ga_finish_launch(&s.launch, status);
 }
 
 // Nothing views a pending array, so writing all of it is only a change of node.
@@ -173,26 +180,17 @@ static int transfer(ga_array *target, const ga_array *source) {
 
 static int assign(ga_array *target, ga_value source) {
     if (is_transfer(target, source.array))
-        return free_readers(target) < 0 ? -1 : transfer(target, source.array);
+        return detach_readers(target) < 0 ? -1 : transfer(target, source.array);
     ga_array value = {.flags = GA_TRANSIENT};
     ga_stack_view storage;
     const ga_view *spec = ga_is_pending(target)
                               ? &target->view
                               : ga_spec_like(&storage, &target->view, target->view.dtype, 'K');
     int status = ga_record_cast(&value, target->device, spec, source);
-    store s;
-    s.map.device = target->device;
-    s.map.target = target;
-    s.map.tried_reclaiming = s.map.must_wait = false;
-    if (status == 0 && ga_is_pending(target)) {
-        rebind(target, &value);
-    } else if (status == 0) {
-        s.map.must_wait = target->buffer->exports > 0;
-        do status = try_store(&s, target, &value, source.array);
-        while (status == GA_RETRY);
-    }
+    if (status == 0 && ga_is_pending(target)) rebind(target, &value);
+    else if (status == 0) status = store_value(target, &value, source.array);
     ga_array_clear(&value);
-    return status == 0 && s.map.must_wait ? target->device->methods->wait(target->device) : status;
+    return status;
 }
 
 int ga_assign(ga_array *target, ga_value source) {

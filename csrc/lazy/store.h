@@ -1,5 +1,5 @@
 // Writes. A pending value is the value at the time of its call, so every write to memory first
-// passes the barrier, which settles the values that still read the old contents.
+// passes the barrier, which evaluates the values that still read the old contents.
 #ifndef GA_LAZY_STORE_H
 #define GA_LAZY_STORE_H
 #include "lazy/record.h"

@@ -46,13 +46,13 @@ static int run(ga_array *result, const ga_array *input, const ga_array *weights,
     return is_exported(input) || is_exported(weights) ? device->methods->wait(device) : 0;
 }
 
-int ga_slide(ga_array *result, const ga_view *form, ga_array *source, const ga_sliding *sliding) {
-    if (ga_size(form) == 0) return ga_array_new(result, source->device, form, GA_MEMORY_DEVICE);
+int ga_slide(ga_array *result, const ga_view *spec, ga_array *source, const ga_sliding *sliding) {
+    if (ga_size(spec) == 0) return ga_array_new(result, source->device, spec, GA_MEMORY_DEVICE);
     ga_array input = {0}, weights = {0};
     int status =
-        stored(&input, source, is_c_ordered(&source->view) && form->ndim <= GA_WINDOW_DIMS);
+        stored(&input, source, is_c_ordered(&source->view) && spec->ndim <= GA_WINDOW_DIMS);
     if (status == 0 && sliding->weights) status = stored(&weights, sliding->weights, true);
-    if (status == 0) status = ga_array_new(result, source->device, form, GA_MEMORY_DEVICE);
+    if (status == 0) status = ga_array_new(result, source->device, spec, GA_MEMORY_DEVICE);
     if (status == 0) status = run(result, &input, &weights, sliding);
     ga_array_clear(&weights);
     ga_array_clear(&input);

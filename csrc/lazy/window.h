@@ -13,7 +13,7 @@ typedef struct {
     ga_window_axis axes[GA_MAX_DIMS]; // the taps, the start and the step for each of the source's
 } ga_sliding;
 
-// `form` is the result's, and is C-contiguous. If it has elements, so has the source.
-int ga_slide(ga_array *result, const ga_view *form, ga_array *source, const ga_sliding *sliding);
+// `spec` is the result's, and is C-contiguous. If it has elements, so has the source.
+int ga_slide(ga_array *result, const ga_view *spec, ga_array *source, const ga_sliding *sliding);
 
 #endif

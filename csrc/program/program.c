@@ -1,7 +1,7 @@
 #include "program/program.h"
 
 int ga_program_weight(const ga_program *program) {
-    // Of the instructions before each.
+    // weights[i] is that of the instructions before i.
     int weights[GA_MAX_INSTRUCTIONS], weight = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];

@@ -9,15 +9,15 @@
 enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12 };
 
 // A nested reduction merges register args[0] into a total that starts from register args[1], in
-// args[2] turns. The instructions between that start and itself are its body, which runs at each
-// turn and shares no register with the rest.
+// args[2] iterations. The instructions between that start and itself are its body, which runs at
+// each iteration and shares no register with the rest.
 typedef struct {
     uint8_t op;
     uint8_t dtype;   // of the result
     uint8_t loop;    // the signature's T; for a cast, the source's dtype
     uint8_t combine; // the op of a nested reduction
     // Earlier registers. For a leaf, args[0] numbers the operand or the scalar, and args[1] is the
-    // number of turns if the operand has an element for each.
+    // number of iterations if the operand has an element for each.
     uint8_t args[GA_MAX_ARITY];
 } ga_instruction;
 
@@ -34,7 +34,7 @@ static inline ga_op ga_arithmetic_of(const ga_instruction *step) {
 // What a reduction does with a program's results.
 typedef enum {
     GA_REDUCE_OP,      // (value): an op that may be reordered
-    GA_REDUCE_ORDERED, // (value, whether it counts): any op, in index order
+    GA_REDUCE_ORDERED, // (value, whether it is selected): any op, in index order
     GA_REDUCE_ARGMAX,  // (value, position)
     GA_REDUCE_ARGMIN,
     GA_REDUCE_VARIANCE, // (value): the sum of squared distances from the mean
@@ -53,7 +53,7 @@ static inline ga_dtype ga_program_result_dtype(const ga_program *program, int re
     return (ga_dtype)program->code[program->results[result]].dtype;
 }
 
-// Whether a scatter may combine with the op in any order, and stay quick when many values meet in
+// Whether a scatter may combine with the op in any order, and stay quick when many values go to
 // one element: a GPU has an instruction for it, or else few of the values change the element.
 bool ga_scatters_atomically(ga_op op, ga_dtype dtype);
 

@@ -30,9 +30,9 @@ int ga_parse_device(PyObject *argument, ga_device **device);
 
 extern const char *const ga_memory_names[3];
 
-// An integer or a sequence of them, of which it gives the count.
+// An integer or a sequence of them, of which it returns the count.
 int ga_parse_integers(PyObject *argument, int64_t values[GA_MAX_DIMS]);
-// Gives the axis counted from the front, or -1.
+// Returns the axis counted from the front, or -1.
 int ga_check_axis(int64_t axis, int ndim);
 // An integer, a tuple of them, or None for all.
 int ga_parse_axes(PyObject *argument, int ndim, uint64_t *axes);

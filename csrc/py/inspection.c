@@ -6,7 +6,7 @@
 #include "lazy/lower.h"
 
 // A scalar's value, an operand's shape, the steps that an op reads, or a nested reduction's
-// (op, step, turns).
+// (op, step, iterations).
 static PyObject *step_detail(const ga_task *task, const ga_instruction *step) {
     if (step->op == GA_OP_SCALAR)
         return PyArray_Scalar((void *)&task->scalars[step->args[0]], ga_descrs[step->dtype], NULL);

@@ -36,7 +36,8 @@ int ga_array_converter(PyObject *object, void *array);
 PyObject *ga_ndarray_new(void);
 // Evaluates a pending array that may not stay so: fusion is off, or it reads exported memory.
 int ga_evaluate_if_eager(ga_array *array);
-// Gives the object, settled, or drops it and gives NULL if `status` is negative.
+// Returns the object after ga_evaluate_if_eager, or drops it and returns NULL if `status` is
+// negative.
 PyObject *ga_finish(PyObject *object, int status);
 // The same, for a call that NumPy answers with a scalar where it has no dimension.
 PyObject *ga_finish_scalar(PyObject *object, int status);
@@ -49,7 +50,7 @@ PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset);
 // Fails if the running subscript was called by NumPy's shuffle.
 int ga_refuse_numpy_shuffle(void);
 
-// Each file's share of the type and of the module.
+// What each file adds to the type and to the module.
 extern PyType_Slot ga_operator_slots[], ga_indexing_slots[], ga_transfer_slots[];
 extern PyMethodDef ga_view_methods[], ga_view_functions[], ga_creation_functions[],
     ga_transfer_functions[], ga_reduction_functions[], ga_product_functions[],

@@ -39,8 +39,9 @@ static int record_offsets(ga_array *result, const ga_array *x, PyObject *const *
         const ga_value index = ga_array_value(ga_array_of(arrays[axis]));
         const ga_value negative = STEP(less, GA_I64, index, number(0, GA_I64));
         const ga_value wrapped = STEP(add, GA_I64, index, number(x->view.shape[axis], GA_I64));
-        const ga_value place = STEP(where, GA_I64, negative, wrapped, index);
-        const ga_value term = STEP(multiply, GA_I64, place, number(x->view.strides[axis], GA_I64));
+        const ga_value from_front = STEP(where, GA_I64, negative, wrapped, index);
+        const ga_value term =
+            STEP(multiply, GA_I64, from_front, number(x->view.strides[axis], GA_I64));
         total = axis == 0 ? term : STEP(add, GA_I64, total, term);
     }
     if (f.status == 0) f.status = ga_record_cast(result, x->device, &total.array->view, total);

@@ -25,7 +25,7 @@ static int read_numpy_scalar(PyObject *object, ga_operand *operand) {
     return status;
 }
 
-// Gives 1 for an object that needs no conversion, 0 for any other, or -1.
+// Returns 1 for an object that needs no conversion, 0 for any other, or -1.
 static int read_plain(PyObject *object, ga_operand *operand) {
     operand->value = (ga_value){0};
     if (ga_is_ndarray(object)) {

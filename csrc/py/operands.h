@@ -31,7 +31,7 @@ PyObject *ga_as_ndarray(const char *function, PyObject *object, ga_device **devi
 int ga_parse_mask(const char *function, PyObject *argument, ga_device **device, PyObject **mask);
 // Checks that an out= argument is a writable array on the one device.
 int ga_check_output(const char *function, PyObject *out, ga_device **device);
-// Stores a result in a checked out= argument, which it gives as a new reference.
+// Stores a result in a checked out= argument, which it returns as a new reference.
 PyObject *ga_deliver(PyObject *out, ga_array *result);
 
 // Whether an operator takes the object as it is. gpuarr/_math/_operators.py decides for the others.

@@ -24,7 +24,7 @@ static int inner_product(ga_array *result, ga_dtype dtype, ga_array *a, ga_array
     return status;
 }
 
-// A vector becomes one row or one column. Gives a new reference.
+// A vector becomes one row or one column. Returns a new reference.
 static PyObject *as_matrix(PyObject *operand, bool row) {
     const ga_view *view = &ga_array_of(operand)->view;
     if (view->ndim > 1) return Py_NewRef(operand);

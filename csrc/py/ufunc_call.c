@@ -149,7 +149,7 @@ static int find_spec(call *c, const ga_call_options *options) {
     return 0;
 }
 
-// The call's spec counts its strides in elements.
+// The call's spec has its strides in elements, so that it serves any dtype.
 static int record(call *c, ga_array *result, ga_op op, ga_dtype loop, const ga_value *values) {
     int64_t strides[GA_MAX_DIMS];
     ga_view spec = c->spec.view;

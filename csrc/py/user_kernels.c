@@ -23,7 +23,7 @@ typedef struct {
     const char *name;
     unsigned grid[3], block[3], shared_bytes;
     int cooperative;
-    int reaches_further; // than its arrays, which only the default stream keeps in order
+    int reaches_further; // it may touch memory outside its arrays, so it needs the default stream
 } launch;
 
 static int module_converter(PyObject *capsule, void *result) {

@@ -7,7 +7,7 @@
 static const int64_t LONGEST = (int64_t)1 << 60;
 
 static int parse_axes(PyObject *sequences[4], const ga_view *source, ga_sliding *sliding,
-                      ga_view *form) {
+                      ga_view *spec) {
     int64_t values[4][GA_MAX_DIMS];
     for (int i = 0; i < 4; i++) {
         const int count = ga_parse_integers(sequences[i], values[i]);
@@ -24,11 +24,11 @@ static int parse_axes(PyObject *sequences[4], const ga_view *source, ga_sliding 
             return ga_fail(PyExc_ValueError, "cannot slide a window of shape %R in steps of %R",
                            sequences[0], sequences[2]);
         sliding->axes[axis] = (ga_window_axis){.taps = taps, .start = start, .step = step};
-        ga_append_axis(form, length, 0);
+        ga_append_axis(spec, length, 0);
     }
-    if (ga_check_shape(form) < 0) return -1;
-    ga_pack(form, 'C');
-    if (ga_size(source) == 0 && ga_size(form) > 0)
+    if (ga_check_shape(spec) < 0) return -1;
+    ga_pack(spec, 'C');
+    if (ga_size(source) == 0 && ga_size(spec) > 0)
         return ga_fail(PyExc_ValueError, "cannot slide a window over an empty array");
     return 0;
 }
@@ -92,15 +92,15 @@ static PyObject *slide(PyObject *module, PyObject *args) {
     ga_sliding sliding = {0};
     ga_window_rules *rules = &sliding.rules;
     ga_stack_view room, weights_room;
-    ga_view *form = ga_view_init(&room, NULL, GA_F64);
+    ga_view *spec = ga_view_init(&room, NULL, GA_F64);
     if (!PyArg_ParseTuple(args, "O&OOOOOOO!iiidd(dd)", ga_array_converter, &source, &weights,
                           &sequences[0], &sequences[1], &sequences[2], &sequences[3], &dtype,
                           &PyArray_Type, &constant, &rules->reducer, &rules->edge, &rules->order,
                           &rules->negligible, &rules->divisor, &rules->wrap_low,
                           &rules->wrap_span) ||
-        ga_dtype_from_object(dtype, &form->dtype) < 0 ||
+        ga_dtype_from_object(dtype, &spec->dtype) < 0 ||
         ga_dtype_from_descr(PyArray_DESCR((PyArrayObject *)constant), &sliding.work) < 0 ||
-        parse_axes(sequences, &source->view, &sliding, form) < 0 ||
+        parse_axes(sequences, &source->view, &sliding, spec) < 0 ||
         parse_weights(weights, source, &sliding, &weights_room) < 0)
         return NULL;
     if (PyArray_SIZE((PyArrayObject *)constant) != 1 || !is_supported(&sliding, &source->view))
@@ -108,7 +108,7 @@ static PyObject *slide(PyObject *module, PyObject *args) {
                             ga_descrs[sliding.work]);
     memcpy(rules->constant, PyArray_DATA((PyArrayObject *)constant), ga_itemsize(sliding.work));
     PyObject *result = ga_ndarray_new();
-    return result ? ga_finish(result, ga_slide(ga_array_of(result), form, source, &sliding)) : NULL;
+    return result ? ga_finish(result, ga_slide(ga_array_of(result), spec, source, &sliding)) : NULL;
 }
 
 PyMethodDef ga_window_functions[] = {

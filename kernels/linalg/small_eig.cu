@@ -87,7 +87,7 @@ struct Similarity {
         lower = v * op_conjugate(c) - u * op_conjugate(s);
     }
 
-    // Applies to axes i and i + 1 the rotation that takes (a, b) to (r, 0), and gives r.
+    // Applies to axes i and i + 1 the rotation that takes (a, b) to (r, 0), and returns r.
     GA_OUTLINE c128 rotate(int i, c128 a, c128 b) const {
         if (size_of(b) == 0) return a;
         const f64 scale = size_of(a) + size_of(b);

@@ -30,7 +30,7 @@ template <class T, int LANES> struct Row {
     int step;          // LANES until the row has been the pivot, and -1 in a lane that has no row
     int pivots[LANES]; // the lane of each step's pivot
 
-    // Gives LAPACK's info: the first step whose pivot is zero, counted from 1, or else 0.
+    // Returns LAPACK's info: the first step whose pivot is zero, counted from 1, or else 0.
     GA_INLINE int factorise(int n) {
         const int first_lane = threadIdx.x % GA_WARP / LANES * LANES;
         int info = 0;
@@ -56,7 +56,8 @@ template <class T, int LANES> struct Row {
         return info;
     }
 
-    // Takes this row's element of a right-hand side, and gives the element `step` of the solution.
+    // Takes this row's element of a right-hand side, and returns the element `step` of the
+    // solution.
     GA_INLINE T substitute(int n, T value) const {
 #pragma unroll
         for (int j = 0; j < LANES; j++) {
@@ -80,7 +81,7 @@ template <class T, int LANES>
 GA_INLINE void solve(const T *__restrict__ a, const T *__restrict__ b, T *__restrict__ x, int *info,
                      int count, int n, int k) {
     const int lane = threadIdx.x % LANES, wanted = (blockIdx.x * GA_THREADS + threadIdx.x) / LANES;
-    // Threads to spare read the last system or row, since a shuffle needs the whole warp.
+    // Surplus threads read the last system or row, since a shuffle needs the whole warp.
     const bool writes = wanted < count && lane < n;
     const i64 first_row = i64(min(wanted, count - 1)) * n, own_row = first_row + min(lane, n - 1);
     Row<T, LANES> row;

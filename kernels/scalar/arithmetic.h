@@ -1,4 +1,4 @@
-// The four operations and their kin. Integers wrap, and dividing one by zero gives zero.
+// Basic arithmetic. Integers wrap, and dividing one by zero gives zero.
 #ifndef GA_SCALAR_ARITHMETIC_H
 #define GA_SCALAR_ARITHMETIC_H
 #include "scalar/compare.h"

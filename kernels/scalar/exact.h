@@ -1,5 +1,5 @@
 // Scripts count on exact answers where there are some, as in int(log2(n)) or 10.0 ** k. The host's
-// library gives them. CUDA's can miss by a last place: its pow(3, 1) is below 3.
+// library gives them. CUDA's can miss by an ulp: its pow(3, 1) is below 3.
 #ifndef GA_SCALAR_EXACT_H
 #define GA_SCALAR_EXACT_H
 #include "scalar/doubled.h"

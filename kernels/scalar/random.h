@@ -91,16 +91,16 @@ GA_INLINE f64 small_cosine(f64 x) {
                       -1.1367998654022494e-11);
 }
 
-// One of the two normals that Box and Muller's method makes of two words. `turn` is an angle within
-// a quarter of the circle, and its lowest two bits choose the quarter.
+// One of the two normals that Box and Muller's method makes of two words. `phase` is an angle
+// within a quarter of the circle, and its lowest two bits choose the quarter.
 template <class Word, class T>
-GA_INLINE T normal_from(Word reach, Word turn, bool second, T scale) {
+GA_INLINE T normal_from(Word magnitude, Word phase, bool second, T scale) {
     constexpr T angle_step = pi<T> * T(sizeof(T) == 4 ? 0x1p-33 : 0x1p-65);
-    const T angle = T(If<sizeof(T) == 4, i32, i64>(turn)) * angle_step;
+    const T angle = T(If<sizeof(T) == 4, i32, i64>(phase)) * angle_step;
     const T sine = small_sine(angle), cosine = small_cosine(angle);
-    const T radius = plain_sqrt(exponential_from(reach)) * (T(1.4142135623730951) * scale);
-    const T signed_radius = bit_cast<T>(bit_cast<Word>(radius) ^ turn << (8 * sizeof(T) - 1));
-    return signed_radius * (bool(turn & 2) == second ? cosine : sine);
+    const T radius = plain_sqrt(exponential_from(magnitude)) * (T(1.4142135623730951) * scale);
+    const T signed_radius = bit_cast<T>(bit_cast<Word>(radius) ^ phase << (8 * sizeof(T) - 1));
+    return signed_radius * (bool(phase & 2) == second ? cosine : sine);
 }
 
 template <class T> GA_INLINE T op_random_uniform(u64 key, i64 position, T scale) {
@@ -113,8 +113,9 @@ template <class T> GA_INLINE T op_random_exponential(u64 key, i64 position, T sc
 
 template <class T> GA_INLINE T op_random_normal(u64 key, i64 position, T scale) {
     using Word = Wrapping<T>;
-    const Word reach = word_at<Word>(key, position & ~1ll), turn = word_at<Word>(key, position | 1);
-    return normal_from(reach, turn, position & 1, scale);
+    const Word magnitude = word_at<Word>(key, position & ~1ll),
+               phase = word_at<Word>(key, position | 1);
+    return normal_from(magnitude, phase, position & 1, scale);
 }
 
 template <class Word> GA_OUTLINE Word unbiased_word(u64 key, i64 position, Word word, Word count) {

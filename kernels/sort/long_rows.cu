@@ -40,7 +40,8 @@ auto row_starts(const ga_sort_job &job) {
                                            RowStart{int(job.length)});
 }
 
-// Calls sort(first_key, rows, scratch, bytes) for each batch of rows, or only finds its needs.
+// Calls sort(first_key, rows, scratch, bytes) for each batch of rows, or only finds the scratch
+// size.
 template <class Sort>
 cudaError_t in_batches(const ga_sort_job &job, void *scratch, size_t &bytes, Sort sort) {
     const int64_t batch = rows_per_call(job);

@@ -1,5 +1,5 @@
 // The sort kernels, which nvcc builds ahead of time. They run on the legacy stream of the current
-// context. Each function gives NULL, or the text of a CUDA error.
+// context. Each function returns NULL, or the text of a CUDA error.
 #ifndef GA_SORT_SORT_H
 #define GA_SORT_SORT_H
 #include <stdbool.h>

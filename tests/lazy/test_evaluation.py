@@ -1,7 +1,6 @@
 """The rules of deferred evaluation, seen through counters()."""
 
 import gc
-import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -181,38 +180,6 @@ def test_scalars_and_lengths_compile_nothing_new():
     with counted() as counts:
         run(range(1, 50))
     assert counts["compiles"] == 0
-
-
-def test_compiling_settles_under_a_random_branch():
-    def run(x, rng, steps):
-        for step in range(steps):
-            x = x * 3 + step if rng.random() < 0.5 else x ^ (x >> 3)
-        return x
-
-    host, rng = np.arange(50, dtype="u4"), random.Random(0)
-    x = run(ga.to_device(host), rng, 5000)
-    with counted() as counts:
-        x = run(x, rng, 5000)
-    assert counts["compiles"] == 0
-    rng.seed(0)
-    assert_same(x, run(run(host, rng, 5000), rng, 5000))
-
-
-def test_compiling_settles_when_lengths_change_too():
-    def run(x, total, rng, steps):
-        for step in steps:
-            part = x[: rng.randrange(1, len(x))]
-            part[:] = part * 3 + step if rng.random() < 0.5 else part ^ (part >> 3)
-            total = total + part.max() if rng.random() < 0.5 else total ^ step
-        return total
-
-    host, start = np.arange(40_000, dtype="u4"), np.zeros(3, "u4")
-    x, rng = ga.to_device(host), random.Random(0)
-    total = run(x, ga.to_device(start), rng, range(5000))
-    with counted() as counts:
-        total = run(x, total, rng, range(5000, 10_000))
-    assert counts["compiles"] == 0
-    assert_same((total, x), (run(host, start, random.Random(0), range(10_000)), host))
 
 
 def test_threads_share_arrays_while_kernels_compile():

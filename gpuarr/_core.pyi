@@ -10,6 +10,19 @@ from gpuarr._array._elements import FlatIterator
 from gpuarr._array._flags import Flags
 from gpuarr._runtime._device import Device
 from gpuarr._runtime._streams import Stream
+from gpuarr._runtime._typing import (
+    ArrayLike,
+    Axes,
+    Axis,
+    Casting,
+    DeviceLike,
+    DTypeLike,
+    IndexMode,
+    Order,
+    ShapeLike,
+    Side,
+    SortKind,
+)
 from gpuarr._sharing._cuda_array import MemoryPointer
 
 class ScalarIndexingError(RuntimeError): ...
@@ -50,15 +63,15 @@ class ndarray:
     @property
     def real(self) -> ndarray: ...
     @real.setter
-    def real(self, values: Any) -> None: ...
+    def real(self, values: ArrayLike) -> None: ...
     @property
     def imag(self) -> ndarray: ...
     @imag.setter
-    def imag(self, values: Any) -> None: ...
+    def imag(self, values: ArrayLike) -> None: ...
     @property
     def flat(self) -> FlatIterator: ...
     @flat.setter
-    def flat(self, values: Any) -> None: ...
+    def flat(self, values: ArrayLike) -> None: ...
     def __new__(
         cls,
         shape: Any,
@@ -69,20 +82,34 @@ class ndarray:
         order: Any = None,
     ) -> ndarray: ...
     def all(
-        self, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+        self,
+        axis: Axes | None = None,
+        out: ndarray | None = None,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
     ) -> ndarray: ...
     def any(
-        self, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+        self,
+        axis: Axes | None = None,
+        out: ndarray | None = None,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
     ) -> ndarray: ...
-    def argmax(self, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> ndarray: ...
-    def argmin(self, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> ndarray: ...
+    def argmax(
+        self, axis: Axis | None = None, out: ndarray | None = None, *, keepdims: bool = False
+    ) -> ndarray: ...
+    def argmin(
+        self, axis: Axis | None = None, out: ndarray | None = None, *, keepdims: bool = False
+    ) -> ndarray: ...
     def argpartition(
-        self, kth: Any, axis: Any = -1, kind: Any = "introselect", order: None = None
+        self, kth: ArrayLike, axis: Axis | None = -1, kind: Any = "introselect", order: None = None
     ) -> ndarray: ...
     def argsort(
         self,
-        axis: Any = -1,
-        kind: Any = None,
+        axis: Axis | None = -1,
+        kind: SortKind | None = None,
         order: None = None,
         *,
         stable: bool | None = None,
@@ -90,28 +117,42 @@ class ndarray:
     ) -> ndarray: ...
     def astype(
         self,
-        dtype: Any,
-        order: Any = "K",
-        casting: Any = "unsafe",
+        dtype: DTypeLike | None,
+        order: Order | None = "K",
+        casting: Casting = "unsafe",
         subok: bool = True,
         copy: Any = True,
     ) -> ndarray: ...
     def byteswap(self, inplace: bool = False) -> ndarray: ...
-    def choose(self, *choices: Any, out: Any = None, mode: Any = "raise") -> ndarray: ...
-    def clip(self, min: Any = None, max: Any = None, out: Any = None, **kwargs: Any) -> ndarray: ...
-    def compress(self, condition: Any, axis: Any = None, out: Any = None) -> ndarray: ...
+    def choose(
+        self, *choices: Any, out: ndarray | None = None, mode: IndexMode = "raise"
+    ) -> ndarray: ...
+    def clip(
+        self,
+        min: ArrayLike | None = None,
+        max: ArrayLike | None = None,
+        out: Any = None,
+        **kwargs: Any,
+    ) -> ndarray: ...
+    def compress(
+        self, condition: ArrayLike, axis: Axis | None = None, out: ndarray | None = None
+    ) -> ndarray: ...
     def conj(self) -> ndarray: ...
     def conjugate(self) -> ndarray: ...
-    def copy(self, order: Any = "C") -> ndarray: ...
-    def cumprod(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray: ...
-    def cumsum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray: ...
+    def copy(self, order: Order | None = "C") -> ndarray: ...
+    def cumprod(
+        self, axis: Axis | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
+    ) -> ndarray: ...
+    def cumsum(
+        self, axis: Axis | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
+    ) -> ndarray: ...
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray: ...
-    def dot(self, b: Any, out: Any = None) -> ndarray: ...
+    def dot(self, b: Any, out: ndarray | None = None) -> ndarray: ...
     def dump(self, file: Any) -> None: ...
     def dumps(self) -> bytes: ...
     def fill(self, value: Any) -> None: ...
-    def flatten(self, order: Any = "C") -> ndarray: ...
-    def getfield(self, dtype: Any, offset: int = 0) -> ndarray: ...
+    def flatten(self, order: Order | None = "C") -> ndarray: ...
+    def getfield(self, dtype: DTypeLike, offset: int = 0) -> ndarray: ...
     # Only an array that stands for a scalar has these.
     @property
     def numerator(self) -> int: ...
@@ -129,106 +170,119 @@ class ndarray:
     def item(self, *index: Any) -> Any: ...
     def max(
         self,
-        axis: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        out: ndarray | None = None,
         keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
     ) -> ndarray: ...
     def mean(
         self,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
         keepdims: bool = False,
         *,
-        where: Any = True,
+        where: ArrayLike = True,
     ) -> ndarray: ...
     def min(
         self,
-        axis: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        out: ndarray | None = None,
         keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
     ) -> ndarray: ...
     def nonzero(self) -> tuple[ndarray, ...]: ...
     def partition(
-        self, kth: Any, axis: int = -1, kind: Any = "introselect", order: None = None
+        self, kth: ArrayLike, axis: int = -1, kind: Any = "introselect", order: None = None
     ) -> None: ...
     def prod(
         self,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
         keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
     ) -> ndarray: ...
-    def put(self, indices: Any, values: Any, mode: Any = "raise") -> None: ...
-    def ravel(self, order: Any = "C") -> ndarray: ...
-    def repeat(self, repeats: Any, axis: int | None = None) -> ndarray: ...
+    def put(self, indices: ArrayLike, values: ArrayLike, mode: IndexMode = "raise") -> None: ...
+    def ravel(self, order: Order | None = "C") -> ndarray: ...
+    def repeat(self, repeats: ArrayLike, axis: int | None = None) -> ndarray: ...
     def resize(self, *new_shape: Any, refcheck: bool = True) -> None: ...
-    def round(self, decimals: int = 0, out: Any = None) -> ndarray: ...
-    def searchsorted(self, v: Any, side: Any = "left", sorter: Any = None) -> ndarray: ...
-    def setfield(self, val: Any, dtype: Any, offset: int = 0) -> None: ...
+    def round(self, decimals: int = 0, out: ndarray | None = None) -> ndarray: ...
+    def searchsorted(
+        self, v: ArrayLike, side: Side = "left", sorter: ArrayLike | None = None
+    ) -> ndarray: ...
+    def setfield(self, val: ArrayLike, dtype: DTypeLike, offset: int = 0) -> None: ...
     def setflags(self, write: bool | None = None, align: Any = None, uic: Any = None) -> None: ...
     def sort(
         self,
         axis: int = -1,
-        kind: Any = None,
+        kind: SortKind | None = None,
         order: None = None,
         *,
         stable: bool | None = None,
         descending: bool | None = None,
     ) -> None: ...
-    def squeeze(self, axis: Any = None) -> ndarray: ...
+    def squeeze(self, axis: Axes | None = None) -> ndarray: ...
     def std(
         self,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
         ddof: float = 0,
         keepdims: bool = False,
         *,
-        where: Any = True,
-        mean: Any = None,
+        where: ArrayLike = True,
+        mean: ArrayLike | None = None,
         correction: float | None = None,
     ) -> ndarray: ...
     def sum(
         self,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
         keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
     ) -> ndarray: ...
     def swapaxes(self, axis1: int, axis2: int) -> ndarray: ...
     def take(
-        self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise"
+        self,
+        indices: ArrayLike,
+        axis: Axis | None = None,
+        out: ndarray | None = None,
+        mode: IndexMode = "raise",
     ) -> ndarray: ...
-    def to_device(self, device: Any, /, *, stream: Stream | None = None) -> ndarray: ...
-    def tobytes(self, order: Any = "C") -> bytes: ...
+    def to_device(self, device: DeviceLike, /, *, stream: Stream | None = None) -> ndarray: ...
+    def tobytes(self, order: Order | None = "C") -> bytes: ...
     def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None: ...
     def tolist(self) -> Any: ...
     def trace(
-        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
+        self,
+        offset: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
     ) -> ndarray: ...
     def var(
         self,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
         ddof: float = 0,
         keepdims: bool = False,
         *,
-        where: Any = True,
-        mean: Any = None,
+        where: ArrayLike = True,
+        mean: ArrayLike | None = None,
         correction: float | None = None,
     ) -> ndarray: ...
-    def view(self, dtype: Any = None) -> ndarray: ...
-    def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> ndarray: ...
+    def view(self, dtype: DTypeLike | None = None) -> ndarray: ...
+    def reshape(
+        self, *shape: Any, order: Order | None = "C", copy: bool | None = None
+    ) -> ndarray: ...
     def transpose(self, *axes: Any) -> ndarray: ...
     def to_host(self, out: NDArray[Any] | None = None) -> NDArray[Any]: ...
     get = to_host
@@ -326,22 +380,27 @@ class ufunc(Generic[_Result_co]):
         signature: Any = None,
     ) -> _Result_co: ...
     def accumulate(
-        self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+        self, array: ArrayLike, axis: Axis = 0, dtype: DTypeLike | None = None, out: Any = None
     ) -> ndarray: ...
     def at(self, a: ndarray, indices: Any, b: Any = None, /) -> None: ...
     def outer(self, A: Any, B: Any, /, **options: Any) -> _Result_co: ...
     def reduce(
         self,
-        array: Any,
-        axis: Any = 0,
-        dtype: Any = None,
+        array: ArrayLike,
+        axis: Axes | None = 0,
+        dtype: DTypeLike | None = None,
         out: Any = None,
         keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
     ) -> ndarray: ...
     def reduceat(
-        self, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+        self,
+        array: ArrayLike,
+        indices: ArrayLike,
+        axis: Axis = 0,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
     ) -> ndarray: ...
     def resolve_dtypes(self, dtypes: Any, **options: Any) -> tuple[np.dtype[Any], ...]: ...
 
@@ -361,72 +420,86 @@ def strided(
 ) -> ndarray: ...
 def positions(shape: Any, start: int, steps: Any, device: Any = None, /) -> ndarray: ...
 def all(
-    a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> ndarray: ...
 def any(
-    a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
-) -> ndarray: ...
-def argmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> ndarray: ...
-def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> ndarray: ...
-def empty(
-    shape: Any,
-    dtype: Any = None,
-    order: Any = "C",
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
     *,
-    device: Any = None,
+    where: ArrayLike = True,
+) -> ndarray: ...
+def argmax(
+    a: ArrayLike, axis: Axis | None = None, out: ndarray | None = None, *, keepdims: bool = False
+) -> ndarray: ...
+def argmin(
+    a: ArrayLike, axis: Axis | None = None, out: ndarray | None = None, *, keepdims: bool = False
+) -> ndarray: ...
+def empty(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "C",
+    *,
+    device: DeviceLike | None = None,
     memory: str = "device",
-    like: Any = None,
+    like: ndarray | None = None,
 ) -> ndarray: ...
 def matmul(
-    x1: Any,
-    x2: Any,
+    x1: ArrayLike,
+    x2: ArrayLike,
     /,
     out: Any = None,
     *,
     axes: Any = None,
-    casting: Any = "same_kind",
-    order: Any = "K",
-    dtype: Any = None,
+    casting: Casting = "same_kind",
+    order: Order | None = "K",
+    dtype: DTypeLike | None = None,
     subok: bool = True,
 ) -> ndarray: ...
 def max(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray: ...
 def min(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray: ...
 def prod(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray: ...
 def sum(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray: ...
 @overload
-def where(condition: Any, /) -> tuple[ndarray, ...]: ...
+def where(condition: ArrayLike, /) -> tuple[ndarray, ...]: ...
 @overload
-def where(condition: Any, x: Any, y: Any, /) -> ndarray: ...
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray: ...
 def evaluate(*arrays: ndarray) -> None: ...
 def synchronize() -> None: ...
 def update(target: object, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: ...

@@ -1,5 +1,7 @@
 """New arrays. All but the empty ones are pending, so they cost no memory until they must."""
 
+from __future__ import annotations
+
 import math
 import operator
 from typing import Any
@@ -14,6 +16,7 @@ from gpuarr._array._transfer import array, asarray, to_host
 from gpuarr._array._views import moveaxis, slowest_first
 from gpuarr._core import empty, ndarray, where
 from gpuarr._runtime._registry import hook
+from gpuarr._runtime._typing import ArrayLike, DeviceLike, DTypeLike, Order, ShapeLike
 
 __all__ = [
     "arange",
@@ -60,14 +63,14 @@ def construct(args: tuple[Any, ...], keywords: dict[str, Any] | None) -> ndarray
 
 
 def full(
-    shape: Any,
-    fill_value: Any,
-    dtype: Any = None,
-    order: Any = "C",
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "C",
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
     memory: str = "device",
-    like: Any = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """A new array filled with a value, or with an array broadcast to the shape."""
     device = device_for(device, like, fill_value)
@@ -79,26 +82,26 @@ def full(
 
 
 def zeros(
-    shape: Any,
-    dtype: Any = None,
-    order: Any = "C",
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "C",
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
     memory: str = "device",
-    like: Any = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """A new array of zeros."""
     return _core.create(shape, None, dtype, order, device_for(device, like), memory, 0)
 
 
 def ones(
-    shape: Any,
-    dtype: Any = None,
-    order: Any = "C",
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "C",
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
     memory: str = "device",
-    like: Any = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """A new array of ones."""
     return _core.create(shape, None, dtype, order, device_for(device, like), memory, 1)
@@ -136,54 +139,54 @@ def laid_out_like(model: ndarray, shape: Any, dtype: Any, device: Any, fill: Any
 
 
 def empty_like(
-    prototype: Any,
+    prototype: ArrayLike,
     /,
-    dtype: Any = None,
-    order: Any = "K",
+    dtype: DTypeLike | None = None,
+    order: Order | None = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
 ) -> ndarray:
     """A new array of the prototype's form, whose elements are not set."""
     return _like(prototype, None, dtype, order, shape, device)
 
 
 def zeros_like(
-    a: Any,
-    dtype: Any = None,
-    order: Any = "K",
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
 ) -> ndarray:
     """Zeros, in the form of `a`."""
     return _like(a, 0, dtype, order, shape, device)
 
 
 def ones_like(
-    a: Any,
-    dtype: Any = None,
-    order: Any = "K",
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
 ) -> ndarray:
     """Ones, in the form of `a`."""
     return _like(a, 1, dtype, order, shape, device)
 
 
 def full_like(
-    a: Any,
-    fill_value: Any,
-    dtype: Any = None,
-    order: Any = "K",
+    a: ArrayLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order | None = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
 ) -> ndarray:
     """The value, in the form of `a`."""
     if type(fill_value) is not int:
@@ -206,10 +209,10 @@ def arange(
     start: Any = None,
     stop: Any = None,
     step: Any = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     *,
-    device: Any = None,
-    like: Any = None,
+    device: DeviceLike | None = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """Evenly spaced values from `start` up to, and not including, `stop`."""
     device = device_for(device, like, start, stop, step)
@@ -272,10 +275,10 @@ def linspace(
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     axis: int = 0,
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
 ) -> Any:
     """`num` evenly spaced values from `start` to `stop`."""
     num = operator.index(num)
@@ -312,17 +315,17 @@ def eye(
     N: int,
     M: int | None = None,
     k: int = 0,
-    dtype: Any = float,
-    order: Any = "C",
+    dtype: DTypeLike | None = float,
+    order: Order | None = "C",
     *,
-    device: Any = None,
-    like: Any = None,
+    device: DeviceLike | None = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """Ones on diagonal `k`, and zeros elsewhere."""
     diagonals = _core.positions((N, N if M is None else M), 0, (-1, 1), device_for(device, like))
     return (diagonals == operator.index(k)).astype(dtype, order)
 
 
-def identity(n: int, dtype: Any = None, *, like: Any = None) -> ndarray:
+def identity(n: int, dtype: DTypeLike | None = None, *, like: ndarray | None = None) -> ndarray:
     """The identity matrix."""
     return eye(n, dtype=dtype, like=like)

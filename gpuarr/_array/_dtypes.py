@@ -1,5 +1,7 @@
 """NumPy's dtypes and constants, and the questions that are asked of an array's dtype."""
 
+from __future__ import annotations
+
 import builtins
 from typing import Any
 
@@ -60,6 +62,7 @@ from numpy import (
 )
 
 from gpuarr._core import ndarray
+from gpuarr._runtime._typing import Casting
 
 # fmt: off
 __all__ = [
@@ -96,17 +99,17 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     return np.result_type(*map(_for_promotion, arrays_and_dtypes))
 
 
-def can_cast(from_: Any, to: Any, casting: Any = "safe") -> builtins.bool:
+def can_cast(from_: Any, to: Any, casting: Casting = "safe") -> builtins.bool:
     """Whether the rule allows the cast."""
     return np.can_cast(_dtype_if_array(from_), to, casting)
 
 
-def finfo(dtype: Any) -> Any:
+def finfo(dtype: Any) -> np.finfo[Any]:
     """The limits of a float dtype."""
     return np.finfo(_dtype_if_array(dtype))
 
 
-def iinfo(int_type: Any) -> Any:
+def iinfo(int_type: Any) -> np.iinfo[Any]:
     """The limits of an integer dtype."""
     return np.iinfo(_dtype_if_array(int_type))
 

@@ -1,5 +1,7 @@
 """Arrays joined into one."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
@@ -9,6 +11,7 @@ from gpuarr._array._dtypes import is_weak, result_type
 from gpuarr._array._transfer import copyto, deliver, operands
 from gpuarr._array._views import slowest_first
 from gpuarr._core import empty, ndarray
+from gpuarr._runtime._typing import Casting, DTypeLike
 
 __all__ = ["concat", "concatenate", "stack"]
 
@@ -50,10 +53,10 @@ def concatenate(
     arrays: Any,
     /,
     axis: int | None = 0,
-    out: Any = None,
+    out: ndarray | None = None,
     *,
-    dtype: Any = None,
-    casting: Any = "same_kind",
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
 ) -> ndarray:
     """Join arrays along an axis that they have, or flattened if `axis` is None."""
     parts = _parts("concatenate", arrays)
@@ -91,7 +94,12 @@ concat = concatenate
 
 
 def stack(
-    arrays: Any, axis: int = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
+    arrays: Any,
+    axis: int = 0,
+    out: ndarray | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
 ) -> ndarray:
     """Join arrays of one shape along a new axis."""
     parts = _parts("stack", arrays)

@@ -1,5 +1,7 @@
 """Uploads, downloads and the transfer guard."""
 
+from __future__ import annotations
+
 import importlib
 import sys
 from collections import deque
@@ -19,6 +21,7 @@ from gpuarr._runtime._device import Device
 from gpuarr._runtime._registry import hook, method, namespace
 from gpuarr._runtime._settings import transfer_mode
 from gpuarr._runtime._streams import Stream, on_stream
+from gpuarr._runtime._typing import ArrayLike, Casting, DeviceLike, DTypeLike, Order
 from gpuarr._sharing._cuda_array import adopted
 
 if TYPE_CHECKING:
@@ -136,10 +139,12 @@ class _Sparse(Protocol):
 
 
 @overload
-def to_device(obj: _Sparse, device: Any = None, *, memory: str = "device") -> "SparseArray": ...
+def to_device(
+    obj: _Sparse, device: DeviceLike | None = None, *, memory: str = "device"
+) -> SparseArray: ...
 @overload
-def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> ndarray: ...
-def to_device(obj: Any, device: Any = None, *, memory: str = "device") -> Any:
+def to_device(obj: Any, device: DeviceLike | None = None, *, memory: str = "device") -> ndarray: ...
+def to_device(obj: Any, device: DeviceLike | None = None, *, memory: str = "device") -> Any:
     """Copy an array, list or scalar to a device, by default the current one. The dtype is kept.
 
     `memory` is "device", or "pinned" or "unified", which the host can address too.
@@ -166,15 +171,15 @@ def _to_other_device(x: ndarray, device: Any, /, *, stream: Stream | None = None
 
 def array(
     object: Any,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     *,
     copy: bool | None = True,
-    order: Any = "K",
+    order: Order | None = "K",
     subok: bool = False,
     ndmin: int = 0,
     ndmax: int = 0,
-    device: Any = None,
-    like: Any = None,
+    device: DeviceLike | None = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """An array of the object's values. Host data is uploaded.
 
@@ -206,15 +211,16 @@ def array(
 
 def asarray(
     a: Any,
-    dtype: Any = None,
-    order: Any = None,
+    dtype: DTypeLike | None = None,
+    order: Order | None = None,
     *,
-    device: Any = None,
+    device: DeviceLike | None = None,
     copy: bool | None = None,
-    like: Any = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """The object itself if it is a fitting gpuarr array, and otherwise array(a)."""
-    if type(a) is ndarray and dtype is order is device is copy is None and not a._stands_for_scalar:
+    as_it_is = dtype is None and order is None and device is None and copy is None
+    if as_it_is and type(a) is ndarray and not a._stands_for_scalar:
         return a
     return array(a, dtype, copy=copy, order=order, device=device, like=like)
 
@@ -222,12 +228,16 @@ def asarray(
 asanyarray = asarray
 
 
-def ascontiguousarray(a: Any, dtype: Any = None, *, like: Any = None) -> ndarray:
+def ascontiguousarray(
+    a: ArrayLike, dtype: DTypeLike | None = None, *, like: ndarray | None = None
+) -> ndarray:
     """A C-contiguous array of at least one dimension."""
     return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
 
 
-def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> ndarray:
+def asfortranarray(
+    a: ArrayLike, dtype: DTypeLike | None = None, *, like: ndarray | None = None
+) -> ndarray:
     """A Fortran-contiguous array of at least one dimension."""
     return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
 
@@ -323,7 +333,9 @@ def deliver(function: str, result: ndarray, out: Any, casting: Any = "same_kind"
 
 
 @updates("dst")
-def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+def copyto(
+    dst: ndarray, src: ArrayLike, casting: Casting = "same_kind", where: ArrayLike = True
+) -> None:
     """Copy values into `dst`, with broadcasting. A host `src` is uploaded."""
     _core.check_output("copyto", dst)
     if type(src) in _NUMBERS:

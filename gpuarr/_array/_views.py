@@ -1,5 +1,7 @@
 """Other shapes, orders and dtypes over the same memory."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import _MAX_DIMS, LISTS, asarray, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._runtime._registry import attribute, method
+from gpuarr._runtime._typing import ArrayLike, Axes, Order, ShapeLike
 
 __all__ = [
     "broadcast_arrays",
@@ -35,7 +38,7 @@ __all__ = [
 _NO_BYTES = np.dtype([])
 
 
-def shape(a: Any) -> tuple[int, ...]:
+def shape(a: ArrayLike) -> tuple[int, ...]:
     """The length of each axis."""
     return _shape_within(a, _MAX_DIMS)
 
@@ -51,22 +54,24 @@ def _shape_within(a: Any, levels: int) -> tuple[int, ...]:
     return (len(a), *shapes.pop())
 
 
-def ndim(a: Any) -> int:
+def ndim(a: ArrayLike) -> int:
     """The number of axes."""
     return len(shape(a))
 
 
-def size(a: Any, axis: Any = None) -> int:
+def size(a: ArrayLike, axis: Any = None) -> int:
     """The number of elements, in all or along the axes."""
     return np.size(np.broadcast_to(False, shape(a)), axis)
 
 
-def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> ndarray:
+def reshape(
+    a: ArrayLike, /, shape: ShapeLike, order: Order | None = "C", *, copy: bool | None = None
+) -> ndarray:
     """The same elements in another shape: a view where possible."""
     return as_array(a, "reshape").reshape(shape, order=order, copy=copy)
 
 
-def transpose(a: Any, axes: Any = None) -> ndarray:
+def transpose(a: ArrayLike, axes: Axes | None = None) -> ndarray:
     """A view with the axes in another order, by default reversed."""
     return as_array(a, "transpose").transpose(axes)
 
@@ -75,7 +80,7 @@ permute_dims = transpose
 
 
 @method("swapaxes")
-def swapaxes(a: Any, axis1: int, axis2: int) -> ndarray:
+def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> ndarray:
     """A view with two axes exchanged."""
     x = as_array(a, "swapaxes")
     axes = list(range(x.ndim))
@@ -84,7 +89,7 @@ def swapaxes(a: Any, axis1: int, axis2: int) -> ndarray:
     return x.transpose(axes)
 
 
-def matrix_transpose(x: Any, /) -> ndarray:
+def matrix_transpose(x: ArrayLike, /) -> ndarray:
     """A view with the last two axes exchanged."""
     x = as_array(x, "matrix_transpose")
     if x.ndim < 2:
@@ -95,7 +100,7 @@ def matrix_transpose(x: Any, /) -> ndarray:
 attribute("mT", matrix_transpose)
 
 
-def moveaxis(a: Any, source: Any, destination: Any) -> ndarray:
+def moveaxis(a: ArrayLike, source: Axes, destination: Axes) -> ndarray:
     """A view with axes moved to new places; the others keep their order."""
     x = as_array(a, "moveaxis")
     moved = normalize_axis_tuple(listed(source), x.ndim, "source")
@@ -110,13 +115,13 @@ def moveaxis(a: Any, source: Any, destination: Any) -> ndarray:
 
 
 @method("squeeze")
-def squeeze(a: Any, axis: Any = None) -> ndarray:
+def squeeze(a: ArrayLike, axis: Any = None) -> ndarray:
     """A view without axes of length 1."""
     x = as_array(a, "squeeze")
     return x.reshape(np.broadcast_to(False, x.shape).squeeze(axis).shape)
 
 
-def expand_dims(a: Any, axis: Any) -> ndarray:
+def expand_dims(a: ArrayLike, axis: Axes) -> ndarray:
     """A view with new axes of length 1."""
     x = as_array(a, "expand_dims")
     axes = axis if isinstance(axis, tuple | list) else (axis,)
@@ -138,7 +143,7 @@ def _in_reading_order(x: ndarray, order: Any) -> ndarray:
 
 
 @method("ravel")
-def ravel(a: Any, order: Any = "C") -> ndarray:
+def ravel(a: ArrayLike, order: Order | None = "C") -> ndarray:
     """The elements as a contiguous vector: a view where possible."""
     x = _in_reading_order(as_array(a, "ravel"), order)
     return x.reshape(-1, copy=None if x._c_contiguous else True)
@@ -167,7 +172,7 @@ def broadcast_shapes(*args: Any) -> tuple[int, ...]:
     return tuple(common)
 
 
-def broadcast_to(array: Any, shape: Any, subok: bool = False) -> ndarray:
+def broadcast_to(array: ArrayLike, shape: ShapeLike, subok: bool = False) -> ndarray:
     """A read-only view that repeats the array to the shape."""
     x = as_array(array, "broadcast_to")
     shape = broadcast_shapes(shape)
@@ -227,13 +232,13 @@ def _complex_part(x: ndarray, part: int) -> ndarray:
     return view
 
 
-def real(val: Any) -> ndarray:
+def real(val: ArrayLike) -> ndarray:
     """The real parts, as a view."""
     x = val if isinstance(val, ndarray) else as_array(val, "real")
     return _complex_part(x, 0) if x.dtype.kind == "c" else x
 
 
-def imag(val: Any) -> ndarray:
+def imag(val: ArrayLike) -> ndarray:
     """The imaginary parts, as a view; read-only zeros for a real array."""
     x = val if isinstance(val, ndarray) else as_array(val, "imag")
     if x.dtype.kind == "c":

@@ -1,5 +1,7 @@
 """ufunc.at and scatter: they check their arguments, and hand the work to scatter_into."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from gpuarr._indexing._subscripts import locate
 from gpuarr._math._reductions import as_ufunc
 from gpuarr._math._ufuncs import add, power, subtract
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["scatter"]
 
@@ -70,7 +73,7 @@ def _index_array(part: Any, target: ndarray) -> ndarray:
 
 
 def scatter(
-    default: Any, index: Any, values: Any, combine: Any = None, where: Any = None
+    default: Any, index: Any, values: ArrayLike, combine: Any = None, where: ArrayLike | None = None
 ) -> ndarray:
     """A copy of `default` in which each value is merged into the element that `index` names.
 

@@ -1,6 +1,6 @@
 """The elements that a mask selects, and their indices."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from gpuarr._array._creation import flat_indices
 from gpuarr._array._joining import stack
 from gpuarr._core import as_array, empty, ndarray
 from gpuarr._runtime._registry import hook, method
+from gpuarr._runtime._typing import ArrayLike, Axes
 
 __all__ = ["argwhere", "count_nonzero", "flatnonzero", "nonzero"]
 
@@ -20,7 +21,7 @@ def select(mask: ndarray, values: ndarray) -> ndarray:
     return selected
 
 
-def flatnonzero(a: Any) -> ndarray:
+def flatnonzero(a: ArrayLike) -> ndarray:
     """The indices of the nonzero elements in the flattened array."""
     x = as_array(a, "flatnonzero")
     return select(x if x.dtype == bool else x != 0, flat_indices(x.shape, x.device))
@@ -28,7 +29,7 @@ def flatnonzero(a: Any) -> ndarray:
 
 @hook
 @method("nonzero")
-def nonzero(a: Any) -> tuple[ndarray, ...]:
+def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
     """The indices of the nonzero elements: a vector for each axis."""
     x = as_array(a, "nonzero")
     if x.ndim == 0:
@@ -41,7 +42,7 @@ def nonzero(a: Any) -> tuple[ndarray, ...]:
     return (rest, *reversed(later))
 
 
-def argwhere(a: Any) -> ndarray:
+def argwhere(a: ArrayLike) -> ndarray:
     """The indices of the nonzero elements: a row for each element."""
     x = as_array(a, "argwhere")
     if x.ndim == 0:
@@ -49,7 +50,7 @@ def argwhere(a: Any) -> ndarray:
     return stack(nonzero(x), axis=1)
 
 
-def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> ndarray:
+def count_nonzero(a: ArrayLike, axis: Axes | None = None, *, keepdims: bool = False) -> ndarray:
     """The number of nonzero elements along the axes."""
     x = as_array(a, "count_nonzero")
     count: ndarray = _core.sum(x if x.dtype == bool else x != 0, axis, np.intp, keepdims=keepdims)

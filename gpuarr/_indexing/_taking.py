@@ -1,5 +1,7 @@
 """Functions that read or write elements by index or by mask."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -30,9 +32,10 @@ from gpuarr._indexing._subscripts import block_shape, locate
 from gpuarr._math._elementwise import as_scalar, weak_operands
 from gpuarr._math._scanning import cumsum
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, Axis, IndexMode
 
 
-def _check_mode(mode: Any) -> str:
+def _check_mode(mode: Any) -> IndexMode:
     if mode is None or mode in ("raise", "wrap", "clip"):
         return mode or "raise"
     kind = ValueError if isinstance(mode, str) else TypeError
@@ -80,7 +83,13 @@ def _delivered(function: str, result: ndarray, out: Any) -> ndarray:
 
 
 @method("take")
-def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> ndarray:
+def take(
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: Any = None,
+    out: ndarray | None = None,
+    mode: IndexMode = "raise",
+) -> ndarray:
     """The elements at the indices along an axis, or in the flattened array."""
     x = aligned(as_array(a, "take", indices if isinstance(indices, ndarray) else None))
     if axis is not None:
@@ -122,7 +131,7 @@ def _put(x: ndarray, indices: Any, values: Any, mode: Any = "raise") -> None:
         store(x, flat_offsets(x, flat), _cycled(values, flat.shape))
 
 
-def put(a: ndarray, ind: Any, v: Any, mode: Any = "raise") -> None:
+def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: IndexMode = "raise") -> None:
     """Write the values, repeated as needed, at indices into the flattened array."""
     _put(a, ind, v, mode)
 
@@ -146,13 +155,13 @@ def _locate_along_axis(function: str, x: ndarray, indices: Any, axis: Any) -> nd
     return _along_axis(x, _in_range(x, AxisIndex(indices, axis, x.shape[axis]), "raise"), axis, 1)
 
 
-def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> ndarray:
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: Axis | None = -1) -> ndarray:
     """From each line along the axis, the elements that its own line of indices names."""
     x = aligned(as_array(arr, "take_along_axis", indices if isinstance(indices, ndarray) else None))
     return fetch(x, _locate_along_axis("take_along_axis", x, indices, axis))
 
 
-def put_along_axis(arr: ndarray, indices: Any, values: Any, axis: Any) -> None:
+def put_along_axis(arr: ndarray, indices: ArrayLike, values: ArrayLike, axis: Axis | None) -> None:
     """Write the values where take_along_axis would read."""
     _core.check_output("put_along_axis", arr)
     store(arr, _locate_along_axis("put_along_axis", arr, indices, axis), as_values(arr, values))
@@ -162,7 +171,9 @@ def _as_mask(obj: Any, x: ndarray, function: str) -> Indices:
     return as_indices(obj, x, function).astype(bool, copy=False)
 
 
-def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> ndarray:
+def compress(
+    condition: ArrayLike, a: ArrayLike, axis: Axis | None = None, out: ndarray | None = None
+) -> ndarray:
     """The slices along an axis for which the condition holds."""
     x = as_array(a, "compress", condition if isinstance(condition, ndarray) else None)
     mask = _as_mask(condition, x, "compress")
@@ -181,7 +192,7 @@ def _compress(x: ndarray, condition: Any, axis: Any = None, out: Any = None) -> 
     return compress(condition, x, axis, out)
 
 
-def extract(condition: Any, arr: Any) -> ndarray:
+def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
     """The elements for which the condition holds, with both flattened."""
     x = as_array(arr, "extract", condition if isinstance(condition, ndarray) else None)
     mask = _as_mask(condition, x, "extract")
@@ -210,7 +221,7 @@ def _safe_values(function: str, x: ndarray, values: Any) -> ndarray:
     return as_values(x, values)
 
 
-def place(arr: ndarray, mask: Any, vals: Any) -> None:
+def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
     """Write the values in turn, repeated as needed, where the mask holds."""
     mask, values = _mask_over("place", arr, mask), _safe_values("place", arr, vals).reshape(-1)
     if values.size == 0:
@@ -224,7 +235,7 @@ def place(arr: ndarray, mask: Any, vals: Any) -> None:
     store_where(arr, mask, values)
 
 
-def putmask(a: ndarray, /, mask: Any, values: Any) -> None:
+def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
     """Where the mask holds, write the value of the same flat index, with the values repeated."""
     mask, values = _mask_over("putmask", a, mask), _safe_values("putmask", a, values)
     if values.size:
@@ -244,7 +255,9 @@ def _choices_made(which: Any, model: ndarray, count: int, mode: str) -> ndarray:
     return on_device_of(model, indices).clip(0, count - 1)
 
 
-def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> ndarray:
+def choose(
+    a: ArrayLike, choices: Any, out: ndarray | None = None, mode: IndexMode = "raise"
+) -> ndarray:
     """At each place, the element of the choice that `a` names there."""
     mode = _check_mode(mode)
     if len(choices) == 0:

@@ -1,5 +1,7 @@
 """Files in NumPy's formats: NumPy reads or writes them, and each array is transferred once."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import pickle
@@ -14,6 +16,7 @@ from gpuarr._array._transfer import to_device, to_host
 from gpuarr._core import ndarray
 from gpuarr._runtime._device import Device
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, DTypeLike
 
 # fmt: off
 __all__ = [
@@ -37,7 +40,7 @@ def _write(file: Any, write: Callable[[Any], object], suffix: str = "") -> None:
     write_path(os.fsdecode(file).removesuffix(suffix) + suffix, write)
 
 
-def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
+def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
     """Write an array to a .npy file."""
     host = _for_writing(arr)
     _write(file, lambda target: np.save(target, host, allow_pickle), ".npy")
@@ -173,13 +176,13 @@ def _read_table(read: Any, fname: Any, args: tuple[Any, ...], options: dict[str,
     return table
 
 
-def loadtxt(fname: Any, *args: Any, like: Any = None, **options: Any) -> Any:
+def loadtxt(fname: Any, *args: Any, like: ndarray | None = None, **options: Any) -> Any:
     """Read a table of numbers with numpy.loadtxt, whose arguments it takes, and upload it."""
     table = _read_table(np.loadtxt, fname, args, options)
     return _uploaded("loadtxt", table, device_for(None, like))
 
 
-def genfromtxt(fname: Any, *args: Any, like: Any = None, **options: Any) -> Any:
+def genfromtxt(fname: Any, *args: Any, like: ndarray | None = None, **options: Any) -> Any:
     """Read a table with gaps with numpy.genfromtxt, whose arguments it takes, and upload it."""
     table = _read_table(np.genfromtxt, fname, args, options)
     return _uploaded("genfromtxt", table, device_for(None, like))
@@ -187,12 +190,12 @@ def genfromtxt(fname: Any, *args: Any, like: Any = None, **options: Any) -> Any:
 
 def fromfile(
     file: Any,
-    dtype: Any = float,
+    dtype: DTypeLike | None = float,
     count: int = -1,
     sep: str = "",
     offset: int = 0,
     *,
-    like: Any = None,
+    like: ndarray | None = None,
 ) -> ndarray:
     """Read raw bytes, or text if `sep` is given, as a vector."""
     host = np.fromfile(file, dtype, count, sep, offset)

@@ -1,5 +1,7 @@
 """NumPy's text for an array, from a download of only the elements that it shows."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import as_array, ndarray
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = [
     "array2string",
@@ -41,7 +44,7 @@ def _edges(x: ndarray, count: int) -> NDArray[Any]:
 
 
 def array2string(
-    a: Any, *args: Any, threshold: Any = None, edgeitems: int | None = None, **kwargs: Any
+    a: ArrayLike, *args: Any, threshold: Any = None, edgeitems: int | None = None, **kwargs: Any
 ) -> str:
     """The elements as text. Takes the arguments of NumPy's."""
     x, options = as_array(a, "array2string"), get_printoptions()
@@ -56,7 +59,7 @@ def array2string(
 
 @method("__str__")
 def array_str(
-    a: Any,
+    a: ArrayLike,
     max_line_width: int | None = None,
     precision: int | None = None,
     suppress_small: bool | None = None,
@@ -72,7 +75,7 @@ def array_str(
 
 @method("__repr__")
 def array_repr(
-    arr: Any,
+    arr: ArrayLike,
     max_line_width: int | None = None,
     precision: int | None = None,
     suppress_small: bool | None = None,

@@ -1,5 +1,7 @@
 """A user's function, called on parts of an array."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,12 +10,13 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr._array._views import expand_dims, moveaxis
 from gpuarr._core import as_array, empty, ndarray
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["apply_along_axis", "apply_over_axes", "ndenumerate"]
 
 
 def apply_along_axis(
-    func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any
+    func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any
 ) -> ndarray:
     """Call the function on each vector along the axis; its results take that axis's place.
 
@@ -35,7 +38,7 @@ def apply_along_axis(
     return moveaxis(results, range(len(outer), results.ndim), range(axis, axis + added))
 
 
-def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> ndarray:
+def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Any) -> ndarray:
     """Call func(array, axis) for each axis in turn, and keep the axes that it reduces."""
     x = as_array(a, "apply_over_axes")
     for axis in np.atleast_1d(axes).tolist():
@@ -47,7 +50,7 @@ def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> ndarray:
     return x
 
 
-def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], ndarray]]:
+def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     """Each index with its element. Like `flat`, it needs allow_scalar()."""
     x = as_array(arr, "ndenumerate")
     return zip(np.ndindex(x.shape), x.flat, strict=True)

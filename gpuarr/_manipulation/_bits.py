@@ -1,7 +1,8 @@
 """Bits packed into bytes, and bytes in the other order."""
 
+from __future__ import annotations
+
 import operator
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -13,6 +14,7 @@ from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import fortran_or_c, gathered, with_length
 from gpuarr._math._ufuncs import minimum
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["packbits", "unpackbits"]
 
@@ -25,7 +27,7 @@ def _array_and_axis(x: ndarray, axis: int | None, bitorder: str) -> tuple[ndarra
     return x, normalize_axis_index(axis or 0, x.ndim)
 
 
-def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> ndarray:
+def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") -> ndarray:
     """A byte for each eight elements along the axis, with a bit set for each that is not zero."""
     x, axis = _array_and_axis(as_array(a, "packbits"), axis, bitorder)
     if x.dtype.kind not in "biu":
@@ -43,7 +45,7 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> ndarr
 
 
 def unpackbits(
-    a: Any, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
+    a: ArrayLike, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
 ) -> ndarray:
     """Eight elements, 0 or 1, for each byte along the axis.
 

@@ -1,5 +1,7 @@
 """Diagonals and triangles of matrices, and their indices."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +17,7 @@ from gpuarr._core import as_array, ndarray, where
 from gpuarr._indexing._nonzero import nonzero
 from gpuarr._manipulation._rearranging import resize
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, DTypeLike
 
 # fmt: off
 __all__ = [
@@ -26,7 +29,7 @@ __all__ = [
 
 
 @method("diagonal")
-def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
+def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
     """A read-only view of a diagonal in the plane of two axes. It becomes the last axis."""
     x = as_array(a, "diagonal")
     if x.ndim < 2:
@@ -50,7 +53,12 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray
 
 @method("trace")
 def trace(
-    a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
+    a: ArrayLike,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The sum along a diagonal."""
     return _core.sum(diagonal(as_array(a, "trace"), offset, axis1, axis2), -1, dtype, out)
@@ -61,7 +69,7 @@ def _diagonal_numbers(rows: int, columns: int, device: Any) -> ndarray:
     return _core.positions((rows, columns), 0, (-1, 1), device)
 
 
-def diag(v: Any, k: int = 0) -> ndarray:
+def diag(v: ArrayLike, k: int = 0) -> ndarray:
     """Diagonal k of a matrix, or the matrix that has a vector on that diagonal."""
     x, k = as_array(v, "diag"), operator.index(k)
     if x.ndim == 2:
@@ -79,7 +87,7 @@ def diag(v: Any, k: int = 0) -> ndarray:
     return where(on_diagonal, values, x.dtype.type(0))
 
 
-def diagflat(v: Any, k: int = 0) -> ndarray:
+def diagflat(v: ArrayLike, k: int = 0) -> ndarray:
     """The matrix that has the flattened array on diagonal k."""
     return diag(as_array(v, "diagflat").reshape(-1), k)
 
@@ -89,7 +97,7 @@ def _check_hypercube(function: str, x: ndarray) -> None:
         raise ValueError(f"{function} needs two or more axes of one length, not shape {x.shape}")
 
 
-def fill_diagonal(a: ndarray, val: Any, wrap: bool = False) -> None:
+def fill_diagonal(a: ndarray, val: ArrayLike, wrap: bool = False) -> None:
     """Write the values, repeated as needed, on the main diagonal.
 
     With `wrap`, the diagonal of a tall matrix starts again after each square and one more row.
@@ -116,7 +124,12 @@ def fill_diagonal(a: ndarray, val: Any, wrap: bool = False) -> None:
 
 
 def tri(
-    N: int, M: int | None = None, k: int = 0, dtype: Any = float, *, like: Any = None
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = float,
+    *,
+    like: ndarray | None = None,
 ) -> ndarray:
     """Ones on and below diagonal k, and zeros above it."""
     numbers = _diagonal_numbers(max(N, 0), max(N if M is None else M, 0), device_for(None, like))
@@ -131,12 +144,12 @@ def _triangle(function: str, m: Any, keeps: Callable[[ndarray], ndarray]) -> nda
     return where(keeps(numbers), x, x.dtype.type(0))
 
 
-def tril(m: Any, k: int = 0) -> ndarray:
+def tril(m: ArrayLike, k: int = 0) -> ndarray:
     """A copy with zeros above diagonal k of the last two axes."""
     return _triangle("tril", m, lambda numbers: numbers <= operator.index(k))
 
 
-def triu(m: Any, k: int = 0) -> ndarray:
+def triu(m: ArrayLike, k: int = 0) -> ndarray:
     """A copy with zeros below diagonal k of the last two axes."""
     return _triangle("triu", m, lambda numbers: numbers >= operator.index(k))
 
@@ -146,7 +159,7 @@ def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
     return (arange(n),) * ndim
 
 
-def diag_indices_from(arr: Any) -> tuple[ndarray, ...]:
+def diag_indices_from(arr: ArrayLike) -> tuple[ndarray, ...]:
     """The indices of the array's main diagonal."""
     x = as_array(arr, "diag_indices_from")
     _check_hypercube("diag_indices_from", x)
@@ -185,12 +198,12 @@ def _triangle_indices_from(function: str, arr: Any, k: int, upper: bool) -> Any:
     return _triangle_indices(arr.shape[0], k, arr.shape[1], upper, device_for(None, arr))
 
 
-def tril_indices_from(arr: Any, k: int = 0) -> tuple[ndarray, ndarray]:
+def tril_indices_from(arr: ArrayLike, k: int = 0) -> tuple[ndarray, ndarray]:
     """tril_indices() for the matrix's shape."""
     return _triangle_indices_from("tril_indices_from", arr, k, upper=False)
 
 
-def triu_indices_from(arr: Any, k: int = 0) -> tuple[ndarray, ndarray]:
+def triu_indices_from(arr: ArrayLike, k: int = 0) -> tuple[ndarray, ndarray]:
     """triu_indices() for the matrix's shape."""
     return _triangle_indices_from("triu_indices_from", arr, k, upper=True)
 

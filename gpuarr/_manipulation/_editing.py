@@ -1,5 +1,7 @@
 """Copies with elements added or taken away."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,13 @@ from gpuarr._array._transfer import array, asarray, operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, empty, ndarray, where
 from gpuarr._manipulation._gathering import along, fortran_or_c, with_length
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import argsort, searchsorted, sort
 
 __all__ = ["append", "delete", "insert", "trim_zeros"]
 
 
-def append(arr: Any, values: Any, axis: int | None = None) -> ndarray:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarray:
     """The array followed by the values. Both are flattened if `axis` is None."""
     return concatenate(operands("append", arr, values), axis)
 
@@ -50,7 +53,7 @@ def _spliced(x: ndarray, axis: int, start: int, stop: int, middle: ndarray | Non
     return joined.astype(x.dtype, fortran_or_c(x), copy=False)
 
 
-def delete(arr: Any, obj: Any, axis: int | None = None) -> ndarray:
+def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> ndarray:
     """A copy without the places along the axis that an integer, slice, list or mask names."""
     x, axis = _array_and_axis("delete", arr, axis)
     length = x.shape[axis]
@@ -75,7 +78,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> ndarray:
     return x[along(axis, kept)]
 
 
-def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> ndarray:
+def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> ndarray:
     """A copy with the values put before the places along the axis that `obj` names."""
     x, axis = _array_and_axis("insert", arr, axis)
     length = x.shape[axis]
@@ -110,7 +113,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> ndarray:
     return result
 
 
-def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> ndarray:
+def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Any = None) -> ndarray:
     """A view without the zeros at the front ("f") and back ("b") of the axes."""
     x = as_array(filt, "trim_zeros")
     trim = trim.lower()

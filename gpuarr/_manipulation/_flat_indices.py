@@ -1,5 +1,7 @@
 """Between an index for each axis and one index into the flattened array."""
 
+from __future__ import annotations
+
 import math
 import operator
 from typing import Any
@@ -12,6 +14,7 @@ from gpuarr._array._transfer import asarray
 from gpuarr._core import ndarray
 from gpuarr._manipulation._stacking import unstack
 from gpuarr._math._elementwise import as_scalar, clip
+from gpuarr._runtime._typing import ArrayLike, ShapeLike
 
 __all__ = ["ravel_multi_index", "unravel_index"]
 
@@ -36,7 +39,9 @@ def _outside(x: ndarray, length: int) -> ndarray:
     return x.astype(np.uint64) >= length
 
 
-def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: str = "C") -> Any:
+def ravel_multi_index(
+    multi_index: Any, dims: ShapeLike, mode: Any = "raise", order: str = "C"
+) -> Any:
     """Flat indices, from an array of indices for each axis.
 
     `mode`, one for all axes or one for each, is "raise", "wrap" or "clip".
@@ -63,7 +68,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     return as_scalar(flat)
 
 
-def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[ndarray, ...]:
+def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tuple[ndarray, ...]:
     """An array of indices for each axis of the shape, from flat indices."""
     lengths = _lengths("unravel_index", shape, order)
     flat, size = _integers("unravel_index", indices, None), math.prod(lengths)

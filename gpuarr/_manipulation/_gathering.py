@@ -1,11 +1,14 @@
 """What the functions of this package share: reads at computed places, and slices of one axis."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
 from gpuarr import _core
 from gpuarr._array._lookup import aligned, fetch
 from gpuarr._core import ndarray
+from gpuarr._runtime._typing import Order
 
 
 def gathered(x: ndarray, shape: Any, sources: Mapping[int, ndarray]) -> ndarray:
@@ -30,5 +33,5 @@ def with_length(shape: tuple[int, ...], axis: int, length: int) -> tuple[int, ..
     return (*shape[:axis], length, *shape[axis + 1 :])
 
 
-def fortran_or_c(x: ndarray) -> str:
+def fortran_or_c(x: ndarray) -> Order:
     return "F" if x._f_contiguous and not x._c_contiguous else "C"

@@ -1,5 +1,7 @@
 """Coordinates: grids, ranges written as slices, and geometric sequences."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Callable
@@ -24,6 +26,7 @@ from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._scanning import cumprod
 from gpuarr._math._ufuncs import log10, power, sign
 from gpuarr._runtime._device import Device
+from gpuarr._runtime._typing import ArrayLike, DTypeLike, ShapeLike
 
 # fmt: off
 __all__ = [
@@ -69,7 +72,7 @@ def _coordinates(shape: list[int], sparse: bool) -> list[ndarray]:
     ]
 
 
-def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
+def indices(dimensions: ShapeLike, dtype: DTypeLike | None = int, sparse: bool = False) -> Any:
     """For each axis of a shape, every element's index along it."""
     grids = [x.astype(dtype, copy=False) for x in _coordinates(list(listed(dimensions)), sparse)]
     if sparse:
@@ -78,7 +81,12 @@ def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
 
 
 def fromfunction(
-    function: Callable[..., Any], shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any
+    function: Callable[..., Any],
+    shape: ShapeLike,
+    *,
+    dtype: DTypeLike | None = float,
+    like: ndarray | None = None,
+    **kwargs: Any,
 ) -> Any:
     """Call the function once, with an array of coordinates for each axis."""
     with Device(device_for(None, like)):
@@ -201,7 +209,7 @@ def logspace(
     num: int = 50,
     endpoint: bool = True,
     base: Any = 10.0,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     axis: int = 0,
 ) -> ndarray:
     """`num` values from base ** start to base ** stop, with evenly spaced exponents."""
@@ -217,7 +225,12 @@ def logspace(
 
 
 def geomspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
 ) -> ndarray:
     """`num` values from `start` to `stop`, each a constant multiple of the one before."""
     device = device_for(None, start, stop)
@@ -239,7 +252,7 @@ def geomspace(
     return values if dtype is None else values.astype(dtype, copy=False)
 
 
-def vander(x: Any, N: int | None = None, increasing: bool = False) -> ndarray:
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndarray:
     """The matrix whose columns are the first N powers of a vector, by default highest first."""
     x = as_array(x, "vander")
     if x.ndim != 1:

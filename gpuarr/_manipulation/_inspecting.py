@@ -1,5 +1,7 @@
 """Questions about shapes, dtypes, memory and error handling, answered on the host."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
@@ -27,6 +29,7 @@ from numpy import (
 from gpuarr._array._elements import FlatIterator as flatiter
 from gpuarr._array._views import broadcast_arrays, broadcast_shapes, shape
 from gpuarr._core import ndarray
+from gpuarr._runtime._typing import ArrayLike
 
 # fmt: off
 __all__ = [
@@ -56,7 +59,7 @@ def common_type(*arrays: Any) -> type:
     return np.common_type(*(np.empty(0, x.dtype) for x in arrays))
 
 
-def min_scalar_type(a: Any, /) -> np.dtype[Any]:
+def min_scalar_type(a: ArrayLike, /) -> np.dtype[Any]:
     """The smallest dtype that holds a scalar's value. For any other array, its dtype."""
     if isinstance(a, ndarray):
         return a.dtype if a.ndim else np.min_scalar_type(a.to_host())

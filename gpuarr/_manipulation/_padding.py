@@ -1,5 +1,7 @@
 """pad. Modes that only copy elements or constants are one pending gather; the rest go by axis."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +26,7 @@ from gpuarr._manipulation._rearranging import flip, repeat
 from gpuarr._math._elementwise import around
 from gpuarr._math._ufuncs import maximum, minimum
 from gpuarr._runtime._registry import namespace
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["pad"]
 
@@ -203,7 +206,7 @@ def _padded(x: ndarray, widths: Widths, mode: str, option: Any) -> ndarray:
     return _copying(x, widths, _places(x, widths), mode)
 
 
-def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> ndarray:
+def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> ndarray:
     """The array with a border. The modes and their keywords are NumPy's."""
     x = as_array(array, "pad")
     widths = _widths(pad_width, x.ndim)

@@ -1,5 +1,7 @@
 """The same elements, repeated or in another order."""
 
+from __future__ import annotations
+
 import math
 import operator
 from typing import Any
@@ -18,6 +20,7 @@ from gpuarr._manipulation._gathering import gathered, with_length
 from gpuarr._manipulation._stacking import with_rank
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, Axes, ShapeLike
 
 __all__ = ["flip", "fliplr", "flipud", "repeat", "resize", "roll", "rollaxis", "rot90", "tile"]
 
@@ -32,7 +35,7 @@ def _copied_through(x: ndarray, axes: list[tuple[int, int]], shape: Any) -> ndar
     return result
 
 
-def tile(A: Any, reps: Any) -> ndarray:
+def tile(A: Any, reps: ShapeLike) -> ndarray:
     """The whole array, repeated along each axis."""
     counts = [operator.index(count) for count in np.atleast_1d(host_parameter(reps)).tolist()]
     if any(count < 0 for count in counts):
@@ -62,7 +65,7 @@ def _repeat_unevenly(x: ndarray, counts: Any, axis: int) -> ndarray:
 
 
 @method("repeat")
-def repeat(a: Any, repeats: Any, axis: int | None = None) -> ndarray:
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> ndarray:
     """Each element, repeated in place. The array is flattened if `axis` is None."""
     x = as_array(a, "repeat")
     if axis is None or x.ndim == 0:
@@ -86,7 +89,7 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> ndarray:
     return _copied_through(x, axes, with_length(x.shape, axis, x.shape[axis] * count))
 
 
-def resize(a: Any, new_shape: Any) -> ndarray:
+def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:
     """An array of the new shape, filled with the elements of `a` over and over."""
     x = as_array(a, "resize").reshape(-1)
     shape = broadcast_shapes(new_shape)
@@ -96,7 +99,7 @@ def resize(a: Any, new_shape: Any) -> ndarray:
     return gathered(x, (size,), {0: counting(size, x) % x.size}).reshape(shape)
 
 
-def roll(a: Any, shift: Any, axis: Any = None) -> ndarray:
+def roll(a: ArrayLike, shift: Any, axis: Axes | None = None) -> ndarray:
     """Move elements along the axes. Those that leave at one end come back at the other."""
     x = as_array(a, "roll")
     if axis is None:
@@ -121,7 +124,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> ndarray:
     return _core.create(None, x, None, "K", None, None, fetch(source, offsets))
 
 
-def rollaxis(a: Any, axis: int, start: int = 0) -> ndarray:
+def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> ndarray:
     """A view with the axis moved to lie before axis `start`."""
     x = as_array(a, "rollaxis")
     axis = normalize_axis_index(axis, x.ndim)
@@ -133,7 +136,7 @@ def rollaxis(a: Any, axis: int, start: int = 0) -> ndarray:
     return moveaxis(x, axis, start - (axis < start))
 
 
-def flip(m: Any, axis: Any = None) -> ndarray:
+def flip(m: ArrayLike, axis: Axes | None = None) -> ndarray:
     """A view that runs backward along the axes, by default all."""
     x = as_array(m, "flip")
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(listed(axis), x.ndim)
@@ -142,17 +145,17 @@ def flip(m: Any, axis: Any = None) -> ndarray:
     return x[tuple(slice(None, None, -1 if place in axes else 1) for place in range(x.ndim))]
 
 
-def fliplr(m: Any) -> ndarray:
+def fliplr(m: ArrayLike) -> ndarray:
     """A view with the columns in reverse."""
     return flip(as_array(m, "fliplr"), 1)
 
 
-def flipud(m: Any) -> ndarray:
+def flipud(m: ArrayLike) -> ndarray:
     """A view with the rows in reverse."""
     return flip(as_array(m, "flipud"), 0)
 
 
-def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> ndarray:
+def rot90(m: ArrayLike, k: int = 1, axes: Any = (0, 1)) -> ndarray:
     """A view turned by k right angles, from the first of the axes toward the second."""
     x = as_array(m, "rot90")
     if len(axes) != 2:

@@ -1,5 +1,7 @@
 """Arrays from iterators, buffers and text, and conversions with a condition."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from gpuarr._array._creation import device_for
 from gpuarr._array._transfer import asarray, to_device
 from gpuarr._core import ndarray
 from gpuarr._math._ufuncs import isfinite
+from gpuarr._runtime._typing import ArrayLike, DTypeLike, Order
 
 __all__ = ["asarray_chkfinite", "frombuffer", "fromiter", "fromstring", "require"]
 
@@ -21,13 +24,20 @@ _REQUIREMENTS = {
 }
 
 
-def fromiter(iter: Any, dtype: Any, count: int = -1, *, like: Any = None) -> ndarray:
+def fromiter(
+    iter: Any, dtype: DTypeLike, count: int = -1, *, like: ndarray | None = None
+) -> ndarray:
     """Upload the numbers that an iterable gives."""
     return asarray(np.fromiter(iter, dtype, count), dtype, like=like)
 
 
 def frombuffer(
-    buffer: Any, dtype: Any = float, count: int = -1, offset: int = 0, *, like: Any = None
+    buffer: Any,
+    dtype: DTypeLike | None = float,
+    count: int = -1,
+    offset: int = 0,
+    *,
+    like: ndarray | None = None,
 ) -> ndarray:
     """Upload a buffer's bytes as a vector.
 
@@ -39,13 +49,20 @@ def frombuffer(
 
 
 def fromstring(
-    string: Any, dtype: Any = float, count: int = -1, *, sep: str, like: Any = None
+    string: Any,
+    dtype: DTypeLike | None = float,
+    count: int = -1,
+    *,
+    sep: str,
+    like: ndarray | None = None,
 ) -> ndarray:
     """Upload the numbers in a text, between which `sep` stands."""
     return asarray(np.fromstring(string, dtype, count, sep=sep), dtype, like=like)
 
 
-def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> ndarray:
+def asarray_chkfinite(
+    a: ArrayLike, dtype: DTypeLike | None = None, order: Order | None = None
+) -> ndarray:
     """asarray(), but a ValueError for an infinity or a NaN. Waits for the answer."""
     x = asarray(a, dtype, order)
     if x.dtype.kind in "fc" and not isfinite(x).all():
@@ -53,12 +70,18 @@ def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> ndarray:
     return x
 
 
-def require(a: Any, dtype: Any = None, requirements: Any = None, *, like: Any = None) -> ndarray:
+def require(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    requirements: Any = None,
+    *,
+    like: ndarray | None = None,
+) -> ndarray:
     """The array itself if it has the dtype and the flags, and otherwise a copy that has."""
     letters = {name: letter for letter, names in _REQUIREMENTS.items() for name in (letter, *names)}
     wanted = {letters[name.upper()] for name in requirements or ()} - {"E"}
     if wanted >= {"C", "F"}:
         raise ValueError("require: an array cannot be asked for both 'C' and 'F' order")
-    order = "F" if "F" in wanted else "C" if "C" in wanted else "A" if requirements else "K"
+    order: Order = "F" if "F" in wanted else "C" if "C" in wanted else "A" if requirements else "K"
     x = asarray(a, dtype, "K" if order == "A" else order, like=like)
     return x if all(x.flags[letter] for letter in wanted) else x.copy(order)

@@ -1,9 +1,11 @@
 """Arrays joined along a conventional axis, and split again."""
 
+from __future__ import annotations
+
 import itertools
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 from numpy.lib.array_utils import normalize_axis_index
 
@@ -13,6 +15,7 @@ from gpuarr._array._parameters import host_parameter
 from gpuarr._array._transfer import array, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import along
+from gpuarr._runtime._typing import ArrayLike, Casting, DTypeLike
 
 # fmt: off
 __all__ = [
@@ -36,17 +39,29 @@ def _each(function: str, arrays: Any, change: Callable[[ndarray], ndarray]) -> A
     return results[0] if len(results) == 1 else results
 
 
-def atleast_1d(*arys: Any) -> Any:
+@overload
+def atleast_1d(ary: ArrayLike, /) -> ndarray: ...
+@overload
+def atleast_1d(first: ArrayLike, second: ArrayLike, /, *arys: ArrayLike) -> tuple[ndarray, ...]: ...
+def atleast_1d(*arys: ArrayLike) -> ndarray | tuple[ndarray, ...]:
     """Each array, with at least one axis."""
     return _each("atleast_1d", arys, lambda x: with_rank(x, 1))
 
 
-def atleast_2d(*arys: Any) -> Any:
+@overload
+def atleast_2d(ary: ArrayLike, /) -> ndarray: ...
+@overload
+def atleast_2d(first: ArrayLike, second: ArrayLike, /, *arys: ArrayLike) -> tuple[ndarray, ...]: ...
+def atleast_2d(*arys: ArrayLike) -> ndarray | tuple[ndarray, ...]:
     """Each array, with at least two axes. A vector becomes a row."""
     return _each("atleast_2d", arys, lambda x: with_rank(x, 2))
 
 
-def atleast_3d(*arys: Any) -> Any:
+@overload
+def atleast_3d(ary: ArrayLike, /) -> ndarray: ...
+@overload
+def atleast_3d(first: ArrayLike, second: ArrayLike, /, *arys: ArrayLike) -> tuple[ndarray, ...]: ...
+def atleast_3d(*arys: ArrayLike) -> ndarray | tuple[ndarray, ...]:
     """Each array, with at least three axes. Shape (N,) becomes (1, N, 1), and (M, N) (M, N, 1)."""
     return _each("atleast_3d", arys, _as_volume)
 
@@ -59,14 +74,14 @@ def _parts(function: str, arrays: Any) -> list[ndarray]:
     return operands(function, *arrays)
 
 
-def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> ndarray:
+def hstack(tup: Any, *, dtype: DTypeLike | None = None, casting: Casting = "same_kind") -> ndarray:
     """Join arrays along their second axis, or vectors end to end."""
     parts = [with_rank(x, 1) for x in _parts("hstack", tup)]
     axis = 1 if parts and parts[0].ndim > 1 else 0
     return concatenate(parts, axis, dtype=dtype, casting=casting)
 
 
-def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> ndarray:
+def vstack(tup: Any, *, dtype: DTypeLike | None = None, casting: Casting = "same_kind") -> ndarray:
     """Join arrays along their first axis, with vectors as rows."""
     parts = _parts("vstack", tup)
     if parts and all(x.ndim == 1 for x in parts):
@@ -120,7 +135,7 @@ def block(arrays: Any) -> ndarray:
     return joined(arrays, depth) if depth else array(parts[0], order="C")
 
 
-def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:
+def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[ndarray, ...]:
     """A view for each index along the axis. Those of a vector are scalars, and so copies."""
     x = as_array(x, "unstack")
     if x.ndim == 0:
@@ -149,12 +164,12 @@ def _split(function: str, ary: Any, cuts: Any, axis: int, equally: bool) -> list
     return [x[along(axis, slice(*ends))] for ends in itertools.pairwise(edges)]
 
 
-def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
+def array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
     """Views between the indices, or that many of nearly equal length."""
     return _split("array_split", ary, indices_or_sections, axis, equally=False)
 
 
-def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
+def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
     """Views between the indices, or that many of equal length."""
     return _split("split", ary, indices_or_sections, axis, equally=True)
 
@@ -166,16 +181,16 @@ def _split_named_axis(function: str, ary: Any, cuts: Any, axis: int, ndim: int) 
     return _split(function, x, cuts, min(axis, x.ndim - 1), equally=True)
 
 
-def hsplit(ary: Any, indices_or_sections: Any) -> list[ndarray]:
+def hsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
     """split() along the second axis, or along a vector."""
     return _split_named_axis("hsplit", ary, indices_or_sections, axis=1, ndim=1)
 
 
-def vsplit(ary: Any, indices_or_sections: Any) -> list[ndarray]:
+def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
     """split() along the first axis."""
     return _split_named_axis("vsplit", ary, indices_or_sections, axis=0, ndim=2)
 
 
-def dsplit(ary: Any, indices_or_sections: Any) -> list[ndarray]:
+def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
     """split() along the third axis."""
     return _split_named_axis("dsplit", ary, indices_or_sections, axis=2, ndim=3)

@@ -1,5 +1,7 @@
 """Elementwise functions that are composed from ufuncs, and fuse as they do."""
 
+from __future__ import annotations
+
 import builtins
 import operator
 from typing import Any
@@ -12,6 +14,7 @@ from gpuarr._array._transfer import array, deliver, operands
 from gpuarr._core import as_array, ndarray, ufuncs, where
 from gpuarr._math._ufuncs import absolute, conjugate, equal, isnan, maximum, minimum, rint, subtract
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, DeviceLike, DTypeLike, Order
 
 __all__ = [
     "allclose",
@@ -53,13 +56,15 @@ def from_parts(real: ndarray, imag: Any) -> ndarray:
     return as_scalar(_core.apply("from_parts", real.dtype, real, imag))
 
 
-def astype(x: ndarray, dtype: Any, /, *, copy: bool = True, device: Any = None) -> ndarray:
+def astype(
+    x: ndarray, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
+) -> ndarray:
     """The array with another dtype."""
     x = as_array(x, "astype")
     return (x if device is None else x.to_device(device)).astype(dtype, copy=copy)
 
 
-def copy(a: Any, order: Any = "K", subok: bool = False) -> ndarray:
+def copy(a: ArrayLike, order: Order | None = "K", subok: bool = False) -> ndarray:
     """A copy on the same device."""
     return array(as_array(a, "copy"), order=order)
 
@@ -72,13 +77,13 @@ def _conjugate(x: ndarray) -> ndarray:
 
 
 def clip(
-    a: Any,
-    a_min: Any = None,
-    a_max: Any = None,
+    a: ArrayLike,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
     out: Any = None,
     *,
-    min: Any = None,
-    max: Any = None,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
     **kwargs: Any,
 ) -> ndarray:
     """Limit the values to an interval. A bound of None is no bound."""
@@ -127,7 +132,7 @@ def _rounded(x: ndarray, decimals: int) -> ndarray:
 
 
 @method("round")
-def round(a: Any, decimals: int = 0, out: Any = None) -> ndarray:
+def round(a: ArrayLike, decimals: int = 0, out: ndarray | None = None) -> ndarray:
     """Round to a number of decimals, with ties to even."""
     return deliver("round", _rounded(as_array(a, "round"), operator.index(decimals)), out)
 
@@ -145,7 +150,7 @@ def _round(x: ndarray, ndigits: int | None = None) -> Any:
 
 
 def isclose(
-    a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False
+    a: ArrayLike, b: ArrayLike, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False
 ) -> ndarray:
     """Where |a - b| <= atol + rtol * |b|."""
     x, y, rtol, atol = weak_operands("isclose", a, b, rtol, atol)
@@ -160,7 +165,9 @@ def isclose(
     return close | (test("isnan", x) & test("isnan", y)) if equal_nan else close
 
 
-def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
+def allclose(
+    a: ArrayLike, b: ArrayLike, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False
+) -> bool:
     """Whether isclose holds everywhere. Waits for the answer."""
     return bool(isclose(a, b, rtol, atol, equal_nan).all())
 

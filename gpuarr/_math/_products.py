@@ -1,5 +1,7 @@
 """Products of vectors and matrices."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -10,6 +12,7 @@ from gpuarr._array._transfer import asarray, deliver, operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import matmul, ndarray
 from gpuarr._runtime._registry import hook, method
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["dot", "matmul", "vdot"]
 
@@ -21,7 +24,7 @@ def cpu_matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
 
 
 @method("dot")
-def dot(a: Any, b: Any, out: Any = None) -> ndarray:
+def dot(a: Any, b: Any, out: ndarray | None = None) -> ndarray:
     """Sum products over the last axis of `a` and the second-to-last, or only, axis of `b`."""
     x, y = (a, b) if type(a) is type(b) is ndarray else operands("dot", a, b)
     if x.ndim == 0 or y.ndim == 0:
@@ -41,7 +44,7 @@ def dot(a: Any, b: Any, out: Any = None) -> ndarray:
     return deliver("dot", result, out)
 
 
-def vdot(a: Any, b: Any, /) -> ndarray:
+def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """The sum of conj(a) * b over all the elements."""
     x, y = operands("vdot", a, b)
     if x.size != y.size:

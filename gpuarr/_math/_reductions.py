@@ -1,5 +1,7 @@
 """Reductions: the core's own, the moments, and mapreduce."""
 
+from __future__ import annotations
+
 import builtins
 import math
 import operator
@@ -21,6 +23,7 @@ from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._ufuncs import isfinite, maximum, sqrt
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._settings import transfers
+from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
 
 # fmt: off
 __all__ = [
@@ -57,13 +60,13 @@ def _divided(total: ndarray, count: Any) -> ndarray:
 
 @method("mean")
 def mean(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
     *,
-    where: Any = True,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The average along the axes."""
     x = as_array(a, "mean")
@@ -135,15 +138,15 @@ def _squared_distances(
 
 @method("var")
 def var(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Any = True,
-    mean: Any = None,
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The variance along the axes, in one pass over the data."""
@@ -171,15 +174,15 @@ def var(
 
 @method("std")
 def std(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Any = True,
-    mean: Any = None,
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The standard deviation along the axes."""
@@ -250,8 +253,8 @@ def mapreduce(
     f: Callable[..., Any],
     op: Any,
     *arrays: Any,
-    axis: Any = None,
-    out: Any = None,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     initial: Any = None,
 ) -> ndarray:
     """Reduce f(*arrays) with `op`, in one pass and with no temporary array.

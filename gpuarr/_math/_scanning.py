@@ -1,5 +1,7 @@
 """Running combinations, and the ufunc methods accumulate and outer."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any
 
@@ -13,6 +15,7 @@ from gpuarr._core import as_array, ndarray, ufunc, where
 from gpuarr._math._ufuncs import add, multiply, power
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, Axis, DTypeLike
 
 __all__ = [
     "cumprod",
@@ -50,13 +53,23 @@ def _cumulate(name: str, op: ufunc, a: Any, axis: Any, dtype: Any, out: Any) -> 
 
 
 @method("cumsum")
-def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
+def cumsum(
+    a: ArrayLike,
+    axis: Axis | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The running sum along an axis, or of the flattened array."""
     return _cumulate("cumsum", add, a, axis, dtype, out)
 
 
 @method("cumprod")
-def cumprod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
+def cumprod(
+    a: ArrayLike,
+    axis: Axis | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The running product along an axis, or of the flattened array."""
     return _cumulate("cumprod", multiply, a, axis, dtype, out)
 
@@ -79,12 +92,12 @@ def _cumulative(
 
 
 def cumulative_sum(
-    x: Any,
+    x: ArrayLike,
     /,
     *,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    axis: Axis | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     include_initial: bool = False,
 ) -> ndarray:
     """The running sum along an axis, after a leading zero if `include_initial`."""
@@ -92,12 +105,12 @@ def cumulative_sum(
 
 
 def cumulative_prod(
-    x: Any,
+    x: ArrayLike,
     /,
     *,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    axis: Axis | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     include_initial: bool = False,
 ) -> ndarray:
     """The running product along an axis, after a leading one if `include_initial`."""

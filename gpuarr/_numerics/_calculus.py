@@ -1,5 +1,7 @@
 """Differences, derivatives and integrals of sampled values."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +20,7 @@ from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._scanning import cumsum
 from gpuarr._math._ufuncs import not_equal, subtract
+from gpuarr._runtime._typing import ArrayLike, Axes
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
@@ -30,7 +33,13 @@ def _along(vector: ndarray, axis: int, ndim: int) -> ndarray:
     return vector[(...,) + (None,) * (ndim - 1 - axis)]
 
 
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> ndarray:
+def diff(
+    a: ArrayLike,
+    n: int = 1,
+    axis: int = -1,
+    prepend: ArrayLike | None = None,
+    append: ArrayLike | None = None,
+) -> ndarray:
     """The n-th differences of neighbours along an axis."""
     x = as_array(a, "diff")
     if (n := operator.index(n)) < 0:
@@ -50,7 +59,9 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     return x
 
 
-def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> ndarray:
+def ediff1d(
+    ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None
+) -> ndarray:
     """The differences of consecutive elements, with optional values before and after them."""
     x = flat(as_array(ary, "ediff1d"))
     steps = x[1:] - x[:-1]
@@ -118,7 +129,7 @@ def _end_weights(g: Any, h: Any, even: bool) -> tuple[Any, ...]:
     return -(2.0 * g + h) / (g * (g + h)), (g + h) / (g * h), -g / (h * (g + h))
 
 
-def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+def gradient(f: Any, *varargs: Any, axis: Axes | None = None, edge_order: int = 1) -> Any:
     """The derivative along each axis, by central differences. Spacings are steps or coordinates."""
     x = as_array(f, "gradient")
     if x.dtype == bool:
@@ -143,7 +154,7 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
     return slopes[0] if len(slopes) == 1 else slopes
 
 
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> ndarray:
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: Any = 1.0, axis: int = -1) -> ndarray:
     """The integral along an axis, by the trapezoidal rule."""
     heights, points, widths = weak_operands("trapezoid", as_array(y, "trapezoid"), x, dx)
     along = normalize_axis_index(axis, heights.ndim)
@@ -155,7 +166,9 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> ndarray:
     return (widths * sums / 2.0).sum(axis)
 
 
-def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi) -> ndarray:
+def unwrap(
+    p: ArrayLike, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi
+) -> ndarray:
     """Add multiples of the period, so that no step exceeds `discont` or half the period."""
     x = as_array(p, "unwrap")
     steps = diff(x, axis=axis)

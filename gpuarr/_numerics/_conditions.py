@@ -1,5 +1,7 @@
 """Values chosen by a list of conditions."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import weak_operands
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["piecewise", "select"]
 
@@ -44,7 +47,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> ndarray:
     return result
 
 
-def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> ndarray:
+def piecewise(x: ArrayLike, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> ndarray:
     """Each function, or constant, where its condition holds; one more serves everywhere else.
 
     A function is called on a vector of just its own elements. The last condition wins.

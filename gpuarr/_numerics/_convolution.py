@@ -1,5 +1,7 @@
 """Direct convolution. The windows are a view, and their products fuse into the sum."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from gpuarr._array._dtypes import result_type
 from gpuarr._array._transfer import operands
 from gpuarr._core import empty, ndarray
 from gpuarr._math._ufuncs import multiply
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["convolve", "correlate"]
 
@@ -52,13 +55,13 @@ def _sliding_products(function: str, signal: ndarray, taps: ndarray, mode: Any) 
     return products.sum(1, work, where=inside).astype(dtype, copy=False)
 
 
-def convolve(a: Any, v: Any, mode: Any = "full") -> ndarray:
+def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> ndarray:
     """The linear convolution of two vectors, in len(a) * len(v) operations."""
     signal, taps = sorted(_vectors("convolve", a, v), key=len, reverse=True)
     return _sliding_products("convolve", signal, taps[::-1], mode)
 
 
-def correlate(a: Any, v: Any, mode: Any = "valid") -> ndarray:
+def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> ndarray:
     """The sums of a[k + i] * conj(v[i]), for each shift k."""
     x, y = _vectors("correlate", a, v)
     if len(x) >= len(y):

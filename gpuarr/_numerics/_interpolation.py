@@ -1,5 +1,7 @@
 """Piecewise linear interpolation: the search and the lookups fuse into one kernel."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from gpuarr._array._transfer import asarray, operands
 from gpuarr._core import ndarray, where
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._ufuncs import isnan, maximum, minimum
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import argsort
 
 __all__ = ["interp"]
@@ -37,7 +40,12 @@ def _one_period(xp: ndarray, fp: ndarray, period: Any) -> tuple[ndarray, ndarray
 
 
 def interp(
-    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: ArrayLike | None = None,
+    right: ArrayLike | None = None,
+    period: Any = None,
 ) -> ndarray:
     """The values at x of the lines that join the points (xp, fp). `xp` must rise."""
     x, xp, fp = operands("interp", x, xp, fp)

@@ -1,5 +1,7 @@
 """Small elementwise functions and tests that are not ufuncs in NumPy either."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from gpuarr._array._views import broadcast_shapes
 from gpuarr._core import as_array, ndarray, ufuncs, where
 from gpuarr._math._elementwise import as_scalar, complex_parts
 from gpuarr._math._ufuncs import arctan2, equal, sin, trunc
+from gpuarr._runtime._typing import ArrayLike
 
 __all__ = [
     "angle",
@@ -26,7 +29,7 @@ __all__ = [
 ]
 
 
-def angle(z: Any, deg: bool = False) -> ndarray:
+def angle(z: ArrayLike, deg: bool = False) -> ndarray:
     """The argument of each complex number, from -pi to pi, or in degrees."""
     x = as_array(z, "angle")
     real, imag = complex_parts(x) if x.dtype.kind == "c" else (x, 0)
@@ -34,7 +37,7 @@ def angle(z: Any, deg: bool = False) -> ndarray:
     return radians * (180 / np.pi) if deg else radians
 
 
-def sinc(x: Any) -> ndarray:
+def sinc(x: ArrayLike) -> ndarray:
     """sin(pi x) / (pi x), which is 1 at 0."""
     turns = np.pi * as_array(x, "sinc")
     return as_scalar(where(turns == 0, 1, sin(turns) / turns))
@@ -47,40 +50,40 @@ def _real(function: str, a: Any) -> ndarray:
     return x
 
 
-def i0(x: Any) -> ndarray:
+def i0(x: ArrayLike) -> ndarray:
     """The modified Bessel function of the first kind, of order 0."""
     x = _real("i0", x)
     dtype = result_type(x, 1.0)
     return ufuncs["i0"](x.astype(np.result_type(dtype, np.float32))).astype(dtype, copy=False)
 
 
-def fix(x: Any, out: Any = None) -> ndarray:
+def fix(x: ArrayLike, out: ndarray | None = None) -> ndarray:
     """Round toward zero."""
     return trunc(as_array(x, "fix"), out=out)
 
 
-def isposinf(x: Any, out: Any = None) -> ndarray:
+def isposinf(x: ArrayLike, out: ndarray | None = None) -> ndarray:
     """Where the value is +inf."""
     return equal(_real("isposinf", x), np.inf, out=out)
 
 
-def isneginf(x: Any, out: Any = None) -> ndarray:
+def isneginf(x: ArrayLike, out: ndarray | None = None) -> ndarray:
     """Where the value is -inf."""
     return equal(_real("isneginf", x), -np.inf, out=out)
 
 
-def iscomplex(x: Any) -> ndarray:
+def iscomplex(x: ArrayLike) -> ndarray:
     """Where the imaginary part is not zero."""
     z = as_array(x, "iscomplex")
     return complex_parts(z)[1] != 0 if z.dtype.kind == "c" else as_scalar(zeros_like(z, bool))
 
 
-def isreal(x: Any) -> ndarray:
+def isreal(x: ArrayLike) -> ndarray:
     """Where the imaginary part is zero."""
     return ~iscomplex(as_array(x, "isreal"))
 
 
-def real_if_close(a: Any, tol: float = 100) -> ndarray:
+def real_if_close(a: ArrayLike, tol: float = 100) -> ndarray:
     """The real parts if all imaginary parts are below `tol`, which above 1 counts epsilons."""
     z = as_array(a, "real_if_close")
     if z.dtype.kind != "c":

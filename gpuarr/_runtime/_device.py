@@ -50,7 +50,7 @@ class Device(Scope):
     As a context manager it is where new arrays go, for the current thread or task.
     """
 
-    def __init__(self, name: "str | Device | None" = None) -> None:
+    def __init__(self, name: "str | Device | _core.ndarray | None" = None) -> None:
         super().__init__(DEVICE, _core.start_device(name))
 
     @property

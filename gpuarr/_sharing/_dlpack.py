@@ -1,5 +1,7 @@
 """DLPack: arrays shared with other libraries. The capsules are made in csrc/py/dlpack.c."""
 
+from __future__ import annotations
+
 import operator
 import sys
 from collections.abc import Callable
@@ -9,6 +11,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._runtime._device import Device, device_number
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import DeviceLike
 
 # As in csrc/py/dlpack.h.
 _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13
@@ -133,7 +136,9 @@ def _imported(producer: Any, may_move: bool, copy: bool | None) -> ndarray:
     return _core.import_dlpack(_on_its_gpu(producer, export) if stream else export())
 
 
-def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> ndarray:
+def from_dlpack(
+    x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None
+) -> ndarray:
     """An array over another library's memory, on the device where that lies.
 
     It is a copy if `copy` is true, or if `device` names another device.

@@ -1,5 +1,7 @@
 """NumPy's sorting and searching functions. Every sort is stable, whatever its `kind`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from gpuarr._indexing._offsets import as_indices, on_device_of
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._registry import method
+from gpuarr._runtime._typing import ArrayLike, Axis, Side, SortKind
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
 
 
@@ -47,9 +50,9 @@ def _in_c_order(order: ndarray, axis: int) -> ndarray:
 
 
 def sort(
-    a: Any,
-    axis: Any = -1,
-    kind: Any = None,
+    a: ArrayLike,
+    axis: Axis | None = -1,
+    kind: SortKind | None = None,
     order: None = None,
     *,
     stable: bool | None = None,
@@ -83,9 +86,9 @@ def _sort_in_place(
 
 @method("argsort")
 def argsort(
-    a: Any,
-    axis: Any = -1,
-    kind: Any = None,
+    a: ArrayLike,
+    axis: Axis | None = -1,
+    kind: SortKind | None = None,
     order: None = None,
     *,
     stable: bool | None = None,
@@ -115,7 +118,7 @@ def lexsort(keys: Any, axis: int = -1) -> ndarray:
     return _in_c_order(order_by(_exchanged(key, axis) for key in arrays), axis)
 
 
-def sort_complex(a: Any) -> ndarray:
+def sort_complex(a: ArrayLike) -> ndarray:
     """Sorted along the last axis, as complex numbers."""
     x = sort(as_array(a, "sort_complex"))
     if x.dtype.kind == "c":
@@ -139,7 +142,11 @@ def _check_partition(x: ndarray, kth: Any, axis: int, kind: Any) -> None:
 
 
 def partition(
-    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: None = None
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: Axis | None = -1,
+    kind: Any = "introselect",
+    order: None = None,
 ) -> ndarray:
     """A copy with the kth elements in their sorted places. Here all elements are."""
     x, axis = _with_axis("partition", a, axis)
@@ -158,7 +165,11 @@ def _partition_in_place(
 
 @method("argpartition")
 def argpartition(
-    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: None = None
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: Axis | None = -1,
+    kind: Any = "introselect",
+    order: None = None,
 ) -> ndarray:
     """The indices that partition the array. Here they sort it."""
     x = as_array(a, "argpartition")
@@ -183,7 +194,9 @@ def _arranged(x: ndarray, sorter: Any) -> ndarray:
 
 
 @method("searchsorted")
-def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> ndarray:
+def searchsorted(
+    a: ArrayLike, v: ArrayLike, side: Side = "left", sorter: ArrayLike | None = None
+) -> ndarray:
     """Where each value would go in a sorted vector: before its equals, or after them."""
     if side not in ("left", "right"):
         raise ValueError(f"search side must be 'left' or 'right', not {side!r}")

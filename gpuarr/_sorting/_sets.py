@@ -1,5 +1,7 @@
 """Arrays as sets."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,15 @@ from gpuarr._core import ndarray
 from gpuarr._indexing._nonzero import select
 from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._ufuncs import minimum
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import searchsorted
 from gpuarr._sorting._rows import order_of_rows, sorted_rows
 from gpuarr._sorting._unique import run_starts, unique
 
 
 def isin(
-    element: Any,
-    test_elements: Any,
+    element: ArrayLike,
+    test_elements: ArrayLike,
     assume_unique: bool = False,
     invert: bool = False,
     *,
@@ -52,7 +55,7 @@ def _as_sets(function: str, ar1: Any, ar2: Any, assume_unique: bool) -> list[nda
 
 
 def intersect1d(
-    ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False
+    ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
 ) -> Any:
     """The sorted values that are in both arrays, and on request their first places in each."""
     if not return_indices:
@@ -74,19 +77,19 @@ def intersect1d(
     )
 
 
-def union1d(ar1: Any, ar2: Any) -> ndarray:
+def union1d(ar1: ArrayLike, ar2: ArrayLike) -> ndarray:
     """The sorted values that are in either array."""
     return unique(concatenate(weak_operands("union1d", ar1, ar2), axis=None))
 
 
-def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
+def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> ndarray:
     """The values of the first array that are not in the second: sorted, unless `assume_unique`."""
     first, second = operands("setdiff1d", ar1, ar2)
     first = first.reshape(-1) if assume_unique else unique(first)
     return select(isin(first, second, invert=True), first)
 
 
-def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> ndarray:
+def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> ndarray:
     """The sorted values that are in just one of the arrays."""
     parts = (
         weak_operands("setxor1d", ar1, ar2)

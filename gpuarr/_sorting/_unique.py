@@ -1,5 +1,7 @@
 """The distinct elements of an array: a sort, and a comparison of neighbours."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from gpuarr._indexing._offsets import store
 from gpuarr._indexing._taking import fetch_along_axis
 from gpuarr._math._scanning import cumsum
 from gpuarr._math._ufuncs import isnan
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
 
 
@@ -70,7 +73,7 @@ def _order_of_items(items: ndarray) -> ndarray:
 
 
 def unique(
-    ar: Any,
+    ar: ArrayLike,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
@@ -102,7 +105,7 @@ def unique(
     else:
         values = select(starts, ordered)
     if slice_shape is not None:
-        values = moveaxis(values.reshape(len(values), *slice_shape), 0, axis)
+        values = moveaxis(values.reshape(len(values), *slice_shape), 0, axis or 0)
 
     results = [values]
     if return_index:
@@ -115,21 +118,21 @@ def unique(
     return tuple(results) if len(results) > 1 else values
 
 
-def unique_values(x: Any) -> ndarray:
+def unique_values(x: ArrayLike) -> ndarray:
     """The distinct elements, sorted. Each NaN is distinct."""
     return unique(x, equal_nan=False)
 
 
-def unique_counts(x: Any) -> UniqueCountsResult:
+def unique_counts(x: ArrayLike) -> UniqueCountsResult:
     """The distinct elements, sorted, and how often each occurs."""
     return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
 
 
-def unique_inverse(x: Any) -> UniqueInverseResult:
+def unique_inverse(x: ArrayLike) -> UniqueInverseResult:
     """The distinct elements, sorted, and the indices into them that rebuild x."""
     return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
 
 
-def unique_all(x: Any) -> UniqueAllResult:
+def unique_all(x: ArrayLike) -> UniqueAllResult:
     """The distinct elements, sorted, with their first places, the inverse and the counts."""
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))

@@ -1,5 +1,7 @@
 """Ranges, weighted averages and covariances."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from typing import Any
@@ -16,11 +18,14 @@ from gpuarr._core import as_array, empty, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._ufuncs import multiply, rint, sqrt, subtract
+from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = ["average", "corrcoef", "cov", "ptp"]
 
 
-def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> ndarray:
+def ptp(
+    a: ArrayLike, axis: Axes | None = None, out: ndarray | None = None, keepdims: bool = False
+) -> ndarray:
     """The largest value less the smallest, along the axes."""
     x = as_array(a, "ptp")
     return subtract(x.max(axis, keepdims=keepdims), x.min(axis, keepdims=keepdims), out=out)
@@ -46,7 +51,12 @@ def aligned_weights(function: str, weights: ndarray, x: ndarray, axis: Any) -> n
 
 
 def average(
-    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axes | None = None,
+    weights: ArrayLike | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
 ) -> Any:
     """The weighted mean along the axes; with `returned`, the sum of the weights too."""
     x = as_array(a, "average")
@@ -87,15 +97,15 @@ def _observation_weights(name: str, given: Any, data: ndarray) -> Any:
 
 
 def cov(
-    m: Any,
-    y: Any = None,
+    m: ArrayLike,
+    y: ArrayLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
-    fweights: Any = None,
-    aweights: Any = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
     *,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
 ) -> ndarray:
     """The covariance matrix of the variables in the rows, or else in the columns."""
     if ddof is None:
@@ -135,7 +145,9 @@ def cov(
     return (products * (math.inf if freedom <= 0 else 1 / freedom)).squeeze()
 
 
-def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> ndarray:
+def corrcoef(
+    x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
+) -> ndarray:
     """Pearson's correlation of each pair of variables."""
     c = cov(x, y, rowvar, dtype=dtype)
     if c.ndim == 0:

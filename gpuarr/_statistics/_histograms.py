@@ -4,6 +4,8 @@ A bin is found by a binary search of the edges, fused into the scatter that coun
 out even edges on the host, from a stand-in that holds only the data's extremes.
 """
 
+from __future__ import annotations
+
 import math
 import operator
 from typing import Any
@@ -23,6 +25,7 @@ from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import add
 from gpuarr._numerics._calculus import diff
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr._statistics._bin_widths import RULES, distance
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
@@ -64,7 +67,7 @@ def _refuse_complex(function: str, *arrays: Any) -> None:
             raise TypeError(f"{function} needs real numbers, not {x.dtype}")
 
 
-def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> ndarray:
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> ndarray:
     """How often each non-negative integer occurs, or the sum of its weights."""
     values = as_array(x, "bincount")
     if values.ndim != 1:
@@ -97,7 +100,7 @@ def _falls(edges: Any) -> bool:
     return falls
 
 
-def digitize(x: Any, bins: Any, right: bool = False) -> ndarray:
+def digitize(x: ArrayLike, bins: Any, right: bool = False) -> ndarray:
     """The index of the bin that each value falls in. The edges may rise or fall."""
     values = as_array(x, "digitize", bins if isinstance(bins, ndarray) else None)
     edges = _parameter(bins)
@@ -174,7 +177,9 @@ def _edges(function: str, x: ndarray, bins: Any, limits: Any, weights: Any) -> n
     return _beside(x, np.histogram_bin_edges(extremes, operator.index(bins), limits))
 
 
-def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> ndarray:
+def histogram_bin_edges(
+    a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None
+) -> ndarray:
     """The edges that histogram() would use."""
     x = as_array(a, "histogram_bin_edges")
     weights = _weights_for("histogram_bin_edges", weights, x)
@@ -197,7 +202,11 @@ def _binned(columns: list[ndarray], edges: list[ndarray], weights: Any) -> ndarr
 
 
 def histogram(
-    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+    a: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[ndarray, ndarray]:
     """The counts, or the density, in each bin; and the bins' edges."""
     x = as_array(a, "histogram")
@@ -263,19 +272,23 @@ def _grid(
 
 
 def histogramdd(
-    sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+    sample: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[ndarray, list[ndarray]]:
     """The histogram of points in any number of dimensions, and the edges along each."""
     return _grid("histogramdd", sample, bins, range, density, weights)
 
 
 def histogram2d(
-    x: Any,
-    y: Any,
+    x: ArrayLike,
+    y: ArrayLike,
     bins: Any = 10,
     range: Any = None,
     density: bool | None = None,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[ndarray, ndarray, ndarray]:
     """The histogram of points in the plane, and the edges along x and y."""
     if _is_sequence(bins) and len(bins) > 2:

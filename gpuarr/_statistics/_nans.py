@@ -1,5 +1,7 @@
 """Reductions and scans that pass over NaNs. The test for NaN fuses into each."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._reductions import corrected_squares, squared_modulus
 from gpuarr._math._scanning import cumprod, cumsum
 from gpuarr._math._ufuncs import fmax, fmin, isnan, sqrt
+from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = [
     "nan_to_num",
@@ -39,13 +42,13 @@ def _if_given(initial: Any) -> dict[str, Any]:
 
 
 def nansum(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The sum, with NaNs as 0."""
     return _filled("nansum", a, 0).sum(
@@ -54,13 +57,13 @@ def nansum(
 
 
 def nanprod(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The product, with NaNs as 1."""
     return _filled("nanprod", a, 1).prod(
@@ -68,23 +71,33 @@ def nanprod(
     )
 
 
-def nancumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> ndarray:
+def nancumsum(
+    a: ArrayLike,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The running sum, with NaNs as 0."""
     return cumsum(_filled("nancumsum", a, 0), axis, dtype, out)
 
 
-def nancumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> ndarray:
+def nancumprod(
+    a: ArrayLike,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The running product, with NaNs as 1."""
     return cumprod(_filled("nancumprod", a, 1), axis, dtype, out)
 
 
 def nanmin(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The smallest value that is not NaN, or NaN if there is none."""
     return fmin.reduce(
@@ -93,12 +106,12 @@ def nanmin(
 
 
 def nanmax(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The largest value that is not NaN, or NaN if there is none."""
     return fmax.reduce(
@@ -114,14 +127,14 @@ def _searchable(function: str, a: Any, axis: Any, loser: float) -> ndarray:
 
 
 def nanargmin(
-    a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False
+    a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the smallest value that is not NaN."""
     return _searchable("nanargmin", a, axis, np.inf).argmin(axis, out, keepdims=keepdims)
 
 
 def nanargmax(
-    a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False
+    a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the largest value that is not NaN."""
     return _searchable("nanargmax", a, axis, -np.inf).argmax(axis, out, keepdims=keepdims)
@@ -138,13 +151,13 @@ def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> ndarray:
 
 
 def nanmean(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     keepdims: bool = False,
     *,
-    where: Any = True,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The mean of the values that are not NaN."""
     x = as_array(a, "nanmean")
@@ -159,15 +172,15 @@ def nanmean(
 
 
 def nanvar(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Any = True,
-    mean: Any = None,
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The variance of the values that are not NaN."""
@@ -195,15 +208,15 @@ def nanvar(
 
 
 def nanstd(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Any = True,
-    mean: Any = None,
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The standard deviation of the values that are not NaN."""
@@ -232,7 +245,7 @@ def _made_finite(x: ndarray, nan: Any, posinf: Any, neginf: Any) -> ndarray:
 
 
 def nan_to_num(
-    x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+    x: ArrayLike, copy: bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> ndarray:
     """Replace NaNs, by default with 0, and infinities, by default with the dtype's limits."""
     x = as_array(x, "nan_to_num")

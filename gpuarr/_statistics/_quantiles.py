@@ -4,6 +4,8 @@ The reduced axes become one, which is sorted. NaNs sort last, so to ignore them 
 elements in each row. Ranks are worked out on the device, where the counts are.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -20,6 +22,7 @@ from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._scanning import cumsum
 from gpuarr._math._ufuncs import ceil, floor, isfinite, isnan, maximum, minimum, rint
+from gpuarr._runtime._typing import ArrayLike, Axes
 from gpuarr._sorting._ordering import argsort, sort
 from gpuarr._statistics._averages import aligned_weights
 
@@ -92,14 +95,22 @@ def _median(function: str, a: Any, axis: Any, out: Any, keepdims: bool, skip_nan
 
 
 def median(
-    a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
 ) -> ndarray:
     """The middle value along the axes, or the mean of the middle two."""
     return _median("median", a, axis, out, keepdims, skip_nans=False)
 
 
 def nanmedian(
-    a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
 ) -> ndarray:
     """The median of the values that are not NaN."""
     return _median("nanmedian", a, axis, out, keepdims, skip_nans=True)
@@ -219,60 +230,60 @@ def _quantile(
 
 
 def quantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
 ) -> ndarray:
     """The value below which the fraction q of the data lies, along the axes."""
     return _quantile("quantile", a, q, axis, out, method, keepdims, weights)
 
 
 def percentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
 ) -> ndarray:
     """The value below which q per cent of the data lies, along the axes."""
     return _quantile("percentile", a, q, axis, out, method, keepdims, weights)
 
 
 def nanquantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
 ) -> ndarray:
     """The quantiles of the values that are not NaN."""
     return _quantile("nanquantile", a, q, axis, out, method, keepdims, weights)
 
 
 def nanpercentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes | None = None,
+    out: ndarray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
 ) -> ndarray:
     """The percentiles of the values that are not NaN."""
     return _quantile("nanpercentile", a, q, axis, out, method, keepdims, weights)

@@ -1,5 +1,7 @@
 """Kernels and modules written in CUDA C++."""
 
+from __future__ import annotations
+
 import math
 import operator
 import os
@@ -10,6 +12,7 @@ from gpuarr import _core
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._runtime._device import _CPU, Device, _numbered
 from gpuarr._runtime._streams import Stream, on_stream
+from gpuarr._runtime._typing import DTypeLike
 from gpuarr._sharing._cuda_array import MemoryPointer, adopted
 from gpuarr._user_kernels._compiling import (
     Compiled,
@@ -197,7 +200,7 @@ class RawModule:
         if log_stream is not None:
             log_stream.write(log)
 
-    def get_function(self, name: str) -> "RawKernel":
+    def get_function(self, name: str) -> RawKernel:
         """The kernel with that name, or with that entry of `name_expressions`."""
         if name not in self._kernels:
             kernel = RawKernel.__new__(RawKernel)
@@ -207,7 +210,7 @@ class RawModule:
             self._kernels[name] = kernel
         return self._kernels[name]
 
-    def get_global(self, name: str, dtype: Any = "uint8") -> ndarray:
+    def get_global(self, name: str, dtype: DTypeLike | None = "uint8") -> ndarray:
         """A vector over the memory of a `__device__` or `__constant__` variable."""
         loaded = self._on(gpu_for("a RawModule"))
         address, nbytes = _core.find_global(loaded.handle, loaded.compiled.symbols.get(name, name))

@@ -1,5 +1,7 @@
 """Which frequency each bin holds, and spectra with zero frequency in the middle."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from gpuarr._array._creation import arange
 from gpuarr._array._parameters import listed
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._manipulation._rearranging import roll
+from gpuarr._runtime._typing import ArrayLike, Axes, DeviceLike, DTypeLike
 
 
 def _bins(function: str, n: Any, d: Any, device: Any, halved: bool) -> ndarray:
@@ -25,13 +28,17 @@ def _frequencies(function: str, bins: ndarray, span: Any, dtype: Any) -> ndarray
     return frequencies if dtype is None else frequencies.astype(dtype, copy=False)
 
 
-def fftfreq(n: int, d: Any = 1.0, device: Any = None, *, dtype: Any = None) -> ndarray:
+def fftfreq(
+    n: int, d: Any = 1.0, device: DeviceLike | None = None, *, dtype: DTypeLike | None = None
+) -> ndarray:
     """The frequency of each of fft's bins, for n samples that are d apart."""
     bins = _bins("fftfreq", n, d, device, halved=False)
     return _frequencies("fftfreq", where(bins > (n - 1) // 2, bins - int(n), bins), n * d, dtype)
 
 
-def rfftfreq(n: int, d: Any = 1.0, device: Any = None, *, dtype: Any = None) -> ndarray:
+def rfftfreq(
+    n: int, d: Any = 1.0, device: DeviceLike | None = None, *, dtype: DTypeLike | None = None
+) -> ndarray:
     """The frequency of each of rfft's bins, for n samples that are d apart."""
     return _frequencies("rfftfreq", _bins("rfftfreq", n, d, device, halved=True), n * d, dtype)
 
@@ -44,11 +51,11 @@ def _rolled_halfway(x: ndarray, axes: Any, direction: int) -> ndarray:
     return roll(x, [direction * (x.shape[axis] // 2) for axis in chosen], chosen)
 
 
-def fftshift(x: Any, axes: Any = None) -> ndarray:
+def fftshift(x: ArrayLike, axes: Axes | None = None) -> ndarray:
     """The spectrum with zero frequency in the middle of the axes, by default of all."""
     return _rolled_halfway(as_array(x, "fftshift"), axes, 1)
 
 
-def ifftshift(x: Any, axes: Any = None) -> ndarray:
+def ifftshift(x: ArrayLike, axes: Axes | None = None) -> ndarray:
     """The inverse of fftshift."""
     return _rolled_halfway(as_array(x, "ifftshift"), axes, -1)

@@ -1,5 +1,7 @@
 """The transforms, with NumPy's signatures."""
 
+from __future__ import annotations
+
 import operator
 import warnings
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import deliver
 from gpuarr._core import as_array, ndarray
+from gpuarr._runtime._typing import ArrayLike, Axes, FFTNorm, ShapeLike
 from gpuarr.fft._arguments import transforms
 from gpuarr.fft._passes import run
 
@@ -45,87 +48,155 @@ def _many_axes(function: str, a: Any, s: Any, axes: Any, norm: Any, out: Any) ->
     return _along(function, x, lengths, range(-len(s), 0) if axes is None else axes, norm, out)
 
 
-def fft(a: Any, n: int | None = None, axis: int = -1, norm: Any = None, out: Any = None) -> ndarray:
+def fft(
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The discrete Fourier transform along one axis, cut or padded to n points."""
     return _one_axis("fft", a, n, axis, norm, out)
 
 
 def ifft(
-    a: Any, n: int | None = None, axis: int = -1, norm: Any = None, out: Any = None
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The inverse of fft."""
     return _one_axis("ifft", a, n, axis, norm, out)
 
 
 def rfft(
-    a: Any, n: int | None = None, axis: int = -1, norm: Any = None, out: Any = None
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The n // 2 + 1 bins of non-negative frequency in the transform of a real signal."""
     return _one_axis("rfft", a, n, axis, norm, out)
 
 
 def irfft(
-    a: Any, n: int | None = None, axis: int = -1, norm: Any = None, out: Any = None
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The inverse of rfft: a real signal of n points, by default 2 * (bins - 1)."""
     return _one_axis("irfft", a, n, axis, norm, out)
 
 
 def hfft(
-    a: Any, n: int | None = None, axis: int = -1, norm: Any = None, out: Any = None
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The real transform of a Hermitian signal, of which `a` is the first half."""
     return _one_axis("hfft", as_array(a, "hfft").conj(), n, axis, norm, out)
 
 
 def ihfft(
-    a: Any, n: int | None = None, axis: int = -1, norm: Any = None, out: Any = None
+    a: ArrayLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The inverse of hfft."""
     return deliver("ihfft", _one_axis("ihfft", a, n, axis, norm, None).conj(), out)
 
 
-def fftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None, out: Any = None) -> ndarray:
+def fftn(
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = None,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The transform along several axes, by default all, cut or padded to the lengths s."""
     return _many_axes("fftn", a, s, axes, norm, out)
 
 
-def ifftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None, out: Any = None) -> ndarray:
+def ifftn(
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = None,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The inverse of fftn."""
     return _many_axes("ifftn", a, s, axes, norm, out)
 
 
-def rfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None, out: Any = None) -> ndarray:
+def rfftn(
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = None,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """fftn of a real signal, with only the non-negative frequencies of the last of the axes."""
     return _many_axes("rfftn", a, s, axes, norm, out)
 
 
-def irfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None, out: Any = None) -> ndarray:
+def irfftn(
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = None,
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The inverse of rfftn."""
     return _many_axes("irfftn", a, s, axes, norm, out)
 
 
-def fft2(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, out: Any = None) -> ndarray:
+def fft2(
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = (-2, -1),
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
     """The transform along two axes, by default the last, cut or padded to the lengths s."""
     return _many_axes("fft2", a, s, axes, norm, out)
 
 
 def ifft2(
-    a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, out: Any = None
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = (-2, -1),
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The inverse of fft2."""
     return _many_axes("ifft2", a, s, axes, norm, out)
 
 
 def rfft2(
-    a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, out: Any = None
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = (-2, -1),
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """fft2 of a real signal, with only the non-negative frequencies of the last of the axes."""
     return _many_axes("rfft2", a, s, axes, norm, out)
 
 
 def irfft2(
-    a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, out: Any = None
+    a: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: Axes | None = (-2, -1),
+    norm: FFTNorm | None = None,
+    out: ndarray | None = None,
 ) -> ndarray:
     """The inverse of rfft2."""
     return _many_axes("irfft2", a, s, axes, norm, out)

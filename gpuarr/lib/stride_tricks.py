@@ -1,5 +1,7 @@
 """Views whose elements may overlap."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any
 
@@ -10,6 +12,7 @@ from gpuarr import _core
 from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import asarray
 from gpuarr._core import as_array, ndarray
+from gpuarr._runtime._typing import ArrayLike, Axes, ShapeLike
 
 __all__ = ["as_strided", "sliding_window_view"]
 
@@ -37,7 +40,12 @@ def as_strided(
 
 
 def sliding_window_view(
-    x: Any, window_shape: Any, axis: Any = None, *, subok: bool = False, writeable: bool = False
+    x: ArrayLike,
+    window_shape: ShapeLike,
+    axis: Axes | None = None,
+    *,
+    subok: bool = False,
+    writeable: bool = False,
 ) -> ndarray:
     """A view of every window of a shape. The axes within a window come last."""
     x = as_array(x, "sliding_window_view")

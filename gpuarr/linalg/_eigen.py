@@ -1,5 +1,7 @@
 """Eigenvalues and eigenvectors."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from gpuarr._array._joining import concatenate
 from gpuarr._core import ndarray, where
 from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr._math._ufuncs import isfinite, isnan, maximum, sqrt
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._lapack import HERMITIAN, JACOBI_SIDE, VECTORS
 from gpuarr.linalg._safeguards import (
@@ -156,12 +159,12 @@ def _hermitian(function: str, a: Any, uplo: str, with_vectors: bool) -> list[nda
     return [values, *(c_ordered(x, dtype) for x in vectors)]
 
 
-def eigh(a: Any, UPLO: str = "L") -> EighResult:
+def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
     """Ascending eigenvalues, and eigenvectors as columns, from a triangle of a Hermitian matrix."""
     return EighResult(*_hermitian("eigh", a, UPLO, True))
 
 
-def eigvalsh(a: Any, UPLO: str = "L") -> ndarray:
+def eigvalsh(a: ArrayLike, UPLO: str = "L") -> ndarray:
     """Ascending eigenvalues, from a triangle of a Hermitian matrix."""
     return _hermitian("eigvalsh", a, UPLO, False)[0]
 
@@ -207,12 +210,12 @@ def _general(function: str, a: Any, flags: int) -> tuple[ndarray, ndarray]:
     return c_ordered(values * (1 / scale[..., 0]), np.promote_types(dtype, np.complex64)), vectors
 
 
-def eig(a: Any) -> EigResult:
+def eig(a: ArrayLike) -> EigResult:
     """Eigenvalues, in no set order, and right eigenvectors as columns. Both are complex."""
     values, vectors = _general("eig", a, VECTORS)
     return EigResult(values, c_ordered(vectors, values.dtype))
 
 
-def eigvals(a: Any) -> ndarray:
+def eigvals(a: ArrayLike) -> ndarray:
     """Complex eigenvalues, in no set order."""
     return _general("eigvals", a, 0)[0]

@@ -1,5 +1,7 @@
 """Cholesky's and Householder's factorisations, and determinants."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from gpuarr._math import _ufuncs
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import exp, log
 from gpuarr._runtime._precision import tf32
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import (
     adjoint,
@@ -41,7 +44,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: ndarray
 
 
-def cholesky(a: Any, /, *, upper: bool = False) -> ndarray:
+def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     """The lower triangle L for which L @ L^H == a, or else L^H. Reads only that triangle of `a`."""
     a = square_matrices("cholesky", a)
     factor, info = _lapack.potrf(a.mT if upper else a, working_dtype("cholesky", a))
@@ -82,7 +85,7 @@ def qr_in_blocks(a: ndarray, count: int, with_q: bool) -> Any:
     return QRResult(concatenate([q @ part for q, part in parts], -2), r)
 
 
-def qr(a: Any, mode: str = "reduced") -> Any:
+def qr(a: ArrayLike, mode: str = "reduced") -> Any:
     """Q with orthonormal columns and an upper triangle R, for which Q @ R == a.
 
     "complete" makes Q square, "r" gives R alone, and "raw" gives LAPACK's reflectors and scales.
@@ -116,7 +119,7 @@ def _sign_and_logarithm(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndar
     )
 
 
-def slogdet(a: Any) -> SlogdetResult:
+def slogdet(a: ArrayLike) -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its size."""
     a = square_matrices("slogdet", a)
     dtype = working_dtype("slogdet", a)
@@ -126,7 +129,7 @@ def slogdet(a: Any) -> SlogdetResult:
     )
 
 
-def det(a: Any) -> ndarray:
+def det(a: ArrayLike) -> ndarray:
     """The determinant of each matrix."""
     a = square_matrices("det", a)
     dtype = working_dtype("det", a)

@@ -3,6 +3,8 @@
 Their overwrite_a and overwrite_b only permit overwriting, which never happens here.
 """
 
+from __future__ import annotations
+
 import functools
 import warnings
 from typing import Any
@@ -12,6 +14,7 @@ import numpy as np
 from gpuarr._array._transfer import asarray, operands, to_host
 from gpuarr._core import as_array, ndarray
 from gpuarr._math._ufuncs import isfinite, logical_and
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._lapack import ADJOINT, TRANSPOSE, UNIT_DIAGONAL, UPPER
 from gpuarr.linalg._stacks import (
@@ -47,8 +50,8 @@ def _require_finite(function: str, *arrays: ndarray) -> None:
 
 
 def solve_triangular(
-    a: Any,
-    b: Any,
+    a: ArrayLike,
+    b: ArrayLike,
     trans: Any = 0,
     lower: bool = False,
     unit_diagonal: bool = False,
@@ -70,7 +73,7 @@ def solve_triangular(
 
 
 def lu_factor(
-    a: Any, overwrite_a: bool = False, check_finite: bool = True
+    a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[ndarray, ndarray]:
     """L and U in one matrix, and the row that each row was exchanged with."""
     a = matrices("lu_factor", a)
@@ -102,7 +105,7 @@ def _row_numbers(piv: Any, lu: ndarray) -> ndarray:
 
 def lu_solve(
     lu_and_piv: tuple[Any, Any],
-    b: Any,
+    b: ArrayLike,
     trans: Any = 0,
     overwrite_b: bool = False,
     check_finite: bool = True,
@@ -127,7 +130,7 @@ def _is_lower(lower: Any) -> bool:
 
 
 def cho_solve(
-    c_and_lower: tuple[Any, Any], b: Any, overwrite_b: bool = False, check_finite: bool = True
+    c_and_lower: tuple[Any, Any], b: ArrayLike, overwrite_b: bool = False, check_finite: bool = True
 ) -> ndarray:
     """Solve a @ x == b, given Cholesky's factor of `a` and whether that is the lower one."""
     factor, lower = c_and_lower

@@ -1,5 +1,7 @@
 """Norms and condition numbers. A norm that needs no SVD fuses with its pending operand."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any
 
@@ -11,6 +13,7 @@ from gpuarr._array._views import expand_dims, moveaxis
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import isfinite, isnan, sqrt
+from gpuarr._runtime._typing import ArrayLike, Axes
 from gpuarr.linalg._lapack import gesv
 from gpuarr.linalg._solve import identity_for
 from gpuarr.linalg._stacks import (
@@ -64,7 +67,7 @@ def _of_matrices(x: ndarray, order: Any, axes: Any, keepdims: bool) -> ndarray:
     return expand_dims(result, axes) if keepdims else result
 
 
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> ndarray:
+def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> ndarray:
     """A vector norm along one axis, or a matrix norm over two; by default Euclid's, over all."""
     x = _inexact("norm", x)
     if axis is None and ord is None:
@@ -78,12 +81,14 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> n
     return (_of_vectors if len(axis) == 1 else _of_matrices)(x, ord, axis, keepdims)
 
 
-def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> ndarray:
+def vector_norm(
+    x: ArrayLike, /, *, axis: Axes | None = None, keepdims: bool = False, ord: Any = 2
+) -> ndarray:
     """The norm of the elements along the axes, taken as one vector."""
     return _of_vectors(_inexact("vector_norm", x), ord, axis, keepdims)
 
 
-def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> ndarray:
+def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") -> ndarray:
     """The norm of each matrix."""
     return _of_matrices(_inexact("matrix_norm", x), ord, MATRIX_AXES, keepdims)
 
@@ -92,7 +97,7 @@ def _finite_or_zero(x: ndarray) -> ndarray:
     return where(isfinite(x).all(MATRIX_AXES, keepdims=True), x, 0)
 
 
-def cond(x: Any, p: Any = None) -> ndarray:
+def cond(x: ArrayLike, p: ArrayLike | None = None) -> ndarray:
     """The condition number in the norm `p`, by default 2. It is inf for a singular matrix."""
     x = inexact_matrices("cond", x)
     if 0 in x.shape[-2:]:

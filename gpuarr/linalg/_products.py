@@ -1,5 +1,7 @@
 """Chains and powers of products, and the Array API's spellings of top-level functions."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Sequence
@@ -18,11 +20,12 @@ from gpuarr._manipulation import _diagonals
 from gpuarr._math._contraction import _tensors, _vectors
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._products import dot
+from gpuarr._runtime._typing import ArrayLike, DTypeLike
 from gpuarr.linalg._solve import identity_for, inv
 from gpuarr.linalg._stacks import square_matrices
 
 
-def matrix_power(a: Any, n: int) -> ndarray:
+def matrix_power(a: ArrayLike, n: int) -> ndarray:
     """Each matrix to an integer power, by repeated squaring."""
     a, n = square_matrices("matrix_power", a), operator.index(n)
     if n == 0:
@@ -56,7 +59,7 @@ def _product(chain: list[ndarray], splits: NDArray[np.intp], first: int, end: in
     return _product(chain, splits, first, at) @ _product(chain, splits, at, end)
 
 
-def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> ndarray:
+def multi_dot(arrays: Sequence[Any], *, out: ndarray | None = None) -> ndarray:
     """The product of a chain of matrices, in its cheapest order. Its ends may be vectors."""
     if len(arrays) < 2:
         raise ValueError(f"multi_dot needs at least two arrays, not {len(arrays)}")
@@ -76,27 +79,27 @@ def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> ndarray:
     return deliver("multi_dot", as_scalar(result.reshape(shape)), out, "no")
 
 
-def matmul(x1: Any, x2: Any, /) -> ndarray:
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     """The matrix product."""
     return _core.matmul(x1, x2)
 
 
-def matrix_transpose(x: Any, /) -> ndarray:
+def matrix_transpose(x: ArrayLike, /) -> ndarray:
     """A view with the last two axes exchanged."""
     return _views.matrix_transpose(x)
 
 
-def tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> ndarray:
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: Any = 2) -> ndarray:
     """Sum products over pairs of axes."""
     return _tensors.tensordot(x1, x2, axes=axes)
 
 
-def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> ndarray:
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """The sum of conj(x1) * x2 along an axis."""
     return _vectors.vecdot(x1, x2, axis=axis)
 
 
-def outer(x1: Any, x2: Any, /) -> ndarray:
+def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     """The outer product of two vectors."""
     x, y = operands("outer", x1, x2)
     if x.ndim != 1 or y.ndim != 1:
@@ -104,7 +107,7 @@ def outer(x1: Any, x2: Any, /) -> ndarray:
     return _tensors.outer(x, y)
 
 
-def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> ndarray:
+def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """The cross product of vectors of length 3."""
     x, y = operands("cross", x1, x2)
     if x.ndim and y.ndim and (size(x, axis), size(y, axis)) != (3, 3):
@@ -114,11 +117,11 @@ def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> ndarray:
     return _tensors.cross(x, y, axis=axis)
 
 
-def diagonal(x: Any, /, *, offset: int = 0) -> ndarray:
+def diagonal(x: ArrayLike, /, *, offset: int = 0) -> ndarray:
     """A diagonal of each matrix, as a view."""
     return _diagonals.diagonal(x, offset, -2, -1)
 
 
-def trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> ndarray:
+def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> ndarray:
     """The sum along a diagonal of each matrix."""
     return _diagonals.trace(x, offset, -2, -1, dtype)

@@ -1,5 +1,7 @@
 """Square linear systems and inverses."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -9,6 +11,7 @@ from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, evaluate, ndarray
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import (
     any_set,
@@ -36,7 +39,7 @@ def _solve(function: str, a: ndarray, b: ndarray, dtype: Any) -> ndarray:
     return x
 
 
-def solve(a: Any, b: Any) -> ndarray:
+def solve(a: ArrayLike, b: ArrayLike) -> ndarray:
     """The x for which a @ x == b. `b` is one vector, or matrices."""
     a, b = operands("solve", a, b)
     square_matrices("solve", a)
@@ -48,14 +51,14 @@ def identity_for(a: ndarray, dtype: Any) -> ndarray:
     return identities(a.shape[:-2], a.shape[-1], a.shape[-1], dtype, a.device)
 
 
-def inv(a: Any) -> ndarray:
+def inv(a: ArrayLike) -> ndarray:
     """The inverse of each matrix."""
     a = square_matrices("inv", a)
     dtype = working_dtype("inv", a)
     return _solve("inv", a, identity_for(a, dtype), dtype)
 
 
-def tensorsolve(a: Any, b: Any, axes: Any = None) -> ndarray:
+def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Any = None) -> ndarray:
     """The x for which tensordot(a, x, x.ndim) == b, once `axes` are moved to the end of `a`."""
     a, b = operands("tensorsolve", a, b)
     if axes is not None:
@@ -70,7 +73,7 @@ def tensorsolve(a: Any, b: Any, axes: Any = None) -> ndarray:
     return solve(a.reshape(side, side), b.reshape(-1)).reshape(shape)
 
 
-def tensorinv(a: Any, ind: int = 2) -> ndarray:
+def tensorinv(a: ArrayLike, ind: int = 2) -> ndarray:
     """The inverse under tensordot(inverse, a, ind)."""
     a = as_array(a, "tensorinv")
     if ind <= 0:

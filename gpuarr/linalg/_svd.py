@@ -4,6 +4,8 @@ Ranks, pseudo-inverses and least squares work in double precision, as NumPy's do
 cut-offs lie near or below the rounding errors of single precision.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any, NamedTuple
@@ -18,6 +20,7 @@ from gpuarr._indexing._taking import take_along_axis
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import isfinite, isnan, minimum, sqrt, square
 from gpuarr._runtime._precision import tf32
+from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import argsort, sort
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._eigen import eigh, eigvalsh
@@ -216,7 +219,7 @@ def inexact_matrices(function: str, a: Any) -> ndarray:
 
 
 def svd(
-    a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+    a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
     """U, the descending singular values S, and Vh, for which U @ diag(S) @ Vh == a; or S alone."""
     a = inexact_matrices("svd", a)
@@ -226,7 +229,7 @@ def svd(
     return SVDResult(c_ordered(u, a.dtype), c_ordered(s), c_ordered(vh, a.dtype))
 
 
-def svdvals(x: Any, /) -> ndarray:
+def svdvals(x: ArrayLike, /) -> ndarray:
     """The singular values, descending."""
     return singular_values("svdvals", inexact_matrices("svdvals", x))
 
@@ -261,7 +264,9 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
     return (s > _cutoff("matrix_rank", s, rtol)).sum(-1)
 
 
-def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT_GIVEN) -> ndarray:
+def pinv(
+    a: ArrayLike, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT_GIVEN
+) -> ndarray:
     """The pseudo-inverse, less the singular values up to `rcond` or `rtol` times the largest."""
     if rcond is not None and rtol is not _NOT_GIVEN:
         raise ValueError("pinv takes rcond or rtol, not both")
@@ -278,7 +283,9 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT
     return c_ordered(adjoint(vh) @ (inverted[..., None] * adjoint(u)), a.dtype)
 
 
-def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+def lstsq(
+    a: ArrayLike, b: ArrayLike, rcond: Any = None
+) -> tuple[ndarray, ndarray, ndarray, ndarray]:
     """The shortest x that minimises |a @ x - b|, its squared residuals, and a's rank and S.
 
     There are residuals only if `a` is tall and has full rank.

@@ -3,6 +3,8 @@
 The exponential sampler never gives 0, so its logarithm is finite.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +31,7 @@ from gpuarr._math._ufuncs import (
     sqrt,
     tan,
 )
+from gpuarr._runtime._typing import ArrayLike, ShapeLike
 from gpuarr.random import _multivariate
 from gpuarr.random._distributions import LARGEST_POISSON_MEAN, Distributions
 from gpuarr.random._parameters import (
@@ -84,72 +87,82 @@ class AllDistributions(Distributions):
         return draw, *(asarray(value, device=device) for value in values)
 
     @number_without_size
-    def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
+    def laplace(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
+    ) -> ndarray:
         """Laplace's double exponential, around `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
         return loc + scale * (draw("exponential") - draw("exponential"))
 
     @number_without_size
-    def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
+    def logistic(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
+    ) -> ndarray:
         """Logistic, around `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
         return loc + scale * log(expm1(draw("exponential")))
 
     @number_without_size
-    def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> ndarray:
+    def gumbel(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
+    ) -> ndarray:
         """Gumbel's distribution of maxima, with its mode at `loc`."""
         draw, loc, scale = self._sampler(size, real("loc", loc), non_negative("scale", scale))
         return loc - scale * log(draw("exponential"))
 
     @number_without_size
-    def rayleigh(self, scale: Any = 1.0, size: Any = None) -> ndarray:
+    def rayleigh(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
         """Rayleigh, with its mode at `scale`."""
         draw, scale = self._sampler(size, non_negative("scale", scale))
         return scale * sqrt(draw("exponential", 2.0))
 
     @number_without_size
-    def weibull(self, a: Any, size: Any = None) -> ndarray:
+    def weibull(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Weibull, with shape `a` and scale 1."""
         draw, a = self._sampler(size, non_negative("a", a))
         return draw("exponential", sign(a)) ** (1 / a)
 
     @number_without_size
-    def pareto(self, a: Any, size: Any = None) -> ndarray:
+    def pareto(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Pareto's second kind, or Lomax, with shape `a`. It starts at 0."""
         draw, a = self._sampler(size, positive("a", a))
         return expm1(draw("exponential") / a)
 
     @number_without_size
-    def power(self, a: Any, size: Any = None) -> ndarray:
+    def power(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """In [0, 1], with density a * x ** (a - 1)."""
         draw, a = self._sampler(size, positive("a", a))
         return exp(-draw("exponential") / a)
 
     @number_without_size
-    def standard_cauchy(self, size: Any = None) -> ndarray:
+    def standard_cauchy(self, size: ShapeLike | None = None) -> ndarray:
         """Cauchy, with median 0 and scale 1."""
         return tan(self._draw("uniform", size, math.pi))
 
     @number_without_size
-    def standard_t(self, df: Any, size: Any = None) -> ndarray:
+    def standard_t(self, df: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Student's t, with `df` degrees of freedom."""
         draw, df = self._sampler(size, positive("df", df))
         return draw("normal") * sqrt(df / 2 / draw("gamma", df / 2))
 
     @number_without_size
-    def f(self, dfnum: Any, dfden: Any, size: Any = None) -> ndarray:
+    def f(self, dfnum: ArrayLike, dfden: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Fisher's F, with these degrees of freedom."""
         draw, above, below = self._sampler(size, positive("dfnum", dfnum), positive("dfden", dfden))
         return draw("gamma", above / 2) * below / (draw("gamma", below / 2) * above)
 
     @number_without_size
-    def noncentral_chisquare(self, df: Any, nonc: Any, size: Any = None) -> ndarray:
+    def noncentral_chisquare(
+        self, df: ArrayLike, nonc: ArrayLike, size: ShapeLike | None = None
+    ) -> ndarray:
         """Chi-square, with mean df + nonc."""
         draw, df, nonc = self._sampler(size, positive("df", df), non_negative("nonc", nonc))
         return _noncentral_gamma(draw, df, nonc) * 2
 
     @number_without_size
-    def noncentral_f(self, dfnum: Any, dfden: Any, nonc: Any, size: Any = None) -> ndarray:
+    def noncentral_f(
+        self, dfnum: ArrayLike, dfden: ArrayLike, nonc: ArrayLike, size: ShapeLike | None = None
+    ) -> ndarray:
         """Fisher's F, with a noncentral chi-square as its numerator."""
         draw, above, below, nonc = self._sampler(
             size, positive("dfnum", dfnum), positive("dfden", dfden), non_negative("nonc", nonc)
@@ -157,7 +170,9 @@ class AllDistributions(Distributions):
         return _noncentral_gamma(draw, above, nonc) * below / (draw("gamma", below / 2) * above)
 
     @number_without_size
-    def triangular(self, left: Any, mode: Any, right: Any, size: Any = None) -> ndarray:
+    def triangular(
+        self, left: ArrayLike, mode: Any, right: ArrayLike, size: ShapeLike | None = None
+    ) -> ndarray:
         """With a density that rises from `left` to `mode`, and falls to `right`."""
         left, mode, right = side_by_side(
             real("left", left), real("mode", mode), real("right", right)
@@ -171,7 +186,7 @@ class AllDistributions(Distributions):
         return left + (right - mode) * minimum(u, v) + (mode - left) * maximum(u, v)
 
     @number_without_size
-    def wald(self, mean: Any, scale: Any, size: Any = None) -> ndarray:
+    def wald(self, mean: ArrayLike, scale: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """The inverse Gaussian distribution."""
         draw, mean, scale = self._sampler(size, positive("mean", mean), positive("scale", scale))
         # Michael, Schucany and Haas: one of the two roots mean * ratio and mean / ratio.
@@ -180,7 +195,7 @@ class AllDistributions(Distributions):
         return mean * where(draw("uniform", 1 + ratio) < 1, ratio, 1 / ratio)
 
     @number_without_size
-    def vonmises(self, mu: Any, kappa: Any, size: Any = None) -> ndarray:
+    def vonmises(self, mu: ArrayLike, kappa: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Angles in [-pi, pi] around `mu`, with concentration `kappa`."""
         draw, mu, kappa = self._sampler(size, real("mu", mu), non_negative("kappa", kappa))
         moderate = clip(kappa, _FLATTEST, _SHARPEST)
@@ -199,13 +214,15 @@ class AllDistributions(Distributions):
         return angle - math.tau * rint(angle / math.tau)
 
     @number_without_size
-    def geometric(self, p: Any, size: Any = None) -> ndarray:
+    def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """The trials up to and including the first success, as int64."""
         draw, p = self._sampler(size, positive("p", within("p", p, 1)))
         return _count(floor(draw("exponential") / -log1p(-p)) + 1)
 
     @number_without_size
-    def negative_binomial(self, n: Any, p: Any, size: Any = None) -> ndarray:
+    def negative_binomial(
+        self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None
+    ) -> ndarray:
         """The failures before n successes, as int64."""
         n, p = side_by_side(positive("n", n), positive("p", within("p", p, 1)))
         refuse(n != n, "n is NaN")
@@ -215,7 +232,7 @@ class AllDistributions(Distributions):
         return draw("poisson", draw("gamma", n) * odds)
 
     @number_without_size
-    def logseries(self, p: Any, size: Any = None) -> ndarray:
+    def logseries(self, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Counts from 1 up, with probabilities proportional to p ** k / k, as int64."""
         p = within("p", p, 1)
         refuse(p == 1, "p >= 1")
@@ -225,7 +242,7 @@ class AllDistributions(Distributions):
         return _count(floor(draw("exponential") / -log1p(-success)) + 1)
 
     @number_without_size
-    def zipf(self, a: Any, size: Any = None) -> ndarray:
+    def zipf(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Counts from 1 up, with probabilities proportional to k ** -a, as int64."""
         a = real("a", a)
         refuse((a <= 1) | (a != a), "a <= 1 or a is NaN")
@@ -241,6 +258,6 @@ class AllDistributions(Distributions):
 
         return _count(_accepted(propose))
 
-    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> ndarray:
+    def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """How often each outcome occurs in n trials, along a last axis, as int64."""
         return _multivariate.multinomial(self._stream, n, pvals, size)

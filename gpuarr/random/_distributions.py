@@ -1,5 +1,7 @@
 """The methods of Generator and RandomState that have a sampler of their own."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -9,6 +11,7 @@ from gpuarr import _core
 from gpuarr._array._transfer import asarray, deliver
 from gpuarr._core import ndarray
 from gpuarr._math._ufuncs import exp
+from gpuarr._runtime._typing import ArrayLike, DTypeLike, ShapeLike
 from gpuarr.random import _multivariate
 from gpuarr.random._parameters import (
     anywhere,
@@ -97,26 +100,40 @@ class Distributions:
         return self._placed("normal", size, dtype, real("loc", loc), non_negative("scale", scale))
 
     @number_without_size
-    def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> ndarray:
+    def random(
+        self,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = np.float64,
+        out: ndarray | None = None,
+    ) -> ndarray:
         """Uniform in [0, 1)."""
         return self._standard("random", "uniform", size, dtype, out)
 
     @number_without_size
     def standard_normal(
-        self, size: Any = None, dtype: Any = np.float64, out: Any = None
+        self,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = np.float64,
+        out: ndarray | None = None,
     ) -> ndarray:
         """Normal, with mean 0 and standard deviation 1."""
         return self._standard("standard_normal", "normal", size, dtype, out)
 
     @number_without_size
-    def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> ndarray:
+    def lognormal(
+        self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: ShapeLike | None = None
+    ) -> ndarray:
         """The exponential of a normal with this mean and standard deviation."""
         mean, sigma = real("mean", mean), non_negative("sigma", sigma)
         return exp(self._placed("normal", size, np.dtype(np.float64), mean, sigma))
 
     @number_without_size
     def standard_exponential(
-        self, size: Any = None, dtype: Any = np.float64, method: str = "zig", out: Any = None
+        self,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = np.float64,
+        method: str = "zig",
+        out: ndarray | None = None,
     ) -> ndarray:
         """Exponential, with mean 1. Both of NumPy's methods are served by inversion."""
         if method not in ("zig", "inv"):
@@ -124,20 +141,26 @@ class Distributions:
         return self._standard("standard_exponential", "exponential", size, dtype, out)
 
     @number_without_size
-    def exponential(self, scale: Any = 1.0, size: Any = None) -> ndarray:
+    def exponential(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
         """Exponential, with mean `scale`."""
         return self._draw("exponential", size, non_negative("scale", scale))
 
     @number_without_size
     def standard_gamma(
-        self, shape: Any, size: Any = None, dtype: Any = np.float64, out: Any = None
+        self,
+        shape: ArrayLike,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = np.float64,
+        out: ndarray | None = None,
     ) -> ndarray:
         """Gamma, with scale 1."""
         shape = non_negative("shape", shape)
         return self._standard("standard_gamma", "gamma", size, dtype, out, shape)
 
     @number_without_size
-    def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> ndarray:
+    def gamma(
+        self, shape: ArrayLike, scale: ArrayLike = 1.0, size: ShapeLike | None = None
+    ) -> ndarray:
         """Gamma, with mean shape * scale."""
         shape, scale = non_negative("shape", shape), non_negative("scale", scale)
         size, (shape, scale) = shaped(size, shape, scale)
@@ -146,34 +169,34 @@ class Distributions:
         return self._stream.draw("gamma", np.float64, size, shape) * scale
 
     @number_without_size
-    def chisquare(self, df: Any, size: Any = None) -> ndarray:
+    def chisquare(self, df: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Chi-square, with `df` degrees of freedom."""
         return self._draw("gamma", size, positive("df", df) / 2) * 2
 
     @number_without_size
-    def beta(self, a: Any, b: Any, size: Any = None) -> ndarray:
+    def beta(self, a: ArrayLike, b: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Beta, with mean a / (a + b)."""
         return self._draw("beta", size, positive("a", a), positive("b", b))
 
     @number_without_size
-    def poisson(self, lam: Any = 1.0, size: Any = None) -> ndarray:
+    def poisson(self, lam: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
         """Poisson counts with mean `lam`, as int64."""
         return self._draw("poisson", size, within("lam", lam, LARGEST_POISSON_MEAN))
 
     @number_without_size
-    def binomial(self, n: Any, p: Any, size: Any = None) -> ndarray:
+    def binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """The successes in n trials that each succeed with probability p, as int64."""
         return self._draw("binomial", size, trials(n), within("p", p, 1))
 
-    def dirichlet(self, alpha: Any, size: Any = None) -> ndarray:
+    def dirichlet(self, alpha: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Vectors that sum to 1, along a last axis of the length of `alpha`."""
         return _multivariate.dirichlet(self._stream, alpha, size)
 
     def multivariate_normal(
         self,
-        mean: Any,
-        cov: Any,
-        size: Any = None,
+        mean: ArrayLike,
+        cov: ArrayLike,
+        size: ShapeLike | None = None,
         check_valid: str = "warn",
         tol: float = 1e-8,
         *,

@@ -1,10 +1,13 @@
 """NumPy's older spellings, on the same stream. As in CuPy, the common ones take a dtype."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
 from gpuarr._core import ndarray
+from gpuarr._runtime._typing import ArrayLike, DTypeLike, ShapeLike
 from gpuarr.random import _integers, _sampling
 from gpuarr.random._derived import AllDistributions
 from gpuarr.random._parameters import float_dtype
@@ -30,43 +33,65 @@ class RandomState(AllDistributions):
         """Return to the point of a get_state()."""
         self._stream = Stream.from_state(state)
 
-    def random_sample(self, size: Any = None, dtype: Any = np.float64) -> ndarray:
+    def random_sample(
+        self, size: ShapeLike | None = None, dtype: DTypeLike | None = np.float64
+    ) -> ndarray:
         """Uniform in [0, 1)."""
         return self.random(size, dtype)
 
-    def rand(self, *shape: int, dtype: Any = np.float64) -> ndarray:
+    def rand(self, *shape: int, dtype: DTypeLike | None = np.float64) -> ndarray:
         """Uniform in [0, 1)."""
         return self.random(shape or None, dtype)
 
-    def randn(self, *shape: int, dtype: Any = np.float64) -> ndarray:
+    def randn(self, *shape: int, dtype: DTypeLike | None = np.float64) -> ndarray:
         """Normal, with mean 0 and standard deviation 1."""
         return self.standard_normal(shape or None, dtype)
 
-    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> ndarray:
+    def randint(
+        self,
+        low: ArrayLike,
+        high: ArrayLike | None = None,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = int,
+    ) -> ndarray:
         """Integers in [low, high), or in [0, low), each equally likely."""
         return _integers.integers(self._stream, low, high, size, dtype, endpoint=False)
 
     @number_without_size
     def uniform(
-        self, low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = np.float64
+        self,
+        low: ArrayLike = 0.0,
+        high: ArrayLike = 1.0,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = np.float64,
     ) -> ndarray:
         """Uniform between `low` and `high`, in either order."""
         return self._uniform(low, high, size, float_dtype("uniform", dtype), ordered=False)
 
     @number_without_size
     def normal(
-        self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = np.float64
+        self,
+        loc: ArrayLike = 0.0,
+        scale: ArrayLike = 1.0,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = np.float64,
     ) -> ndarray:
         """Normal, with mean `loc` and standard deviation `scale`."""
         return self._normal(loc, scale, size, dtype)
 
-    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> ndarray:
+    def choice(
+        self,
+        a: ArrayLike,
+        size: ShapeLike | None = None,
+        replace: bool = True,
+        p: ArrayLike | None = None,
+    ) -> ndarray:
         """Items of the vector `a`, or of arange(a)."""
         if np.ndim(a) > 1:
             raise ValueError(f"a must be 1-dimensional, and it has shape {np.shape(a)}")
         return _sampling.choice(self._stream, a, size, replace, p, 0)
 
-    def permutation(self, x: Any) -> ndarray:
+    def permutation(self, x: ArrayLike) -> ndarray:
         """A copy of x, or arange(x), in a random order along the first axis."""
         return _sampling.permutation(self._stream, x, 0)
 

@@ -1,5 +1,7 @@
 """The three sparse array types. Their work is done in the modules that they call."""
 
+from __future__ import annotations
+
 import math
 import pickle
 import sys
@@ -45,6 +47,7 @@ from gpuarr._math._ufuncs import (
     trunc,
 )
 from gpuarr._runtime._device import Device
+from gpuarr._runtime._typing import Axes, Casting, DeviceLike, DTypeLike, Order
 from gpuarr._tools._display import sparse_html
 from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
 from gpuarr.sparse._assembly import ARRAY_TYPES, Assembled, assemble, from_entries
@@ -67,10 +70,10 @@ def _refuse_out(out: Any) -> None:
         raise ValueError("the extremes of a sparse array take no out")
 
 
-def _of_each_element(ufunc: Any) -> "Callable[[SparseArray], SparseArray]":
+def _of_each_element(ufunc: Any) -> Callable[[SparseArray], SparseArray]:
     """The method for a function that takes 0 to 0."""
 
-    def method(self: "SparseArray") -> "SparseArray":
+    def method(self: SparseArray) -> SparseArray:
         return _arithmetic.map_values(ufunc, self)
 
     method.__name__ = ufunc.__name__
@@ -119,14 +122,14 @@ class SparseArray(Assembled):
             raise ValueError(f"the data of a sparse array was resized: assign {self.nnz} values")
         return self._values
 
-    def _become(self, other: "SparseArray") -> None:
+    def _become(self, other: SparseArray) -> None:
         self._shape, self._pattern = other._shape, other._pattern
         self._transposed, self._values = other._transposed, other._data
 
-    def _with_data(self, data: ndarray) -> "SparseArray":
+    def _with_data(self, data: ndarray) -> SparseArray:
         return assemble(self._shape, self._pattern, self._transposed, data)
 
-    def _as_array(self) -> "SparseArray":
+    def _as_array(self) -> SparseArray:
         """The sparse array with the same parts, where this is a sparse matrix."""
         return self
 
@@ -137,27 +140,27 @@ class SparseArray(Assembled):
     def _coordinates(self) -> tuple[ndarray, ndarray]:
         return self._pattern.coordinates(self._transposed)
 
-    def _canonical(self, format: str) -> "SparseArray":
+    def _canonical(self, format: str) -> SparseArray:
         """In that format, sorted and free of duplicates. It may share this array's data."""
         by_column = format == "csc"
         way = self._pattern.regrouped(self._transposed != by_column, format != "coo")
         return assemble(self._shape, way.pattern, by_column, way.apply(self._data))
 
-    def _distinct(self) -> "SparseArray":
+    def _distinct(self) -> SparseArray:
         """The same format, free of duplicates."""
         return self if self._pattern.is_ordered() else self._canonical(self.format)
 
-    def _without_zeros(self) -> "SparseArray":
+    def _without_zeros(self) -> SparseArray:
         places = places_of(self._data != 0)
         if places.size == self.nnz:
             return self
         pattern = self._pattern.taking(places)
         return assemble(self._shape, pattern, self._transposed, gather(self._data, places))
 
-    def _as_matrix(self) -> "SparseArray":
+    def _as_matrix(self) -> SparseArray:
         return assemble(as_matrix_shape(self._shape), self._pattern, self._transposed, self._data)
 
-    def _as_vector(self) -> "SparseArray":
+    def _as_vector(self) -> SparseArray:
         """One row or one column as a 1-D array."""
         row = self if self._shape[0] == 1 else self.T
         if row._transposed:
@@ -217,7 +220,7 @@ class SparseArray(Assembled):
         """Remove the stored zeros, in place."""
         self._become(self._without_zeros())
 
-    def asformat(self, format: str | None, copy: bool = False) -> "SparseArray":
+    def asformat(self, format: str | None, copy: bool = False) -> SparseArray:
         """The array as "csr", "csc" or "coo". A compressed result of a conversion is canonical."""
         if format is None or format == self.format:
             return self.copy() if copy else self
@@ -235,19 +238,19 @@ class SparseArray(Assembled):
         shares = result._data is self._data and (copy or format != "coo")
         return result.copy() if shares else result
 
-    def tocsr(self, copy: bool = False) -> "SparseArray":
+    def tocsr(self, copy: bool = False) -> SparseArray:
         """The array in compressed rows."""
         return self.asformat("csr", copy)
 
-    def tocsc(self, copy: bool = False) -> "SparseArray":
+    def tocsc(self, copy: bool = False) -> SparseArray:
         """The array in compressed columns."""
         return self.asformat("csc", copy)
 
-    def tocoo(self, copy: bool | None = None) -> "SparseArray":
+    def tocoo(self, copy: bool | None = None) -> SparseArray:
         """The array as entries with their coordinates."""
         return self.asformat("coo", self.format != "coo" if copy is None else copy)
 
-    def toarray(self, order: str | None = None, out: ndarray | None = None) -> ndarray:
+    def toarray(self, order: Order | None = None, out: ndarray | None = None) -> ndarray:
         """A dense array on the same device."""
         if order is not None and out is not None:
             raise ValueError("toarray takes order or out, not both")
@@ -274,7 +277,7 @@ class SparseArray(Assembled):
 
     get = to_host
 
-    def to_device(self, device: Any, /) -> "SparseArray":
+    def to_device(self, device: DeviceLike, /) -> SparseArray:
         """The array on that device: itself, or a copy."""
         return self if self.device == Device(device) else to_device(self, device)
 
@@ -290,20 +293,22 @@ class SparseArray(Assembled):
     def _apply_gpuarr_ufunc(self, ufunc: Any) -> Any:
         return _protocols.apply_ufunc(ufunc, "__call__", (self,), {})
 
-    def __copy__(self) -> "SparseArray":
+    def __copy__(self) -> SparseArray:
         return self._with_data(self._data)
 
-    def copy(self) -> "SparseArray":
+    def copy(self) -> SparseArray:
         """A copy of the values. The indices never change, and are shared."""
         return self._with_data(self._data.copy())
 
-    def astype(self, dtype: Any, casting: Any = "unsafe", copy: bool = True) -> "SparseArray":
+    def astype(
+        self, dtype: DTypeLike, casting: Casting = "unsafe", copy: bool = True
+    ) -> SparseArray:
         """The array with another dtype. As in SciPy, duplicates are added after the cast."""
         if checked_dtype(dtype) == self.dtype:
             return self.copy() if copy else self
         return self._with_data(self._data.astype(dtype, casting=casting))._distinct()
 
-    def transpose(self, axes: Any = None, copy: bool = False) -> "SparseArray":
+    def transpose(self, axes: Any = None, copy: bool = False) -> SparseArray:
         """The transpose, which shares the data. That of a csr array is a csc array."""
         if axes is not None and tuple(axes) != tuple(reversed(range(self.ndim))):
             raise ValueError(f"a sparse array can only have its axes reversed, not {axes}")
@@ -312,11 +317,11 @@ class SparseArray(Assembled):
         return result.copy() if copy else result
 
     @property
-    def T(self) -> "SparseArray":
+    def T(self) -> SparseArray:
         """The transpose."""
         return self.transpose()
 
-    def reshape(self, *shape: Any, order: str = "C", copy: bool = False) -> "SparseArray":
+    def reshape(self, *shape: Any, order: str = "C", copy: bool = False) -> SparseArray:
         """The same elements in another shape, as a coo array."""
         lengths = list(shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape)
         size = math.prod(self._shape)
@@ -334,7 +339,7 @@ class SparseArray(Assembled):
         data = self._data.copy() if copy else self._data
         return from_entries(new, rows, columns, data, self._pattern.dtype)
 
-    def conjugate(self, copy: bool = True) -> "SparseArray":
+    def conjugate(self, copy: bool = True) -> SparseArray:
         """The complex conjugate of each element."""
         if self.dtype.kind == "c":
             return self._with_data(self._data.conj())
@@ -343,12 +348,12 @@ class SparseArray(Assembled):
     conj = conjugate
 
     @property
-    def real(self) -> "SparseArray":
+    def real(self) -> SparseArray:
         """The real parts."""
         return self._with_data(self._data.real)
 
     @property
-    def imag(self) -> "SparseArray":
+    def imag(self) -> SparseArray:
         """The imaginary parts."""
         return self._with_data(
             self._data.imag if self.dtype.kind == "c" else self._data.imag.copy()
@@ -360,16 +365,20 @@ class SparseArray(Assembled):
         coords = entries._without_zeros()._coordinates()[-self.ndim :]
         return tuple(indices.astype(self._pattern.dtype) for indices in coords)
 
-    def count_nonzero(self, axis: Any = None) -> ndarray:
+    def count_nonzero(self, axis: Axes | None = None) -> ndarray:
         """How many elements are not zero, in all or along an axis."""
         distinct = self._distinct()
         return distinct._with_data(distinct._data != 0).sum(axis)
 
-    def sum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
+    def sum(
+        self, axis: Axes | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
+    ) -> ndarray:
         """The sum of all the elements, or a dense vector of the sums along an axis."""
         return deliver("sum", _reductions.total(self, axis, dtype), out, "unsafe")
 
-    def mean(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
+    def mean(
+        self, axis: Axes | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
+    ) -> ndarray:
         """The mean of all the elements, zeros included, or the means along an axis."""
         return deliver("mean", _reductions.mean(self, axis, dtype), out, "unsafe")
 
@@ -378,28 +387,32 @@ class SparseArray(Assembled):
         found = _reductions.extreme(self, axis, ufunc, explicit)
         return coo_array(found) if found.ndim else found
 
-    def max(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
+    def max(self, axis: Axes | None = None, out: None = None, *, explicit: bool = False) -> Any:
         """The largest element, or a coo vector of them. `explicit` looks only at those stored."""
         return self._extreme(maximum, axis, out, explicit)
 
-    def min(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
+    def min(self, axis: Axes | None = None, out: None = None, *, explicit: bool = False) -> Any:
         """The smallest element, or a coo vector of them. `explicit` looks only at those stored."""
         return self._extreme(minimum, axis, out, explicit)
 
-    def nanmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
+    def nanmax(self, axis: Axes | None = None, out: None = None, *, explicit: bool = False) -> Any:
         """As max, but passing over NaNs."""
         return self._extreme(fmax, axis, out, explicit)
 
-    def nanmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
+    def nanmin(self, axis: Axes | None = None, out: None = None, *, explicit: bool = False) -> Any:
         """As min, but passing over NaNs."""
         return self._extreme(fmin, axis, out, explicit)
 
-    def argmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> ndarray:
+    def argmax(
+        self, axis: Axes | None = None, out: None = None, *, explicit: bool = False
+    ) -> ndarray:
         """Where the first largest element is: in C order, or along an axis."""
         _refuse_out(out)
         return _reductions.place_of_extreme(self, axis, maximum, explicit)
 
-    def argmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> ndarray:
+    def argmin(
+        self, axis: Axes | None = None, out: None = None, *, explicit: bool = False
+    ) -> ndarray:
         """Where the first smallest element is: in C order, or along an axis."""
         _refuse_out(out)
         return _reductions.place_of_extreme(self, axis, minimum, explicit)
@@ -442,10 +455,10 @@ class SparseArray(Assembled):
         """The matrix product, or the product with a scalar."""
         return self * other if _arithmetic.is_scalar(other) else self @ other
 
-    def __neg__(self) -> "SparseArray":
+    def __neg__(self) -> SparseArray:
         return self._with_data(-self._data)
 
-    def __round__(self, ndigits: int = 0) -> "SparseArray":
+    def __round__(self, ndigits: int = 0) -> SparseArray:
         return _arithmetic.map_values(lambda values: values.round(ndigits), self)
 
     __abs__ = _of_each_element(absolute)
@@ -511,7 +524,7 @@ class SparseArray(Assembled):
         self._values /= other
         return self
 
-    def power(self, n: Any, dtype: Any = None) -> "SparseArray":
+    def power(self, n: Any, dtype: DTypeLike | None = None) -> SparseArray:
         """Each element to a scalar power other than 0."""
         return _arithmetic.power(self, n, dtype)
 

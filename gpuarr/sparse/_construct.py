@@ -15,6 +15,7 @@ from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import array, asarray, is_scipy_sparse, to_host
 from gpuarr._array._views import broadcast_to
 from gpuarr._core import empty, ndarray
+from gpuarr._runtime._typing import DTypeLike, ShapeLike
 from gpuarr._sorting._ordering import argsort
 from gpuarr.random._generator import default_rng
 from gpuarr.sparse import _arithmetic, _array, _inputs, _matrix
@@ -37,7 +38,12 @@ def _diagonal_length(shape: tuple[int, ...], offset: int) -> int:
 
 
 def eye_array(
-    m: int, n: int | None = None, *, k: int = 0, dtype: Any = float, format: str | None = None
+    m: int,
+    n: int | None = None,
+    *,
+    k: int = 0,
+    dtype: DTypeLike | None = float,
+    format: str | None = None,
 ) -> SparseArray:
     """An m-by-n matrix with ones on its diagonal k. The default format is csr."""
     shape, k = checked_shape((m, m if n is None else n)), operator.index(k)
@@ -51,7 +57,7 @@ def diags_array(
     /,
     *,
     offsets: Any = 0,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     format: str | None = None,
     dtype: Any = _INEXACT,
 ) -> SparseArray:
@@ -113,11 +119,11 @@ def _random_values(rng: Any, dtype: np.dtype[Any], count: int) -> ndarray:
 
 
 def random_array(
-    shape: Any,
+    shape: ShapeLike,
     *,
     density: float = 0.01,
     format: str | None = "coo",
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     rng: Any = None,
     data_sampler: Callable[..., Any] | None = None,
     random_state: Any = None,
@@ -191,11 +197,11 @@ def _join(function: str, blocks: Any, axis: int, format: str | None, dtype: Any)
     return _of_their_kind(blocks, joined)
 
 
-def hstack(blocks: Any, format: str | None = None, dtype: Any = None) -> SparseArray:
+def hstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> SparseArray:
     """Matrices side by side. The default format is the one that they all have, or else coo."""
     return _join("hstack", blocks, 1, format, dtype)
 
 
-def vstack(blocks: Any, format: str | None = None, dtype: Any = None) -> SparseArray:
+def vstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> SparseArray:
     """Matrices one above another. The default format is the one that they all have, or else coo."""
     return _join("vstack", blocks, 0, format, dtype)

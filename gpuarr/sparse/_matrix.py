@@ -3,6 +3,8 @@
 Each operation is that of the sparse array with the same parts, and its result is then reshaped.
 """
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Callable
@@ -13,6 +15,7 @@ import numpy as np
 from gpuarr._array._creation import counting, ones_like
 from gpuarr._array._transfer import array, deliver, is_scipy_sparse
 from gpuarr._core import ndarray
+from gpuarr._runtime._typing import Axes, DTypeLike, Order
 from gpuarr._sharing._cuda_array import adopted
 from gpuarr.sparse import _arithmetic, _dense, _indexing, _reductions
 from gpuarr.sparse._array import Compressed, Coordinates, SparseArray
@@ -132,30 +135,32 @@ class SparseMatrix(SparseArray):
         row = _dense.as_dense_matrix(line) if isinstance(line, ndarray) else line._as_matrix()
         return as_matrix(row.T if _reductions.one_axis(self, axis) else row)
 
-    def todense(self, order: str | None = None, out: Any = None) -> Any:
+    def todense(self, order: Order | None = None, out: Any = None) -> Any:
         """A dense matrix on the same device. toarray() gives an array."""
         return _dense.matrix(self.toarray(order, adopted(out)))
 
-    def sum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    def sum(self, axis: Axes | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
         """The sum of all the elements, or a dense row or column of the sums along an axis."""
         return _delivered("sum", self._along(axis, super().sum(axis, dtype)), out)
 
-    def mean(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    def mean(
+        self, axis: Axes | None = None, dtype: DTypeLike | None = None, out: Any = None
+    ) -> Any:
         """The mean of all the elements, or a dense row or column of the means along an axis."""
         return _delivered("mean", self._along(axis, super().mean(axis, dtype)), out)
 
     def _extreme(self, ufunc: Any, axis: Any, out: Any, explicit: bool) -> Any:
         return self._along(axis, super()._extreme(ufunc, axis, out, explicit))
 
-    def argmax(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
+    def argmax(self, axis: Axes | None = None, out: None = None, *, explicit: bool = False) -> Any:
         """Where the first largest element is: in C order, or as a row or column for an axis."""
         return self._along(axis, super().argmax(axis, out, explicit=explicit))
 
-    def argmin(self, axis: Any = None, out: None = None, *, explicit: bool = False) -> Any:
+    def argmin(self, axis: Axes | None = None, out: None = None, *, explicit: bool = False) -> Any:
         """Where the first smallest element is: in C order, or as a row or column for an axis."""
         return self._along(axis, super().argmin(axis, out, explicit=explicit))
 
-    def getnnz(self, axis: Any = None) -> Any:
+    def getnnz(self, axis: Axes | None = None) -> Any:
         """The number of stored entries, in all or along an axis."""
         axis = _reductions.one_axis(self, axis)
         if axis is None:

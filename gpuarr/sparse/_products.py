@@ -210,7 +210,7 @@ def _equals(factor: Any, number: int) -> bool:
 def mm(
     A: Any,
     X: Any,
-    out: Any = None,
+    out: ndarray | None = None,
     *,
     alpha: Any = 1,
     beta: Any = 0,

@@ -1,5 +1,7 @@
 """Sums of exponentials, shifted by the largest term so that none overflows."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from gpuarr._array._dtypes import result_type
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts, weak_operands
 from gpuarr._math._ufuncs import arctan2, exp, isfinite, log, log1p, sign
+from gpuarr._runtime._typing import ArrayLike, Axes
 
 
 def _finite_peak(x: ndarray, axis: Any) -> ndarray:
@@ -20,7 +23,7 @@ def _inexact(x: ndarray) -> ndarray:
     return x.astype(np.promote_types(x.dtype, np.float16), copy=False)
 
 
-def softmax(x: Any, axis: Any = None) -> ndarray:
+def softmax(x: ArrayLike, axis: Axes | None = None) -> ndarray:
     """exp(x) / sum(exp(x)) over the axes, by default all of them."""
     x = _inexact(as_array(x, "softmax"))
     weights = exp(x - x.max(axis, keepdims=True))
@@ -28,7 +31,7 @@ def softmax(x: Any, axis: Any = None) -> ndarray:
     return weights / total
 
 
-def log_softmax(x: Any, axis: Any = None) -> ndarray:
+def log_softmax(x: ArrayLike, axis: Axes | None = None) -> ndarray:
     """log(softmax(x)), finite even where softmax(x) underflows."""
     x = _inexact(as_array(x, "log_softmax"))
     shifted = x - _finite_peak(x, axis)
@@ -49,7 +52,11 @@ def _log_and_total(terms: ndarray, at_peak: ndarray, axis: Any) -> tuple[ndarray
 
 
 def logsumexp(
-    a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, return_sign: bool = False
+    a: ArrayLike,
+    axis: Axes | None = None,
+    b: ArrayLike | None = None,
+    keepdims: bool = False,
+    return_sign: bool = False,
 ) -> Any:
     """log(sum(b * exp(a))). With `return_sign`, the logarithm of the sum's size, and its sign."""
     a, b = weak_operands("logsumexp", a, b)

@@ -20,6 +20,9 @@ def arrays(host: NDArray[np.float32]) -> None:
     assert_type(x.to_host(), NDArray[Any])
     np.asarray(x)
     x.real = 0
+    assert_type(ga.atleast_2d([1, 2]), ga.ndarray)
+    ga.zeros((2, np.int64(3)), np.float32, "F", device=x.device).sum(axis=(0, -1))
+    ga.maximum(x, 0).mean(axis=np.intp(0), dtype="f8", where=[True, False])
 
 
 def submodules(x: ga.ndarray) -> None:
@@ -50,3 +53,8 @@ def mistakes(x: ga.ndarray) -> None:
     x.sum(axes=0)  # type: ignore[call-arg]
     ga.zeroes(3)  # type: ignore[attr-defined]
     ga.add(x, x, output=x)  # type: ignore[call-arg]
+    ga.zeros(3, order="Z")  # type: ignore[arg-type]
+    ga.sum(x, axis=0.5)  # type: ignore[arg-type]
+    ga.cumsum(x, axis=(0, 1))  # type: ignore[arg-type]
+    ga.mean(x, out=np.empty(3))  # type: ignore[arg-type]
+    ga.fft.fft(x, norm="unitary")  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """Einstein summation, in the order that NumPy's path search finds."""
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any
@@ -13,6 +15,7 @@ from gpuarr._core import ndarray
 from gpuarr._math._contraction._elimination import elimination_path
 from gpuarr._math._contraction._steps import contract, finish, view, working_dtype
 from gpuarr._math._contraction._subscripts import LETTERS, Labels, Shape, parse, split_arguments
+from gpuarr._runtime._typing import Casting, Order
 
 # The time of NumPy's greedy search grows with the cube of the number of operands.
 _MOST_SEARCHED = 24
@@ -77,11 +80,11 @@ def _plan(
 
 def einsum(
     *operands: Any,
-    out: Any = None,
+    out: ndarray | None = None,
     optimize: Any = False,
     dtype: Any = None,
-    order: Any = "K",
-    casting: Any = "safe",
+    order: Order | None = "K",
+    casting: Casting = "safe",
 ) -> ndarray:
     """Multiply the operands and sum over the axes whose subscripts the output lacks.
 

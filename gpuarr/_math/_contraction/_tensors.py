@@ -1,5 +1,7 @@
 """Products of two whole arrays."""
 
+from __future__ import annotations
+
 import math
 import operator
 from typing import Any
@@ -14,6 +16,7 @@ from gpuarr._array._views import moveaxis
 from gpuarr._core import matmul, ndarray
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import multiply
+from gpuarr._runtime._typing import ArrayLike
 
 
 def _merged(x: ndarray, *groups: list[int]) -> ndarray:
@@ -45,7 +48,7 @@ def _contracted(function: str, x: ndarray, y: ndarray, x_axes: Any, y_axes: Any)
     return product.reshape([*(x.shape[i] for i in rows), *(y.shape[i] for i in columns)])
 
 
-def tensordot(a: Any, b: Any, axes: Any = 2) -> ndarray:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> ndarray:
     """Sum products over the last `axes` axes of a and the first of b, or over two lists of axes."""
     x, y = operands("tensordot", a, b)
     if not np.iterable(axes):
@@ -57,7 +60,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> ndarray:
     return result
 
 
-def inner(a: Any, b: Any, /) -> ndarray:
+def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """Sum products over the last axis of each array."""
     x, y = operands("inner", a, b)
     if x.ndim == 0 or y.ndim == 0:
@@ -67,13 +70,13 @@ def inner(a: Any, b: Any, /) -> ndarray:
     return as_scalar(_contracted("inner", x, y, -1, -1))
 
 
-def outer(a: Any, b: Any, out: Any = None) -> ndarray:
+def outer(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     """The matrix of products of each element of a with each of b."""
     x, y = operands("outer", a, b)
     return multiply(x.reshape(-1, 1), y if y.ndim == 1 else y.reshape(-1), out)
 
 
-def kron(a: Any, b: Any) -> ndarray:
+def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
     """The Kronecker product: a block for each element of a, which is b times that element."""
     x, y = operands("kron", a, b)
     if x.ndim == 0 or y.ndim == 0:
@@ -89,7 +92,12 @@ def kron(a: Any, b: Any) -> ndarray:
 
 
 def cross(
-    a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
 ) -> ndarray:
     """The cross products of broadcast stacks of vectors with three components."""
     x, y = operands("cross", a, b)

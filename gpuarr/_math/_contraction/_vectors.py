@@ -1,5 +1,7 @@
 """Products over broadcast stacks: NumPy's vecdot, matvec and vecmat, and matmul's axes=."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Sequence
@@ -13,6 +15,7 @@ from gpuarr._core import ndarray
 from gpuarr._math._contraction._steps import contract, finish, working_dtype
 from gpuarr._math._contraction._subscripts import Labels, Shape, check_lengths
 from gpuarr._runtime._registry import hook
+from gpuarr._runtime._typing import ArrayLike, Casting, DTypeLike, Order
 
 # The labels of the core axes. Those of the stacks are negative.
 _SUMMED, _FREE, _COLUMN = 0, 1, 2
@@ -67,17 +70,17 @@ def _stacked_product(
 
 
 def vecdot(
-    x1: Any,
-    x2: Any,
+    x1: ArrayLike,
+    x2: ArrayLike,
     /,
-    out: Any = None,
+    out: ndarray | None = None,
     *,
     axis: int | None = None,
     axes: Any = None,
     keepdims: bool = False,
-    casting: Any = "same_kind",
-    order: Any = "K",
-    dtype: Any = None,
+    casting: Casting = "same_kind",
+    order: Order | None = "K",
+    dtype: DTypeLike | None = None,
     subok: bool = True,
 ) -> ndarray:
     """The sum of conj(x1) * x2 along an axis, by default the last. The others broadcast."""
@@ -93,15 +96,15 @@ def vecdot(
 
 
 def matvec(
-    x1: Any,
-    x2: Any,
+    x1: ArrayLike,
+    x2: ArrayLike,
     /,
-    out: Any = None,
+    out: ndarray | None = None,
     *,
     axes: Any = None,
-    casting: Any = "same_kind",
-    order: Any = "K",
-    dtype: Any = None,
+    casting: Casting = "same_kind",
+    order: Order | None = "K",
+    dtype: DTypeLike | None = None,
     subok: bool = True,
 ) -> ndarray:
     """Each matrix of x1 times each vector of x2, over broadcast stacks."""
@@ -110,15 +113,15 @@ def matvec(
 
 
 def vecmat(
-    x1: Any,
-    x2: Any,
+    x1: ArrayLike,
+    x2: ArrayLike,
     /,
-    out: Any = None,
+    out: ndarray | None = None,
     *,
     axes: Any = None,
-    casting: Any = "same_kind",
-    order: Any = "K",
-    dtype: Any = None,
+    casting: Casting = "same_kind",
+    order: Order | None = "K",
+    dtype: DTypeLike | None = None,
     subok: bool = True,
 ) -> ndarray:
     """The conjugate of each vector of x1 times each matrix of x2, over broadcast stacks."""

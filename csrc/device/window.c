@@ -41,11 +41,10 @@ int ga_window_set_axes(ga_window *window, const ga_window_axis *axes) {
 
 int ga_window_run(ga_device *device, const ga_window *window) {
     static const char *const names[] = {"window sum", "window minimum", "window maximum"};
-    if (ga_is_gpu(device))
-        return ga_fail(PyExc_NotImplementedError, "sliding windows run only on the cpu device");
     const ga_span span = GA_SPAN(device, "kernel", names[window->rules.reducer], window->output,
                                  window->input, window->weights);
-    const int status = ga_span_end(span, ga_cpu_window(window));
+    const int status = ga_span_end(span, ga_is_gpu(device) ? ga_gpu_window(device, window)
+                                                           : ga_cpu_window(window));
     if (status == 0) ga_counters.launches++;
     return status;
 }

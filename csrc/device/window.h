@@ -3,10 +3,7 @@
 #define GA_DEVICE_WINDOW_H
 #include "device/device.h"
 
-#include "window/rules.h"
-
-// Weights of up to so many bytes may lie on the host: they travel with the launch.
-enum { GA_HOST_WEIGHT_BYTES = 2048 };
+#include "window/job.h"
 
 typedef struct {
     ga_window_rules rules;
@@ -35,5 +32,6 @@ int ga_window_set_axes(ga_window *window, const ga_window_axis *axes);
 int ga_window_run(ga_device *device, const ga_window *window);
 
 int ga_cpu_window(const ga_window *window);
+int ga_gpu_window(ga_device *device, const ga_window *window);
 
 #endif

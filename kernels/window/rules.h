@@ -29,7 +29,7 @@ typedef enum {
 
 typedef enum {
     GA_ORDER_QUICK, // a device may fuse each product into the sum
-    GA_ORDER_EXACT, // each product rounds
+    GA_ORDER_EXACT, // each product of float64 rounds
     // As EXACT, in the order of SciPy's filters along one axis. If the weights are symmetric or
     // antisymmetric, the centre comes first, and then the sums or differences of the pairs of taps,
     // from the outermost. Otherwise the last tap comes first.

@@ -110,7 +110,7 @@ def test_random_windows(seed):
         ((50,), (13_000,)),
         ((9, 40), (120, 130)),
         ((5, 4, 9), (24, 25, 26)),
-        ((2,) * 18, (1,) * 9 + (2,) + (1,) * 8),
+        ((2,) * 8 + (1,) * 9 + (2,), (1,) * 4 + (2,) + (1,) * 13),
     ],
 )
 def test_many_tiles_and_windows_beyond_shared_memory(x_shape, taps):

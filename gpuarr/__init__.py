@@ -70,11 +70,11 @@ from gpuarr._tools import _missing
 from gpuarr._tools._explaining import *
 from gpuarr._tools._help import load_ipython_extension
 from gpuarr._tools._profiling import *
-from gpuarr._user_kernels import *
 from gpuarr._version import __version__ as __version__
 
 # Imported at first use, to keep `import gpuarr` quick.
 _SUBMODULES = ("fft", "lib", "linalg", "ndimage", "random", "sparse", "special", "testing")
+_USER_KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule")
 
 if _typing.TYPE_CHECKING:
     from gpuarr import fft as fft
@@ -85,19 +85,24 @@ if _typing.TYPE_CHECKING:
     from gpuarr import sparse as sparse
     from gpuarr import special as special
     from gpuarr import testing as testing
+    from gpuarr._user_kernels import *
 else:
     __all__ = sorted(name for name in globals() if not name.startswith("_"))
     __all__.remove("load_ipython_extension")
+    _pickling.name_by_package(globals()[name] for name in __all__)
+    __all__ += _USER_KERNELS
 
     # Hidden from type checkers, which would let it stand for any misspelt name.
     def __getattr__(name: str) -> _typing.Any:
         if name in _SUBMODULES:
             return _importlib.import_module(f"gpuarr.{name}")
+        if name in _USER_KERNELS:
+            return getattr(_importlib.import_module("gpuarr._user_kernels"), name)
         raise _missing.missing_name(name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_SUBMODULES})
+    return sorted({*globals(), *_SUBMODULES, *_USER_KERNELS})
 
 
 _dask_watch.watch()

@@ -3,7 +3,8 @@
 import importlib
 import pickle
 import sys
-from types import ModuleType
+from collections.abc import Iterable
+from types import FunctionType, ModuleType
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray, ufunc
 from gpuarr._runtime._device import Device, device_names
-from gpuarr._runtime._registry import method
+from gpuarr._runtime._registry import method, namespace
 
 _FORMAT = 1
 
@@ -54,10 +55,18 @@ def _copy(x: ndarray, memo: Any = None) -> ndarray:
     return x.copy("K")
 
 
-# A pickle names a function or a class by its module. Those of release 0.1.0 name these.
+def name_by_package(public: Iterable[Any]) -> None:
+    """A pickle names a function or a class by its module, and only the package is sure to stay."""
+    for each in public:
+        is_python = isinstance(each, FunctionType | type) and each.__module__.startswith("gpuarr._")
+        if is_python and hasattr(namespace(), each.__name__):
+            each.__module__ = "gpuarr"
+
+
+# The modules that release 0.1.0's pickles name, and that have since moved.
 _FORMER_MODULES = """
     _array_api _contraction._einsum _contraction._tensors _contraction._vectors _creation _device
-    _dlpack _dtypes _elementwise _explaining _files _joining _kernels._compiling
+    _dlpack _dtypes _elements _elementwise _explaining _files _joining _kernels._compiling
     _kernels._elementwise _kernels._raw _numerics.calculus _numerics.conditions
     _numerics.convolution _numerics.histograms _numerics.interpolation _numerics.nans
     _numerics.pointwise _numerics.polynomial_class _numerics.polynomials _numerics.quantiles
@@ -67,6 +76,7 @@ _FORMER_MODULES = """
 # Where the private names in those pickles are now. The public ones are in the package.
 _FORMER_NAMES = {
     "_named": ("gpuarr._pickling", "named_ufunc"),
+    "FlatIterator": ("gpuarr", "flatiter"),
     "Record": ("gpuarr._tools._profiling", "Record"),
     "Source": ("gpuarr._user_kernels._compiling", "Source"),
     "Declared": ("gpuarr._user_kernels._elementwise_source", "Declared"),

@@ -3,7 +3,6 @@
 import math
 import pickle
 import sys
-import traceback
 from typing import Any
 
 import numpy as np
@@ -40,6 +39,9 @@ def _setfield(x: ndarray, val: Any, dtype: Any, offset: int = 0) -> None:
 
 def _is_in_use(x: ndarray) -> bool:
     """Whether a call of gpuarr's, in any thread, may hold offsets that it found for x's shape."""
+    # Its import would slow `import gpuarr`.
+    import traceback
+
     return any(
         value is x
         for innermost in sys._current_frames().values()

@@ -141,6 +141,7 @@ def _statistics(name: str, x: ndarray, axis: int, width: tuple[int, int], spans:
     first, last = (length, length) if spans is None else (min(span, length) for span in spans)
 
     def statistic(part: slice) -> ndarray:
+        # The median is in a higher layer.
         value = getattr(namespace(), name)(x[along(axis, part)], axis, keepdims=True)
         return (around(value) if x.dtype.kind in "iu" else value).astype(x.dtype, copy=False)
 

@@ -14,7 +14,7 @@ _OWN_HEADERS = os.path.join(os.path.dirname(__file__), "include")
 _FILE_NAME = "kernel.cu"
 _LONGEST_LOG = 4000
 # Any but the plain kind, as in #include <cuda/std/cstdint>, which finds only installed headers.
-_OTHER_INCLUDE = re.compile(r"#\s*include(?:_next)?\b(?!\s*<\w[\w/-]*(\.\w+)?>)")
+_OTHER_INCLUDE = r"#\s*include(?:_next)?\b(?!\s*<\w[\w/-]*(\.\w+)?>)"
 
 # The compiler's log, the cubin, and the symbols of the source's names.
 _Built = tuple[str, bytes, list[str]]
@@ -60,7 +60,7 @@ def _header_versions() -> list[tuple[str, int]]:
 
 
 def _may_read_own_headers(source: Source) -> bool:
-    return bool(_OTHER_INCLUDE.search(source.code)) or any(
+    return bool(re.search(_OTHER_INCLUDE, source.code)) or any(
         option.startswith(("-I", "-include", "--include", "--pre-")) for option in source.options
     )
 

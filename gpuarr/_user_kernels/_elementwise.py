@@ -76,6 +76,8 @@ class ElementwiseKernel:
     and `_ind.size()` the number of elements.
     """
 
+    __module__ = "gpuarr"
+
     def __init__(
         self,
         in_params: str,

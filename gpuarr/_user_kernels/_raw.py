@@ -160,6 +160,8 @@ class RawModule:
     The source is compiled at its first use on each GPU.
     """
 
+    __module__ = "gpuarr"
+
     def __init__(
         self,
         *,
@@ -228,6 +230,8 @@ class RawKernel:
 
     Call it as `kernel(grid, block, args)`.
     """
+
+    __module__ = "gpuarr"
 
     def __init__(
         self,

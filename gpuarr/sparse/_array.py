@@ -51,6 +51,7 @@ from gpuarr._runtime._typing import Axes, Casting, DeviceLike, DTypeLike, Order
 from gpuarr._tools._display import sparse_html
 from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
 from gpuarr.sparse._assembly import ARRAY_TYPES, Assembled, assemble, from_entries
+from gpuarr.sparse._assembly import issparse as issparse  # Stored pickles name it here.
 from gpuarr.sparse._inputs import Parts, as_matrix_shape, checked_dtype, checked_shape
 from gpuarr.sparse._pattern import (
     Pattern,

@@ -3,6 +3,7 @@
 A file in tests/fixtures never changes. To add a release's: python tests/io/test_pickles.py
 """
 
+import operator
 import pickle
 import pickletools
 from pathlib import Path
@@ -62,6 +63,26 @@ def test_a_stored_pickle_opens(release):
     assert [each.random(3).tolist() for each in found["generators"]] == found["draws"]
     assert found["others"] == [ga.add, ga.special.erf, ga.Device("cpu")]
     assert (type(found["error"]), str(found["error"])) == (ga.OutOfMemoryError, "full")
+
+
+def test_a_stored_pickle_finds_functions_and_classes_that_have_moved():
+    """Release 0.1.0 wrote it, with each public function and class under its own name."""
+    found = pickle.loads((FIXTURES / "names/0.1.0.pickle").read_bytes())
+    assert found["named"] == {name: operator.attrgetter(name)(ga) for name in found["named"]}
+    assert float(found["polynomial"](3)) == 5
+    assert found["unique"].counts.tolist() == [2]
+    assert (found["records"][0].kind, found["records"][0].shape) == ("kernel", (3,))
+    raw, elementwise = found["kernels"]
+    assert (raw.name, raw._module._source.names) == ("k", ())
+    assert [parameter.name for parameter in elementwise._declared] == ["x", "y"]
+
+
+def test_a_new_pickle_names_no_private_module_but_that_of_its_format():
+    # That class has another name inside the package.
+    public = [getattr(ga, name) for name in ga.__all__ if name != "flatiter"]
+    data = pickle.dumps([each for each in public if callable(each)], 5)
+    texts = {text for _, text, _ in pickletools.genops(data) if str(text).startswith("gpuarr._")}
+    assert texts <= {"gpuarr._core", "gpuarr._pickling"}
 
 
 @pytest.mark.parametrize("form", ["dense", *FORMATS])

@@ -1,21 +1,36 @@
-"""Direct convolution. The windows are a view, and their products fuse into the sum."""
+"""Convolution of two vectors, in the quickest of three ways that keeps NumPy's answer.
+
+A sliding window suits most. A few long sums are a reduction. Long windows over many outputs take
+FFTs, unless those would blur an integer or spread an infinity.
+"""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._array._dtypes import result_type
-from gpuarr._array._transfer import operands
-from gpuarr._core import empty, ndarray
-from gpuarr._math._ufuncs import multiply
+from gpuarr._array._joining import stack
+from gpuarr._array._transfer import operands, to_host
+from gpuarr._core import ndarray, where
+from gpuarr._math._sliding import slide
+from gpuarr._math._ufuncs import absolute, isnan, multiply, rint, square
 from gpuarr._runtime._typing import ArrayLike
+from gpuarr.fft._transforms import fft, ifft, irfft, rfft
 
 __all__ = ["convolve", "correlate"]
 
 _MODES = ("valid", "same", "full")
+
+# Costs count the products of a sliding window. On a GPU it takes so many outputs to keep it busy.
+_GPU_OUTPUTS, _CPU_OUTPUTS = 1 << 18, 64
+# A reduction pays more for each product, and only windows that are longer than this repay it.
+_REDUCED_PRODUCT_COST, _SHORT_WINDOW = 32, 256
+_FFT_SAMPLE_COST, _GPU_FFT_CALL_COST, _CPU_FFT_CALL_COST = 1024, 1 << 32, 1 << 20
+# While the product of the vectors' norms is below this, FFTs in float64 err by far less than 1/2.
+_EXACT_NORMS = 2.0**44
 
 
 def _vectors(function: str, a: Any, v: Any) -> list[ndarray]:
@@ -28,42 +43,107 @@ def _vectors(function: str, a: Any, v: Any) -> list[ndarray]:
     return vectors
 
 
-def _sliding_products(function: str, signal: ndarray, taps: ndarray, mode: Any) -> ndarray:
-    """The dot product of the taps with each window of a signal that is at least as long."""
+def _kept(function: str, mode: Any, long: int, short: int, leans_late: bool = False) -> range:
+    """The mode's part of the full convolution."""
     if not isinstance(mode, str | int):
         raise TypeError(f"{function}: mode must be one of {_MODES}, not {mode!r}")
     if mode not in (*_MODES, 0, 1, 2):
         raise ValueError(f"{function}: mode must be one of {_MODES}, not {mode!r}")
-    n, m = len(signal), len(taps)
-    margins = [(0, 0), (m // 2, (m - 1) // 2), (m - 1, m - 1)]
-    before, after = margins[_MODES.index(mode) if isinstance(mode, str) else mode]
-    dtype = result_type(signal, taps)
-    work = np.dtype(np.float32) if dtype == np.float16 else dtype
-    shape = (before + n + after - m + 1, m)
+    centre = (short - 1 + leans_late) // 2
+    parts = [range(short - 1, long), range(centre, centre + long), range(long + short - 1)]
+    return parts[_MODES.index(mode) if isinstance(mode, str) else mode]
 
-    inside: Any = True
-    if before or after:
-        padded = empty(before + n + after, signal.dtype, device=signal.device)
-        padded[:before], padded[before : before + n], padded[before + n :] = 0, signal, 0
-        signal = padded
-        if dtype.kind in "fc":
-            # An infinite tap times the padding would be NaN.
-            places = _core.positions(shape, -before, (1, 1), signal.device)
-            inside = places.astype(np.uint64) < np.uint64(n)
+
+def _by_reduction(signal: ndarray, taps: ndarray, dtype: np.dtype[Any]) -> ndarray:
+    """Mode "valid". The windows are a view, and their products fuse into the sum."""
+    work = np.dtype(np.float32) if dtype == np.float16 else dtype
+    shape = (len(signal) - len(taps) + 1, len(taps))
     windows = _core.strided(signal, shape, signal.strides * 2)
-    products = multiply(windows, taps, dtype=work)
-    return products.sum(1, work, where=inside).astype(dtype, copy=False)
+    return multiply(windows, taps[::-1], dtype=work).sum(1, work).astype(dtype, copy=False)
+
+
+def _circular(signal: ndarray, taps: ndarray, kept: range) -> ndarray:
+    """Over a length at which nothing wraps round into the part that is kept."""
+    needed = max(kept.stop, len(signal) + len(taps) - 1 - kept.start)
+    unit = 1 << max(needed.bit_length() - 3, 1)
+    length = -(-needed // unit) * unit
+    forward, inverse = (fft, ifft) if signal.dtype.kind == "c" else (rfft, irfft)
+    spectrum = forward(signal, length) * forward(taps, length, norm="forward")
+    return inverse(spectrum, length, norm="forward")[kept.start : kept.stop]
+
+
+def _reached_by_nan(x: ndarray, other_length: int, kept: range) -> ndarray:
+    so_far = isnan(x).cumsum()
+    until, before = (
+        slide(so_far, (1,), starts=[kept.start - lag], shape=[len(kept)], mode="nearest")
+        for lag in (0, other_length)
+    )
+    before[: max(other_length - kept.start, 0)] = 0
+    return until > before
+
+
+def _survey(x: ndarray) -> ndarray:
+    """Its squared norm without the NaNs, and how many values are NaN and how many not whole."""
+    if x.dtype.kind in "biu":
+        total = square(x, dtype=np.float64).sum()
+        return stack([total, 0 * total, 0 * total])
+    missing, wide = isnan(x), np.promote_types(x.dtype, np.float32)
+    total = where(missing, 0, square(absolute(x.astype(wide, copy=False)))).sum()
+    return stack([total, missing.sum(), (x != rint(x)).sum()], dtype=np.float64)
+
+
+def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -> ndarray | None:
+    """None where FFTs would change the answer by more than their rounding. It waits to know."""
+    squares, nans, fractions = to_host(stack([_survey(signal), _survey(taps)], 1)).tolist()
+    norms = math.sqrt(squares[0]) * math.sqrt(squares[1])
+    stays_whole = not any(fractions) and norms < _EXACT_NORMS
+    work = np.promote_types(dtype, np.float64 if stays_whole else np.float32)
+    may_overflow = not norms * (len(signal) + len(taps)) < np.finfo(work).max / 4
+    if may_overflow or (dtype.kind in "biu" and not stays_whole):
+        return None
+    x, y = (
+        (where(isnan(v), 0, v) if count else v).astype(work, copy=False)
+        for v, count in zip((signal, taps), nans, strict=True)
+    )
+    result = _circular(x, y, kept)
+    if stays_whole:
+        # Through int64, a sum wraps round as NumPy's does. Adding 0 takes the sign off a zero.
+        result = rint(result).astype(np.int64) if dtype.kind in "biu" else rint(result) + 0
+    nan = complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
+    for v, other, count in zip((signal, taps), (taps, signal), nans, strict=True):
+        if count:
+            result = where(_reached_by_nan(v, len(other), kept), nan, result)
+    return result.astype(dtype)
+
+
+def _convolution(signal: ndarray, taps: ndarray, kept: range) -> ndarray:
+    """The taps are no longer than the signal."""
+    dtype = np.promote_types(signal.dtype, taps.dtype)
+    on_gpu = _core.gpu_limits(signal) is not None
+    sliding_cost = len(taps) * max(len(kept), _GPU_OUTPUTS if on_gpu else _CPU_OUTPUTS)
+    is_valid = len(kept) == len(signal) - len(taps) + 1
+    reducing_cost = len(taps) * len(kept) * _REDUCED_PRODUCT_COST if is_valid else math.inf
+    fft_cost = (len(signal) + len(taps)) * _FFT_SAMPLE_COST
+    fft_cost += _GPU_FFT_CALL_COST if on_gpu else _CPU_FFT_CALL_COST
+    if fft_cost < min(sliding_cost, reducing_cost):
+        result = _by_fft(signal, taps, kept, dtype)
+        if result is not None:
+            return result
+    if reducing_cost < sliding_cost and len(taps) > _SHORT_WINDOW:
+        return _by_reduction(signal, taps, dtype)
+    starts = [kept.start + 1 - len(taps)]
+    return slide(signal, taps[::-1], starts=starts, shape=[len(kept)], mode="omit")
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> ndarray:
-    """The linear convolution of two vectors, in len(a) * len(v) operations."""
+    """The linear convolution of two vectors."""
     signal, taps = sorted(_vectors("convolve", a, v), key=len, reverse=True)
-    return _sliding_products("convolve", signal, taps[::-1], mode)
+    return _convolution(signal, taps, _kept("convolve", mode, len(signal), len(taps)))
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> ndarray:
     """The sums of a[k + i] * conj(v[i]), for each shift k."""
     x, y = _vectors("correlate", a, v)
-    if len(x) >= len(y):
-        return _sliding_products("correlate", x, y.conj(), mode)
-    return _sliding_products("correlate", y.conj(), x, mode)[::-1].copy()
+    y = (y.conj() if y.dtype.kind == "c" else y)[::-1]
+    signal, taps = sorted((x, y), key=len, reverse=True)
+    return _convolution(signal, taps, _kept("correlate", mode, len(signal), len(taps), signal is y))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from oracle import LAYOUTS, TUNED_SIZE, agree, counted, sample
+from oracle import LAYOUTS, TUNED_SIZE, agree, assert_same, counted, sample
+from scipy.signal import fftconvolve
 
 import gpuarr as ga
 
@@ -62,3 +63,62 @@ def test_no_temporary_of_all_the_products(dtype, taps):
         ga.evaluate(np.convolve(a, v))
     assert counts["downloads"] == 0
     assert counts["peak_bytes"] < 16 * a.size * v.itemsize
+
+
+@pytest.fixture
+def ffts_are_cheap(monkeypatch):
+    for name in ("_FFT_SAMPLE_COST", "_GPU_FFT_CALL_COST", "_CPU_FFT_CALL_COST"):
+        monkeypatch.setattr(f"gpuarr._numerics._convolution.{name}", 0)
+
+
+@both
+@pytest.mark.usefixtures("ffts_are_cheap")
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "f4", "c8", "f8"])
+def test_ffts_keep_whole_numbers_whole(name, mode, dtype):
+    a, v = whole(dtype, 300), whole(dtype, 50, seed=1)
+    function = lambda xp, a, v: getattr(xp, name)(a, v, mode)  # noqa: E731
+    agree(function, a, v)
+    agree(function, v, a)
+
+
+@both
+@pytest.mark.usefixtures("ffts_are_cheap")
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+@pytest.mark.parametrize("special", [0.5, np.nan, np.inf])
+@pytest.mark.parametrize(("operand", "place"), [(0, 0), (0, 150), (0, -1), (1, 7)])
+def test_ffts_keep_special_values_local(name, mode, dtype, special, operand, place):
+    vectors = [sample(dtype, 300), sample(dtype, 40, seed=1)]
+    vectors[operand][place] = special
+    got = getattr(ga, name)(*map(ga.to_device, vectors), mode).to_host()
+    with np.errstate(invalid="ignore"):
+        want = getattr(np, name)(*vectors, mode)
+    finite = np.isfinite(want)
+    np.testing.assert_array_equal(np.isfinite(got), finite)
+    np.testing.assert_allclose(got[finite], want[finite], atol=200 * np.finfo(dtype).eps)
+    if dtype == "f4":
+        np.testing.assert_array_equal(got[~finite], want[~finite])
+
+
+@pytest.mark.usefixtures("ffts_are_cheap")
+def test_ffts_are_not_taken_for_values_too_large_for_them():
+    a = sample("i8", 200) * 2**40 + 1
+    agree(lambda xp, a: xp.convolve(a, a[:50]), a)
+    spike = np.zeros(200, "f4")
+    spike[5] = 1e37
+    agree(lambda xp, a, v: xp.convolve(a, v), spike, np.full(50, 0.5, "f4"))
+
+
+def test_long_vectors_take_ffts():
+    a, v = sample("f4", 1 << 17), sample("f4", 1 << 16, seed=1)
+    with ga.profile() as profile:
+        got = ga.convolve(ga.to_device(a), ga.to_device(v))
+    assert not any("window" in record.name for record in profile.records)
+    assert_same(got, fftconvolve(a.astype("f8"), v.astype("f8")).astype("f4"), ulps=8, scale=1000)
+
+
+@both
+def test_a_few_long_sums(name):
+    a, v = whole("f4", 5001), whole("f4", 5001, seed=1)
+    agree(lambda xp, a, v: getattr(xp, name)(a, v, "valid"), a, v)

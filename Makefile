@@ -12,7 +12,7 @@ NATIVE := $(shell find csrc kernels -regex '.*\.\(c\|h\|cpp\|cu\|cuh\)')
 .NOTPARALLEL:
 
 build: $(VENV)/has-tools
-	$(BIN)/python setup.py --quiet build_ext --inplace build_kernels
+	$(BIN)/python setup.py --quiet build_ext --inplace
 
 # The report recommends the cuda extra only where there is a GPU that lacks a library.
 ADD_LIBRARIES = if $(BIN)/python -m gpuarr | grep -F 'gpuarr[cuda]'; then $(MAKE) $(VENV)/has-cuda; fi
@@ -42,7 +42,7 @@ format: $(VENV)/has-lint
 	@$(BIN)/clang-format -i $(NATIVE)
 
 clean:
-	rm -rf build dist *.egg-info gpuarr/*.so gpuarr/*.zip
+	rm -rf build dist *.egg-info gpuarr/*.so
 
 # The build's tools stay installed, so that a later build compiles only what has changed.
 $(VENV)/has-tools: pyproject.toml build_support/toolkit.py

@@ -1,7 +1,7 @@
 """Builds gpuarr._core: in parallel, and only what has changed.
 
-GPUARR_CUDA_ARCHS lists the GPUs that the sort kernels and the commonest others are built for, as in
-"80 90". Newer ones compile them at their first use. CC, CXX and NVCC name the compilers.
+GPUARR_CUDA_ARCHS lists the GPUs that the interpreter and the hand-written kernels are built for, as
+in "80 90". Newer ones compile each kernel at its first use. CC, CXX and NVCC name the compilers.
 """
 
 import os
@@ -12,8 +12,7 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from setuptools import Command, Extension, setup
-from setuptools.command.build import build
+from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent / "build_support"))
@@ -40,10 +39,10 @@ def tool(variable: str, default: str) -> list[str]:
     return shlex.split(os.environ.get(variable, default))
 
 
-def run(command: list[str], **variables: str) -> None:
+def run(command: list[str]) -> None:
     """A failure ends the build with no traceback, which would bury the compiler's own message."""
     try:
-        status = subprocess.run(command, env={**os.environ, **variables}).returncode
+        status = subprocess.run(command).returncode
     except OSError as error:
         raise SystemExit(
             f"cannot run the compiler {command[0]}: {error.strerror}. "
@@ -86,9 +85,12 @@ def write_if_changed(target: Path, text: str) -> None:
 def embed_kernels(target: Path) -> None:
     """Write the files that NVRTC includes as C strings."""
     files = sorted(
-        path for folder in ("scalar", "cuda") for path in Path("kernels", folder).glob("*h")
+        path
+        for folder in ("scalar", "cuda")
+        for path in Path("kernels", folder).rglob("*.*h")
+        if "interpreter" not in path.parts
     )
-    names = "".join(f'"{path.parent.name}/{path.name}",\n' for path in files)
+    names = "".join(f'"{path.relative_to("kernels")}",\n' for path in files)
     texts = "".join(
         '"' + "".join(f"\\{byte:03o}" for byte in path.read_bytes()) + '",\n' for path in files
     )
@@ -138,32 +140,34 @@ class Build(build_ext):
             return [*tool("CXX", "c++"), *common, *LOOP_FLAGS, *tool("CXXFLAGS", "")]
         return [*tool("CC", "cc"), *common, *C_FLAGS, *toolkit.include_flags(), *tool("CFLAGS", "")]
 
-    def compile_one(self, source: Path) -> list[Path]:
-        """Gives the object file, or a module's fatbins."""
+    def compile_one(self, source: Path) -> Path:
+        """Gives the object file, or a module's fatbin."""
         target = Path(self.build_temp, "_".join(source.parts[-4:]) + ".o")
         command = [*self.command_for(source), "-MMD", "-MF", str(target.with_suffix(".d"))]
         command += ["-c", str(source), "-o", str(target)]
-        is_module = prebuilt.is_module(source)
-        images = prebuilt.image_commands(source, target, nvcc_command()) if is_module else {}
+        product, steps = target, [command]
+        if prebuilt.is_module(source):
+            product = target.with_suffix(".fatbin")
+            steps.append(prebuilt.fatbin_command(source, target, product, nvcc_command()))
         if self.force or not is_fresh(target, command):
             target.with_suffix(".command").unlink(missing_ok=True)
-            for step in (command, *images.values()):
+            for step in steps:
                 run(step)
             target.with_suffix(".command").write_text(str(command))
-        return list(images) or [target]
+        return product
 
     def compile_all(self, sources: list[Path]) -> list[Path]:
         """Gives the object files, of which the last holds the modules' fatbins."""
         objects, images = [], []
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            for source, files in zip(sources, pool.map(self.compile_one, sources), strict=True):
+            for source, file in zip(sources, pool.map(self.compile_one, sources), strict=True):
                 if prebuilt.is_module(source):
-                    images += [(prebuilt.module_name(source), path) for path in files]
+                    images.append((prebuilt.module_name(source), file))
                 else:
-                    objects += files
+                    objects.append(file)
         table = Path(self.build_temp, "prebuilt_images.c")
         write_if_changed(table, prebuilt.embedding_source(images))
-        return objects + self.compile_one(table)
+        return [*objects, self.compile_one(table)]
 
     def build_extension(self, ext: Extension) -> None:
         embedded, library = (
@@ -188,33 +192,6 @@ class Build(build_ext):
         run([*link, *tool("LDFLAGS", "")])
 
 
-def put_first(variable: str, *folders: Path) -> dict[str, str]:
-    paths = [*map(str, folders), os.environ.get(variable)]
-    return {variable: os.pathsep.join(filter(None, paths))}
-
-
-class BuildKernels(Command):
-    description = "compile the commonest kernels, with the extension that build_ext made"
-
-    def initialize_options(self) -> None:
-        pass
-
-    def finalize_options(self) -> None:
-        pass
-
-    def run(self) -> None:
-        extension = Path(self.get_finalized_command("build_ext").get_ext_fullpath("gpuarr._core"))
-        run(
-            [sys.executable, "-B", "build_support/common_kernels.py", *map(str, architectures())],
-            **put_first("PYTHONPATH", extension.resolve().parents[1]),
-            **put_first("LD_LIBRARY_PATH", *toolkit.library_folders()),
-        )
-
-
-class BuildAll(build):
-    sub_commands = [*build.sub_commands, ("build_kernels", None)]  # noqa: RUF012
-
-
 # The slow files go first.
 sources = [
     *sorted(Path("kernels").rglob("*.cu")),
@@ -223,5 +200,5 @@ sources = [
 ]
 setup(
     ext_modules=[Extension("gpuarr._core", list(map(str, sources)))],
-    cmdclass={"build": BuildAll, "build_ext": Build, "build_kernels": BuildKernels},
+    cmdclass={"build_ext": Build},
 )

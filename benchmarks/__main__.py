@@ -46,11 +46,12 @@ def all_rows() -> list[tuple[str, Row]]:
 def batch_timer(library: Library, call: Body, inputs: list[Any]) -> Timer:
     sample = call(*inputs)
     launch = library.launcher(sample)
-    # This may compile: the order in which results are asked for is part of a kernel.
+    # The order in which results are asked for is part of a kernel.
     if launch:
         launch(sample)
     library.wait(sample)
     del sample
+    ga.wait_for_compiler()
 
     def timed(repeats: int) -> float:
         start = time.perf_counter()

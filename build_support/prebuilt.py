@@ -25,20 +25,12 @@ def own_flags(source: Path) -> list[str]:
     return shlex.split(" ".join(lines))
 
 
-def image_commands(source: Path, compiled: Path, nvcc: list[str]) -> dict[Path, list[str]]:
-    """The module's fatbins, in the order in which the driver is offered them, and what makes each.
-
-    They are cut out of an object file because `nvcc -c` is the one form that ccache caches.
-    """
-    image, linked = compiled.with_suffix(".fatbin"), compiled.with_suffix(".linked.fatbin")
-    is_relocatable = "-rdc=true" in own_flags(source)
-    section = "__nv_relfatbin" if is_relocatable else ".nv_fatbin"
-    extract = ["objcopy", "-Obinary", f"--only-section={section}", str(compiled), str(image)]
-    if not is_relocatable:
-        return {image: extract}
-    # The device link drops the PTX, which a newer GPU needs.
-    link = [*nvcc, "-dlink", "-fatbin", "-cudadevrt=none", str(compiled), "-o", str(linked)]
-    return {linked: link, image: extract}
+def fatbin_command(source: Path, compiled: Path, fatbin: Path, nvcc: list[str]) -> list[str]:
+    """It starts from an object file, because `nvcc -c` is the one form that ccache caches."""
+    if "-rdc=true" in own_flags(source):
+        # The device link drops the PTX, so a GPU that the build left out cannot run this module.
+        return [*nvcc, "-dlink", "-fatbin", "-cudadevrt=none", str(compiled), "-o", str(fatbin)]
+    return ["objcopy", "-Obinary", "--only-section=.nv_fatbin", str(compiled), str(fatbin)]
 
 
 def embedding_source(images: list[tuple[str, Path]]) -> str:

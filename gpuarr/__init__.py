@@ -56,7 +56,8 @@ from gpuarr._numerics._pointwise import *
 from gpuarr._numerics._polynomial_class import *
 from gpuarr._numerics._polynomials import *
 from gpuarr._numerics._windows import *
-from gpuarr._runtime import _compiler, _libraries
+from gpuarr._runtime import _libraries
+from gpuarr._runtime._compiler import *
 from gpuarr._runtime._device import *
 from gpuarr._runtime._precision import *
 from gpuarr._runtime._settings import *

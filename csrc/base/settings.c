@@ -6,10 +6,10 @@ static PyObject *variables;
 
 int ga_settings_init(void) {
     variables = Py_BuildValue(
-        "(NNNNNN)", PyContextVar_New("gpuarr.device", NULL),
+        "(NNNNNNN)", PyContextVar_New("gpuarr.device", NULL),
         PyContextVar_New("gpuarr.allow_scalar", NULL), PyContextVar_New("gpuarr.transfers", NULL),
         PyContextVar_New("gpuarr.fusion", NULL), PyContextVar_New("gpuarr.tf32", NULL),
-        PyContextVar_New("gpuarr.stream", NULL));
+        PyContextVar_New("gpuarr.stream", NULL), PyContextVar_New("gpuarr.kernels", NULL));
     return variables ? 0 : -1;
 }
 

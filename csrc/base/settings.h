@@ -10,10 +10,12 @@ typedef enum {
     GA_SETTING_FUSION,
     GA_SETTING_TF32,
     GA_SETTING_STREAM, // a device's number times GA_STREAMS_PER_DEVICE, plus its stream's
+    GA_SETTING_KERNELS,
     GA_SETTING_COUNT
 } ga_setting;
 
 enum { GA_TRANSFERS_AUTO, GA_TRANSFERS_EXPLICIT, GA_TRANSFERS_STRICT };
+enum { GA_KERNELS_AUTO, GA_KERNELS_INTERPRETED, GA_KERNELS_COMPILED };
 enum { GA_DEVICE_UNCHOSEN = 0, GA_STREAMS_PER_DEVICE = 32 };
 
 int ga_settings_init(void);

@@ -54,13 +54,25 @@ void *ga_table_insert(ga_table *table, const ga_key *key, size_t record_size) {
     return added->record;
 }
 
+void *ga_table_next(ga_table *table, void *record) {
+    const entry *before = record ? GA_OWNER(record, entry, record) : NULL;
+    ga_link *link = before ? before->link.next : table->buckets[0];
+    uint64_t bucket = before ? before->hash % GA_TABLE_BUCKETS : 0;
+    while (!link && ++bucket < GA_TABLE_BUCKETS) link = table->buckets[bucket];
+    return link ? GA_OWNER(link, entry, link)->record : NULL;
+}
+
+const void *ga_table_key(const void *record, size_t *size) {
+    const entry *owner = GA_OWNER(record, entry, record);
+    *size = owner->key_size;
+    return owner->key;
+}
+
 void *ga_table_least_recent(ga_table *table) {
     entry *oldest = NULL;
-    for (int bucket = 0; bucket < GA_TABLE_BUCKETS; bucket++) {
-        for (ga_link *link = table->buckets[bucket]; link; link = link->next) {
-            entry *candidate = GA_OWNER(link, entry, link);
-            if (!oldest || candidate->last_use < oldest->last_use) oldest = candidate;
-        }
+    for (void *record = NULL; (record = ga_table_next(table, record));) {
+        entry *candidate = GA_OWNER(record, entry, record);
+        if (!oldest || candidate->last_use < oldest->last_use) oldest = candidate;
     }
     return oldest ? oldest->record : NULL;
 }

@@ -23,6 +23,10 @@ typedef struct {
 void *ga_table_find(ga_table *table, const ga_key *key);
 // A zeroed record for a key that is absent.
 void *ga_table_insert(ga_table *table, const ga_key *key, size_t record_size);
+// The record after this one, in no particular order, or the first after NULL. NULL after the last.
+void *ga_table_next(ga_table *table, void *record);
+// The record's key, with its parts joined.
+const void *ga_table_key(const void *record, size_t *size);
 void *ga_table_least_recent(ga_table *table);
 void ga_table_remove(ga_table *table, void *record);
 

@@ -14,7 +14,7 @@ typedef struct {
     ga_device *device;
     int64_t nbytes;
     ga_span parent;
-    bool ended;
+    bool ended, interpreted;
     double began, seconds, seconds_inside;
     void *marks[2]; // a GPU's clock readings, until they are turned into seconds
 } entry;
@@ -163,13 +163,14 @@ static PyObject *task_name(const ga_task *task) {
 
 int ga_log_task(ga_device *device, const ga_task *task) {
     const ga_dtype dtype = ga_program_result_dtype(&task->program, 0);
-    const int64_t compiles = ga_counters.compiles;
+    const int64_t compiles = ga_counters.compiles, interpreted = ga_counters.interpreted;
     const ga_span span =
         begin(device, "kernel", task_name(task), task->space, dtype, task_bytes(task));
     const int status = device->methods->run(device, task);
     const bool compiled = status >= 0 && ga_counters.compiles > compiles;
     entry *e = entry_of(span);
     if (!e) return status;
+    e->interpreted = status == 0 && ga_counters.interpreted > interpreted;
     if (status == GA_RETRY) {
         // Nothing was launched, and the time was the host's.
         ga_gpu_drop_marks(e->marks);
@@ -191,10 +192,11 @@ ga_span ga_profile_open(void) {
 
 static PyObject *describe(const entry *e) {
     const double own = e->seconds - e->seconds_inside;
-    return Py_BuildValue("(sOsNOLd)", e->kind, e->name, e->device->name,
+    return Py_BuildValue("(sOsNOLdiN)", e->kind, e->name, e->device->name,
                          ga_integer_tuple((int64_t *)PyBytes_AS_STRING(e->shape),
                                           (int)(PyBytes_GET_SIZE(e->shape) / 8)),
-                         ga_descrs[e->dtype], (long long)e->nbytes, own > 0 ? own : 0);
+                         ga_descrs[e->dtype], (long long)e->nbytes, own > 0 ? own : 0, 1,
+                         PyBool_FromLong(e->interpreted));
 }
 
 static void clear_log(void) {

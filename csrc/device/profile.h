@@ -30,7 +30,7 @@ int ga_log_task(ga_device *device, const ga_task *task);
 
 // Gives the number that the next span will have.
 ga_span ga_profile_open(void);
-// A list of (kind, name, device, shape, dtype, bytes, seconds) for the spans from `first` on. A
+// A list of the fields of gpuarr's profile records, for the spans from `first` on. A
 // span's time leaves out that of the spans inside it.
 PyObject *ga_profile_close(ga_span first);
 

@@ -21,21 +21,25 @@ static int ops_per_output(const ga_program *program, int length) {
     return ops <= GA_NESTED_OPS ? ops : 0;
 }
 
-int ga_nested_ops(ga_array *source, const ga_reduction *r) {
-    const ga_view *space = &source->view;
+bool ga_is_short_reduction(const ga_view *space, const ga_reduction *r) {
     const int64_t length = ga_size_along(space, r->axes);
     // float16 runs in a wider dtype, and complex64 is divided in one.
-    if (length < 2 || length > GA_NESTED_LENGTH || __builtin_popcountll(r->axes) != 1 ||
-        ga_size(space) < ga_max(ga_smallest_nested, 2 * length) || space->ndim > GA_NESTED_DIMS ||
-        r->reducer != GA_REDUCE_OP || r->initial || r->mask || r->dtype == GA_F16 ||
-        (r->divisor && r->dtype == GA_C64))
-        return 0;
+    return length >= 2 && length <= GA_NESTED_LENGTH &&
+           length * ga_itemsize(space->dtype) <= GA_NESTED_ROW_BYTES &&
+           __builtin_popcountll(r->axes) == 1 &&
+           ga_size(space) >= ga_max(ga_smallest_nested, 2 * length) &&
+           space->ndim <= GA_NESTED_DIMS && r->reducer == GA_REDUCE_OP && !r->initial && !r->mask &&
+           r->dtype != GA_F16 && !(r->divisor && r->dtype == GA_C64);
+}
+
+int ga_nested_ops(ga_array *source, const ga_reduction *r) {
+    const ga_view *space = &source->view;
     ga_lowering lowering;
     ga_lowering_start(&lowering, GA_SKELETON_MAP, space);
     if (ga_is_pending(source)) ga_lower(&lowering, source->node);
     else ga_emit_input(&lowering, GA_OP_LOAD, space);
     if (lowering.overflowed || lowering.op_count > GA_GRAPH_OPS - GA_NESTED_OPS) return 0;
-    return ops_per_output(&lowering.task.program, (int)length);
+    return ops_per_output(&lowering.task.program, (int)ga_size_along(space, r->axes));
 }
 
 static int record_total(ga_array *total, const ga_view *spec, ga_array *source,

@@ -84,6 +84,23 @@ static int run(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *s
     return ga_finish_launch(&launch, ga_run_launch(&launch, build_reduction, &wanted));
 }
 
+// A nested reduction goes in index order. So must one that could have been nested, had its source
+// been stored or pending, unless no order rounds: narrow integers add up exactly.
+static int reduce_short(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *source,
+                        const ga_reduction *r) {
+    const int ops = ga_nested_ops(source, r);
+    if (ops) return ga_record_nested(result, spec, source, r, ops);
+    const ga_dtype dtype = source->view.dtype;
+    if (!ga_dtype_in(r->dtype, GA_INEXACT) ||
+        (r->op == GA_OP_add && ga_dtype_in(dtype, GA_EXACT) && ga_itemsize(dtype) <= 2))
+        return run(result, kept, spec, source, r);
+    const ga_value start = ga_scalar_value(ga_neutral_scalar(r->op, r->dtype), r->dtype);
+    ga_reduction in_order = *r;
+    in_order.reducer = GA_REDUCE_ORDERED;
+    in_order.initial = &start;
+    return run(result, kept, spec, source, &in_order);
+}
+
 int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
     const ga_view *space = &source->view;
     ga_device *device = source->device;
@@ -100,8 +117,8 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))
             ga_append_axis(spec, kept->shape[axis], kept->strides[axis]);
 
-    const int nested_ops = r->may_nest ? ga_nested_ops(source, r) : 0;
-    if (nested_ops) return ga_record_nested(result, spec, source, r, nested_ops);
+    if (r->may_nest && ga_is_short_reduction(space, r))
+        return reduce_short(result, kept, spec, source, r);
     if (ga_size(space) > 0 && !merges_initial) return run(result, kept, spec, source, r);
 
     const ga_view *final = ga_spec_like(&storage[2], spec, dtype, 'K');

@@ -1,4 +1,4 @@
-// Devices, timing, counters and the compiler, for gpuarr's Python modules.
+// Devices, evaluation, counters and settings, for gpuarr's Python modules.
 #include "py/ndarray.h"
 
 #include "base/counters.h"
@@ -50,7 +50,8 @@ static PyObject *release_orphans(PyObject *module, PyObject *unused) {
 
 static PyObject *counters(PyObject *module, PyObject *unused) {
 #define COUNTER(name) #name, (long long)ga_counters.name
-    return Py_BuildValue("{sLsLsLsLsLsL}", COUNTER(launches), COUNTER(compiles), COUNTER(uploads),
+    return Py_BuildValue("{sLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(interpreted),
+                         COUNTER(compiles), COUNTER(compile_waits), COUNTER(uploads),
                          COUNTER(downloads), COUNTER(bytes_in_use), COUNTER(peak_bytes));
 }
 
@@ -144,22 +145,6 @@ static PyObject *set_default(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *nvrtc_compile(PyObject *module, PyObject *args) {
-    const char *source;
-    int architecture;
-    return PyArg_ParseTuple(args, "si", &source, &architecture)
-               ? ga_nvrtc_compile(source, architecture)
-               : NULL;
-}
-
-static PyObject *nvrtc_version(PyObject *module, PyObject *unused) { return ga_nvrtc_version(); }
-static PyObject *nvrtc_inputs(PyObject *module, PyObject *unused) { return ga_nvrtc_inputs(); }
-
-static PyObject *collect_kernel_sources(PyObject *module, PyObject *list) {
-    Py_XSETREF(ga_kernel_sources, PyList_Check(list) ? Py_NewRef(list) : NULL);
-    Py_RETURN_NONE;
-}
-
 PyMethodDef ga_runtime_functions[] = {
     {"evaluate", (PyCFunction)(void (*)(void))evaluate, METH_FASTCALL,
      "evaluate(*arrays)\n--\n\nLaunch the arrays' pending work, without waiting for it."},
@@ -170,7 +155,7 @@ PyMethodDef ga_runtime_functions[] = {
     {"release_orphans", release_orphans, METH_NOARGS,
      "Free memory that only pending arrays keep alive, where that gains room."},
     {"counters", counters, METH_NOARGS,
-     "counters()\n--\n\nLaunches, compiles, uploads, downloads, bytes in use and their peak."},
+     "counters()\n--\n\nCounts of launches, compiles and transfers, and of bytes in use."},
     {"reset_counters", reset_counters, METH_NOARGS,
      "reset_counters()\n--\n\nZero the counts, and restart the peak from the bytes now in use."},
     {"start_device", start_device, METH_O,
@@ -186,10 +171,5 @@ PyMethodDef ga_runtime_functions[] = {
     {"describe_gpu", describe_gpu, METH_O, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},
     {"set_default", set_default, METH_VARARGS, NULL},
-    {"nvrtc_compile", nvrtc_compile, METH_VARARGS, NULL},
-    {"nvrtc_version", nvrtc_version, METH_NOARGS, NULL},
-    {"nvrtc_inputs", nvrtc_inputs, METH_NOARGS, NULL},
-    {"collect_kernel_sources", collect_kernel_sources, METH_O,
-     "Append each launch's GPU source to a list, on any device; None stops."},
     {NULL},
 };

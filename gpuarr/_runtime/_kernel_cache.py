@@ -16,7 +16,6 @@ from pathlib import Path
 
 from gpuarr import _core
 from gpuarr._runtime._libraries import find_library
-from gpuarr._shipped_kernels import name_of
 
 _MAX_BYTES = 256 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -44,7 +43,8 @@ def _private_directory() -> Path:
 def _compiler_release() -> str:
     # The library's size tells apart releases that report the same version.
     size = os.path.getsize(path) if os.path.isabs(path := find_library("nvrtc")) else 0
-    return f"{_core.nvrtc_version()} {size}"
+    inputs = hashlib.sha256(repr(_core.nvrtc_inputs()).encode()).hexdigest()
+    return f"{_core.nvrtc_version()} {size} {inputs}"
 
 
 def _seal(name: str, cubin: bytes) -> bytes:
@@ -87,7 +87,8 @@ def _trim(folder: Path) -> None:
 
 def cached(inputs: str, architecture: int, build: Callable[[], bytes]) -> bytes:
     """What build() gives, now or in an earlier process. `inputs` is all that it depends on."""
-    name = name_of(f"{_compiler_release()} {inputs}", architecture) + ".cubin"
+    key = f"{_compiler_release()} {architecture} {inputs}"
+    name = hashlib.sha256(key.encode()).hexdigest() + ".cubin"
     with contextlib.suppress(OSError):
         if (stored := _unsealed(_private_directory() / name)) is not None:
             return stored

@@ -8,7 +8,7 @@ from gpuarr import _core
 from gpuarr._runtime._registry import Function
 
 # The order of ga_setting in csrc/base/settings.h.
-DEVICE, ALLOW_SCALAR, TRANSFERS, FUSION, TF32, STREAM = range(6)
+DEVICE, ALLOW_SCALAR, TRANSFERS, FUSION, TF32, STREAM, KERNELS = range(7)
 
 
 class Scope(_core.Scope):

@@ -7,11 +7,12 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._runtime._device import Device, device_number
-from gpuarr._runtime._scope import ALLOW_SCALAR, DEVICE, FUSION, TRANSFERS, Scope
+from gpuarr._runtime._scope import ALLOW_SCALAR, DEVICE, FUSION, KERNELS, TRANSFERS, Scope
 
-__all__ = ["allow_scalar", "configure", "fusion", "transfers"]
+__all__ = ["allow_scalar", "configure", "fusion", "kernels", "transfers"]
 
 _MODES = ("auto", "explicit", "strict")
+_KERNEL_MODES = ("auto", "interpreted", "compiled")
 _SWITCH_WORDS = {"1": 1, "true": 1, "yes": 1, "on": 1, "0": 0, "false": 0, "no": 0, "off": 0}
 
 
@@ -25,6 +26,12 @@ def _mode(mode: str) -> int:
     if mode not in _MODES:
         raise ValueError(f"the transfer mode is 'auto', 'explicit' or 'strict', not {mode!r}")
     return _MODES.index(mode)
+
+
+def _kernel_mode(mode: str) -> int:
+    if mode not in _KERNEL_MODES:
+        raise ValueError(f"kernels are 'auto', 'interpreted' or 'compiled', not {mode!r}")
+    return _KERNEL_MODES.index(mode)
 
 
 def transfer_mode() -> str:
@@ -50,12 +57,22 @@ def fusion(enabled: bool) -> Scope:
     return Scope(FUSION, _switch("fusion()", enabled))
 
 
+def kernels(mode: str) -> Scope:
+    """Choose how a GPU runs programs, in a `with` block or a decorated function.
+
+    "auto", the default, interprets a program until it is hot and its kernel is compiled.
+    "interpreted" uses no such kernel, and "compiled" waits for each. All give the same bits.
+    """
+    return Scope(KERNELS, _kernel_mode(mode))
+
+
 def configure(
     *,
     device: Device | str | None = None,
     allow_scalar: bool | None = None,
     transfers: str | None = None,
     fusion: bool | None = None,
+    kernels: str | None = None,
 ) -> None:
     """Set the defaults for every thread of the process."""
     chosen = {
@@ -63,6 +80,7 @@ def configure(
         ALLOW_SCALAR: None if allow_scalar is None else _switch("allow_scalar=", allow_scalar),
         TRANSFERS: None if transfers is None else _mode(transfers),
         FUSION: None if fusion is None else _switch("fusion=", fusion),
+        KERNELS: None if kernels is None else _kernel_mode(kernels),
     }
     for setting, value in chosen.items():
         if value is not None:
@@ -75,6 +93,7 @@ def _read_environment() -> None:
         ("GPUARR_ALLOW_SCALAR", ALLOW_SCALAR, _parse_switch),
         ("GPUARR_TRANSFERS", TRANSFERS, _mode),
         ("GPUARR_FUSION", FUSION, _parse_switch),
+        ("GPUARR_KERNELS", KERNELS, _kernel_mode),
     ]:
         if text := os.environ.get(variable, "").strip().lower():
             try:

@@ -11,6 +11,7 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.core.magics.execution import TimeitResult
 
 from gpuarr._core import synchronize
+from gpuarr._runtime._settings import kernels
 
 
 def _finishing(source: str, names: dict[str, Any]) -> Callable[[], None]:
@@ -64,7 +65,8 @@ class TimingMagics(Magics):
         _finishing(self.shell.transform_cell(setup), names)()
         run = _finishing(self.shell.transform_cell(body), names)
         start = time.perf_counter()
-        run()
+        with kernels("compiled"):
+            run()
         first_pass = time.perf_counter() - start
         timer = timeit.Timer(run)
         loops = loops or timer.autorange()[0]

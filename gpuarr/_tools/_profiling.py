@@ -25,6 +25,7 @@ class Record(NamedTuple):
     nbytes: int
     seconds: float
     calls: int = 1
+    interpreted: bool = False
 
 
 class profile:
@@ -37,7 +38,7 @@ class profile:
     Both ends of the block call synchronize(), so the table holds the block's work and no other.
     Afterwards `records` lists that work in order, as named tuples: `kind` ("kernel", "library",
     "upload", "download" or "compile"), `name`, `device`, `shape`, `dtype`, `nbytes` read and
-    written, `seconds` and `calls`.
+    written, `seconds`, `calls`, and whether a kernel's program was `interpreted`.
     """
 
     def __init__(self) -> None:
@@ -63,7 +64,7 @@ class profile:
         """The records, with those that differ only in time summed; the slowest first."""
         groups: dict[tuple[Any, ...], list[Record]] = {}
         for record in self.records:
-            groups.setdefault(record[:5], []).append(record)
+            groups.setdefault((*record[:5], record.interpreted), []).append(record)
         totals = (_summed(group) for group in groups.values())
         return sorted(totals, key=lambda total: -total.seconds)
 
@@ -94,7 +95,7 @@ def _summed(group: list[Record]) -> Record:
 def _row(total: Record) -> Row:
     name, nbytes, seconds = total.name, total.nbytes, total.seconds
     return (
-        total.kind,
+        "interpreted" if total.interpreted else total.kind,
         name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "...",
         total.device,
         str(total.shape),

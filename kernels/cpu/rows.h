@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cpu/loop.h"
+#include "scalar/op_table.h"
 
 namespace ga {
 
@@ -22,25 +23,11 @@ ga_loop random_loop(ga_op op, ga_dtype loop);
 
 namespace {
 
-// The compile-time twin of ga_signature_dtype.
-// clang-format off
-template <char Letter, class T> using Lettered =
-    If<Letter == 'T', T,   If<Letter == 'R', RealOf<T>, If<Letter == 'C', Complex<T>,
-    If<Letter == '?', bool, If<Letter == 'b', i8,       If<Letter == 'B', u8,
-    If<Letter == 'i', i32, If<Letter == 'l' || Letter == 'p', i64, If<Letter == 'L', u64, f64>>>>>>>>>;
-// clang-format on
-
-template <class Row, class Result> struct Rounded {
-    template <class... Operands> static GA_INLINE Result call(Operands... operands) {
-        if constexpr (Row::traits & GA_RAW) return Row::call(operands...);
-        else return convert<Result>(Row::call(widen(operands)...));
-    }
-};
-
 template <class Row, class T, size_t... I> ga_loop typed_loop(std::index_sequence<I...>) {
-    using Result = Lettered<Row::letters[sizeof...(I) + 1], T>;
-    using Typed = Loop<Rounded<Row, Result>, Result, Lettered<Row::letters[I], T>...>;
-    if constexpr (Row::family == Family::random || (Row::traits & GA_COSTLY && is_float<T>) ||
+    using Result = ResultOf<Row, T>;
+    using Typed = Loop<Rounded<Row, Result>, Result, OperandOf<Row, T, I>...>;
+    if constexpr (family_of(Row::file) == Family::random ||
+                  (Row::traits & GA_COSTLY && is_float<T>) ||
                   (is_complex<T> && Row::op == GA_OP_absolute))
         return Typed::fastest_fma();
     else if constexpr ((Row::traits & GA_COSTLY) != 0 || is_same<T, f16>) return Typed::portable;
@@ -51,31 +38,16 @@ template <class Row> ga_loop row_loop(ga_dtype dtype) {
     return with_type(dtype, [](auto tag) -> ga_loop {
         using Tag = decltype(tag);
         if constexpr ((Row::dtypes >> Tag::dtype & 1) == 0) return nullptr;
-        else
-            return typed_loop<Row, typename Tag::type>(
-                std::make_index_sequence<sizeof Row::letters - 3>());
+        else return typed_loop<Row, typename Tag::type>(std::make_index_sequence<Row::arity>());
     });
 }
-
-#define GA_OP(name, signature, types, file, neutral, flags)                                        \
-    struct Row_##name {                                                                            \
-        static constexpr ga_op op = GA_OP_##name;                                                  \
-        static constexpr char letters[] = signature;                                               \
-        static constexpr unsigned dtypes = types, traits = flags;                                  \
-        static constexpr Family family = family_of(#file);                                         \
-        template <class... Operands> static GA_INLINE auto call(Operands... operands) {            \
-            return op_##name(operands...);                                                         \
-        }                                                                                          \
-    };
-#include "program/ops.def"
-#undef GA_OP
 
 // The family's scalar functions must be included before this file.
 template <Family Wanted> ga_loop family_loop(ga_op op, ga_dtype loop) {
     switch (op) {
 #define GA_OP(name, signature, types, file, neutral, flags)                                        \
     case GA_OP_##name:                                                                             \
-        if constexpr (Row_##name::family == Wanted) return row_loop<Row_##name>(loop);             \
+        if constexpr (family_of(#file) == Wanted) return row_loop<Row_##name>(loop);               \
         else return nullptr;
 #include "program/ops.def"
 #undef GA_OP

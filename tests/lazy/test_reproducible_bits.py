@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import LAYOUTS, sample
+from oracle import LAYOUTS, bits, sample
 
 import gpuarr as ga
 
@@ -95,13 +95,6 @@ CONSUMERS = {
     "cumsum": (None, lambda y, axis, mask: y.cumsum(axis)),
     "cumprod": (near_one, lambda y, axis, mask: y.cumprod(axis)),
 }
-
-
-def bits(result):
-    """A NaN's sign and payload are no part of its value."""
-    host = np.ascontiguousarray(result.to_host())
-    parts = host.view(host.real.dtype)
-    return np.where(np.isnan(parts), np.nan, parts).tobytes()
 
 
 def assert_reproducible(record, consume, note=None):

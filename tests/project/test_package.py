@@ -43,5 +43,5 @@ def test_every_file_of_the_package_is_listed_for_the_wheel():
     source = ROOT / "gpuarr"
     listed = {path for rule in settings["package-data"]["gpuarr"] for path in source.glob(rule)}
     files = {path for path in source.rglob("*") if path.is_file()}
-    built = (".pyc", ".so", ".zip")
+    built = (".pyc", ".so")
     assert {path for path in files if path.suffix not in (".py", *built)} == listed

@@ -1,66 +1,19 @@
 """A driver or a library that is missing, old, full or broken. fake_driver.c plays the driver."""
 
 import re
-import subprocess
-import textwrap
-from pathlib import Path
 
 import pytest
 from cuda import pathfinder
+from fake_driver import build, compile_library, with_driver
 from oracle import run_python
 
 import gpuarr as ga
 from gpuarr._runtime import _libraries
 
-SUPPORT = Path(__file__).parents[1] / "support"
-
-PRELUDE = """
-import ctypes, gc, os, sys
-import numpy as np, gpuarr as ga
-
-library = ctypes.CDLL(sys.argv[1])
-
-def variable(name, kind=ctypes.c_int):
-    return kind.in_dll(library, name)
-
-def message(call, kind=ga.DeviceError):
-    try:
-        call()
-    except kind as error:
-        return str(error)
-    sys.exit("nothing was raised")
-"""
-
-
-def compile_library(source, path, *flags):
-    command = ["cc", "-shared", "-fPIC", f"-Wl,-soname,{path.name}", "-xc", "-", "-o", path]
-    subprocess.run([*command, *flags], input=source, text=True, check=True)
-    return path
-
-
-def build(folder, but=()):
-    source = (SUPPORT / "fake_driver.c").read_text()
-    binary = Path(ga._core.__file__).read_bytes()
-    wanted = {name.decode() for name in re.findall(rb"cu[A-Z]\w+(?=\0)", binary)}
-    for name in wanted - {*re.findall(r"\bcu\w+", source), *but}:
-        source += f"int {name}(void) {{ return failure; }}\n"
-    return compile_library(source, folder / "libcuda.so.1")
-
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
     return build(tmp_path_factory.mktemp("driver"))
-
-
-def with_driver(driver, code):
-    """The driver is loaded first, so that it is the one that its name finds."""
-    done = run_python(
-        *["-c", PRELUDE + textwrap.dedent(code), driver],
-        GPUARR_DEVICE=None,
-        GPUARR_CACHE_DIR=driver.parent / "cache",
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout + done.stderr
 
 
 def test_an_old_driver_is_an_error_that_names_the_one_to_install(tmp_path):
@@ -291,6 +244,7 @@ def test_cached_blocks_make_way_for_arrays_kernels_and_scratch(driver):
         driver,
         """
         capacity, in_use = (variable(name, ctypes.c_long) for name in ("capacity", "in_use"))
+        ga.configure(kernels="compiled")
         host = np.arange(2**17)
         x = ga.to_device(host)
 

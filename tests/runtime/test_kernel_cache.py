@@ -1,4 +1,4 @@
-"""The disk cache and the shipped kernels give the right cubin. NVRTC needs no GPU."""
+"""The disk cache gives the right cubin. NVRTC needs no GPU."""
 
 import hashlib
 import os
@@ -6,16 +6,12 @@ import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from oracle import run_python
 
-import gpuarr as ga
-from gpuarr import _core, _shipped_kernels
+from gpuarr import _core
 from gpuarr._runtime import _kernel_cache
-from gpuarr._runtime._compiler import compile_kernel
 from gpuarr._runtime._kernel_cache import cached_kernel
-from gpuarr._shipped_kernels import name_of, shipped_kernel
 
 SOURCE, OTHER = (f'extern "C" __global__ void set(int *x) {{ *x = {n}; }}' for n in (1, 2))
 CUBIN = _core.nvrtc_compile(SOURCE, 90)
@@ -69,8 +65,8 @@ def pretend_another(part, monkeypatch):
         monkeypatch.setattr(_core, "nvrtc_version", lambda: (13, 99))
     else:
         monkeypatch.setattr(_core, "nvrtc_inputs", lambda: inputs[part])
-    for module, name in (_kernel_cache, "_compiler_release"), (_shipped_kernels, "_inputs_digest"):
-        monkeypatch.setattr(module, name, getattr(module, name).__wrapped__)
+    release = _kernel_cache._compiler_release.__wrapped__
+    monkeypatch.setattr(_kernel_cache, "_compiler_release", release)
 
 
 @pytest.mark.parametrize("part", ["compiler", "options", "headers"])
@@ -78,53 +74,6 @@ def test_another_version_has_files_of_its_own(part, folder, monkeypatch):
     ours = stored_file(folder)
     pretend_another(part, monkeypatch)
     assert stored_file(folder) != ours
-
-
-def sources_of(call):
-    sources = []
-    _core.collect_kernel_sources(sources)
-    try:
-        ga.evaluate(call())
-    finally:
-        _core.collect_kernel_sources(None)
-    # A launch that has to load its kernel first is tried twice.
-    return set(sources)
-
-
-@pytest.fixture(scope="module")
-def built_architecture():
-    (source,) = sources_of(ga.to_device(np.ones(9)).sum)
-    built = [number for number in range(75, 200) if shipped_kernel(source, number)]
-    assert built, "run: python setup.py build_ext --inplace build_kernels"
-    return built[0]
-
-
-@pytest.mark.parametrize("shape", [(50, 20), (3000, 800)], ids=str)
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_common_operations_need_no_compiler(dtype, shape, built_architecture, folder, compiles):
-    # A GPU would itself ask for each kernel, and for its own architecture.
-    x, y = (ga.to_device(np.ones(shape, dtype), device="cpu") for _ in range(2))
-    for call in (lambda: x + y, lambda: x * 0.5, lambda: x - y[0], x.sum, x.var, x.argmin):
-        (source,) = sources_of(call)
-        assert compile_kernel(source, built_architecture).startswith(b"\x7fELF")
-    assert compiles == []
-    (fused,) = sources_of(lambda: x * y + 1)
-    compile_kernel(fused, built_architecture)
-    assert compiles == [fused]
-
-
-@pytest.mark.parametrize("part", ["options", "headers"])
-def test_kernels_of_another_build_are_not_used(part, built_architecture, monkeypatch):
-    (source,) = sources_of(ga.to_device(np.ones(9)).sum)
-    assert shipped_kernel(source, built_architecture)
-    pretend_another(part, monkeypatch)
-    assert shipped_kernel(source, built_architecture) is None
-
-
-def test_a_gpu_takes_only_kernels_that_it_can_run(monkeypatch):
-    monkeypatch.setattr(_shipped_kernels, "read", {name_of(SOURCE, 80): CUBIN}.get)
-    served = [number for number in (75, 80, 86, 87, 89, 90, 120) if shipped_kernel(SOURCE, number)]
-    assert served == [80, 86, 89]
 
 
 def test_it_is_private(folder, compiles, monkeypatch):

@@ -84,6 +84,11 @@ def spread():
     agree(lambda xp, x: x.var(0), MATRIX.astype("u1"), ulps=1000)
 
 
+def float_products():
+    powers = 2.0 ** (MATRIX % 3 - 1)
+    agree(lambda xp, x: ((x * x[0]).prod(0), x.cumprod(0), x.cumprod(1)), powers)
+
+
 def wide_indices():
     rows = ga.empty((3, 2**30), "u1")[:, -20001:]
     rows[...] = 1
@@ -171,7 +176,17 @@ def factorisations():
         np.testing.assert_allclose(np.sort(found.real), values)
 
 
-OTHERS = [spread, wide_indices, draws, copies, streams, products, transforms, sparse_products]
+OTHERS = [
+    spread,
+    float_products,
+    wide_indices,
+    draws,
+    copies,
+    streams,
+    products,
+    transforms,
+    sparse_products,
+]
 CASES = {
     **{name: lambda body=body: agree(body, VECTOR) for name, body in ON_VECTORS.items()},
     **{name: lambda body=body: agree(body, MATRIX) for name, body in ON_MATRICES.items()},
@@ -208,9 +223,7 @@ def test_the_cases_leave_nothing_out(monkeypatch):
         _core.collect_kernel_sources(None)
     text = "".join(sources)
     skeletons = [
-        f"cuda/{path.name}"
-        for path in (ROOT / "kernels/cuda").iterdir()
-        if re.search(r"gpuarr_\w+\(", path.read_text())
+        f"cuda/skeletons/{path.name}" for path in (ROOT / "kernels/cuda/skeletons").iterdir()
     ]
     layouts = ["GA_VECTOR", "GA_UNIFORM", "GA_STRIDED", "GA_UNALIGNED", "GA_COUNTED", "GA_STAGED"]
     states = [
@@ -219,7 +232,8 @@ def test_the_cases_leave_nothing_out(monkeypatch):
         "Extremum<",
         "Variance<",
         "Moments",
-        "Restarting<",
+        "Segmented<",
+        "Product<",
         "Index = i64",
     ]
     assert skeletons

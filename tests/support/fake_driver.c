@@ -4,14 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUT_OF_MEMORY = 2, GPUS = 4 };
-enum { MAJOR = 75, MINOR = 76, CONCURRENT_MANAGED_ACCESS = 89, MEMORY_POOLS = 115 };
+enum { OUT_OF_MEMORY = 2, NO_BINARY_FOR_GPU = 209, NOT_READY = 600, GPUS = 4 };
+enum {
+    MULTIPROCESSORS = 16,
+    MOST_SHARED_BYTES = 97,
+    MAJOR = 75,
+    MINOR = 76,
+    CONCURRENT_MANAGED_ACCESS = 89,
+    MEMORY_POOLS = 115
+};
 
 int version = 13000, init_error, failure;
 int gpus = 1, capability = 90, has_pools = 1, shares_unified_memory = 1;
 // A bit for each GPU: those with no room for a pool, with a context, and that the pools are open
 // to.
 int full, opened, peers;
+// NVRTC's kernels are cubins, and the build's are fatbins. While the GPU is busy, no event passes.
+int refuses_cubins, refuses_fatbins, is_busy;
 // Calls that wait for the GPU, and pinned or unified blocks.
 int waits, host_blocks;
 // Freed blocks stay in the pool until it is trimmed. Until then they deny others their room.
@@ -35,6 +44,8 @@ int cuDeviceGetAttribute(int *value, int which) {
     case MINOR: return *value = capability % 10, 0;
     case CONCURRENT_MANAGED_ACCESS: return *value = shares_unified_memory, 0;
     case MEMORY_POOLS: return *value = has_pools, 0;
+    case MULTIPROCESSORS: return *value = 132, 0;
+    case MOST_SHARED_BYTES: return *value = 64 << 10, 0;
     default: return *value = 9, 0;
     }
 }
@@ -64,9 +75,16 @@ int cuMemGetInfo_v2(long *available, long *total) {
     return failure;
 }
 
-int cuModuleLoadData(void **module, const void *cubin) {
-    return failure ? failure : in_use + pooled + 4096 > capacity ? OUT_OF_MEMORY : 0;
+int cuModuleLoadData(void **module, const void *image) {
+    if (failure) return failure;
+    const int is_cubin = memcmp(image, "\177ELF", 4) == 0;
+    if (is_cubin ? refuses_cubins : refuses_fatbins) return NO_BINARY_FOR_GPU;
+    return in_use + pooled + 4096 > capacity ? OUT_OF_MEMORY : 0;
 }
+
+int cuModuleGetFunction(void **function) { return *function = function, failure; }
+int cuFuncGetAttribute(int *value) { return *value = 0, failure; }
+int cuEventQuery(void) { return is_busy ? NOT_READY : failure; }
 
 int cuMemAllocFromPoolAsync(long **block, long nbytes) {
     if (failure) return failure;

@@ -136,6 +136,15 @@ def assert_same(got, want, *, ulps=0, scale=0, signed_zeros=False):
         np.testing.assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
 
 
+def bits(result):
+    """A NaN's sign and payload are no part of its value."""
+    host = np.ascontiguousarray(result.to_host())
+    if host.dtype.kind not in "fc":
+        return host.tobytes()
+    parts = host.view(host.real.dtype)
+    return np.where(np.isnan(parts), np.nan, parts).tobytes()
+
+
 def agree(body, *arrays, **closeness):
     """Runs body(xp, *arrays) on both, and compares results and what is left in the arrays.
 

@@ -19,6 +19,14 @@ void ga_gpu_drop_marks(void *marks[2]);
 // The GPU that holds all of these bytes, and their kind. A BufferError if none does.
 ga_device *ga_gpu_holding(uintptr_t address, size_t nbytes, ga_memory *memory);
 
+// Of the interpreted programs that want a kernel, and have cost so much, claims the costliest.
+// Gives (source, architecture, a list to which to append the cubin or None), or None.
+PyObject *ga_claim_hottest_program(double least_seconds);
+// Has every interpreted program want its kernel. Gives how many are unclaimed.
+int ga_want_every_kernel(void);
+// Loads the cubins that have been appended. Releases the GIL.
+int ga_load_compiled_kernels(void);
+
 // These need NVRTC but no driver. `architecture` is 90 for sm_90.
 PyObject *ga_nvrtc_compile(const char *source, int architecture);
 // For a user's source: (log, cubin or None, the lowered names). Both lists end with NULL.
@@ -28,7 +36,7 @@ PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *c
 PyObject *ga_nvrtc_version(void);
 // (options, headers' texts), which needs no NVRTC.
 PyObject *ga_nvrtc_inputs(void);
-// The source of the kernel that a GPU would run for the task. Needs nothing.
+// The source of the kernel that a GPU would compile for the task. Needs nothing.
 PyObject *ga_kernel_source_for(const ga_task *task);
 
 #endif

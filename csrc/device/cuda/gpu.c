@@ -1,4 +1,5 @@
 // Starts a GPU, and fills in the device seam for it.
+#include "device/cuda/launch.h"
 #include "device/cuda/runtime/streams.h"
 
 enum { OLDEST_ARCHITECTURE = 75 };
@@ -151,6 +152,8 @@ static int identify(int ordinal, CUdevice *handle, int *architecture) {
 static int read_abilities(ga_gpu *gpu) {
     int has_pools, shares_unified_memory;
     if (READ_ATTRIBUTE(&gpu->multiprocessors, MULTIPROCESSOR_COUNT, gpu->handle) < 0 ||
+        READ_ATTRIBUTE(&gpu->most_shared_bytes, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu->handle) <
+            0 ||
         READ_ATTRIBUTE(&has_pools, MEMORY_POOLS_SUPPORTED, gpu->handle) < 0 ||
         READ_ATTRIBUTE(&shares_unified_memory, CONCURRENT_MANAGED_ACCESS, gpu->handle) < 0)
         return -1;
@@ -183,6 +186,8 @@ static int start(ga_gpu *gpu, int ordinal) {
     return -1;
 }
 
+static int load_interpreter(ga_device *device) { IN_CONTEXT(ga_gpu_load_interpreter(gpu)); }
+
 ga_device *ga_start_gpu(int ordinal) {
     ga_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu) return (ga_device *)PyErr_NoMemory();
@@ -191,7 +196,8 @@ ga_device *ga_start_gpu(int ordinal) {
         return NULL;
     }
     gpus[ordinal] = gpu;
-    return &gpu->base;
+    // Starting is slow anyway, and the first launch should not be.
+    return load_interpreter(&gpu->base) < 0 ? NULL : &gpu->base;
 }
 
 PyObject *ga_describe_gpu(int ordinal) {

@@ -1,154 +1,146 @@
-// Finds or builds a task's kernel, packs its parameter and launches it.
-#include "device/cuda/runtime/streams.h"
+// Launches a task: by its own kernel if that is loaded, or else through the interpreter.
+#include "device/cuda/launch.h"
 
 #include "base/counters.h"
-#include "base/hooks.h"
-#include "device/cuda/plan/plan.h"
+#include "base/settings.h"
+#include "device/cuda/compile/background.h"
+#include "device/cuda/compile/kernels.h"
+#include "device/cuda/compile/prebuilt.h"
+#include "device/cuda/interpreter/image.h"
+#include "device/cuda/plan/parameter.h"
+#include "device/cuda/runtime/streams.h"
 
-enum { MAX_LOADED_KERNELS = 4096, MAX_PARAMETER_WORDS = 4000 };
-
-_Static_assert(sizeof(ga_launch_header) / 8 + (size_t)2 * GA_MAX_OPERANDS +
-                       (size_t)(GA_MAX_DIMS + 2) * (3 + GA_MAX_OPERANDS) +
-                       (size_t)2 * GA_MAX_SCALARS <
-                   MAX_PARAMETER_WORDS,
-               "a kernel's parameter may have 32764 bytes");
-
-typedef struct {
-    CUmodule module;
-    CUfunction function;
-    int resident_blocks;
-} loaded_kernel;
-
-static int make_room(ga_gpu *gpu) {
-    if (gpu->kernels.count < MAX_LOADED_KERNELS) return 0;
-    loaded_kernel *oldest = ga_table_least_recent(&gpu->kernels);
-    CUmodule module = oldest->module;
-    ga_table_remove(&gpu->kernels, oldest);
-    return GA_CU(cuStreamSynchronize, CU_STREAM_LEGACY) < 0 ? -1 : GA_CU(cuModuleUnload, module);
-}
-
-static int load_kernel(ga_gpu *gpu, const ga_key *key, const char *kind, const char *cubin) {
-    loaded_kernel kernel;
-    char name[32];
-    PyOS_snprintf(name, sizeof name, "gpuarr_%s", kind);
-    if (make_room(gpu) < 0 || GA_CU(cuModuleLoadData, &kernel.module, cubin) < 0) return -1;
-    loaded_kernel *kept = NULL;
-    if (GA_CU(cuModuleGetFunction, &kernel.function, kernel.module, name) == 0 &&
-        GA_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &kernel.resident_blocks, kernel.function,
-              GA_THREADS, 0) == 0)
-        kept = ga_table_insert(&gpu->kernels, key, sizeof kernel);
-    if (!kept) {
-        (void)GA_CU(cuModuleUnload, kernel.module);
-        return -1;
-    }
-    kernel.resident_blocks *= gpu->multiprocessors;
-    *kept = kernel;
-    ga_counters.compiles++;
+// Puts the task in order with other streams' work, and finds a reduction its scratch.
+static int prepare(ga_gpu *gpu, int stream, const ga_task *task, const int64_t grid[2],
+                   ga_launch_header *header) {
+    if (grid[0] > INT32_MAX)
+        return ga_fail_shapes(PyExc_ValueError, "shape %S has more elements than one launch covers",
+                              task->space, task->space);
+    if (stream != GA_DEFAULT_STREAM && ga_record_task_access(gpu, stream, task) < 0) return -1;
+    if (task->skeleton != GA_SKELETON_REDUCE) return 0;
+    CUdeviceptr tickets = gpu->tickets;
+    if (stream != GA_DEFAULT_STREAM && ga_stream_scratch(gpu, stream, &tickets) < 0) return -1;
+    header->tickets = (unsigned *)tickets;
+    header->partials = header->tickets + GA_MAX_TICKETS;
     return 0;
 }
 
-// Other threads run meanwhile, so the task's operands may be gone afterwards; its program is not.
-// Takes over `source`.
-static int build_kernel(ga_gpu *gpu, const ga_key *key, const char *kind, PyObject *source) {
-    PyObject *cubin = ga_call_hook("compile_kernel", "(Ni)", source, gpu->architecture);
-    if (!cubin) return -1;
-    const char *bytes = PyBytes_AsString(cubin);
-    int status = !bytes                              ? -1
-                 : ga_table_find(&gpu->kernels, key) ? 0
-                                                     : load_kernel(gpu, key, kind, bytes);
-    Py_DECREF(cubin);
-    return status < 0 ? -1 : GA_RETRY;
+// Memory for one launch, which starts with zeros.
+typedef struct {
+    size_t nbytes, zeroed_bytes;
+    char *data;
+} scratch;
+
+static int take_scratch(ga_gpu *gpu, CUstream stream, scratch *s) {
+    if (s->nbytes == 0) return 0;
+    if (ga_gpu_allocate(gpu, s->nbytes, GA_MEMORY_DEVICE, (void **)&s->data) < 0) return -1;
+    if (!s->data) return ga_device_out_of_room(&gpu->base, s->nbytes, &(bool){true});
+    return s->zeroed_bytes
+               ? GA_CU(cuMemsetD32Async, (CUdeviceptr)s->data, 0, s->zeroed_bytes / 4, stream)
+               : 0;
 }
 
-// After Granlund and Montgomery. For n below 2^31, n / d is (n * magic) >> shift. For a wide n it
-// is (the high half of n * magic, plus n) >> shift.
-static uint64_t *pack_divisor(uint64_t *words, uint64_t divisor, bool wide) {
-    const int bits = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
-    const uint64_t excess = ((uint64_t)1 << bits) - divisor;
-    *words++ = divisor;
-    *words++ = excess == 0 ? (wide ? 1 : (uint64_t)1 << 31)
-               : wide      ? (uint64_t)(((unsigned __int128)excess << 64) / divisor) + 1
-                           : ((uint64_t)1 << (31 + bits)) / divisor + 1;
-    *words++ = wide ? bits : 31 + bits;
-    return words;
+// Passes `status` on.
+static int drop_scratch(ga_gpu *gpu, const scratch *s, int status) {
+    return s->data && ga_gpu_release(gpu, s->data, s->nbytes, GA_MEMORY_DEVICE) < 0 ? -1 : status;
 }
 
-// Joined axes, and those of a tile's side, have for their strides what they add to the next one's.
-static bool counts_with_the_next(const ga_plan *plan, int axis) {
-    const ga_kernel_class *kernel = &plan->kernel;
-    if (axis == plan->layout.ndim - 1) return false;
-    if (kernel->form != GA_FORM_TILE) return axis >= kernel->ndim;
-    return axis >= kernel->kept_ndim && axis != kernel->chunk_axis - 1;
+static int launch(CUfunction function, const int64_t grid[2], unsigned shared_bytes,
+                  CUstream stream, void *parameter) {
+    return GA_CU(cuLaunchKernel, function, grid[0], grid[1], 1, GA_THREADS, 1, 1, shared_bytes,
+                 stream, &parameter, NULL);
 }
 
-// The layout is that of Args in kernels/cuda/chunks.cuh.
-static void pack_parameter(const ga_task *task, const ga_plan *plan, uint64_t *words) {
-    const ga_layout *layout = &plan->layout;
-    memcpy(words, &plan->header, sizeof plan->header);
-    words += sizeof plan->header / sizeof *words;
-    for (int k = 0; k < layout->operand_count; k++) *words++ = (uint64_t)layout->data[k];
-    for (int axis = 0; axis < layout->ndim; axis++) {
-        words = pack_divisor(words, plan->extents[axis], plan->kernel.wide_index);
-        const ga_axis *own = &layout->axes[axis];
-        const bool carries = counts_with_the_next(plan, axis);
-        for (int k = 0; k < layout->operand_count; k++)
-            *words++ = own->strides[k] - (carries ? own[1].length * own[1].strides[k] : 0);
+static int run_compiled(ga_gpu *gpu, int stream, CUfunction function, const ga_task *task,
+                        ga_plan *plan) {
+    if (prepare(gpu, stream, task, plan->grid, &plan->header) < 0) return -1;
+    CUstream handle = ga_stream_handle(gpu, stream);
+    scratch look_back = {plan->scratch_bytes, plan->scratch_bytes};
+    if (take_scratch(gpu, handle, &look_back) < 0) return drop_scratch(gpu, &look_back, -1);
+    if (look_back.data) plan->header.partials = look_back.data;
+    uint64_t words[GA_MAX_PARAMETER_WORDS];
+    ga_pack_parameter(task, plan, words);
+    return drop_scratch(gpu, &look_back, launch(function, plan->grid, 0, handle, words));
+}
+
+static size_t aligned(size_t nbytes) { return (nbytes + 15) & ~(size_t)15; }
+
+// The scratch has the look-back's entries, the spill areas' locks, a long image, and the areas.
+static int run_image(ga_gpu *gpu, int stream, const ga_task *task, ga_image *image) {
+    ga_interpreter_header *header = &image->header;
+    if (prepare(gpu, stream, task, image->grid, &header->launch) < 0) return -1;
+    CUstream handle = ga_stream_handle(gpu, stream);
+    const bool is_inline = image->size <= GA_INLINE_IMAGE_BYTES;
+    const size_t zeroed = aligned(image->look_back_bytes + header->spill_count * sizeof(unsigned));
+    const size_t before_areas = zeroed + (is_inline ? 0 : image->size);
+    scratch s = {before_areas + header->spill_count * header->spill_bytes, zeroed};
+    int status = take_scratch(gpu, handle, &s);
+    ga_interpreter_parameter parameter;
+    parameter.image = NULL;
+    parameter.words = image->size / 8;
+    if (s.data) {
+        if (image->look_back_bytes) header->launch.partials = s.data;
+        header->spill_locks = (unsigned *)(s.data + image->look_back_bytes);
+        header->spill = s.data + before_areas;
+        if (!is_inline) parameter.image = (unsigned long long *)(s.data + zeroed);
     }
-    uint16_t starts[GA_MAX_SCALARS];
-    uint64_t *rest = words + ga_scalar_words(&task->program, starts);
-    *rest = 0;
-    // Each scalar's spare word is overwritten by the next.
-    for (int i = 0; i < task->scalar_count; i++)
-        memcpy(words + starts[i], &task->scalars[i], sizeof(ga_scalar));
-    for (int k = 0; task->nested && k < layout->operand_count; k++)
-        rest[k] = ga_nested_stride(task, k);
+    if (is_inline) memcpy(parameter.inline_image, image->bytes, image->size);
+    else if (status == 0)
+        status = GA_CU(cuMemcpyAsync, (CUdeviceptr)parameter.image, (CUdeviceptr)image->bytes,
+                       image->size, handle);
+    if (status == 0)
+        status = launch(gpu->interpreter, image->grid, image->shared_bytes, handle, &parameter);
+    if (status == 0) ga_counters.interpreted++;
+    return drop_scratch(gpu, &s, status);
 }
 
-static int launch(const loaded_kernel *kernel, const ga_task *task, const ga_plan *plan,
-                  CUstream stream) {
-    uint64_t words[MAX_PARAMETER_WORDS];
-    void *parameter = words;
-    pack_parameter(task, plan, words);
-    return GA_CU(cuLaunchKernel, kernel->function, plan->grid[0], plan->grid[1], 1, GA_THREADS, 1,
-                 1, 0, stream, &parameter, NULL);
+// Roughly: a quick step takes a multiprocessor an eighth of a nanosecond for each element.
+static double estimated_seconds(const ga_gpu *gpu, const ga_image *image) {
+    return 5e-6 + 125e-12 * (double)image->header.size * image->work / gpu->multiprocessors;
 }
 
-static int launch_with_scratch(ga_gpu *gpu, const loaded_kernel *kernel, const ga_task *task,
-                               ga_plan *plan, CUstream stream) {
-    const size_t nbytes = plan->scratch_bytes;
-    if (ga_gpu_allocate(gpu, nbytes, GA_MEMORY_DEVICE, &plan->header.partials) < 0) return -1;
-    void *scratch = plan->header.partials;
-    if (!scratch) return ga_device_out_of_room(&gpu->base, nbytes, &(bool){true});
-    int status = GA_CU(cuMemsetD32Async, (CUdeviceptr)scratch, 0, nbytes / 4, stream);
-    if (status == 0) status = launch(kernel, task, plan, stream);
-    return ga_gpu_release(gpu, scratch, nbytes, GA_MEMORY_DEVICE) < 0 ? -1 : status;
+// `key` is NULL if the program is to stay interpreted.
+static int interpret(ga_gpu *gpu, int stream, const ga_task *task, const ga_plan *plan,
+                     const ga_key *key) {
+    if (!gpu->interpreter) return ga_gpu_load_interpreter(gpu) < 0 ? -1 : GA_RETRY;
+    ga_image image;
+    ga_encode_task(task, plan, gpu->interpreter_shared_bytes, &image);
+    const int status = key ? ga_note_interpreted(gpu, key, estimated_seconds(gpu, &image),
+                                                 ga_stream_handle(gpu, stream))
+                           : 0;
+    return status == 0 ? run_image(gpu, stream, task, &image) : status;
 }
 
 int ga_gpu_run(ga_gpu *gpu, const ga_task *task) {
-    ga_plan plan;
-    ga_plan_task(task, &plan);
-    ga_key key = {&plan.kernel, &task->program, sizeof plan.kernel,
-                  ga_program_bytes(&task->program)};
-    const loaded_kernel *kernel = ga_table_find(&gpu->kernels, &key);
-    if (!kernel)
-        return build_kernel(gpu, &key, ga_form_names[plan.kernel.form],
-                            ga_kernel_source(&task->program, &plan.kernel));
+    const int mode =
+        gpu->lacks_interpreter ? GA_KERNELS_COMPILED : ga_setting_get(GA_SETTING_KERNELS);
     const int stream = ga_current_stream(gpu);
-    if (stream < 0 || (stream != GA_DEFAULT_STREAM && ga_record_task_access(gpu, stream, task) < 0))
-        return -1;
-    if (plan.kernel.form == GA_FORM_REDUCE) {
-        CUdeviceptr tickets = gpu->tickets;
-        if (stream != GA_DEFAULT_STREAM && ga_stream_scratch(gpu, stream, &tickets) < 0) return -1;
-        ga_split_reduction(task, &plan, kernel->resident_blocks);
-        plan.header.tickets = (unsigned *)tickets;
-        plan.header.partials = plan.header.tickets + GA_MAX_TICKETS;
+    if (mode < 0 || stream < 0) return -1;
+    ga_plan plan;
+    ga_plan_task(task, gpu->multiprocessors, &plan);
+    if (mode == GA_KERNELS_INTERPRETED) return interpret(gpu, stream, task, &plan, NULL);
+    const ga_key key = ga_kernel_key(&plan.kernel, &task->program);
+    CUfunction function = ga_find_kernel(gpu, &key);
+    if (function) return run_compiled(gpu, stream, function, task, &plan);
+    return mode == GA_KERNELS_COMPILED ? ga_compile_and_load(gpu, &key)
+                                       : interpret(gpu, stream, task, &plan, &key);
+}
+
+int ga_gpu_load_interpreter(ga_gpu *gpu) {
+    ga_prebuilt_kernel *kernel;
+    if (ga_find_prebuilt(gpu, "cuda/interpreter/interpreter", "gpuarr_interpreter", &kernel) < 0) {
+        // The build left this GPU out. Any other failure will show again in a compiled kernel.
+        if (!PyErr_ExceptionMatches(ga_DeviceError)) return -1;
+        PyErr_Clear();
+        gpu->lacks_interpreter = true;
+        return 0;
     }
-    if (plan.kernel.form == GA_FORM_SCAN_COLUMNS)
-        ga_split_columns(task, &plan, kernel->resident_blocks);
-    if (plan.grid[0] > INT32_MAX)
-        return ga_fail_shapes(PyExc_ValueError, "shape %S has more elements than one launch covers",
-                              task->space, task->space);
-    CUstream handle = ga_stream_handle(gpu, stream);
-    return plan.scratch_bytes ? launch_with_scratch(gpu, kernel, task, &plan, handle)
-                              : launch(kernel, task, &plan, handle);
+    int static_bytes;
+    if (GA_CU(cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+              kernel->function) < 0)
+        return -1;
+    gpu->interpreter_shared_bytes = gpu->most_shared_bytes - static_bytes;
+    if (ga_allow_shared_bytes(kernel, gpu->interpreter_shared_bytes) < 0) return -1;
+    gpu->interpreter = kernel->function;
+    return 0;
 }

@@ -1,7 +1,9 @@
 #include "device/cuda/cuda.h"
 
 #include <nvrtc.h>
+#include <pthread.h>
 
+#include "base/counters.h"
 #include "device/cuda/runtime/library.h"
 
 // clang-format off
@@ -35,6 +37,38 @@ static int check(nvrtcResult result) {
     return ga_fail(ga_CompileError, "NVRTC failed with %s", nvrtc.nvrtcGetErrorString(result));
 }
 
+// Each compile holds this for reading. A fork and the exit take it for writing, since NVRTC's
+// destructors would crash on the state of a compile that is under way.
+#define IDLE PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+static pthread_rwlock_t compiling = IDLE;
+
+static void stop_compiles(void) { (void)pthread_rwlock_wrlock(&compiling); }
+static void resume_compiles(void) { (void)pthread_rwlock_unlock(&compiling); }
+static void forget_compiles(void) { compiling = (pthread_rwlock_t)IDLE; }
+
+static int load_nvrtc(void) {
+    static bool is_guarded;
+    if (ga_library_load(&library) < 0) return -1;
+    if (is_guarded) return 0;
+    is_guarded = true;
+    if (pthread_atfork(stop_compiles, resume_compiles, forget_compiles) != 0 ||
+        Py_AtExit(stop_compiles) < 0)
+        return ga_fail_host_memory();
+    return 0;
+}
+
+static nvrtcResult compile_without_gil(nvrtcProgram program, int count,
+                                       const char *const *options) {
+    PyThreadState *thread = PyEval_SaveThread();
+    nvrtcResult result = NVRTC_ERROR_INTERNAL_ERROR;
+    if (pthread_rwlock_rdlock(&compiling) == 0) {
+        result = nvrtc.nvrtcCompileProgram(program, count, options);
+        resume_compiles();
+    }
+    PyEval_RestoreThread(thread);
+    return result;
+}
+
 static PyObject *read_out(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
                           nvrtcResult (*get)(nvrtcProgram, char *)) {
     size_t size;
@@ -46,17 +80,15 @@ static PyObject *read_out(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcPro
 
 PyObject *ga_nvrtc_compile(const char *source, int architecture) {
     nvrtcProgram program;
-    if (ga_library_load(&library) < 0 ||
+    if (load_nvrtc() < 0 ||
         check(nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", ga_embedded_count,
                                        ga_embedded_texts, ga_embedded_names)) < 0)
         return NULL;
     char target[32];
     PyOS_snprintf(target, sizeof target, "-arch=sm_%d", architecture);
     const char *options[] = {OPTIONS, target};
-    PyThreadState *thread = PyEval_SaveThread();
-    nvrtcResult result =
-        nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
-    PyEval_RestoreThread(thread);
+    const nvrtcResult result =
+        compile_without_gil(program, sizeof options / sizeof *options, options);
 
     PyObject *cubin = NULL;
     if (result == NVRTC_SUCCESS) {
@@ -101,9 +133,7 @@ static PyObject *build(nvrtcProgram program, const char *const *options, const c
         if (check(nvrtc.nvrtcAddNameExpression(program, *name)) < 0) return NULL;
     int count = 0;
     while (options[count]) count++;
-    PyThreadState *thread = PyEval_SaveThread();
-    nvrtcResult result = nvrtc.nvrtcCompileProgram(program, count, options);
-    PyEval_RestoreThread(thread);
+    const nvrtcResult result = compile_without_gil(program, count, options);
     PyObject *log = read_out(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
     if (!log) return NULL;
     if (result != NVRTC_SUCCESS) return Py_BuildValue("(NO[])", log, Py_None);
@@ -114,9 +144,10 @@ static PyObject *build(nvrtcProgram program, const char *const *options, const c
 PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *const *options,
                          const char *const *names) {
     nvrtcProgram program;
-    if (ga_library_load(&library) < 0 ||
+    if (load_nvrtc() < 0 ||
         check(nvrtc.nvrtcCreateProgram(&program, source, filename, 0, NULL, NULL)) < 0)
         return NULL;
+    ga_counters.compile_waits++;
     PyObject *outcome = build(program, options, names);
     if (check(nvrtc.nvrtcDestroyProgram(&program)) < 0) Py_CLEAR(outcome);
     return outcome;
@@ -124,7 +155,7 @@ PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *c
 
 PyObject *ga_nvrtc_version(void) {
     int major, minor;
-    if (ga_library_load(&library) < 0 || check(nvrtc.nvrtcVersion(&major, &minor)) < 0) return NULL;
+    if (load_nvrtc() < 0 || check(nvrtc.nvrtcVersion(&major, &minor)) < 0) return NULL;
     return Py_BuildValue("(ii)", major, minor);
 }
 

@@ -25,14 +25,11 @@ static void *insert(const full_name *name, const void *record, size_t size) {
     return kept ? memcpy(kept, record, size) : NULL;
 }
 
-static CUresult load_first_fit(const char *module, CUmodule *handle) {
-    CUresult result = CUDA_ERROR_NOT_FOUND;
-    for (const ga_prebuilt_image *image = ga_prebuilt_images; image->module; image++) {
-        if (strcmp(image->module, module) != 0) continue;
-        result = ga_driver.cuModuleLoadData(handle, image->fatbin);
-        if (result != CUDA_ERROR_NO_BINARY_FOR_GPU) break;
-    }
-    return result;
+static CUresult load_image(const char *module, CUmodule *handle) {
+    for (const ga_prebuilt_image *image = ga_prebuilt_images; image->module; image++)
+        if (strcmp(image->module, module) == 0)
+            return ga_driver.cuModuleLoadData(handle, image->fatbin);
+    return CUDA_ERROR_NOT_FOUND;
 }
 
 static CUresult unload(void *handle) { return ga_driver.cuModuleUnload(handle); }
@@ -42,7 +39,7 @@ static CUmodule *load_module(ga_gpu *gpu, full_name name) {
     CUmodule handle, *kept = find(&name);
     if (kept) return kept;
     PyThreadState *thread = PyEval_SaveThread();
-    const CUresult result = load_first_fit(name.module, &handle);
+    const CUresult result = load_image(name.module, &handle);
     PyEval_RestoreThread(thread);
     if (result == CUDA_ERROR_NOT_FOUND)
         return (void *)PyErr_Format(PyExc_ValueError, "there is no module %s", name.module);

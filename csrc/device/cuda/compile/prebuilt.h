@@ -3,7 +3,7 @@
 #define GA_DEVICE_CUDA_COMPILE_PREBUILT_H
 #include "device/cuda/runtime/driver.h"
 
-// The build writes this table, which ends with NULL. A module may have several fatbins.
+// The build writes this table, which ends with NULL.
 typedef struct {
     const char *module;
     const void *fatbin;

@@ -1,12 +1,14 @@
-// Writes the few lines that turn a skeleton of kernels/cuda/ into one kernel.
+// Writes the few lines that turn a skeleton of kernels/cuda/skeletons/ into one kernel.
+#include "device/cuda/compile/source.h"
+
 #include "device/cuda/cuda.h"
-#include "device/cuda/plan/plan.h"
+#include "device/cuda/plan/parameter.h"
 
 #define GA_TYPE_NAME(enumerator, type, numpy) #type,
 static const char *const type_names[] = {GA_DTYPES(GA_TYPE_NAME)};
-static const char *const access_names[] = {"GA_STRIDED", "GA_VECTOR",   "GA_SHIFTED",
-                                           "GA_PACKED",  "GA_UNIFORM",  "GA_UNALIGNED",
-                                           "GA_COUNTED", "GA_NUMBERED", "GA_STAGED"};
+static const char *const access_names[] = {
+    "GA_STRIDED",   "GA_VECTOR",  "GA_SHIFTED",  "GA_PACKED", "GA_UNIFORM",
+    "GA_UNALIGNED", "GA_COUNTED", "GA_NUMBERED", "GA_STAGED", "GA_ABUTTING"};
 
 // After a failure *text is NULL, and further calls do nothing.
 static void emit(PyObject **text, const char *format, ...) {
@@ -51,7 +53,7 @@ static void emit_instruction(PyObject **text, const ga_instruction *step, const 
     switch (step->op) {
     case GA_OP_LOAD:
     case GA_OP_POSITION:
-        emit(text, step->args[1] ? "GA_LOAD_TURN(%d)" : "GA_LOAD(%d)", step->args[0]);
+        emit(text, step->args[1] ? "GA_LOAD_NESTED_AT(%d)" : "GA_LOAD(%d)", step->args[0]);
         break;
     case GA_OP_SCALAR: emit(text, "GA_SCALAR(%s, %d)", type, words[step->args[0]]); break;
     case GA_OP_CAST: emit(text, "convert<%s>(%s)", type, names[0]); break;
@@ -65,14 +67,14 @@ static void open_nested(PyObject **text, const ga_program *program, int start) {
     for (int i = start; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
         if (step->op == GA_OP_NESTED && step->args[1] == start)
-            emit(text, "    %s r%d = r%d; GA_TURNS(%d) { \\\n", type_names[step->dtype], i, start,
-                 step->args[2]);
+            emit(text, "    %s r%d = r%d; GA_NESTED_LOOP(%d) { \\\n", type_names[step->dtype], i,
+                 start, step->args[2]);
     }
 }
 
-static void close_nested(PyObject **text, const ga_instruction *step, int place) {
+static void close_nested(PyObject **text, const ga_instruction *step, int result) {
     char total[8], value[8];
-    PyOS_snprintf(total, sizeof total, "r%d", place);
+    PyOS_snprintf(total, sizeof total, "r%d", result);
     PyOS_snprintf(value, sizeof value, "r%d", step->args[0]);
     emit(text, "    %s = ", total);
     emit_call(text, step->combine, step->loop, (const char *const[GA_MAX_ARITY]){total, value});
@@ -110,7 +112,7 @@ static void emit_program(PyObject **text, const ga_program *program, const ga_ke
 }
 
 static ga_dtype output_dtype(const ga_program *program, const ga_kernel_class *kernel, int i) {
-    if (kernel->form == GA_FORM_REDUCE) return kernel->output_dtype;
+    if (kernel->kind == GA_KERNEL_REDUCE) return kernel->output_dtype;
     return kernel->rounds_to_half ? GA_F16 : ga_program_result_dtype(program, i);
 }
 
@@ -120,13 +122,13 @@ static bool emit_inputs(PyObject **text, const ga_program *program, const ga_ker
     uint64_t listed = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
-        const int k = step->args[0], turns = step->args[1];
-        if ((step->op != GA_OP_LOAD && step->op != GA_OP_POSITION) || (turns > 0) != nested ||
+        const int k = step->args[0], iterations = step->args[1];
+        if ((step->op != GA_OP_LOAD && step->op != GA_OP_POSITION) || (iterations > 0) != nested ||
             listed >> k & 1)
             continue;
         listed |= (uint64_t)1 << k;
         emit(text, nested ? " X(%d, %s, %s, %d)" : " X(%d, %s, %s)", k, type_names[step->dtype],
-             access_names[kernel->access[k]], turns);
+             access_names[kernel->access[k]], iterations);
     }
     return listed != 0;
 }
@@ -144,13 +146,12 @@ static void emit_operands(PyObject **text, const ga_program *program,
 }
 
 static const char *state_name(const ga_kernel_class *kernel) {
-    static const char *const states[] = {"Combined<Value>", "InOrder<Value>",
+    static const char *const states[] = {"Combined<Value, Combine>", "InOrder<Value, Combine>",
                                          "Extremum<Value, Index, true>",
                                          "Extremum<Value, Index, false>", "Variance<Value>"};
     if (kernel->narrow && kernel->reducer == GA_REDUCE_VARIANCE) return "Moments";
-    if (kernel->form == GA_FORM_REDUCE) return states[kernel->reducer];
-    if (kernel->form == GA_FORM_SELECT) return "Tally";
-    return kernel->restarts ? "Restarting<Value>" : "Combined<Value>";
+    if (kernel->scaled) return "Product<Value>";
+    return states[kernel->kind == GA_KERNEL_REDUCE ? kernel->reducer : GA_REDUCE_OP];
 }
 
 static bool trusts_its_operands(const ga_program *program) {
@@ -161,22 +162,36 @@ static bool trusts_its_operands(const ga_program *program) {
 
 static void emit_reducer(PyObject **text, const ga_program *program,
                          const ga_kernel_class *kernel) {
-    const bool reduces = kernel->form == GA_FORM_REDUCE;
+    const bool reduces = kernel->kind == GA_KERNEL_REDUCE;
     const ga_dtype dtype = reduces ? kernel->running_dtype : ga_program_result_dtype(program, 0);
     if (reduces)
         emit(text,
              "constexpr int NARROW = %d, ASCENDING = %d, DIVIDES = %d;\nusing Quotient = %s;\n",
              kernel->narrow, kernel->ascending, kernel->divides,
              type_names[kernel->quotient_dtype]);
-    else emit(text, "constexpr int RESTARTS = %d, MERGE = %d;\n", kernel->restarts, kernel->merge);
+    else
+        emit(text, "constexpr int RESTARTS = %d, RADIX = %d, MERGE = %d;\n", kernel->restarts,
+             kernel->radix, kernel->merge);
     emit(text, "using Value = %s;\n", type_names[dtype]);
-    emit(text, "constexpr bool ORDERED = %d, TURNED = %d, WHOLE_ROWS = %d;\n",
-         kernel->reducer == GA_REDUCE_ORDERED, kernel->turned, kernel->whole_rows);
-    // A product may overflow in one order and not in another.
-    emit(text, "constexpr bool SHARED = %d, SEEDED = %d, ANY_ORDER = %d;\n", kernel->shared,
-         kernel->seeded, !kernel->restarts && kernel->combine != GA_OP_multiply);
-    emit(text, "#define GA_STATE %s\n#define GA_COMBINE(a, b) ", state_name(kernel));
-    emit_call(text, kernel->combine, dtype, (const char *const[GA_MAX_ARITY]){"a", "b"});
+    emit(text, "constexpr bool ORDERED = %d, TRANSPOSED = %d, WHOLE_ROWS = %d;\n",
+         kernel->reducer == GA_REDUCE_ORDERED, kernel->transposed, kernel->whole_rows);
+    emit(text, "constexpr bool SHARED = %d, SEEDED = %d, SCALED = %d;\n", kernel->shared,
+         kernel->seeded, kernel->scaled);
+    emit(text, kernel->restarts ? "#define GA_STATE Segmented<%s>\n" : "#define GA_STATE %s\n",
+         state_name(kernel));
+    emit(text,
+         "struct Combine {\n    template <class T> static GA_INLINE T call(T a, T b) { return ");
+    if (kernel->combine == GA_OP_CAST) emit(text, "b");
+    else emit_call(text, kernel->combine, dtype, (const char *const[GA_MAX_ARITY]){"a", "b"});
+    emit(text, "; }\n};\n");
+}
+
+static void emit_splits(PyObject **text, const ga_kernel_class *kernel) {
+    emit(text, "constexpr int SPLITS = %d;\nconstexpr u64 SPLIT_OPERANDS = %llu;\n",
+         ga_split_count(kernel), (unsigned long long)kernel->split_operands);
+    emit(text, "#define GA_SPLITS(X)");
+    for (int n = 0; n < ga_split_count(kernel); n++)
+        emit(text, " X(%d, %d)", n, ga_split_axis(kernel, n));
     emit(text, "\n");
 }
 
@@ -189,20 +204,21 @@ PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *ker
          kernel->ndim, kernel->kept_ndim, kernel->chunk_axis, kernel->walk_axis);
     emit(&text, "constexpr int JOINED = %d, SHORT_AXES = %d;\nconstexpr u64 IRREGULAR = %llu;\n",
          kernel->joined, kernel->short_axes, (unsigned long long)kernel->irregular);
+    emit_splits(&text, kernel);
     emit(&text, "constexpr bool TRUSTS = %d;\n", trusts_its_operands(program));
-    emit(&text, "constexpr int WIDTH = %d, STEP = %d, UNROLL = %d, ROWS = %d;\n", kernel->width,
-         kernel->step, kernel->unroll, kernel->rows);
+    emit(&text, "constexpr int WIDTH = %d, STEP = %d, UNROLL = %d, PART = %d, ROWS = %d;\n",
+         kernel->width, kernel->step, kernel->unroll, kernel->part, kernel->rows);
     emit(&text, "constexpr int OPERANDS = %d, SCALAR_WORDS = %d;\n",
          kernel->input_count + kernel->output_count, ga_scalar_words(program, words));
-    if (kernel->form >= GA_FORM_REDUCE) emit_reducer(&text, program, kernel);
+    if (kernel->kind >= GA_KERNEL_REDUCE) emit_reducer(&text, program, kernel);
     emit_operands(&text, program, kernel);
     emit_program(&text, program, kernel, words);
-    emit(&text, "\n#include \"cuda/%s.cuh\"\n", ga_form_names[kernel->form]);
+    emit(&text, "\n#include \"cuda/skeletons/%s.cuh\"\n", ga_kernel_names[kernel->kind]);
     return text;
 }
 
 PyObject *ga_kernel_source_for(const ga_task *task) {
     ga_plan plan;
-    ga_plan_task(task, &plan);
+    ga_plan_task(task, 1, &plan);
     return ga_kernel_source(&task->program, &plan.kernel);
 }

@@ -1,10 +1,10 @@
-// Arranges a block's threads in columns and lanes. See ga_team_shape.
+// Arranges a block's threads in columns and lanes. See ga_block_shape.
 #include "device/cuda/plan/planning.h"
 
 enum {
-    // What neighbouring threads should read side by side, and with little time to spare.
+    // What neighbouring threads should read side by side, and where merging is the bottleneck.
     PIECE_BYTES = 256,
-    HURRIED_PIECE_BYTES = 64,
+    MERGE_BOUND_PIECE_BYTES = 64,
     // Outputs that fill a GPU with a thread each, and with a block each.
     OUTPUTS_FOR_THREADS = 1 << 21,
     OUTPUTS_FOR_BLOCKS = 1 << 11,
@@ -13,23 +13,24 @@ enum {
     CACHED_ROW_LANES = 4,
 };
 
-void ga_set_team(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
-                 int64_t far_columns) {
+void ga_set_block_shape(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
+                        int64_t far_columns) {
     const int columns = (int)near_columns, lanes = (int)far_lanes;
-    plan->header.team = (ga_team_shape){
+    plan->header.block = (ga_block_shape){
         near_lanes_log2,       columns, lanes, (int)far_columns, UINT16_MAX / columns + 1,
         UINT16_MAX / lanes + 1};
 }
 
-// Merging lanes takes time that small items do not leave, least of all with states of several
-// parts.
-static bool is_hurried(const ga_task *task, int smallest_item) {
+// Small items are read so fast that merging the lanes bounds the kernel, above all for states of
+// several parts.
+static bool is_merge_bound(const ga_task *task, int smallest_item) {
     return ga_largest_item(task) < (task->reducer == GA_REDUCE_OP ? smallest_item : 4);
 }
 
 static int64_t threads_for_a_piece(const ga_task *task, const ga_plan *plan) {
     const int64_t chunk_bytes = ga_max((int64_t)plan->kernel.width * ga_largest_item(task), 4);
-    return ga_ceil_divide(is_hurried(task, 2) ? HURRIED_PIECE_BYTES : PIECE_BYTES, chunk_bytes);
+    return ga_ceil_divide(is_merge_bound(task, 2) ? MERGE_BOUND_PIECE_BYTES : PIECE_BYTES,
+                          chunk_bytes);
 }
 
 static bool nests_only_cached_rows(const ga_task *task, const ga_plan *plan) {
@@ -44,7 +45,7 @@ static int64_t lanes_wanted(const ga_task *task, const ga_plan *plan, int64_t fe
     if (plan->header.kept_chunks <= OUTPUTS_FOR_BLOCKS) return batches;
     if (nests_only_cached_rows(task, plan))
         return ga_min(ga_ceil_divide(batches, 4), CACHED_ROW_LANES);
-    return ga_min(ga_max(batches / (is_hurried(task, 4) ? 4 : 2), fewest), batches);
+    return ga_min(ga_max(batches / (is_merge_bound(task, 4) ? 4 : 2), fewest), batches);
 }
 
 static void lanes_first(const ga_task *task, ga_plan *plan) {
@@ -53,7 +54,7 @@ static void lanes_first(const ga_task *task, ga_plan *plan) {
     const bool one_batch_each = wanted == plan->header.reduced_chunks;
     const int log2 = ga_log2_ceiling(one_batch_each ? wanted : wanted / 2 + 1);
     const int near = (int)ga_min(log2, WARP_LOG2);
-    ga_set_team(plan, near, 1, 1 << (log2 - near), GA_THREADS >> log2);
+    ga_set_block_shape(plan, near, 1, 1 << (log2 - near), GA_THREADS >> log2);
 }
 
 // `near` is the log2 of the lanes that lie along a short reduced axis.
@@ -70,7 +71,7 @@ static void columns_between_lanes(const ga_task *task, ga_plan *plan, int near) 
     int64_t lanes = most / ga_ceil_divide(most, wanted);
     // Lanes that are neighbours merge faster within a warp.
     for (; columns == 1 && near < WARP_LOG2 && lanes % 2 == 0; lanes /= 2) near++;
-    ga_set_team(plan, near, columns, lanes, (GA_THREADS >> near) / columns / lanes);
+    ga_set_block_shape(plan, near, columns, lanes, (GA_THREADS >> near) / columns / lanes);
 }
 
 // Threads follow memory: along its fastest axis, and where that is short, on along the next, which

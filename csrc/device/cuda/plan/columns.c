@@ -1,4 +1,4 @@
-// Plans for scans down columns. See kernels/cuda/scan_columns.cuh.
+// Plans for scans down columns. See kernels/cuda/skeletons/scan_columns.cuh.
 #include "device/cuda/plan/planning.h"
 
 enum {
@@ -12,6 +12,8 @@ enum {
     FEWEST_BLOCKS = 128,
     FEWEST_SPLIT_ROUNDS = 8,
     LONG_COLUMN = 64,
+    // Blocks that a multiprocessor is taken to run at once, whatever the program.
+    RESIDENT_BLOCKS = 2,
     // What the running blocks may read between them, and still find in the cache.
     CACHED_BYTES = 32 << 20,
 };
@@ -34,7 +36,7 @@ static int64_t columns_side_by_side(const ga_task *task, const ga_plan *plan) {
 }
 
 // An odd number. Where there are few rounds, the last should not be mostly empty.
-static int turned_unroll(const ga_task *task, const ga_plan *plan, int most, int64_t lanes) {
+static int transposed_unroll(const ga_task *task, const ga_plan *plan, int most, int64_t lanes) {
     const int fitting = SHARED_BYTES / (plan->kernel.width * ga_state_size(task, plan)) - 2;
     const int unroll = (int)ga_min(ga_min(most, 24) | 1, (fitting - 1) | 1);
     const int64_t length = plan->header.reduced_chunks,
@@ -49,21 +51,42 @@ static bool stores_whole_rows(const ga_task *task, const ga_plan *plan) {
     const ga_kernel_class *kernel = &plan->kernel;
     const int out = task->input_count, size = ga_operand_size(task, out);
     const ga_axis *row = &plan->layout.axes[kernel->chunk_axis];
-    return kernel->turned && kernel->width == 1 && size <= 4 &&
-           plan->header.team.near_columns == row->length && row->strides[out] == size &&
+    return kernel->transposed && kernel->width == 1 && size <= 4 &&
+           plan->header.block.near_columns == row->length && row->strides[out] == size &&
            plan->layout.axes[kernel->walk_axis].strides[out] == row->length * size;
+}
+
+static void cut_in_segments(const ga_task *task, ga_plan *plan) {
+    ga_launch_header *header = &plan->header;
+    const int64_t round = (int64_t)plan->kernel.unroll * header->block.far_lanes;
+    const int64_t rounds = ga_ceil_divide(header->reduced_chunks, round);
+    if (!plan->kernel.shared || plan->grid[0] >= FEWEST_BLOCKS || rounds < FEWEST_SPLIT_ROUNDS)
+        return;
+    // The outputs of small items take their share of the cache too.
+    int item = plan->kernel.transposed ? 4 : 2;
+    for (int k = 0; k < task->input_count; k++)
+        if (!ga_is_counted(task, k)) item = (int)ga_max(item, ga_operand_size(task, k));
+    const int64_t round_bytes = round * header->block.near_columns * plan->kernel.width * item;
+    // Each segment waits for those before it, so the longer the better, while the GPU stays full.
+    const int64_t each = ga_min(CACHED_BYTES / round_bytes, rounds * plan->grid[0]) /
+                         ((int64_t)plan->multiprocessors * RESIDENT_BLOCKS);
+    header->cross_length = ga_max(each, ga_ceil_divide(rounds, UINT16_MAX)) * round;
+    plan->grid[1] = ga_ceil_divide(header->reduced_chunks, header->cross_length);
+    const int row_bytes = plan->kernel.width * ga_state_size(task, plan);
+    plan->scratch_bytes = ga_look_back_bytes(plan->grid[1], GA_SEGMENT_GROUP, row_bytes) *
+                          plan->grid[0] * header->block.near_columns;
 }
 
 void ga_plan_columns(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     ga_launch_header *header = &plan->header;
     const bool ordered = task->reducer == GA_REDUCE_ORDERED;
-    kernel->form = GA_FORM_SCAN_COLUMNS;
+    kernel->kind = GA_KERNEL_SCAN_COLUMNS;
     kernel->reducer = task->reducer;
     kernel->chunk_axis = kernel->kept_ndim - 1;
     kernel->walk_axis = (int8_t)kernel->kept_ndim;
     const int items = ga_items_per_thread(task, plan, kernel->restarts ? 16 : 32);
-    if (ordered || !ga_vectorise(task, plan, (int)ga_min(items / 4, 4)))
+    if (ordered || kernel->scaled || !ga_vectorise(task, plan, (int)ga_min(items / 4, 4)))
         ga_set_chunks(task, plan, 1, 1);
     ga_count_chunks(plan);
     const int64_t length = header->reduced_chunks;
@@ -73,35 +96,17 @@ void ga_plan_columns(const ga_task *task, ga_plan *plan) {
     const bool halved =
         kernel->width == 1 && (ga_value_size(task) == 8 || (ga_value_size(task) > 8 && !narrow));
     const int most = (int)ga_max(items / (halved ? 2 : kernel->width), 1);
-    kernel->unroll = narrow ? turned_unroll(task, plan, most, GA_THREADS / columns)
+    kernel->unroll = narrow ? transposed_unroll(task, plan, most, GA_THREADS / columns)
                             : ga_unroll_for(length, (int)ga_min(most, 16));
 
     const int64_t lanes = ga_min(GA_THREADS / columns, ga_ceil_divide(length, kernel->unroll));
     kernel->shared = lanes > 1;
-    kernel->turned = narrow && kernel->shared;
-    ga_set_team(plan, 0, lanes > 1 ? GA_THREADS / lanes / columns * columns : GA_THREADS, lanes, 1);
+    kernel->transposed = narrow && kernel->shared;
+    ga_set_block_shape(plan, 0, lanes > 1 ? GA_THREADS / lanes / columns * columns : GA_THREADS,
+                       lanes, 1);
+    kernel->radix = kernel->transposed && kernel->width * ga_state_size(task, plan) <= 4 ? 4 : 2;
     kernel->whole_rows = stores_whole_rows(task, plan);
     header->cross_length = header->walk_length = length;
-    plan->grid[0] = ga_ceil_divide(header->kept_chunks, header->team.near_columns);
-}
-
-void ga_split_columns(const ga_task *task, ga_plan *plan, int resident_blocks) {
-    ga_launch_header *header = &plan->header;
-    const int64_t round = (int64_t)plan->kernel.unroll * header->team.far_lanes;
-    const int64_t rounds = ga_ceil_divide(header->reduced_chunks, round);
-    if (!plan->kernel.shared || plan->grid[0] >= FEWEST_BLOCKS || rounds < FEWEST_SPLIT_ROUNDS)
-        return;
-    // The outputs of small items take their share of the cache too.
-    int item = plan->kernel.turned ? 4 : 2;
-    for (int k = 0; k < task->input_count; k++)
-        if (!ga_is_counted(task, k)) item = (int)ga_max(item, ga_operand_size(task, k));
-    const int64_t round_bytes = round * header->team.near_columns * plan->kernel.width * item;
-    // Each segment waits for those before it, so the longer the better, while the GPU stays full.
-    const int64_t each =
-        ga_min(CACHED_BYTES / round_bytes, rounds * plan->grid[0]) / resident_blocks;
-    header->cross_length = ga_max(each, ga_ceil_divide(rounds, UINT16_MAX)) * round;
-    plan->grid[1] = ga_ceil_divide(header->reduced_chunks, header->cross_length);
-    const int row_bytes = plan->kernel.width * ga_state_size(task, plan);
-    plan->scratch_bytes = ga_board_bytes(plan->grid[1], GA_SEGMENT_GROUP, row_bytes) *
-                          plan->grid[0] * header->team.near_columns;
+    plan->grid[0] = ga_ceil_divide(header->kept_chunks, header->block.near_columns);
+    cut_in_segments(task, plan);
 }

@@ -15,9 +15,13 @@ int ga_uncast_value(const ga_program *program) {
 
 // Arithmetic on 32 bits is the quickest, and a sum of integers is exact as well. Gives the dtype in
 // which the source's narrow integers can stand for the values, or GA_BOOL if there is none.
-static ga_dtype narrow_running_dtype(const ga_task *task, ga_dtype source, ga_dtype value,
-                                     int64_t count) {
+static ga_dtype narrow_running_dtype(const ga_task *task, int64_t count) {
+    const ga_dtype value = ga_program_result_dtype(&task->program, 0),
+                   source = task->program.code[ga_uncast_value(&task->program)].dtype;
     if (!ga_dtype_in(source, NARROW_DTYPES)) return GA_BOOL;
+    // An exact variance has other bits than that of the same integers, stored as floats.
+    if (task->reducer == GA_REDUCE_VARIANCE && !ga_dtype_in(task->space->dtype, NARROW_DTYPES))
+        return GA_BOOL;
     switch (task->combine) {
     case GA_OP_maximum:
     case GA_OP_minimum: return source == value ? GA_I32 : GA_BOOL;
@@ -29,13 +33,19 @@ static ga_dtype narrow_running_dtype(const ga_task *task, ga_dtype source, ga_dt
     }
 }
 
+bool ga_is_narrow(const ga_task *task, int64_t count) {
+    return narrow_running_dtype(task, count) != GA_BOOL;
+}
+
 static void describe_values(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     const ga_dtype value = ga_program_result_dtype(&task->program, 0),
                    source = task->program.code[ga_uncast_value(&task->program)].dtype;
-    const ga_dtype narrow = narrow_running_dtype(task, source, value, plan->layout.reduced_size);
+    const ga_dtype narrow = narrow_running_dtype(task, plan->layout.reduced_size);
     kernel->narrow = narrow == GA_BOOL ? 0 : ga_itemsize(source);
     kernel->running_dtype = kernel->narrow ? narrow : value;
+    kernel->combine = task->combine;
+    kernel->scaled = ga_scales_products(task);
     // Some integer is true if their bits together are, and all are if the least is.
     if (narrow == GA_U32)
         kernel->combine = task->combine == GA_OP_logical_or ? GA_OP_bitwise_or : GA_OP_minimum;

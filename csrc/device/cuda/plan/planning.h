@@ -28,8 +28,8 @@ static inline int ga_operand_size(const ga_task *task, int k) {
     return ga_itemsize(task->operands[k]->dtype);
 }
 
-// What the operand has for each place of the space.
-static inline int ga_bytes_a_place(const ga_task *task, int k) {
+// What the operand has for each index of the space.
+static inline int ga_bytes_per_index(const ga_task *task, int k) {
     return ga_operand_size(task, k) * ga_nested_length(task, k);
 }
 
@@ -37,14 +37,11 @@ static inline int ga_value_size(const ga_task *task) {
     return ga_itemsize(ga_program_result_dtype(&task->program, 0));
 }
 
-// Of a scan.
+// Of a scan, or at least no less.
 static inline int ga_state_size(const ga_task *task, const ga_plan *plan) {
-    return ga_value_size(task) * (plan->kernel.restarts ? 2 : 1);
-}
-
-// A board of kernels/cuda/board.cuh with all its levels. It takes 8 bytes for every 4 of a state.
-static inline size_t ga_board_bytes(int64_t entries, int group, int state_size) {
-    return entries > 1 ? (entries + entries / (group - 1)) * ga_ceil_divide(state_size, 4) * 8 : 0;
+    const int size = ga_value_size(task);
+    if (plan->kernel.scaled) return size + (plan->kernel.restarts ? 16 : 8);
+    return plan->kernel.restarts ? 2 * size : size;
 }
 
 static inline bool ga_is_counted(const ga_task *task, int k) { return task->positions >> k & 1; }
@@ -53,9 +50,11 @@ static inline int64_t ga_chunk_axis_length(const ga_plan *plan) {
     return plan->layout.axes[plan->kernel.chunk_axis].length;
 }
 
+// chunks.c
+bool ga_needs_wide_index(const ga_layout *layout);
 // Whether the operand starts on a multiple of `bytes`, and so does each step but along `except`.
 bool ga_operand_is_aligned(const ga_plan *plan, int k, int bytes, int except);
-// The most bytes that an operand has side by side at each place.
+// The most bytes that an operand has side by side at each index.
 int ga_largest_item(const ga_task *task);
 // The elements in a full vector of those, up to `limit`. A power of two.
 int ga_vector_width(const ga_task *task, int limit);
@@ -72,6 +71,8 @@ void ga_join_axes(ga_plan *plan);
 void ga_set_mixed_chunks(const ga_task *task, ga_plan *plan, int limit);
 // How often a kernel may hold the task's program.
 int ga_copies_allowed(const ga_task *task);
+// How many chunks a thread may load and compute at once. At least one.
+int ga_chunks_at_once(const ga_task *task, const ga_plan *plan);
 // Whether the input comes from memory. One that is broadcast comes from the cache.
 bool ga_operand_streams(const ga_task *task, const ga_plan *plan, int k);
 // Enough chunks for a thread to have `bytes` of loads in flight, within `most`.
@@ -79,24 +80,40 @@ int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int mo
 // Fills in the extents, once the chunk's shape is set.
 void ga_count_chunks(ga_plan *plan);
 
-// plan_dtypes.c
+// dtypes.c
+// Whether a reduction of `count` values an output can run exactly, on narrow integers.
+bool ga_is_narrow(const ga_task *task, int64_t count);
 void ga_plan_dtypes(const ga_task *task, ga_plan *plan);
 
-// plan_team.c
+// block_shape.c
 // Shares out a reduction's block, once its batches are formed.
 void ga_arrange_threads(const ga_task *task, ga_plan *plan);
-// The members of ga_team_shape.
-void ga_set_team(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
-                 int64_t far_columns);
+// The members of ga_block_shape.
+void ga_set_block_shape(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
+                        int64_t far_columns);
 
+// order.c
+// Whether the order in which the task's values are merged could change a result's bits.
+bool ga_order_shows(const ga_task *task, const ga_layout *layout);
+// Sets `stored` to the task with a load for its program. `fine` is as for ga_plan_order.
+void ga_as_if_stored(const ga_task *task, ga_task *stored, ga_view *value, ga_layout *fine);
+// Gives the plan of ga_plan_order the task's own operands, and keeps its order.
+void ga_fit_to_operands(const ga_task *task, const ga_layout *fine, ga_plan *plan);
+
+// A power of two, up to `most`, of elements whose inputs or values fit in a thread's registers.
+int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most);
+
+static inline bool ga_scans_columns(const ga_task *task, const ga_layout *layout) {
+    return task->reducer == GA_REDUCE_ORDERED ||
+           (!layout->reduces_fastest && layout->kept_size * layout->reduced_size >= GA_SMALL_SIZE);
+}
+
+// One for each kind of kernel.
 void ga_plan_map(const ga_task *task, ga_plan *plan);
-// False, with the plan as it was, if no input is transposed or the patches would be too empty.
+// False, with the plan as it was, if no input is transposed or the tiles would be too empty.
 bool ga_plan_tiles(const ga_task *task, ga_plan *plan);
 void ga_plan_reduce(const ga_task *task, ga_plan *plan);
 void ga_plan_columns(const ga_task *task, ga_plan *plan);
-// plan_scan.c
-// A power of two, up to `most`, of elements whose inputs or values fit in a thread's registers.
-int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most);
 void ga_plan_scan(const ga_task *task, ga_plan *plan);
 void ga_plan_select(const ga_task *task, ga_plan *plan);
 void ga_plan_scatter(const ga_task *task, ga_plan *plan);

@@ -1,10 +1,15 @@
-// Plans for reductions. kernels/cuda/reduce.cuh explains lanes, columns, rows and batches.
+// Plans for reductions. kernels/cuda/skeletons/reduce.cuh explains lanes, columns, rows and
+// batches.
 #include "device/cuda/plan/planning.h"
 
 enum {
     // Batches that a thread adds in turn. A short run keeps sums as accurate as pairwise ones.
     LONGEST_RUN = 64,
-    LARGEST_STATE = 48,
+    // Blocks that a multiprocessor is taken to run at once. The true number depends on the program,
+    // and so must not decide the order.
+    RESIDENT_BLOCKS = 4,
+    // The interpreter has a block for each element of a chunk of outputs.
+    TICKETS = GA_MAX_TICKETS / 8,
     LARGEST_BATCH = 32, // elements
     // With fewer values for each output, the stores matter as much as the loads.
     FEW_VALUES = 32,
@@ -82,7 +87,7 @@ static void form_batches(const ga_task *task, ga_plan *plan, int batch) {
         (task->reducer == GA_REDUCE_OP || (!ordered && ga_largest_item(task) < 4)) &&
         !has_input(task, plan, GA_VECTOR))
         while (batch > least && batch > pieces) batch /= 2;
-    // Equal batches leave the fewest places empty.
+    // Equal batches leave the fewest slots empty.
     const int unroll = ga_unroll_for(ga_ceil_divide(chunks, ga_ceil_divide(chunks, batch)), batch);
     int64_t batches = ga_ceil_divide(chunks, unroll), gap = batches;
     header->walk_mask = -1;
@@ -100,7 +105,31 @@ static void form_batches(const ga_task *task, ga_plan *plan, int batch) {
 }
 
 static int64_t columns_of_block(const ga_plan *plan) {
-    return (int64_t)plan->header.team.near_columns * plan->header.team.far_columns;
+    return (int64_t)plan->header.block.near_columns * plan->header.block.far_columns;
+}
+
+// Where there are too few outputs to fill the GPU, several blocks share each.
+static void share_between_blocks(const ga_task *task, ga_plan *plan) {
+    const ga_kernel_class *kernel = &plan->kernel;
+    ga_launch_header *header = &plan->header;
+    const int64_t blocks = plan->grid[0],
+                  lanes = header->block.far_lanes << header->block.near_lanes_log2;
+    if (!kernel->shared || header->reduced_chunks <= 4 * lanes || blocks > TICKETS / 2) return;
+    const int64_t batches = ga_ceil_divide(header->reduced_chunks, lanes);
+    // Whole waves of blocks, and one if that is accurate enough.
+    int64_t splits = ga_max((int64_t)plan->multiprocessors * RESIDENT_BLOCKS / blocks, 1);
+    splits *= ga_ceil_divide(batches, splits * LONGEST_RUN);
+    const int64_t states =
+        columns_of_block(plan) * (plan->layout.reduces_fastest ? 1 : kernel->width);
+    // Each group of blocks takes a ticket and room for states, and so do the groups together.
+    const int64_t room = GA_PARTIALS_BYTES / (blocks * states * GA_LARGEST_STATE) / 2;
+    splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
+    const int64_t most_groups = TICKETS / blocks - 1;
+    const bool many_states = !plan->layout.reduces_fastest &&
+                             kernel->width > (task->reducer == GA_REDUCE_VARIANCE ? 1 : 4);
+    const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
+    header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
+    plan->grid[1] = splits;
 }
 
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
@@ -108,9 +137,8 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     const ga_layout *layout = &plan->layout;
     ga_launch_header *header = &plan->header;
     const bool small = layout->kept_size * layout->reduced_size < GA_SMALL_SIZE;
-    kernel->form = GA_FORM_REDUCE;
+    kernel->kind = GA_KERNEL_REDUCE;
     kernel->reducer = task->reducer;
-    kernel->combine = task->combine;
     kernel->seeded = task->seeded;
     kernel->chunk_axis = (layout->reduces_fastest ? kernel->ndim : kernel->kept_ndim) - 1;
     ga_plan_dtypes(task, plan);
@@ -129,33 +157,10 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     if (kernel->shared) {
         ga_arrange_threads(task, plan);
     } else {
-        ga_set_team(plan, 0, GA_THREADS, 1, 1);
+        ga_set_block_shape(plan, 0, GA_THREADS, 1, 1);
         // Where an output has few values, a thread keeps memory busy by taking several outputs.
         kernel->rows = batch / kernel->unroll;
     }
     plan->grid[0] = ga_ceil_divide(header->kept_chunks, columns_of_block(plan) * kernel->rows);
-}
-
-void ga_split_reduction(const ga_task *task, ga_plan *plan, int resident_blocks) {
-    const ga_kernel_class *kernel = &plan->kernel;
-    ga_launch_header *header = &plan->header;
-    const int64_t blocks = plan->grid[0],
-                  lanes = header->team.far_lanes << header->team.near_lanes_log2;
-    if (!kernel->shared || header->reduced_chunks <= 4 * lanes || blocks > GA_MAX_TICKETS / 2)
-        return;
-    const int64_t batches = ga_ceil_divide(header->reduced_chunks, lanes);
-    // Whole waves of blocks, and one if that is accurate enough.
-    int64_t splits = ga_max(resident_blocks / blocks, 1);
-    splits *= ga_ceil_divide(batches, splits * LONGEST_RUN);
-    const int64_t states =
-        columns_of_block(plan) * (plan->layout.reduces_fastest ? 1 : kernel->width);
-    // Each group of blocks takes a ticket and room for states, and so do the groups together.
-    const int64_t room = GA_PARTIALS_BYTES / (blocks * states * LARGEST_STATE) / 2;
-    splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
-    const int64_t most_groups = GA_MAX_TICKETS / blocks - 1;
-    const bool many_states = !plan->layout.reduces_fastest &&
-                             kernel->width > (task->reducer == GA_REDUCE_VARIANCE ? 1 : 4);
-    const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
-    header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
-    plan->grid[1] = splits;
+    share_between_blocks(task, plan);
 }

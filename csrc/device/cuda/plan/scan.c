@@ -9,57 +9,66 @@ static int64_t size_of(const ga_plan *plan) {
     return plan->layout.kept_size * plan->layout.reduced_size;
 }
 
-int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most) {
+// As ga_items_per_thread, for elements that have `bytes` of inputs.
+static int items_that_fit(const ga_task *task, const ga_plan *plan, int bytes, int most) {
     if (size_of(plan) < GA_SMALL_SIZE) return 1;
-    int bytes = 0;
-    for (int k = 0; k < task->input_count; k++)
-        if (!ga_is_counted(task, k)) bytes += ga_operand_size(task, k);
-    bytes = (int)ga_max(bytes, ga_value_size(task));
-    most = (int)ga_min(most, ga_copies_allowed(task));
+    bytes =
+        (int)ga_max(bytes, plan->kernel.scaled ? ga_state_size(task, plan) : ga_value_size(task));
     if (ga_ops[task->combine].flags & GA_COSTLY) most = (int)ga_min(most, 4);
     int items = 1;
     while (items * 2 <= most && items * 2 * bytes <= HELD_BYTES) items *= 2;
     return items;
 }
 
-static void start_plan(const ga_task *task, ga_plan *plan, ga_form form) {
-    plan->kernel.form = form;
+int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most) {
+    int bytes = 0;
+    for (int k = 0; k < task->input_count; k++)
+        if (!ga_is_counted(task, k)) bytes += ga_operand_size(task, k);
+    return items_that_fit(task, plan, bytes, (int)ga_min(most, ga_copies_allowed(task)));
+}
+
+static void start_plan(const ga_task *task, ga_plan *plan, ga_kernel_kind kind) {
+    plan->kernel.kind = kind;
     plan->kernel.combine = task->combine;
     plan->kernel.chunk_axis = plan->kernel.ndim - 1;
 }
 
-// A block takes consecutive chunks of the whole space, up to `most` elements a thread.
-static void deal_tiles(const ga_task *task, ga_plan *plan, int most) {
-    ga_kernel_class *kernel = &plan->kernel;
-    const int items = ga_items_per_thread(task, plan, most);
-    ga_join_axes(plan);
-    const int widest = kernel->form == GA_FORM_SCAN ? GA_VECTOR_BYTES / ga_value_size(task) : items;
-    ga_set_mixed_chunks(task, plan, (int)ga_min(items, widest));
-    kernel->unroll = ga_min(ga_max(items / kernel->width, 1), 16);
+// A block takes consecutive chunks of the whole space.
+static void deal_tiles(ga_plan *plan, int unroll, int state_size) {
+    plan->kernel.unroll = unroll;
     ga_count_chunks(plan);
-    plan->grid[0] =
-        ga_ceil_divide(plan->header.reduced_chunks, (int64_t)GA_THREADS * kernel->unroll);
+    plan->grid[0] = ga_ceil_divide(plan->header.reduced_chunks, (int64_t)GA_THREADS * unroll);
+    plan->scratch_bytes = ga_look_back_bytes(plan->grid[0], GA_WARP, state_size);
+}
+
+// The number of elements that a thread takes fixes the order, so it depends on their dtype alone.
+static void plan_rows(const ga_task *task, ga_plan *plan) {
+    ga_kernel_class *kernel = &plan->kernel;
+    if (plan->layout.kept_size > 1) kernel->restarts |= GA_AT_EACH_ROW;
+    const int items = items_that_fit(task, plan, 0, 32);
+    const int width = (int)ga_min(items, GA_VECTOR_BYTES / ga_value_size(task));
+    ga_join_axes(plan);
+    if (!ga_set_chunks(task, plan, width, 1) && width > GA_WIDEST_PIECEMEAL)
+        ga_set_chunks(task, plan, GA_WIDEST_PIECEMEAL, 1);
+    deal_tiles(plan, items / kernel->width, ga_state_size(task, plan));
+    kernel->part = ga_max(ga_items_per_thread(task, plan, items) / kernel->width, 1);
 }
 
 void ga_plan_scan(const ga_task *task, ga_plan *plan) {
-    ga_kernel_class *kernel = &plan->kernel;
-    start_plan(task, plan, GA_FORM_SCAN);
-    kernel->restarts = task->program.result_count > 1 ? GA_WHERE_TOLD : 0;
-    const bool across = !plan->layout.reduces_fastest && size_of(plan) >= GA_SMALL_SIZE;
-    if (across || task->reducer == GA_REDUCE_ORDERED) {
-        ga_plan_columns(task, plan);
-        return;
-    }
-    if (plan->layout.kept_size > 1) kernel->restarts |= GA_AT_EACH_ROW;
-    deal_tiles(task, plan, 32);
-    plan->scratch_bytes = ga_board_bytes(plan->grid[0], GA_WARP, ga_state_size(task, plan));
+    start_plan(task, plan, GA_KERNEL_SCAN);
+    plan->kernel.restarts = task->program.result_count > 1 ? GA_AT_FLAGS : 0;
+    plan->kernel.scaled = ga_scales_products(task);
+    if (ga_scans_columns(task, &plan->layout)) ga_plan_columns(task, plan);
+    else plan_rows(task, plan);
 }
 
 void ga_plan_select(const ga_task *task, ga_plan *plan) {
-    start_plan(task, plan, GA_FORM_SELECT);
+    start_plan(task, plan, GA_KERNEL_SELECT);
     plan->header.capacity = task->capacity;
-    deal_tiles(task, plan, 32);
-    plan->scratch_bytes = ga_board_bytes(plan->grid[0], GA_WARP, plan->kernel.wide_index ? 8 : 4);
+    const int items = ga_items_per_thread(task, plan, 32);
+    ga_join_axes(plan);
+    ga_set_mixed_chunks(task, plan, items);
+    deal_tiles(plan, (int)ga_min(items / plan->kernel.width, 16), plan->kernel.wide_index ? 8 : 4);
 }
 
 static ga_merge merge_for(ga_op op, ga_dtype dtype) {
@@ -81,7 +90,7 @@ static ga_merge merge_for(ga_op op, ga_dtype dtype) {
 // Without vectors, neighbouring threads write neighbouring values, which may be a row's.
 void ga_plan_scatter(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
-    start_plan(task, plan, GA_FORM_SCATTER);
+    start_plan(task, plan, GA_KERNEL_SCATTER);
     kernel->merge = merge_for(task->combine, ga_program_result_dtype(&task->program, 0));
     kernel->unroll = ga_items_per_thread(task, plan, 4);
     ga_set_chunks(task, plan, 1, 1);
@@ -90,7 +99,7 @@ void ga_plan_scatter(const ga_task *task, ga_plan *plan) {
 }
 
 void ga_plan_fold(const ga_task *task, ga_plan *plan) {
-    start_plan(task, plan, GA_FORM_FOLD);
+    start_plan(task, plan, GA_KERNEL_FOLD);
     plan->kernel.unroll = ga_items_per_thread(task, plan, 8);
     ga_set_chunks(task, plan, 1, 1);
     ga_count_chunks(plan);

@@ -1,4 +1,4 @@
-// Plans for elementwise work with transposed inputs. See kernels/cuda/tile.cuh.
+// Plans for elementwise work with transposed inputs. See kernels/cuda/skeletons/tile.cuh.
 #include "device/cuda/plan/planning.h"
 
 enum {
@@ -11,7 +11,7 @@ enum {
     SECTOR_BYTES = 32,
 };
 
-// The axes, fastest first, that together count a patch's rows or its columns.
+// The axes, fastest first, that together count a tile's rows or its columns.
 typedef struct {
     int count, axes[MOST_JOINED];
     int64_t length;
@@ -28,7 +28,7 @@ static int transposed_axis(const ga_task *task, const ga_plan *plan, int k) {
     return -1;
 }
 
-// Adds the axis along which operand k goes on, if the side would leave its patches part empty.
+// Adds the axis along which operand k goes on, if the side would leave its tiles part empty.
 static void extend(side *s, const ga_layout *layout, int k, uint64_t *taken) {
     if (s->length % LARGE_SIDE == 0 || s->length >= (int64_t)16 * LARGE_SIDE) return;
     const ga_axis *slowest = &layout->axes[s->axes[s->count - 1]];
@@ -59,7 +59,7 @@ static void order_axes(ga_plan *plan, uint64_t taken, const side *rows, const si
 
 // Stages the inputs that are packed along `cross`, as far as they fit. Gives an element's bytes.
 static int stage_inputs(const ga_task *task, ga_plan *plan, int cross) {
-    // A patch of two rows is padded the most.
+    // A tile of two rows is padded the most.
     const int padded_size = SMALL_SIDE * SMALL_SIDE * 3 / 2;
     int bytes = 0;
     for (int k = 0; k < task->input_count; k++) {
@@ -99,23 +99,23 @@ bool ga_plan_tiles(const ga_task *task, ga_plan *plan) {
     const int bytes = stage_inputs(task, plan, cross);
     const bool light = bytes <= 4 && task->input_count <= 3 && ga_copies_allowed(task) >= 16;
     int tall = light ? LARGE_SIDE : SMALL_SIDE, size = tall * tall;
-    // Writes that straddle sectors cost the most, so a patch then has fewer and longer ones.
+    // Writes that straddle sectors cost the most, so a tile then has fewer and longer ones.
     const bool ragged =
         across.length >= (int64_t)4 * LARGE_SIDE &&
         across.length * ga_operand_size(task, task->input_count) % SECTOR_BYTES != 0;
     if (light && bytes <= 2 && (ragged || down.length <= SMALL_SIDE)) size *= 2;
     if (light && ragged) tall = bytes <= 2 ? SMALL_SIDE : SMALL_SIDE / 2;
-    // A patch across a short side is narrow and long.
+    // A tile across a short side is narrow and long.
     const int columns = rounded_up(across.length, size / rounded_up(down.length, tall));
     const int rows = rounded_up(down.length, (int)ga_min(size / columns, MOST_ROWS));
     order_axes(plan, taken, &down, &across);
-    kernel->form = GA_FORM_TILE;
+    kernel->kind = GA_KERNEL_TILE;
     kernel->rows = rows;
     kernel->unroll = rows * columns / GA_THREADS;
     ga_count_chunks(plan);
     plan->header.cross_length = down.length;
     plan->header.length = across.length;
-    // The two patches that share a sector should run at about the same time.
+    // The two tiles that share a sector should run at about the same time.
     plan->header.rows_first = down.length < across.length / 2;
     plan->grid[0] = plan->header.kept_chunks;
     plan->grid[0] *= plan->extents[kernel->kept_ndim] = ga_ceil_divide(down.length, rows);

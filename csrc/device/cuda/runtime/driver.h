@@ -43,7 +43,7 @@ typedef struct {
     ga_device base;
     CUdevice handle;
     CUcontext context;
-    int architecture, multiprocessors;
+    int architecture, multiprocessors, most_shared_bytes;
     bool shares_unified_memory; // the host may touch it while a kernel runs
     CUmemoryPool pool;
     bool open_to_peers;
@@ -57,7 +57,14 @@ typedef struct {
     uint64_t answers_taken;
     struct ga_streams *streams; // NULL until the first Stream is made
     struct ga_staging *staging;
+    CUfunction interpreter;
+    int interpreter_shared_bytes; // the most that a launch may ask for
+    bool lacks_interpreter;
     ga_table kernels;
+    // See compile/background.c.
+    ga_table candidates;
+    double backlog_seconds;
+    CUevent backlog_mark;
     bool reclaimed_for_launch; // memory was freed for the launch that is being tried again
     // See deferred.c.
     bool must_follow_consumers;
@@ -124,8 +131,5 @@ int ga_gpu_free_cached(ga_gpu *gpu);
 // copy.c
 int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bool upload);
 int ga_gpu_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes);
-
-// launch.c
-int ga_gpu_run(ga_gpu *gpu, const ga_task *task);
 
 #endif

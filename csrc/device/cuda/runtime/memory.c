@@ -4,7 +4,7 @@
 // still queued. Any other goes back to the pool, on a stream that follows all its users.
 #include "device/cuda/runtime/streams.h"
 
-#include "device/cuda/plan/plan.h"
+#include "cuda/abi.h"
 
 enum { SMALLEST_BLOCK_LOG2 = 9 };
 

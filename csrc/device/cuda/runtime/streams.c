@@ -2,7 +2,7 @@
 
 #include "base/overlap.h"
 #include "base/settings.h"
-#include "device/cuda/plan/plan.h"
+#include "cuda/abi.h"
 
 // The host waits through a stream of its own, which has no work and so waits for no more than it
 // must.

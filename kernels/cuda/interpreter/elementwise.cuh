@@ -1,0 +1,98 @@
+// Map, select, scatter and fold, none of which has an order that could show in a result.
+#pragma once
+#include "cuda/interpreter/machine.cuh"
+#include "cuda/parts/atomics.cuh"
+#include "cuda/parts/grid_scan.cuh"
+#include "cuda/parts/states.cuh"
+
+namespace ga {
+
+// A thread's runs lie a whole grid apart, so that a small space is spread over many threads.
+template <class Use> GA_INLINE void for_whole_space(Use use) {
+    const i64 threads = i64(gridDim.x) * GA_THREADS;
+    const int run_log2 = header().run_log2;
+#pragma unroll 1
+    for (i64 first = i64(blockIdx.x * GA_THREADS + threadIdx.x) << run_log2; first < header().size;
+         first += threads * GA_ELEMENTS)
+        use(interpret({first, header().size - first, threads << run_log2, 1, run_log2}, 0,
+                      GA_ELEMENTS));
+}
+
+// Its steps store the results.
+GA_INLINE void run_map() {
+    for_whole_space([](int) {});
+}
+
+GA_OUTLINE void run_select() {
+    const ga_interpreter_header &task = header();
+    const i64 first = (i64(blockIdx.x) * GA_THREADS + threadIdx.x) * GA_ELEMENTS;
+    u32 kept = 0;
+#pragma unroll 1
+    for (int i = interpret({first, task.size - first}, 0, GA_ELEMENTS); i-- > 0;)
+        kept = kept << 1 | result_at(1, i).as<bool>();
+    Tally<i64> before;
+    if (!shared_at<GridScan<Tally<i64>>>(task.exchange)
+             ->merge_before_thread(task.launch.partials, {__popc(kept)}, before))
+        before.count = 0;
+    const ga_interpreted_operand &output = operand_at(task.output);
+    // The mask may have changed since it was counted.
+    for (i64 at = before.count; kept != 0 && at < task.launch.capacity; kept &= kept - 1, at++)
+        write_bytes(output.data + at * output.itemsize, output.itemsize, false,
+                    result_at(0, __ffs(kept) - 1));
+}
+
+// The cases are those that the planner's merge_for gives.
+template <class T> GA_INLINE void merge_as_planned(char *at, T value) {
+    const int merge = header().merge;
+    if constexpr (sizeof(T) < 4) {
+        merge_into<GA_MERGE_SWAP, LaunchOp>(at, value);
+    } else if (is_complex<T> || merge == GA_MERGE_ADD) {
+        merge_into<GA_MERGE_ADD, LaunchOp>(at, value);
+    } else if constexpr (!is_complex<T>) {
+        if (merge == GA_MERGE_MAX) merge_into<GA_MERGE_MAX, LaunchOp>(at, value);
+        if (merge == GA_MERGE_MIN) merge_into<GA_MERGE_MIN, LaunchOp>(at, value);
+        if constexpr (!is_float<T>) {
+            if (merge == GA_MERGE_AND) merge_into<GA_MERGE_AND, LaunchOp>(at, value);
+            if (merge == GA_MERGE_OR) merge_into<GA_MERGE_OR, LaunchOp>(at, value);
+            if (merge == GA_MERGE_XOR) merge_into<GA_MERGE_XOR, LaunchOp>(at, value);
+        }
+    }
+}
+
+GA_OUTLINE void run_scatter() {
+    const ga_interpreted_operand &target = operand_at(header().output);
+    for_whole_space([&](int count) {
+#pragma unroll 1
+        for (int i = 0; i < count; i++) {
+            if (!result_at(2, i).as<bool>()) continue;
+            char *at = target.data + result_at(1, i).as<i64>();
+            const Cell value = result_at(0, i);
+            if (header().merge == GA_MERGE_OVERWRITE)
+                write_bytes(at, target.itemsize, false, value);
+            else
+                with_type(header().dtype, [&](auto tag) {
+                    merge_as_planned(at, value.as<typename decltype(tag)::type>());
+                });
+        }
+    });
+}
+
+GA_OUTLINE void run_fold() {
+    const ga_interpreter_header &task = header();
+    const ga_interpreted_operand &target = operand_at(task.output);
+    const auto offset_at = [](i64 index) { return load_element(1, index).as<i64>(); };
+    i64 index = i64(blockIdx.x) * GA_THREADS + threadIdx.x;
+    if (index >= task.size) return;
+    const i64 offset = offset_at(index);
+    if (index > 0 && offset_at(index - 1) == offset) return;
+    Cell value = read_bytes(target.data + offset, target.itemsize, false);
+    if (task.dtype == GA_BOOL) value = cast(value, GA_U8, GA_BOOL);
+    do {
+        write_cell(task.carried, 0, value);
+        interpret({index, 1}, 0, 1);
+        value = result_at(0, 0);
+    } while (++index < task.size && offset_at(index) == offset);
+    write_bytes(target.data + offset, target.itemsize, false, value);
+}
+
+} // namespace ga

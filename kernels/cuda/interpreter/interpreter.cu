@@ -1,0 +1,48 @@
+// The interpreter: one kernel that runs any program in any skeleton, with the bits that the
+// program's own kernel would give. The build compiles it, so that new code need not wait for NVRTC.
+//
+// Compiled as one whole, it would take minutes. Each of its functions is therefore compiled apart.
+// nvcc: -rdc=true -maxrregcount=64 --expt-relaxed-constexpr --jump-table-density=0
+#include "cuda/interpreter/elementwise.cuh"
+#include "cuda/interpreter/reduce.cuh"
+#include "cuda/interpreter/scan.cuh"
+
+using namespace ga;
+
+// There is an area for each block that can run at once.
+GA_INLINE u32 *take_spill_area() {
+    ga_interpreter_header &task = header();
+    u32 area = blockIdx.x % u32(task.spill_count);
+    while (atomicCAS(task.spill_locks + area, 0, 1) != 0) area = (area + 1) % u32(task.spill_count);
+    task.spill += area * task.spill_bytes;
+    return task.spill_locks + area;
+}
+
+extern "C" __global__
+__launch_bounds__(GA_THREADS, GA_INTERPRETER_RESIDENT) void gpuarr_interpreter(
+    const __grid_constant__ ga_interpreter_parameter parameter) {
+    for (int i = threadIdx.x; i < int(parameter.words); i += GA_THREADS)
+        shared_at<u64>(0)[i] = parameter.image ? parameter.image[i] : parameter.inline_image[i];
+    __syncthreads();
+    const bool spills = header().spill_count > 0;
+    u32 *lock = nullptr;
+    if (spills) {
+        if (threadIdx.x == 0) lock = take_spill_area();
+        __syncthreads();
+    }
+    switch (header().kind) {
+    case GA_KERNEL_MAP: run_map(); break;
+    case GA_KERNEL_REDUCE: run_reduce(); break;
+    case GA_KERNEL_SELECT: run_select(); break;
+    case GA_KERNEL_SCATTER: run_scatter(); break;
+    case GA_KERNEL_FOLD: run_fold(); break;
+    case GA_KERNEL_SCAN: scan_rows(); break;
+    case GA_KERNEL_SCAN_COLUMNS: scan_columns(); break;
+    }
+    if (spills) {
+        // No write of this block may land after one of the next.
+        __threadfence();
+        __syncthreads();
+        if (threadIdx.x == 0) atomicExch(lock, 0);
+    }
+}

@@ -1,0 +1,18 @@
+// Elementwise work: each thread takes UNROLL chunks, a block's width apart.
+#include "cuda/parts/outputs.cuh"
+
+extern "C" __global__
+__launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args) {
+    const Index total = Index(args.header.kept_chunks);
+    const Index first = Index(blockIdx.x) * (GA_THREADS * UNROLL) + threadIdx.x;
+    if (first >= total) return;
+    Chunk chunks[UNROLL];
+    Inputs inputs[UNROLL] = {};
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++) {
+        chunks[i].locate<0, NDIM - 1>(args, first + i * GA_THREADS, total);
+        inputs[i].load_from(args, chunks[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++) compute_and_store(args, chunks[i], inputs[i]);
+}

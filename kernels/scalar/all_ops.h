@@ -1,0 +1,14 @@
+// Every op's scalar function.
+#ifndef GA_SCALAR_ALL_OPS_H
+#define GA_SCALAR_ALL_OPS_H
+#include "scalar/elementary.h"
+#include "scalar/floating.h"
+#include "scalar/integer.h"
+#include "scalar/random_rejection.h"
+#include "scalar/search.h"
+#include "scalar/special_bessel.h"
+#include "scalar/special_entropy.h"
+#include "scalar/special_erf.h"
+#include "scalar/special_gamma.h"
+#include "scalar/special_incomplete.h"
+#endif

@@ -1,0 +1,190 @@
+"""The interpreter gives the bits of the compiled kernels, in every skeleton, dtype and layout."""
+
+import warnings
+
+import numpy as np
+import pytest
+from gpu_order import needs_gpu
+from oracle import DTYPES, LAYOUTS, bits, counted, sample, special_values
+
+import gpuarr as ga
+from gpuarr import _core
+
+pytestmark = needs_gpu
+
+
+def upload(shape, dtype="f4", seed=0, layout="contiguous"):
+    return LAYOUTS[layout](ga, ga.to_device(sample(dtype, shape, seed)))
+
+
+def assert_alike(compute):
+    """`compute` gives a dict of arrays."""
+    found = {}
+    for mode in ("interpreted", "compiled"):
+        with ga.kernels(mode), counted() as counts:
+            results = compute()
+            ga.evaluate(*results.values())
+        assert (counts["interpreted"] > 0) == (mode == "interpreted")
+        assert mode == "compiled" or counts["compile_waits"] == 0
+        found[mode] = {name: bits(result) for name, result in results.items()}
+    assert [name for name in results if found["interpreted"][name] != found["compiled"][name]] == []
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_op_and_cast(dtype):
+    values = np.concatenate([special_values(dtype)[::3], sample(dtype, 60)])
+    x, y = (ga.to_device(grid.ravel()) for grid in np.meshgrid(values, values))
+
+    def compute():
+        with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+            results = {str(target): x.astype(target) for target in DTYPES}
+        results["where"] = ga.where(x, x, y)
+        for name, ufunc in _core.ufuncs.items():
+            try:
+                result = ufunc(*(x, y, x, y)[: ufunc.nin])
+            except (TypeError, ValueError):
+                continue
+            results.update(
+                {(name, i): r for i, r in enumerate(result if ufunc.nout > 1 else [result])}
+            )
+        return results
+
+    assert_alike(compute)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_draws(dtype):
+    def compute():
+        rng, size = ga.random.default_rng(0), 70_000
+        return {
+            "uniform": rng.random(size, dtype),
+            "normal": rng.standard_normal(size, dtype).sum(),
+            "gamma": rng.standard_gamma(0.7, size, dtype),
+            "beta": rng.beta(2, 3, size),
+            "poisson": rng.poisson(30, size),
+            "binomial": rng.binomial(100, 0.3, size),
+            "integers": rng.integers(0, 77, size),
+        }
+
+    assert_alike(compute)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "f8", "c16"])
+def test_maps(dtype, layout):
+    x, y = upload((260, 324), dtype, layout=layout), upload((260, 324), dtype, 1)
+    assert_alike(lambda: {"all": x * y + y[0] + y[:, :1], "ragged": x[1:, :99] * y[:-1, 1:100]})
+
+
+SHAPES = [(7,), (50, 20), (300_001,), (1000, 68), (36, 5000), (40_000, 3), (6, 700, 12)]
+
+
+def along_each_axis(x, functions):
+    axes = [*range(x.ndim), *[None] * (x.ndim > 1)]
+    return {(name, axis): call(x, axis) for name, call in functions.items() for axis in axes}
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8", "c8", "c16"])
+def test_reductions(dtype, shape):
+    x, row = upload(shape, dtype), upload(shape[-1:], dtype, 1)
+    functions = {
+        "mean": lambda x, axis: (x * row).mean(axis),
+        "var": ga.var,
+        "argmax": ga.argmax,
+        "prod": lambda x, axis: (1 + x / 64).prod(axis),
+        "max": ga.max,
+    }
+    assert_alike(lambda: along_each_axis(x, functions))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f4"])
+def test_other_reductions(dtype):
+    x = upload((30, 44, 50), dtype)
+    assert_alike(
+        lambda: {
+            "apart": x.sum((0, 2)),
+            "apart, short rows": x[..., :8].sum((0, 2)),
+            "variance apart": x[..., :8].var((0, 2)),
+            "argmin": x[::-1].argmin(1),
+            "any": (x > 1).any(2),
+            "masked": x.sum(where=x[0] > 0),
+            "ordered": ga.subtract.reduce(x * 1, 1, initial=1, where=x > 0),
+            "nested": ga.sqrt((x[..., :4] * 1.5).sum(-1)) + x[0, 0, :6].sum(),
+            "nested in a sum": ((x.reshape(-1, 3) * 1.5 - x[0, 0, :3]) ** 2).sum(1).sum(),
+        }
+    )
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("dtype", ["i1", "f2", "f4", "f8", "c16"])
+def test_scans(dtype, shape):
+    x, row = upload(shape, dtype), upload(shape[-1:], dtype, 1)
+    functions = {
+        "sum": lambda x, axis: (x * row).cumsum(axis),
+        "prod": lambda x, axis: (1 + x / 64).cumprod(axis),
+    }
+    assert_alike(lambda: along_each_axis(x, functions))
+
+
+@pytest.mark.parametrize("size", [100, 100_004])
+@pytest.mark.parametrize("dtype", ["?", "i2", "i8", "f4", "c16"])
+def test_indexing(dtype, size):
+    x, at = upload(size, dtype), abs(upload(size, "i8", 1)) * 7
+
+    def merged(ufunc):
+        target = x.copy()
+        ufunc.at(target, at, x)
+        return target
+
+    def compute():
+        written = x.copy()
+        written[ga.arange(size)[::-1]] = x
+        return {
+            "select": (x * x)[at > 20],
+            "gather": x[at],
+            "search": ga.searchsorted(ga.sort(x), x),
+            "overwrite": written,
+            "atomic": merged(ga.maximum),
+            "fold": merged(ga.multiply),
+            "segments": ga.add.reduceat(x, ga.arange(0, size, 37)),
+            "ordered scan": ga.subtract.accumulate(x.reshape(4, -1) * 1, 0),
+        }
+
+    assert_alike(compute)
+
+
+def test_more_values_than_shared_memory_holds():
+    inputs = [upload(70_000, "c16", seed) for seed in range(15)]
+
+    def terms():
+        return [x * x for x in inputs]
+
+    def deep():
+        *rest, total = terms()
+        for term in rest:
+            total = term - total
+        return total
+
+    assert_alike(lambda: {"map": deep(), "sum": deep().sum(), "scan": deep().cumsum()})
+
+
+def test_more_steps_than_a_parameter_holds():
+    x = upload(5000, "?")
+
+    def compute():
+        total = x
+        for i in range(60):
+            total = (total + np.array([0.5, 1j])[i % 2].item()).astype("c8" if i % 2 else "c16")
+        return {
+            "long": total,
+            "bools": ga.where(x[:4000], sum(x[i : i + 4000] * i for i in range(15)), 0),
+        }
+
+    assert_alike(compute)
+
+
+def test_64_bit_indices():
+    rows = ga.empty((3, 2**30), "u1")[:, -40_000:]
+    rows[...] = upload(rows.shape, "u1")
+    assert_alike(lambda: {"map": rows * 1.5, "sum": (rows / 3).sum(1), "scan": rows.cumsum(1)})

@@ -141,7 +141,10 @@ def test_the_host_runs_only_a_little_ahead_while_a_kernel_is_due(check):
         released = hold_the_compiler()
         variable("is_busy").value = 1
         threading.Timer(0.3, released.set).start()
-        assert 0 < run(1 << 22, times=5000) < 1000
+        x = ga.to_device(np.ones(1 << 24, "f4"))
+        for _ in range(5000):
+            ga.evaluate(ga.exp(x).sum())
+        assert 0 < ga.counters()["interpreted"] < 1000
         """)
 
 

@@ -1,5 +1,6 @@
-// The array, free of any Python object. It either has memory or is pending: it holds a node that
-// says how to compute it. An array must not be moved in memory, since its node points back at it.
+// The array. It either has memory or is pending: it holds a node that
+// says how to compute it, or it is a view of an array that does. An array must not be moved in
+// memory, since its node and its views point back at it.
 #ifndef GA_LAZY_ARRAY_H
 #define GA_LAZY_ARRAY_H
 #include "lazy/buffer.h"
@@ -19,6 +20,11 @@ typedef struct ga_array {
     ga_buffer *buffer;
     // If pending, a strong reference to its op. Otherwise a weak one to a load of it, or NULL.
     struct ga_node *node;
+    // A pending view has no node, and its `data` is a byte offset into this array, which must
+    // outlive it. When the base is stored, each of its `views` becomes an ordinary one.
+    struct ga_array *base;
+    ga_link *views, view_link;
+    const PyObject *object; // the Python object that it is part of, if any
     unsigned flags;
     // See value_cache.h.
     uint64_t replacements;
@@ -33,10 +39,18 @@ typedef struct ga_array {
 
 static inline bool ga_is_pending(const ga_array *array) { return !array->buffer; }
 
+// The op that must be evaluated to give the array memory, or NULL if it has some.
+static inline struct ga_node *ga_pending_op(const ga_array *array) {
+    return array->base ? array->base->node : array->buffer ? NULL : array->node;
+}
+
+// False only if the arrays share no byte, and never will.
+bool ga_arrays_may_overlap(const ga_array *a, const ga_array *b);
+
 // `spec` gives the dtype, the shape and dense strides. The memory is not cleared.
 int ga_array_new(ga_array *array, ga_device *device, const ga_view *spec, ga_memory memory);
 int ga_new_vector(ga_array *vector, ga_device *device, ga_dtype dtype, int64_t length);
-// `source` has memory, and `view` lies within it.
+// `view` lies within the source's memory. If the source is pending, so is the view.
 int ga_array_view(ga_array *array, const ga_array *source, const ga_view *view);
 void ga_array_clear(ga_array *array);
 

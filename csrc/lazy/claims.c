@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "base/overlap.h"
-
 struct ga_claim {
     ga_link link;
     pthread_t thread;
@@ -19,9 +17,7 @@ static ga_link *claims; // the newest first
 static ga_claim *claim_at(const ga_link *link) { return GA_OWNER(link, ga_claim, link); }
 
 static bool share_memory(const ga_array *a, const ga_array *b) {
-    return a && b &&
-           (a == b ||
-            (ga_buffers_may_alias(a->buffer, b->buffer) && ga_may_overlap(&a->view, &b->view)));
+    return a && b && (a == b || ga_arrays_may_overlap(a, b));
 }
 
 static bool conflicts_with(const ga_claim *writer, const ga_claim *other) {

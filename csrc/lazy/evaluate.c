@@ -176,7 +176,7 @@ static int build_evaluation(ga_launch *launch, void *context) {
     for (int i = 0; i < others->count && launch->stored_count < GA_STORED_TOGETHER; i++) {
         ga_array *other = others->arrays[i];
         if (ga_is_pending(other) && other->device == launch->device)
-            ga_store_too(launch, other->node);
+            ga_store_too(launch, ga_pending_op(other));
     }
     store_linked(launch);
     return 0;
@@ -201,7 +201,7 @@ int ga_evaluate_together(ga_array *const *arrays, int count) {
     for (int i = 0; i < count; i++) {
         siblings rest = {arrays + i + 1, (int)ga_min(count - i - 1, GA_LINKED_SEARCH)};
         while (ga_is_pending(arrays[i]))
-            if (evaluate(arrays[i]->node, arrays[i]->device, &rest) < 0) return -1;
+            if (evaluate(ga_pending_op(arrays[i]), arrays[i]->device, &rest) < 0) return -1;
     }
     return 0;
 }

@@ -13,7 +13,7 @@ int ga_evaluate_node(ga_node *node, ga_device *device);
 static inline int ga_evaluate(ga_array *array) {
     // Another thread may give a pending array a new node while the old one is evaluated.
     while (ga_is_pending(array))
-        if (ga_evaluate_node(array->node, array->device) < 0) return -1;
+        if (ga_evaluate_node(ga_pending_op(array), array->device) < 0) return -1;
     return 0;
 }
 
@@ -49,7 +49,7 @@ int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context);
 // Waits if the launch used exported memory. Passes on a negative status, and otherwise returns 0.
 int ga_finish_launch(ga_launch *launch, int status);
 
-// For builders. Returns the register that holds the array's value.
+// For builders. Returns the register that holds the array's value. It is not a pending view.
 int ga_lower_array(ga_launch *launch, ga_array *array);
 static inline void ga_add_target(ga_launch *launch, const ga_view *target) {
     launch->targets[launch->target_count++] = target;

@@ -8,6 +8,16 @@ enum {
     GA_GRAPH_INPUTS = 16,
     // A value of at most this many ops, none costly, is cheap: it may be recomputed freely.
     GA_CHEAP_OPS = 4,
+    // Views and shifts of a cheap value copy its graph until they have copied this many nodes.
+    GA_COPIED_NODES = 16,
+    // Shifts use 32-bit indices while lengths and distances have at most this many bits.
+    GA_NARROW_INDEX_BITS = 29,
+    // The most parts of a join that stays pending, and the most from this many elements on.
+    GA_JOINED_PARTS = 8,
+    GA_LARGE_JOIN_PARTS = 4,
+    GA_LARGE_JOIN = 1 << 18,
+    // From this many stored parts on, a join repays the upload of a table.
+    GA_TABLED_PARTS = 25,
     // Values that one launch stores, and the nodes that it visits to find them.
     GA_STORED_TOGETHER = 8,
     GA_LINKED_SEARCH = 160,

@@ -41,7 +41,7 @@ ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
     node->users = NULL;
     node->link.slot = NULL;
     node->buffer = NULL;
-    node->slot = 0;
+    node->slot = node->copied_nodes = 0;
     node->mark = 0;
     describe_leaf(node);
     return node;
@@ -53,9 +53,30 @@ static void start_reading(ga_node *node, ga_buffer *buffer) {
     describe_leaf(node);
 }
 
-ga_node *ga_node_reading(ga_op op, const ga_array *array) {
-    ga_node *node = ga_node_new(op, array->view.dtype, &array->view);
-    if (node) start_reading(node, array->buffer);
+ga_node *ga_node_reading(ga_op op, ga_buffer *buffer, const ga_view *view) {
+    ga_node *node = ga_node_new(op, view->dtype, view);
+    if (node) start_reading(node, buffer);
+    return node;
+}
+
+ga_node *ga_node_of_scalar(ga_scalar scalar, ga_dtype dtype) {
+    ga_node *node = ga_node_new(GA_OP_SCALAR, dtype, &(ga_view){.dtype = dtype});
+    if (node) node->scalar = scalar;
+    return node;
+}
+
+ga_node *ga_node_counting(const ga_view *space, int axis, int64_t first) {
+    ga_stack_view storage;
+    ga_view *view = ga_view_init(&storage, (char *)first, GA_I64);
+    ga_append_axis(view, space->shape[axis], 1);
+    while (++axis < space->ndim) ga_append_axis(view, 1, 0);
+    return ga_node_new(GA_OP_POSITION, GA_I64, view);
+}
+
+ga_node *ga_node_like_leaf(const ga_node *leaf, const ga_view *view) {
+    ga_node *node = leaf->buffer ? ga_node_reading(leaf->op, leaf->buffer, view)
+                                 : ga_node_new(leaf->op, leaf->loop, view);
+    if (node) node->input_count = leaf->input_count;
     return node;
 }
 
@@ -64,13 +85,13 @@ ga_node *ga_node_of(ga_array *array) {
         if (array->buffer) array->node->exposed = array->buffer->exports > 0;
         return ga_node_retain(array->node);
     }
-    array->node = ga_node_reading(GA_OP_LOAD, array);
+    array->node = ga_node_reading(GA_OP_LOAD, array->buffer, &array->view);
     if (array->node) array->node->holder = array;
     return array->node;
 }
 
-void ga_node_set_operands(ga_node *node, ga_node *const *operands) {
-    node->op_count = node->own_ops = 1;
+void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
+    node->op_count = node->own_ops = own_ops;
     node->input_count = 0;
     node->largest_input = 0;
     node->costly = ga_ops[node->op].flags & GA_COSTLY;
@@ -128,6 +149,19 @@ void ga_node_let_go(ga_array *array) {
     ga_node_release(node);
 }
 
+static void give_memory(ga_array *array, ga_buffer *buffer) {
+    array->buffer = buffer;
+    array->view.data = buffer->data;
+    for (ga_link *link; (link = array->views);) {
+        ga_array *view = GA_OWNER(link, ga_array, view_link);
+        ga_list_remove(link);
+        view->base = NULL;
+        view->buffer = buffer;
+        view->view.data = buffer->data + (int64_t)view->view.data;
+        buffer->arrays++;
+    }
+}
+
 void ga_node_become_load(ga_node *node, ga_buffer *buffer) {
     ga_array *holder = node->holder;
     ga_new_mark();
@@ -138,8 +172,7 @@ void ga_node_become_load(ga_node *node, ga_buffer *buffer) {
     node->view.data = buffer->data;
     start_reading(node, buffer);
     if (holder) {
-        holder->buffer = buffer;
-        holder->view.data = buffer->data;
+        give_memory(holder, buffer);
         ga_node_release(node);
     } else {
         ga_buffer_drop_array(buffer);
@@ -151,7 +184,7 @@ void ga_node_become_copy(ga_node *node, ga_node *load) {
     drop_operands(node);
     node->op = GA_OP_CAST;
     node->loop = node->view.dtype;
-    ga_node_set_operands(node, &load);
+    ga_node_set_operands(node, &load, 1);
 }
 
 void ga_node_move(ga_node *reader, ga_buffer *buffer, char *data) {

@@ -20,7 +20,7 @@ struct ga_node {
     ga_dtype loop;
     ga_op combine; // a nested reduction's, along this axis of its first operand
     int axis;
-    int own_ops;       // its share of op_count: 1, or more for a nested reduction
+    int own_ops;       // its share of op_count: 0 for index arithmetic, many for a nested reduction
     ga_view view;      // a leaf's elements, or the spec with which an op would be stored
     ga_array *holder;  // the array whose value this is, if it is still alive
     int64_t allowance; // a held op's part of ga_orphan_allowance
@@ -34,9 +34,10 @@ struct ga_node {
     bool costly;
     bool exposed; // reads exported memory, so the call that made it must evaluate it
 
-    bool computed; // some launch has computed it without storing it
-    int slot;      // its index in the last lowering that included it
-    uint64_t mark; // the last search that saw it
+    int copied_nodes; // by all rewrites of it so far; see rewrite.h
+    bool computed;    // some launch has computed it without storing it
+    int slot;         // its index in the last lowering that included it
+    uint64_t mark;    // the last search that saw it
     union {
         ga_use uses[GA_MAX_ARITY];
         ga_scalar scalar;
@@ -53,8 +54,15 @@ extern int64_t ga_orphan_allowance;
 
 // These return a new reference.
 ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view);
-ga_node *ga_node_reading(ga_op op, const ga_array *array);
+// `op` is GA_OP_LOAD or GA_OP_ADDRESS.
+ga_node *ga_node_reading(ga_op op, ga_buffer *buffer, const ga_view *view);
+// The array is not a pending view.
 ga_node *ga_node_of(ga_array *array);
+ga_node *ga_node_of_scalar(ga_scalar scalar, ga_dtype dtype);
+// The index along one axis of `space`, plus `first`.
+ga_node *ga_node_counting(const ga_view *space, int axis, int64_t first);
+// A load of the same buffer, or a position, with another view.
+ga_node *ga_node_like_leaf(const ga_node *leaf, const ga_view *view);
 
 static inline ga_node *ga_node_retain(ga_node *node) {
     node->references++;
@@ -63,7 +71,7 @@ static inline ga_node *ga_node_retain(ga_node *node) {
 void ga_node_release(ga_node *node);
 
 // Takes over the references to the operands.
-void ga_node_set_operands(ga_node *node, ga_node *const *operands);
+void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops);
 
 // The array, which has no node, takes over the reference.
 void ga_node_hold(ga_array *array, ga_node *node);

@@ -3,51 +3,7 @@
 #include "base/counters.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
-
-static void *fail_to_broadcast(const ga_view *const *views, int last) {
-    for (int i = 0; i < last; i++) {
-        ga_stack_view storage;
-        if (ga_broadcast_with(ga_view_copy(&storage, views[i]), views[last])) continue;
-        ga_fail_shapes(PyExc_ValueError,
-                       "operands could not be broadcast together with shapes %S %S", views[i],
-                       views[last]);
-        break;
-    }
-    return NULL;
-}
-
-static char order_for_any(const ga_view *const *views, int count) {
-    for (int i = 0; i < count; i++)
-        if (!ga_is_contiguous(views[i], 'F')) return 'C';
-    return 'F';
-}
-
-ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int count,
-                        ga_dtype dtype, char order) {
-    ga_view *spec = ga_view_init(storage, NULL, dtype);
-    for (int i = 0; i < count; i++)
-        if (!ga_broadcast_with(spec, views[i])) return fail_to_broadcast(views, i);
-    if (order == 'K' && spec->ndim > 1) ga_pack_like(spec, views, count);
-    else ga_pack(spec, order == 'A' ? order_for_any(views, count) : order);
-    return spec;
-}
-
-ga_view *ga_spec_like(ga_stack_view *storage, const ga_view *model, ga_dtype dtype, char order) {
-    ga_view *spec = ga_view_copy(storage, model);
-    spec->dtype = dtype;
-    if (order == 'K' || order == 'A') {
-        if (ga_is_contiguous(model, 'C')) order = 'C';
-        else if (ga_is_contiguous(model, 'F')) order = 'F';
-    }
-    if (order == 'K') {
-        int axes[GA_MAX_DIMS];
-        ga_sort_axes(model, axes);
-        ga_pack_axes(spec, axes);
-    } else {
-        ga_pack(spec, order == 'F' ? 'F' : 'C');
-    }
-    return spec;
-}
+#include "lazy/views.h"
 
 typedef struct {
     int ops, inputs;
@@ -116,11 +72,13 @@ static bool too_many_orphans(void) {
            ga_orphan_bytes > ga_counters.bytes_in_use - ga_orphan_bytes + ga_orphan_allowance;
 }
 
+int ga_limit_orphans(void) { return too_many_orphans() ? ga_release_orphans() : 0; }
+
 // All evaluation comes before any new node, so no other thread sees a half-built graph.
 static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands,
                             graph_size *size) {
     const int arity = ga_ops[op].arity;
-    if (too_many_orphans() && ga_release_orphans() < 0) return -1;
+    if (ga_limit_orphans() < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array)) continue;
@@ -137,20 +95,17 @@ static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands
 
 static ga_node *operand_node(const ga_value *value, bool by_address) {
     if (value->array)
-        return by_address ? ga_node_reading(GA_OP_ADDRESS, value->array) : ga_node_of(value->array);
+        return by_address
+                   ? ga_node_reading(GA_OP_ADDRESS, value->array->buffer, &value->array->view)
+                   : ga_node_of(value->array);
     if (value->positions) return ga_node_new(GA_OP_POSITION, GA_I64, value->positions);
-    ga_node *node = ga_node_new(GA_OP_SCALAR, value->dtype, &(ga_view){.dtype = value->dtype});
-    if (node) node->scalar = value->scalar;
-    return node;
+    return ga_node_of_scalar(value->scalar, value->dtype);
 }
 
-int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
-              const ga_value *operands) {
-    if (ga_check_shape(spec) < 0) return -1;
-    int64_t elements = ga_size(spec);
-    if (elements == 0) return ga_array_new(result, device, spec, GA_MEMORY_DEVICE);
+static int record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
+                  const ga_value *operands) {
     graph_size size;
-    if (prepare_operands(elements, op, operands, &size) < 0 ||
+    if (prepare_operands(ga_size(spec), op, operands, &size) < 0 ||
         ga_view_keep(&result->view, result->axes, spec) < 0)
         return -1;
     result->view.data = NULL;
@@ -167,11 +122,44 @@ int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op
         while (made > 0) ga_node_release(nodes[--made]);
         return -1;
     }
-    ga_node_set_operands(node, nodes);
+    ga_node_set_operands(node, nodes, 1);
     node->op_count = size.ops;
     node->input_count = size.inputs;
     ga_node_hold(result, node);
     return 0;
+}
+
+static int record_with_views(ga_array *result, ga_device *device, const ga_view *spec, ga_op op,
+                             ga_dtype loop, const ga_value *operands) {
+    const int arity = ga_ops[op].arity;
+    ga_array pushed[GA_MAX_ARITY];
+    ga_value values[GA_MAX_ARITY];
+    memset(pushed, 0, arity * sizeof *pushed);
+    int status = 0;
+    for (int k = 0; status == 0 && k < arity; k++) {
+        values[k] = operands[k];
+        ga_array *array = operands[k].array;
+        if (!array) continue;
+        if (k > 0 && array == operands[k - 1].array) values[k] = values[k - 1];
+        else if (ga_ops[op].signature[k] == 'p') status = ga_evaluate(array);
+        else status = ga_push_down_view(&values[k].array, &pushed[k]);
+    }
+    // A later operand may have had an earlier one's base stored, as in y[1:] - y[:-1].
+    for (int k = 0; k < arity; k++)
+        if (operands[k].array && !ga_is_pending(operands[k].array)) values[k] = operands[k];
+    if (status == 0) status = record(result, device, spec, op, loop, values);
+    for (int k = 0; k < arity; k++) ga_array_clear(&pushed[k]);
+    return status;
+}
+
+int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
+              const ga_value *operands) {
+    if (ga_check_shape(spec) < 0) return -1;
+    if (ga_size(spec) == 0) return ga_array_new(result, device, spec, GA_MEMORY_DEVICE);
+    for (int k = 0; k < ga_ops[op].arity; k++)
+        if (operands[k].array && operands[k].array->base)
+            return record_with_views(result, device, spec, op, loop, operands);
+    return record(result, device, spec, op, loop, operands);
 }
 
 int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_value source) {

@@ -1,6 +1,7 @@
 // Elementwise calls record a node, and give a pending array.
 #ifndef GA_LAZY_RECORD_H
 #define GA_LAZY_RECORD_H
+#include "base/spec.h"
 #include "lazy/array.h"
 
 // An operand: an array, or else `positions`, or else a scalar.
@@ -19,12 +20,8 @@ static inline ga_value ga_scalar_value(ga_scalar scalar, ga_dtype dtype) {
     return (ga_value){.dtype = dtype, .scalar = scalar};
 }
 
-// A spec is a view with no data: the dtype, shape and dense strides of an array to be made.
-// That of a result has the views' common shape, packed in `order` ('C', 'F', 'A' or 'K').
-ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int count,
-                        ga_dtype dtype, char order);
-// The spec of a copy.
-ga_view *ga_spec_like(ga_stack_view *storage, const ga_view *model, ga_dtype dtype, char order);
+// Releases orphans if they have grown too large. It comes before each new pending array.
+int ga_limit_orphans(void);
 
 // The operands are on `device` and broadcast to `spec`, which has the op's result dtype.
 // May evaluate them, or other arrays, to keep the graph within its caps.

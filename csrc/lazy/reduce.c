@@ -3,6 +3,7 @@
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
 #include "lazy/transfer.h"
+#include "lazy/views.h"
 
 // NumPy too adds float16 in float32, where it can.
 static ga_dtype running_dtype(const ga_reduction *r) {
@@ -30,7 +31,7 @@ static ga_view *count_positions(ga_stack_view *storage, const ga_view *space, ui
 typedef struct {
     const ga_reduction *reduction;
     ga_array *source;
-    const ga_view *output;
+    const ga_view *space, *output;
     ga_stack_view positions;
 } reduction_task;
 
@@ -41,7 +42,7 @@ static int build_reduction(ga_launch *launch, void *context) {
     ga_lowering *lowering = &launch->lowering;
     const ga_dtype dtype = running_dtype(r);
     const bool ordered = r->reducer == GA_REDUCE_ORDERED;
-    ga_lowering_start(lowering, GA_SKELETON_REDUCE, &source->view);
+    ga_lowering_start(lowering, GA_SKELETON_REDUCE, wanted->space);
     ga_task *task = &lowering->task;
     task->reducer = r->reducer;
     task->combine = r->op;
@@ -65,19 +66,20 @@ static int build_reduction(ga_launch *launch, void *context) {
     if (ga_finds_position(r->reducer))
         ga_add_result(lowering,
                       ga_emit_input(lowering, GA_OP_POSITION,
-                                    count_positions(&wanted->positions, &source->view, r->axes)));
+                                    count_positions(&wanted->positions, wanted->space, r->axes)));
     ga_add_target(launch, wanted->output);
     return 0;
 }
 
 // `kept` is `spec` with the reduced axes left in, at length 1.
-static int run(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *source,
-               const ga_reduction *r) {
+static int run(ga_array *result, ga_view *kept, const ga_view *spec, const ga_view *space,
+               ga_array *source, const ga_reduction *r) {
     if (ga_array_new(result, source->device, spec, r->memory) < 0) return -1;
     kept->data = result->view.data;
     reduction_task wanted;
     wanted.reduction = r;
     wanted.source = source;
+    wanted.space = space;
     wanted.output = kept;
     ga_launch launch;
     ga_start_launch(&launch, source->device);
@@ -86,23 +88,23 @@ static int run(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *s
 
 // A nested reduction goes in index order. So must one that could have been nested, had its source
 // been stored or pending, unless no order rounds: narrow integers add up exactly.
-static int reduce_short(ga_array *result, ga_view *kept, const ga_view *spec, ga_array *source,
-                        const ga_reduction *r) {
+static int reduce_short(ga_array *result, ga_view *kept, const ga_view *spec, const ga_view *space,
+                        ga_array *source, const ga_reduction *r) {
     const int ops = ga_nested_ops(source, r);
     if (ops) return ga_record_nested(result, spec, source, r, ops);
     const ga_dtype dtype = source->view.dtype;
     if (!ga_dtype_in(r->dtype, GA_INEXACT) ||
         (r->op == GA_OP_add && ga_dtype_in(dtype, GA_EXACT) && ga_itemsize(dtype) <= 2))
-        return run(result, kept, spec, source, r);
+        return run(result, kept, spec, space, source, r);
     const ga_value start = ga_scalar_value(ga_neutral_scalar(r->op, r->dtype), r->dtype);
     ga_reduction in_order = *r;
     in_order.reducer = GA_REDUCE_ORDERED;
     in_order.initial = &start;
-    return run(result, kept, spec, source, &in_order);
+    return run(result, kept, spec, space, source, &in_order);
 }
 
-int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
-    const ga_view *space = &source->view;
+// The strides of `space` decide the order of the reduction, and the layout of its result.
+static int reduce(ga_array *result, const ga_view *space, ga_array *source, const ga_reduction *r) {
     ga_device *device = source->device;
     ga_stack_view storage[3];
     ga_view *kept = ga_view_copy(&storage[0], space);
@@ -118,19 +120,31 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
             ga_append_axis(spec, kept->shape[axis], kept->strides[axis]);
 
     if (r->may_nest && ga_is_short_reduction(space, r))
-        return reduce_short(result, kept, spec, source, r);
-    if (ga_size(space) > 0 && !merges_initial) return run(result, kept, spec, source, r);
+        return reduce_short(result, kept, spec, space, source, r);
+    if (ga_size(space) > 0 && !merges_initial) return run(result, kept, spec, space, source, r);
 
     const ga_view *final = ga_spec_like(&storage[2], spec, dtype, 'K');
     ga_value start =
         r->initial ? *r->initial : ga_scalar_value(ga_neutral_scalar(r->op, r->dtype), r->dtype);
     if (ga_size(space) == 0) return ga_record_cast(result, device, final, start);
     ga_array total = {0};
-    int status = run(&total, kept, spec, source, r);
+    int status = run(&total, kept, spec, space, source, r);
     if (status == 0)
         status = ga_record(result, device, final, r->op, dtype,
                            (ga_value[]){start, ga_array_value(&total)});
     ga_array_clear(&total);
+    return status;
+}
+
+int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
+    ga_array pushed_source = {0}, pushed_mask = {0};
+    ga_reduction reduction = *r;
+    const ga_view *space = &source->view;
+    int status = ga_push_down_view(&source, &pushed_source);
+    if (status == 0) status = ga_push_down_view(&reduction.mask, &pushed_mask);
+    if (status == 0) status = reduce(result, space, source, &reduction);
+    ga_array_clear(&pushed_mask);
+    ga_array_clear(&pushed_source);
     return status;
 }
 

@@ -124,7 +124,9 @@ static int build_store(ga_launch *launch, void *context) {
     ga_add_target(launch, &target->view);
     if (lowering->overflowed) return 0;
     if (reads_across_target(lowering, target))
-        return ga_evaluate(source && ga_is_pending(source) ? source : s->value) < 0 ? -1 : GA_RETRY;
+        return ga_evaluate(source && ga_is_pending(source) && !source->base ? source : s->value) < 0
+                   ? -1
+                   : GA_RETRY;
     target->buffer->writes++;
     return preserve_readers(s, target);
 }
@@ -144,10 +146,12 @@ static int store_value(ga_array *target, ga_array *value, ga_array *source) {
     return ga_finish_launch(&s.launch, status);
 }
 
-// Nothing views a pending array, so writing all of it is only a change of node.
+// Writing all of a pending array is only a change of node, which its views follow.
 static void rebind(ga_array *target, ga_array *value) {
     ga_node *node = ga_node_retain(value->node);
     ga_note_replacement(target);
+    for (ga_link *link = target->views; link; link = link->next)
+        ga_note_replacement(GA_OWNER(link, ga_array, view_link));
     ga_node_let_go(value);
     ga_node_let_go(target);
     ga_node_hold(target, node);
@@ -179,6 +183,7 @@ static int transfer(ga_array *target, const ga_array *source) {
 }
 
 static int assign(ga_array *target, ga_value source) {
+    if (target->base && ga_evaluate(target) < 0) return -1;
     if (is_transfer(target, source.array))
         return detach_readers(target) < 0 ? -1 : transfer(target, source.array);
     ga_array value = {.flags = GA_TRANSIENT};

@@ -38,10 +38,11 @@ static PyObject *pending_program(PyObject *module, PyObject *argument) {
     ga_array *array;
     if (!ga_array_converter(argument, (void *)&array)) return NULL;
     if (!ga_is_pending(array)) Py_RETURN_NONE;
+    ga_node *node = ga_pending_op(array);
     ga_lowering lowering;
-    ga_lowering_start(&lowering, GA_SKELETON_MAP, &array->view);
-    if (!ga_try_result(&lowering, array->node)) return PyTuple_New(0);
-    lowering.task.operands[lowering.task.input_count] = &array->view;
+    ga_lowering_start(&lowering, GA_SKELETON_MAP, &node->view);
+    if (!ga_try_result(&lowering, node)) return PyTuple_New(0);
+    lowering.task.operands[lowering.task.input_count] = &node->view;
     lowering.task.output_count = 1;
     // A finaliser could evaluate the nodes that the task borrows.
     const int collecting = PyGC_Disable();

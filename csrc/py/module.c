@@ -15,7 +15,8 @@ static int fill(PyObject *module) {
         ga_sorting_functions,    ga_linalg_functions,      ga_fft_functions,
         ga_sparse_functions,     ga_dlpack_functions,      ga_resizing_functions,
         ga_stream_functions,     ga_user_kernel_functions, ga_pointer_functions,
-        ga_inspection_functions, ga_compiler_functions,    ga_prebuilt_functions,
+        ga_inspection_functions, ga_joining_functions,     ga_compiler_functions,
+        ga_prebuilt_functions,
     };
     for (size_t i = 0; i < sizeof shares / sizeof *shares; i++)
         if (PyModule_AddFunctions(module, shares[i]) < 0) return -1;

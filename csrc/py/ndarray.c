@@ -18,13 +18,14 @@ PyObject *ga_ndarray_new(void) {
     ga_ndarray *self = PyObject_New(ga_ndarray, ga_ndarray_type);
     if (!self) return NULL;
     memset(&self->array, 0, offsetof(ga_array, axes));
+    self->array.object = (PyObject *)self;
     self->base = self->weak_references = NULL;
     return (PyObject *)self;
 }
 
 int ga_evaluate_if_eager(ga_array *array) {
     if (!ga_is_pending(array)) return 0;
-    int defers = array->node->exposed ? 0 : ga_setting_get(GA_SETTING_FUSION);
+    int defers = ga_pending_op(array)->exposed ? 0 : ga_setting_get(GA_SETTING_FUSION);
     return defers < 0 ? -1 : defers ? 0 : ga_evaluate(array);
 }
 
@@ -50,10 +51,10 @@ PyObject *ga_ndarray_copy(PyObject *source, const ga_view *spec, unsigned flags)
 
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset) {
     ga_array *array = ga_array_of(source);
-    PyObject *result = ga_evaluate(array) < 0 ? NULL : ga_ndarray_new();
+    PyObject *result = ga_ndarray_new();
     if (!result) return NULL;
     PyObject *owner = ((ga_ndarray *)source)->base;
     ((ga_ndarray *)result)->base = Py_NewRef(owner ? owner : source);
-    view->data = array->view.data + offset;
+    view->data = (char *)((int64_t)array->view.data + offset);
     return ga_finish(result, ga_array_view(ga_array_of(result), array, view));
 }

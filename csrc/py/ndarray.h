@@ -44,7 +44,7 @@ PyObject *ga_finish_scalar(PyObject *object, int status);
 
 // A pending copy, cast and broadcast to `spec`, whose strides are dense.
 PyObject *ga_ndarray_copy(PyObject *source, const ga_view *spec, unsigned flags);
-// A view of `source`, which is evaluated for it. The view starts `offset` bytes after it.
+// A view of `source`, which starts `offset` bytes after it.
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset);
 
 // Fails if the running subscript was called by NumPy's shuffle.
@@ -58,7 +58,7 @@ extern PyMethodDef ga_view_methods[], ga_view_functions[], ga_creation_functions
     ga_sorting_functions[], ga_linalg_functions[], ga_fft_functions[], ga_sparse_functions[],
     ga_dlpack_functions[], ga_resizing_functions[], ga_stream_functions[],
     ga_user_kernel_functions[], ga_pointer_functions[], ga_inspection_functions[],
-    ga_compiler_functions[];
+    ga_joining_functions[], ga_compiler_functions[];
 extern PyMethodDef ga_prebuilt_functions[];
 extern PyMethodDef ga_window_functions[];
 PyObject *ga_transposed(PyObject *self, void *unused);

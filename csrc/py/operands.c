@@ -4,6 +4,7 @@
 
 #include "base/hooks.h"
 #include "base/overlap.h"
+#include "lazy/evaluate.h"
 #include "lazy/store.h"
 
 static int share_device(const char *function, ga_device *own, ga_device **device) {
@@ -198,6 +199,8 @@ int ga_check_output(const char *function, PyObject *out, ga_device **device) {
                        Py_TYPE(out)->tp_name);
     if (ga_array_of(out)->flags & GA_READ_ONLY)
         return ga_fail(PyExc_ValueError, "%s: output array is read-only", function);
+    // Its base is stored first, so that an update in place does not compute it twice.
+    if (ga_array_of(out)->base && ga_evaluate(ga_array_of(out)) < 0) return -1;
     return share_device(function, ga_array_of(out)->device, device);
 }
 

@@ -9,7 +9,7 @@ static PyObject *take_over(PyObject *module, PyObject *args) {
     int checks_views;
     if (!PyArg_ParseTuple(args, "O&O&p", ga_array_converter, &array, ga_array_converter, &successor,
                           &checks_views) ||
-        ga_evaluate(successor) < 0)
+        ga_evaluate(successor) < 0 || (array->views && ga_evaluate(array) < 0))
         return NULL;
     if (array == successor) Py_RETURN_NONE;
     if (array->flags & GA_SEALED)

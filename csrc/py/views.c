@@ -1,8 +1,7 @@
 // New shapes and strides over the same memory.
 #include "py/ndarray.h"
 
-#include "base/overlap.h"
-#include "lazy/evaluate.h"
+#include "lazy/node.h"
 
 static ga_view *reversed(ga_stack_view *storage, const ga_view *source) {
     ga_view *view = ga_view_init(storage, source->data, source->dtype);
@@ -147,13 +146,14 @@ static PyObject *strided(PyObject *module, PyObject *args) {
     ga_view *view = ga_view_init(&storage, NULL, array->view.dtype);
     view->ndim = ga_parse_integers(shape, view->shape);
     int count = view->ndim < 0 ? -1 : ga_parse_integers(strides, view->strides);
-    if (count < 0 || ga_parse_dtype(dtype, &view->dtype) < 0 || ga_check_shape(view) < 0 ||
-        ga_evaluate(array) < 0)
+    if (count < 0 || ga_parse_dtype(dtype, &view->dtype) < 0 || ga_check_shape(view) < 0)
         return NULL;
     if (count != view->ndim)
         return PyErr_Format(PyExc_ValueError, "strides must have the length of shape");
-    if (!lies_within(view, array->view.data - array->buffer->data + offset,
-                     (int64_t)array->buffer->nbytes))
+    const ga_buffer *buffer = array->buffer;
+    if (!lies_within(view,
+                     (int64_t)array->view.data - (buffer ? (int64_t)buffer->data : 0) + offset,
+                     buffer ? (int64_t)buffer->nbytes : ga_nbytes(&ga_pending_op(array)->view)))
         return PyErr_Format(PyExc_ValueError,
                             "shape %R with strides %R reaches outside the array's memory", shape,
                             strides);
@@ -164,9 +164,7 @@ static PyObject *may_overlap(PyObject *module, PyObject *args) {
     ga_array *a, *b;
     if (!PyArg_ParseTuple(args, "O&O&", ga_array_converter, &a, ga_array_converter, &b))
         return NULL;
-    return PyBool_FromLong(a == b ? ga_size(&a->view) > 0
-                                  : ga_buffers_may_alias(a->buffer, b->buffer) &&
-                                        ga_may_overlap(&a->view, &b->view));
+    return PyBool_FromLong(ga_arrays_may_overlap(a, b));
 }
 
 PyMethodDef ga_view_functions[] = {

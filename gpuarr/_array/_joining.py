@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from gpuarr._array._creation import laid_out_like
 from gpuarr._array._dtypes import is_weak, result_type
-from gpuarr._array._transfer import copyto, deliver, operands
-from gpuarr._array._views import slowest_first
-from gpuarr._core import empty, ndarray
+from gpuarr._array._transfer import _MAX_DIMS, deliver, operands
+from gpuarr._core import join, ndarray
 from gpuarr._runtime._typing import Casting, DTypeLike
 
 __all__ = ["concat", "concatenate", "stack"]
@@ -36,17 +35,21 @@ def _with_weak_numbers(given: Any, parts: list[ndarray]) -> list[ndarray]:
     return [part.astype(dtype) if w else part for w, part in zip(weak, parts, strict=True)]
 
 
-def _room_for(parts: list[ndarray], shape: tuple[int, ...], dtype: Any) -> ndarray:
-    """In the parts' layout if they have one in common, so that none need be transposed."""
-    if not all(part._c_contiguous for part in parts):
-        if all(part._f_contiguous for part in parts):
-            return empty(shape, dtype, "F", device=parts[0])
-        orders = {tuple(slowest_first(part.strides)) for part in parts}
-        if len(orders) == 1 and all(
-            0 not in part.strides and 1 not in part.shape for part in parts
-        ):
-            return laid_out_like(parts[0], shape, dtype, parts[0])
-    return empty(shape, dtype, device=parts[0])
+def _joined(
+    parts: list[ndarray], axis: int, stacks: bool, out: Any, dtype: Any, casting: Casting
+) -> ndarray:
+    function = "stack" if stacks else "concatenate"
+    if out is not None and dtype is not None:
+        raise TypeError(f"{function}() takes `out` or `dtype`, not both")
+    dtypes = {part.dtype for part in parts}
+    if dtype is None:
+        dtype = out.dtype if isinstance(out, ndarray) else result_type(*dtypes)
+    for source in dtypes:
+        # NumPy refuses, or warns of, the casts that it would.
+        np.copyto(np.empty(1, dtype), np.zeros(1, source), casting)
+    joined = join(parts, axis, stacks, dtype)
+    assert joined is not None
+    return deliver(function, joined, out)
 
 
 def concatenate(
@@ -59,6 +62,9 @@ def concatenate(
     casting: Casting = "same_kind",
 ) -> ndarray:
     """Join arrays along an axis that they have, or flattened if `axis` is None."""
+    plain = out is None and dtype is None and casting == "same_kind"
+    if plain and (joined := join(arrays, axis, False, None)) is not None:
+        return joined
     parts = _parts("concatenate", arrays)
     if axis is None:
         if isinstance(arrays, list | tuple):
@@ -74,20 +80,7 @@ def concatenate(
             raise ValueError(
                 f"cannot concatenate shapes {first.shape} and {part.shape} along axis {axis}"
             )
-    if out is not None and dtype is not None:
-        raise TypeError("concatenate() takes `out` or `dtype`, not both")
-    if dtype is None:
-        dtype = (
-            out.dtype if isinstance(out, ndarray) else result_type(*{part.dtype for part in parts})
-        )
-    shape = (*before, sum(part.shape[axis] for part in parts), *after)
-    joined = _room_for(parts, shape, dtype)
-    start = 0
-    for part in parts:
-        stop = start + part.shape[axis]
-        copyto(joined[(slice(None),) * axis + (slice(start, stop),)], part, casting)
-        start = stop
-    return deliver("concatenate", joined, out)
+    return _joined(parts, axis, False, out, dtype, casting)
 
 
 concat = concatenate
@@ -102,20 +95,15 @@ def stack(
     casting: Casting = "same_kind",
 ) -> ndarray:
     """Join arrays of one shape along a new axis."""
+    plain = out is None and dtype is None and casting == "same_kind"
+    if plain and (joined := join(arrays, axis, True, None)) is not None:
+        return joined
     parts = _parts("stack", arrays)
     shape = parts[0].shape
     for part in parts:
         if part.shape != shape:
             raise ValueError(f"all input arrays must have the same shape: {shape} and {part.shape}")
     axis = normalize_axis_index(axis, len(shape) + 1)
-    if out is not None and dtype is not None:
-        raise TypeError("stack() takes `out` or `dtype`, not both")
-    if dtype is None:
-        dtype = (
-            out.dtype if isinstance(out, ndarray) else result_type(*{part.dtype for part in parts})
-        )
-    joined = empty((*shape[:axis], len(parts), *shape[axis:]), dtype, device=parts[0])
-    # Each part is computed straight into its place.
-    for place, part in enumerate(parts):
-        copyto(joined[(slice(None),) * axis + (place, ...)], part, casting)
-    return deliver("stack", joined, out)
+    if len(shape) == _MAX_DIMS:
+        raise ValueError(f"stack: an array can have at most {_MAX_DIMS} dimensions")
+    return _joined(parts, axis, True, out, dtype, casting)

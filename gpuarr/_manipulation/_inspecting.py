@@ -28,7 +28,7 @@ from numpy import (
 
 from gpuarr._array._elements import FlatIterator as flatiter
 from gpuarr._array._views import broadcast_arrays, broadcast_shapes, shape
-from gpuarr._core import ndarray
+from gpuarr._core import may_overlap, ndarray
 from gpuarr._runtime._typing import ArrayLike
 
 # fmt: off
@@ -87,8 +87,10 @@ def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
     """Whether the arrays have a byte in common. Raises TooHardError past `max_work`."""
     if not (isinstance(a, ndarray) and isinstance(b, ndarray) and a.size and b.size):
         return False
-    if a._pending or b._pending or a.device != b.device:
+    if a is b or (a._pending and not may_overlap(a, b)):
         return a is b
+    if a._pending != b._pending or a.device != b.device:
+        return False
     return np.shares_memory(_footprint(a), _footprint(b), max_work)
 
 

@@ -1,4 +1,4 @@
-"""pad. Modes that only copy elements or constants are one pending gather; the rest go by axis."""
+"""pad. Modes that only copy elements or constants are one pending shift; the rest go by axis."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr import _core
-from gpuarr._array._creation import linspace, zeros
+from gpuarr._array._creation import counting, linspace, zeros
 from gpuarr._array._joining import concatenate
 from gpuarr._array._parameters import host_parameter
 from gpuarr._array._transfer import get_array_module
@@ -19,12 +19,10 @@ from gpuarr._core import as_array, empty, ndarray, where
 from gpuarr._manipulation._gathering import (
     along,
     fortran_or_c,
-    gathered,
     with_length,
 )
 from gpuarr._manipulation._rearranging import flip, repeat
 from gpuarr._math._elementwise import around
-from gpuarr._math._ufuncs import maximum, minimum
 from gpuarr._runtime._registry import namespace
 from gpuarr._runtime._typing import ArrayLike
 
@@ -67,6 +65,8 @@ def _lengths(name: str, value: Any, ndim: int) -> Widths:
 
 
 def _widths(pad_width: Any, ndim: int) -> Widths:
+    if type(pad_width) is int and 0 <= pad_width < 2**63:
+        return [(pad_width, pad_width)] * ndim
     if isinstance(pad_width, dict):
         by_axis = {normalize_axis_index(axis, ndim): width for axis, width in pad_width.items()}
         pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(ndim)]
@@ -80,31 +80,9 @@ def _padded_shape(x: ndarray, widths: Widths) -> tuple[int, ...]:
     return tuple(length + sum(pair) for length, pair in zip(x.shape, widths, strict=True))
 
 
-def _places(x: ndarray, widths: Widths) -> dict[int, ndarray]:
-    """For each axis that grows, its indices counted from the first element of x."""
-    places = {}
-    for axis, length in enumerate(_padded_shape(x, widths)):
-        if any(widths[axis]):
-            trailing = x.ndim - axis - 1
-            places[axis] = _core.positions(
-                (length, *(1,) * trailing), -widths[axis][0], (1, *(0,) * trailing), x
-            )
-    return places
-
-
-def _source_of(places: ndarray, length: int, mode: str) -> ndarray:
-    if mode == "edge" or length == 1:
-        return minimum(maximum(places, 0), length - 1)
-    if mode == "wrap":
-        return places % length
-    period, turn = (2 * length - 2,) * 2 if mode == "reflect" else (2 * length, 2 * length - 1)
-    phase = places % period
-    return minimum(phase, turn - phase)
-
-
-def _copying(x: ndarray, widths: Widths, places: dict[int, ndarray], mode: str) -> ndarray:
-    sources = {axis: _source_of(index, x.shape[axis], mode) for axis, index in places.items()}
-    return gathered(x, _padded_shape(x, widths), sources)
+def _shifted(x: ndarray, widths: Widths, mode: str, fill: Any = False) -> ndarray:
+    distances = [before for before, _ in widths]
+    return _core.shifted(x, _padded_shape(x, widths), distances, mode, fortran_or_c(x), fill)
 
 
 def _as_element(value: Any, x: ndarray) -> Any:
@@ -116,15 +94,17 @@ def _as_element(value: Any, x: ndarray) -> Any:
 
 
 def _constant(x: ndarray, widths: Widths, constants: Any) -> ndarray:
+    if x.size and type(constants) in (int, float):
+        return _shifted(x, widths, "constant", _as_element(np.array(constants), x))
     values = _pairs("constant_values", constants, x.ndim)
-    places = _places(x, widths)
-    if x.size:
-        result = _copying(x, widths, places, "edge")
-    else:
-        result = zeros(_padded_shape(x, widths), x.dtype, device=x)
-    for axis, index in places.items():
-        before, after = (_as_element(value, x) for value in values[axis])
-        result = where(index < 0, before, where(index < x.shape[axis], result, after))
+    shape = _padded_shape(x, widths)
+    result = _shifted(x, widths, "constant") if x.size else zeros(shape, x.dtype, device=x)
+    for axis, (width, pair) in enumerate(zip(widths, values, strict=True)):
+        if any(width):
+            index = counting(shape[axis], x, x.ndim - axis - 1)
+            before, after = (_as_element(value, x) for value in pair)
+            result = where(index < width[0] + x.shape[axis], result, after)
+            result = where(index < width[0], before, result)
     return result
 
 
@@ -204,7 +184,7 @@ def _padded(x: ndarray, widths: Widths, mode: str, option: Any) -> ndarray:
         return _by_axis(x, widths, _odd_reflections, [int(mode == "reflect")] * x.ndim)
     if option not in (None, "even"):
         raise ValueError(f"pad: reflect_type is 'even' or 'odd', not {option!r}")
-    return _copying(x, widths, _places(x, widths), mode)
+    return _shifted(x, widths, mode)
 
 
 def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> ndarray:

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gpuarr import _core
 from gpuarr._array._creation import counting, zeros
-from gpuarr._array._lookup import aligned, fetch, places_among
+from gpuarr._array._lookup import places_among
 from gpuarr._array._parameters import host_parameter, listed
 from gpuarr._array._transfer import array, asarray
 from gpuarr._array._views import broadcast_shapes, moveaxis, swapaxes
@@ -44,10 +44,14 @@ def tile(A: Any, reps: ShapeLike) -> ndarray:
     if all(count == 1 for count in counts):
         return array(x)
     counts = [1] * (x.ndim - len(counts)) + counts
+    shape = list(map(operator.mul, counts, x.shape))
+    # An index for each element would take longer than the memory traffic of narrow ones.
+    if x.size and x.itemsize >= 4:
+        return _core.shifted(x, shape, [0] * x.ndim, "wrap", "C")
     axes = []
     for count, length, stride in zip(counts, x.shape, x.strides, strict=True):
         axes += [(count, 0), (length, stride)]
-    return _copied_through(x, axes, list(map(operator.mul, counts, x.shape)))
+    return _copied_through(x, axes, shape)
 
 
 def _repeat_unevenly(x: ndarray, counts: Any, axis: int) -> ndarray:
@@ -95,12 +99,13 @@ def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:
     shape = broadcast_shapes(new_shape)
     if x.size == 0:
         return zeros(shape, x.dtype, device=x)
-    size = math.prod(shape)
-    return gathered(x, (size,), {0: counting(size, x) % x.size}).reshape(shape)
+    return _core.shifted(x, math.prod(shape), 0, "wrap", "C").reshape(shape)
 
 
 def roll(a: ArrayLike, shift: Any, axis: Axes | None = None) -> ndarray:
     """Move elements along the axes. Those that leave at one end come back at the other."""
+    if (rolled := _core.roll(a, shift, axis)) is not None:
+        return rolled
     x = as_array(a, "roll")
     if axis is None:
         return roll(x if x.ndim == 1 else x.reshape(-1), shift, 0).reshape(x.shape)
@@ -114,14 +119,7 @@ def roll(a: ArrayLike, shift: Any, axis: Axes | None = None) -> ndarray:
         shifts[moved] = (shifts[moved] + int(distance)) % max(x.shape[moved], 1)
     if x.size == 0 or not any(shifts):
         return array(x)
-    source = aligned(x)
-    start = -sum(map(operator.mul, shifts, source.strides))
-    offsets = _core.positions(x.shape, start, source.strides, x)
-    for moved, (length, stride) in enumerate(zip(x.shape, source.strides, strict=True)):
-        if shifts[moved]:
-            wrapped = counting(length, x, x.ndim - moved - 1) < shifts[moved]
-            offsets = offsets + where(wrapped, length * stride, 0)
-    return _core.create(None, x, None, "K", None, None, fetch(source, offsets))
+    return _core.shifted(x, x.shape, shifts, "wrap", "K")
 
 
 def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> ndarray:

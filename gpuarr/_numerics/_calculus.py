@@ -15,7 +15,7 @@ from gpuarr._array._joining import concatenate
 from gpuarr._array._lookup import flat
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
-from gpuarr._core import as_array, ndarray, where
+from gpuarr._core import as_array, ndarray, shifted, where
 from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._scanning import cumsum
@@ -97,6 +97,19 @@ def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[A
     return a + b + c
 
 
+def _central_differences(f: ndarray, axis: int, step: Any) -> ndarray:
+    """With the end points repeated, the one-sided differences there are the same expression."""
+    ahead, behind = (
+        shifted(f, f.shape, [distance * (k == axis) for k in range(f.ndim)], "edge", "K")
+        for distance in (-1, 1)
+    )
+    spans, n, trailing = step, f.shape[axis], (1,) * (f.ndim - axis - 1)
+    if n > 2:
+        inner = full((n - 2, *trailing), 2.0 * step, result_type(f, 2.0 * step), device=f)
+        spans = shifted(inner, (n, *trailing), (1, *(0,) * len(trailing)), "constant", "C", step)
+    return ((ahead - behind) / spans).astype(f.dtype, copy=False)
+
+
 def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
     """Differentiates the parabola through each point and its neighbours."""
     n, even = f.shape[axis], ndim(steps) == 0
@@ -104,6 +117,8 @@ def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
     def step(start: int, count: int = 1) -> Any:
         return steps if even else _part(steps, axis - f.ndim + steps.ndim, start, start + count)
 
+    if even and edge_order == 1:
+        return _central_differences(f, axis, steps)
     if even:
         inner = (_part(f, axis, 2, None) - _part(f, axis, None, -2)) / (2.0 * steps)
     else:

@@ -39,7 +39,7 @@ def _device_named(place: tuple[int, int]) -> Device:
 
 def _obstacle(x: ndarray) -> str | None:
     """Why a consumer cannot be given this very memory."""
-    if x._pending or x.size == 0:
+    if x.size == 0:
         return None
     if not x._items_aligned:
         return "its elements are not aligned"

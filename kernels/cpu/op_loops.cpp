@@ -1,6 +1,7 @@
 // The loops of NumPy's ufuncs, and the way to all the others.
 #include "scalar/elementary.h"
 #include "scalar/floating.h"
+#include "scalar/index_maps.h"
 #include "scalar/integer.h"
 #include "scalar/search.h"
 

@@ -3,6 +3,7 @@
 #define GA_SCALAR_ALL_OPS_H
 #include "scalar/elementary.h"
 #include "scalar/floating.h"
+#include "scalar/index_maps.h"
 #include "scalar/integer.h"
 #include "scalar/random_rejection.h"
 #include "scalar/search.h"

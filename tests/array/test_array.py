@@ -438,7 +438,7 @@ def test_a_range_of_dates_is_refused(call):
 
 
 def test_printing_downloads_only_what_it_shows():
-    huge = ga.broadcast_to(ga.arange(10**4), (10**6, 10**4))
+    huge = ga.broadcast_to(ga.to_device(np.arange(10**4)), (10**6, 10**4))
     with counted() as counts:
         text = repr(huge)
     assert text == repr(np.broadcast_to(np.arange(10**4), huge.shape))

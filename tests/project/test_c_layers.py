@@ -36,11 +36,7 @@ def test_no_headers_include_one_another():
 
 
 def test_no_files_call_one_another():
-    files = {
-        name: text
-        for name, text in SOURCES.items()
-        if name.endswith(".c") and "cuda/plan/" not in name
-    }
+    files = {name: text for name, text in SOURCES.items() if name.endswith(".c")}
     homes = {
         function: name
         for name, text in files.items()

@@ -240,7 +240,7 @@ def test_a_write_copies_only_the_columns_that_are_read(room):
 def test_a_late_error_names_the_pending_array_s_shape(room):
     room(2**20)
     with pytest.raises(ga.OutOfMemoryError, match=r"48000000 bytes.*pending.*\(2000, 3000\)"):
-        ga.ones((2000, 3000))[0]
+        ga.ones((2000, 3000))[0].to_host()
 
 
 needs_a_whole_gpu = pytest.mark.skipif(

@@ -88,7 +88,7 @@ class Program:
         return x[tuple(cuts)]
 
     def part(self):
-        """Often a variable as it is, since a view would evaluate it."""
+        """A variable, or a view of at least half of each of its axes."""
         x = self.rng.choice(self.variables)
         if self.chance(0.5):
             return x
@@ -390,6 +390,46 @@ def rearrange(p, xp):
             lambda: xp.fill_diagonal(x, 3),
         ]
     )()
+
+
+@statement(6)
+def view_a_value(p, xp):
+    """The view outlives the statement, and so may its base. Both may be written later."""
+    x = p.value().copy()
+    if p.chance(0.5):
+        p.keep(x)
+    kind = p.rng.randrange(4)
+    if kind == 0:
+        return x.reshape(x.shape[::-1])
+    if kind == 1:
+        return x.reshape(-1)[None, p.rng.randrange(x.size) :][:, : len(x) + 2]
+    view = p.view(x, [p.rng.randint(1, n) for n in x.shape])
+    return view if kind == 2 else p.combined(view, view.shape)
+
+
+@statement(5)
+def join(p, xp):
+    shape, axis = list(p.part().shape), p.axis()
+    count = p.rng.choice([2, 2, 3, 4, 9, 26]) if max(shape) < 100 else 2
+    if p.chance(0.4):
+        return xp.stack([p.filling((1, shape[1]))[0] for _ in range(count)], axis)
+    parts = []
+    for _ in range(count):
+        shape[axis] = p.rng.randint(1, shape[axis] + 1)
+        parts.append(p.filling(tuple(shape)))
+    return xp.concatenate(parts, axis)
+
+
+@statement(5)
+def shift(p, xp):
+    x, kind = p.value(), p.rng.randrange(4)
+    if kind == 0:
+        widths = [(p.rng.randrange(3), p.rng.choice([0, 1, 9])) for _ in x.shape]
+        return xp.pad(x, widths, p.rng.choice(["constant", "edge", "wrap", "reflect", "symmetric"]))
+    rolled = p.combined(xp.roll(x, p.rng.randrange(-9, 9), p.rng.choice([0, 1, None])), x.shape)
+    if kind == 1:
+        x[...] = rolled
+    return rolled
 
 
 @statement(2)

@@ -4,8 +4,6 @@
 
 enum { OLDEST_ARCHITECTURE = 75 };
 
-static ga_gpu *gpus[GA_MAX_GPUS];
-
 // The body of a method: `call` runs with the context current, and may use `gpu`.
 #define IN_CONTEXT(call)                                                                           \
     ga_gpu *gpu = (ga_gpu *)device;                                                                \
@@ -122,7 +120,7 @@ static const ga_device_methods methods = {
 };
 
 ga_device *ga_started_gpu(int ordinal) {
-    return ordinal >= 0 && ordinal < GA_MAX_GPUS ? (ga_device *)gpus[ordinal] : NULL;
+    return ordinal >= 0 && ordinal < GA_MAX_GPUS ? (ga_device *)ga_gpus[ordinal] : NULL;
 }
 
 #define READ_ATTRIBUTE(answer, name, handle)                                                       \
@@ -195,7 +193,7 @@ ga_device *ga_start_gpu(int ordinal) {
         free(gpu);
         return NULL;
     }
-    gpus[ordinal] = gpu;
+    ga_gpus[ordinal] = gpu;
     // Starting is slow anyway, and the first launch should not be.
     return load_interpreter(&gpu->base) < 0 ? NULL : &gpu->base;
 }

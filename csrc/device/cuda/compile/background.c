@@ -106,7 +106,7 @@ typedef struct {
 static bool advance(cursor *c) {
     for (int ordinal = c->gpu ? c->gpu->base.number - GA_FIRST_GPU_NUMBER : 0;
          ordinal < GA_MAX_GPUS; ordinal++) {
-        c->gpu = (ga_gpu *)ga_started_gpu(ordinal);
+        c->gpu = ga_gpus[ordinal];
         c->at = c->gpu ? ga_table_next(&c->gpu->candidates, c->at) : NULL;
         if (c->at) return true;
     }

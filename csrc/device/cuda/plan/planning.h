@@ -102,6 +102,8 @@ void ga_fit_to_operands(const ga_task *task, const ga_layout *fine, ga_plan *pla
 
 // A power of two, up to `most`, of elements whose inputs or values fit in a thread's registers.
 int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most);
+// The same, for elements that have `bytes` of inputs.
+int ga_items_that_fit(const ga_task *task, const ga_plan *plan, int bytes, int most);
 
 static inline bool ga_scans_columns(const ga_task *task, const ga_layout *layout) {
     return task->reducer == GA_REDUCE_ORDERED ||

@@ -1,30 +1,8 @@
 // Plans for scan, select, scatter and fold.
 #include "device/cuda/plan/planning.h"
 
-// What a thread holds while its block waits for the blocks before it. The more, the longer that
-// wait may be without leaving memory idle.
-enum { HELD_BYTES = 128 };
-
 static int64_t size_of(const ga_plan *plan) {
     return plan->layout.kept_size * plan->layout.reduced_size;
-}
-
-// As ga_items_per_thread, for elements that have `bytes` of inputs.
-static int items_that_fit(const ga_task *task, const ga_plan *plan, int bytes, int most) {
-    if (size_of(plan) < GA_SMALL_SIZE) return 1;
-    bytes =
-        (int)ga_max(bytes, plan->kernel.scaled ? ga_state_size(task, plan) : ga_value_size(task));
-    if (ga_ops[task->combine].flags & GA_COSTLY) most = (int)ga_min(most, 4);
-    int items = 1;
-    while (items * 2 <= most && items * 2 * bytes <= HELD_BYTES) items *= 2;
-    return items;
-}
-
-int ga_items_per_thread(const ga_task *task, const ga_plan *plan, int most) {
-    int bytes = 0;
-    for (int k = 0; k < task->input_count; k++)
-        if (!ga_is_counted(task, k)) bytes += ga_operand_size(task, k);
-    return items_that_fit(task, plan, bytes, (int)ga_min(most, ga_copies_allowed(task)));
 }
 
 static void start_plan(const ga_task *task, ga_plan *plan, ga_kernel_kind kind) {
@@ -45,7 +23,7 @@ static void deal_tiles(ga_plan *plan, int unroll, int state_size) {
 static void plan_rows(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     if (plan->layout.kept_size > 1) kernel->restarts |= GA_AT_EACH_ROW;
-    const int items = items_that_fit(task, plan, 0, 32);
+    const int items = ga_items_that_fit(task, plan, 0, 32);
     const int width = (int)ga_min(items, GA_VECTOR_BYTES / ga_value_size(task));
     ga_join_axes(plan);
     if (!ga_set_chunks(task, plan, width, 1) && width > GA_WIDEST_PIECEMEAL)

@@ -6,6 +6,7 @@
 enum { OLDEST_DRIVER = 13000 };
 
 ga_driver_table ga_driver;
+ga_gpu *ga_gpus[GA_MAX_GPUS];
 
 static ga_library library = {"CUDA driver",
                              (const char *const[]){GA_DRIVER_SYMBOLS(GA_SYMBOL_NAME) NULL},

@@ -72,6 +72,9 @@ typedef struct {
     struct ga_deferred *deferred, *deferred_blocks;
 } ga_gpu;
 
+// By ordinal. NULL until a GPU has been started.
+extern ga_gpu *ga_gpus[GA_MAX_GPUS];
+
 static inline bool ga_is_answer(const ga_gpu *gpu, const void *data) {
     return (uintptr_t)data - (uintptr_t)gpu->answers < GA_ANSWERS * sizeof *gpu->answers;
 }

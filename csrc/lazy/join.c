@@ -1,0 +1,114 @@
+#include "lazy/join.h"
+
+#include "lazy/evaluate.h"
+#include "lazy/join_table.h"
+#include "lazy/shift.h"
+
+typedef struct {
+    ga_array *result;
+    const ga_view *spec;
+    ga_array *const *parts;
+    int64_t count;
+    int axis;
+} join;
+
+static int64_t length_of(const join *j, int64_t part) {
+    return j->parts[part]->view.shape[j->axis];
+}
+
+// A choice computes every part at every index. That is free while the launch takes longer than the
+// kernel. In a large join it has to hide behind the memory traffic, and narrow items have little.
+static bool stays_pending(const join *j) {
+    const bool large = ga_size(j->spec) >= GA_LARGE_JOIN;
+    if (j->count > (large ? GA_LARGE_JOIN_PARTS : GA_JOINED_PARTS)) return false;
+    int ops = 0;
+    bool costly = false;
+    for (int64_t i = 0; i < j->count; i++) {
+        const ga_node *node = ga_pending_op(j->parts[i]);
+        ops += node ? node->op_count : 0;
+        costly |= node && node->costly;
+    }
+    return large ? ops <= GA_CHEAP_OPS && !costly && ga_itemsize(j->spec->dtype) >= 4
+                 : ops + j->count <= GA_GRAPH_OPS;
+}
+
+// Each part is shifted to its place, with the parts before it beyond its edge.
+static int record_choice(const join *j) {
+    ga_array earlier[GA_JOINED_PARTS];
+    int64_t distances[GA_MAX_DIMS];
+    memset(distances, 0, j->spec->ndim * sizeof *distances);
+    ga_shift shift = {distances, GA_EDGE_CONSTANT,
+                      ga_scalar_value((ga_scalar){{0, 0}}, j->spec->dtype), .inlines_costly = true};
+    int made = 0, status = 0;
+    for (; status == 0 && made < j->count; made++) {
+        earlier[made] = (ga_array){.flags = GA_TRANSIENT};
+        ga_array *joined = made == j->count - 1 ? j->result : &earlier[made];
+        status = ga_record_shift(joined, j->spec, j->parts[made], &shift);
+        shift.fill = ga_array_value(joined);
+        distances[j->axis] += length_of(j, made);
+    }
+    while (made > 0) ga_array_clear(&earlier[--made]);
+    return status;
+}
+
+// Neighbouring parts of one shape, which are the results of one map.
+typedef struct {
+    int count;
+    ga_array values[GA_STORED_TOGETHER];
+    ga_view targets[GA_STORED_TOGETHER];
+} batch;
+
+static int build_batch(ga_launch *launch, void *context) {
+    batch *b = context;
+    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &b->targets[0]);
+    for (int i = 0; i < b->count; i++) {
+        ga_add_result(&launch->lowering, ga_lower_array(launch, &b->values[i]));
+        ga_add_target(launch, &b->targets[i]);
+    }
+    return 0;
+}
+
+// Stores the parts from *next on that fit one launch, at *data, and advances both.
+static int store_batch(const join *j, int64_t *next, char **data) {
+    const ga_view *whole = &j->result->view;
+    ga_stack_view storage[2];
+    ga_view *target = ga_view_copy(&storage[0], whole);
+    const int64_t length = target->shape[j->axis] = length_of(j, *next);
+    const ga_view *spec = ga_spec_like(&storage[1], target, whole->dtype, 'K');
+    batch b;
+    int status = 0, inputs = 0;
+    for (b.count = 0; status == 0 && b.count < GA_STORED_TOGETHER && inputs <= GA_GRAPH_INPUTS &&
+                      *next < j->count && length_of(j, *next) == length;
+         b.count++) {
+        ga_array *value = &b.values[b.count];
+        *value = (ga_array){.flags = GA_TRANSIENT};
+        status =
+            ga_record_cast(value, j->result->device, spec, ga_array_value(j->parts[(*next)++]));
+        if (status == 0) inputs += value->node->input_count;
+        target->data = *data;
+        b.targets[b.count] = *target;
+        *data += length * whole->strides[j->axis];
+    }
+    ga_launch launch;
+    ga_start_launch(&launch, j->result->device);
+    if (status == 0) status = ga_run_launch(&launch, build_batch, &b);
+    while (b.count > 0) ga_array_clear(&b.values[--b.count]);
+    return ga_finish_launch(&launch, status);
+}
+
+static int store_in_batches(const join *j) {
+    if (ga_array_new(j->result, j->parts[0]->device, j->spec, GA_MEMORY_DEVICE) < 0) return -1;
+    char *data = j->result->view.data;
+    for (int64_t next = 0; next < j->count;)
+        if (store_batch(j, &next, &data) < 0 || PyErr_CheckSignals() < 0) return -1;
+    return 0;
+}
+
+int ga_join(ga_array *result, const ga_view *spec, ga_array *const *parts, int64_t count,
+            int axis) {
+    if (ga_check_shape(spec) < 0) return -1;
+    const join j = {result, spec, parts, count, axis};
+    if (stays_pending(&j)) return record_choice(&j);
+    const int gathered = ga_gather_parts(result, spec, parts, count, axis);
+    return gathered != 0 ? (gathered < 0 ? -1 : 0) : store_in_batches(&j);
+}

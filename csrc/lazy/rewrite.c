@@ -1,0 +1,123 @@
+#include "lazy/rewrite.h"
+
+static void release_all(ga_node *const *nodes, int count) {
+    for (int k = 0; k < count; k++)
+        if (nodes[k]) ga_node_release(nodes[k]);
+}
+
+static ga_node *op_with_spec(ga_op op, ga_dtype loop, const ga_view *spec,
+                             ga_node *const *operands) {
+    ga_node *node = spec ? ga_node_new(op, loop, spec) : NULL;
+    if (!node) {
+        release_all(operands, ga_ops[op].arity);
+        return NULL;
+    }
+    ga_node_set_operands(node, operands, 0);
+    return node;
+}
+
+ga_node *ga_uncounted_op(ga_op op, ga_dtype loop, ga_node *const *operands) {
+    ga_stack_view storage;
+    ga_view *spec = ga_view_init(&storage, NULL, ga_result_dtype(op, loop));
+    for (int k = 0; spec && k < ga_ops[op].arity; k++) {
+        if (!operands[k]) spec = NULL;
+        else if (operands[k]->op != GA_OP_ADDRESS) ga_broadcast_with(spec, &operands[k]->view);
+    }
+    if (spec) ga_pack(spec, 'C');
+    return op_with_spec(op, loop, spec, operands);
+}
+
+int ga_hold_rewritten(ga_array *array, ga_device *device, const ga_view *spec, ga_node *node) {
+    node = op_with_spec(GA_OP_CAST, spec->dtype, node ? spec : NULL, &node);
+    if (!node) return -1;
+    if (ga_view_keep(&array->view, array->axes, spec) < 0) {
+        ga_node_release(node);
+        return -1;
+    }
+    array->view.data = node->view.data = NULL;
+    array->device = device;
+    ga_node_hold(array, node);
+    return 0;
+}
+
+static bool is_elementwise(const ga_node *node) {
+    return node->op == GA_OP_CAST || node->op >= GA_OP_FETCH;
+}
+
+// Whether a costly op would be computed for the second time, though something else still needs it.
+static bool is_costly_repeat(const ga_node *node) {
+    return node->computed && !ga_node_is_cheap(node) &&
+           (ga_node_is_held(node) || (node->users && node->users->next));
+}
+
+static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node);
+
+static ga_node *copy_op(ga_rewrite *rewrite, ga_node *node) {
+    const bool fits = ga_broadcasts_to(&node->view, rewrite->result);
+    if (!is_elementwise(node))
+        return fits && ga_size(&node->view) == 1 ? ga_node_retain(node) : NULL;
+    ga_node *operands[GA_MAX_ARITY] = {NULL};
+    const int arity = ga_node_arity(node);
+    bool changed = false, failed = false;
+    for (int k = 0; k < arity && !failed; k++) {
+        operands[k] = copy_of(rewrite, node->uses[k].operand);
+        failed = !operands[k];
+        changed |= operands[k] != node->uses[k].operand;
+    }
+    const bool unsafe = rewrite->leaves_may_be_invalid && ga_ops[node->op].flags & GA_TRUSTS;
+    failed |= changed && (unsafe || is_costly_repeat(node));
+    if (failed || (fits && !changed)) {
+        release_all(operands, arity);
+        return failed ? NULL : ga_node_retain(node);
+    }
+    ga_node *copy = ga_uncounted_op(node->op, node->loop, operands);
+    if (!copy) return NULL;
+    // The sum over the operands takes shared nodes twice. The original's count may be closer.
+    copy->own_ops = node->own_ops;
+    copy->op_count = (int)ga_min(copy->op_count + copy->own_ops, node->op_count);
+    copy->input_count = (int)ga_min(copy->input_count, GA_MAX_INPUTS);
+    copy->costly &= node->costly;
+    return copy;
+}
+
+static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node) {
+    if (node->op == GA_OP_SCALAR || node->op == GA_OP_ADDRESS) return ga_node_retain(node);
+    if (node->slot < rewrite->count && rewrite->originals[node->slot] == node)
+        return ga_node_retain(rewrite->copies[node->slot]);
+    ga_node *copy = ga_node_is_op(node) ? copy_op(rewrite, node) : rewrite->leaf(rewrite, node);
+    if (!copy) return NULL;
+    if (rewrite->count == GA_MAX_REWRITTEN) {
+        ga_node_release(copy);
+        return NULL;
+    }
+    node->slot = rewrite->count++;
+    rewrite->originals[node->slot] = node;
+    rewrite->copies[node->slot] = copy;
+    return ga_node_retain(copy);
+}
+
+// The first copy of a value is free, since the original may never be computed. Each further one
+// repeats its work, which is accepted of a small and cheap graph only.
+static bool may_keep_copy(const ga_node *root, int copied) {
+    return !ga_node_is_op(root) || root->copied_nodes == 0 || copied == 0 ||
+           (ga_node_is_cheap(root) && root->copied_nodes + copied <= GA_COPIED_NODES);
+}
+
+ga_node *ga_rewrite_graph(ga_rewrite *rewrite, ga_node *root) {
+    rewrite->count = 0;
+    ga_node *copy = copy_of(rewrite, root);
+    int copied = 0;
+    for (int i = 0; i < rewrite->count; i++) copied += rewrite->copies[i] != rewrite->originals[i];
+    if (copy && !may_keep_copy(root, copied)) {
+        ga_node_release(copy);
+        copy = NULL;
+    }
+    for (int i = 0; copy && i < rewrite->count; i++) {
+        ga_node *original = rewrite->originals[i];
+        if (rewrite->copies[i] != original && !ga_node_is_cheap(original))
+            original->computed = true;
+    }
+    if (copy && ga_node_is_op(root)) root->copied_nodes += copied;
+    release_all(rewrite->copies, rewrite->count);
+    return copy;
+}

@@ -60,6 +60,8 @@ _UNCONVERGED = "SVD did not converge"
 # For such stacks, gpuarr's own Jacobi kernel is quicker than cuSOLVER's.
 _TINY_SIDE, _LONG_STACK = 8, 4096
 _FEW_COLUMNS = 16
+# Past this, the roundings of Jacobi's rotations add up to several times LAPACK's error.
+_FEW_ROTATIONS_SIDE = 16
 _NOT_GIVEN: Any = object()
 
 
@@ -100,6 +102,13 @@ def _by_qr_iteration(a: ndarray, columns: int) -> list[ndarray]:
     return _lapack.run("gesvd", in_double(a.dtype), safe_to_square(a), flags, columns)[1:]
 
 
+@tf32(False)
+def _reorthogonalised(q: ndarray) -> ndarray:
+    """One Newton-Schulz step, which squares the columns' distance from orthonormal."""
+    n = q.shape[-1]
+    return q - q @ ((adjoint(q) @ q - identities((), n, n, q.dtype, q.device)) / 2)
+
+
 def _by_quick_jacobi(a: ndarray, columns: int) -> list[ndarray]:
     """As _by_qr_iteration, for at most JACOBI_SIDE rows."""
     n = a.shape[-1]
@@ -109,7 +118,10 @@ def _by_quick_jacobi(a: ndarray, columns: int) -> list[ndarray]:
     s = minimum.accumulate(s / (left[..., :n] * right), -1)
     if not columns:
         return [u, s, v, info]
-    return [u[..., :columns] / left[..., None, :], s, adjoint(v) / right[..., None], info]
+    u, v = u[..., :columns] / left[..., None, :], v / right[..., None, :]
+    if n > _FEW_ROTATIONS_SIDE:
+        u, v = _reorthogonalised(u), _reorthogonalised(v)
+    return [u, s, adjoint(v), info]
 
 
 def _by_exact_jacobi(a: ndarray, columns: int) -> list[ndarray]:

@@ -1,17 +1,33 @@
-"""The transforms, with NumPy's signatures."""
+"""The Fourier transforms, with NumPy's signatures and SciPy's further keywords."""
 
 from __future__ import annotations
 
 import operator
 import warnings
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import deliver
 from gpuarr._core import as_array, ndarray
 from gpuarr._runtime._typing import ArrayLike, Axes, FFTNorm, ShapeLike
-from gpuarr.fft._arguments import transforms
+from gpuarr.fft._arguments import check_hints, transforms
 from gpuarr.fft._passes import run
+
+
+class Hints(TypedDict, total=False):
+    """SciPy's keywords that change no result. The input is kept even with `overwrite_x`."""
+
+    overwrite_x: bool
+    workers: int | None
+    plan: None
+
+
+def _input(function: str, a: Any, hints: Hints) -> ndarray:
+    if hints:
+        for unknown in hints.keys() - Hints.__optional_keys__:
+            raise TypeError(f"{function}() got an unexpected keyword argument {unknown!r}")
+        check_hints(function, hints.get("workers"), hints.get("plan"))
+    return as_array(a, function)
 
 
 def _along(
@@ -28,13 +44,17 @@ def _along(
     return x if out is None else deliver(function, x, out)
 
 
-def _one_axis(function: str, a: Any, n: Any, axis: int, norm: Any, out: Any) -> ndarray:
+def _one_axis(
+    function: str, a: Any, n: Any, axis: int, norm: Any, out: Any, hints: Hints
+) -> ndarray:
     length = None if n is None else operator.index(n)
-    return _along(function, as_array(a, function), (length,), (axis,), norm, out)
+    return _along(function, _input(function, a, hints), (length,), (axis,), norm, out)
 
 
-def _many_axes(function: str, a: Any, s: Any, axes: Any, norm: Any, out: Any) -> ndarray:
-    x, s, axes = as_array(a, function), listed(s), listed(axes)
+def _many_axes(
+    function: str, a: Any, s: Any, axes: Any, norm: Any, out: Any, hints: Hints
+) -> ndarray:
+    x, s, axes = _input(function, a, hints), listed(s), listed(axes)
     if s is None:
         axes = range(x.ndim) if axes is None else axes
         return _along(function, x, (None,) * len(axes), axes, norm, out)
@@ -54,9 +74,10 @@ def fft(
     axis: int = -1,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The discrete Fourier transform along one axis, cut or padded to n points."""
-    return _one_axis("fft", a, n, axis, norm, out)
+    return _one_axis("fft", a, n, axis, norm, out, hints)
 
 
 def ifft(
@@ -65,9 +86,10 @@ def ifft(
     axis: int = -1,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of fft."""
-    return _one_axis("ifft", a, n, axis, norm, out)
+    return _one_axis("ifft", a, n, axis, norm, out, hints)
 
 
 def rfft(
@@ -76,9 +98,10 @@ def rfft(
     axis: int = -1,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The n // 2 + 1 bins of non-negative frequency in the transform of a real signal."""
-    return _one_axis("rfft", a, n, axis, norm, out)
+    return _one_axis("rfft", a, n, axis, norm, out, hints)
 
 
 def irfft(
@@ -87,9 +110,10 @@ def irfft(
     axis: int = -1,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of rfft: a real signal of n points, by default 2 * (bins - 1)."""
-    return _one_axis("irfft", a, n, axis, norm, out)
+    return _one_axis("irfft", a, n, axis, norm, out, hints)
 
 
 def hfft(
@@ -98,9 +122,10 @@ def hfft(
     axis: int = -1,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The real transform of a Hermitian signal, of which `a` is the first half."""
-    return _one_axis("hfft", as_array(a, "hfft").conj(), n, axis, norm, out)
+    return _one_axis("hfft", as_array(a, "hfft").conj(), n, axis, norm, out, hints)
 
 
 def ihfft(
@@ -109,9 +134,10 @@ def ihfft(
     axis: int = -1,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of hfft."""
-    return deliver("ihfft", _one_axis("ihfft", a, n, axis, norm, None).conj(), out)
+    return deliver("ihfft", _one_axis("ihfft", a, n, axis, norm, None, hints).conj(), out)
 
 
 def fftn(
@@ -120,9 +146,10 @@ def fftn(
     axes: Axes | None = None,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The transform along several axes, by default all, cut or padded to the lengths s."""
-    return _many_axes("fftn", a, s, axes, norm, out)
+    return _many_axes("fftn", a, s, axes, norm, out, hints)
 
 
 def ifftn(
@@ -131,9 +158,10 @@ def ifftn(
     axes: Axes | None = None,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of fftn."""
-    return _many_axes("ifftn", a, s, axes, norm, out)
+    return _many_axes("ifftn", a, s, axes, norm, out, hints)
 
 
 def rfftn(
@@ -142,9 +170,10 @@ def rfftn(
     axes: Axes | None = None,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """fftn of a real signal, with only the non-negative frequencies of the last of the axes."""
-    return _many_axes("rfftn", a, s, axes, norm, out)
+    return _many_axes("rfftn", a, s, axes, norm, out, hints)
 
 
 def irfftn(
@@ -153,9 +182,10 @@ def irfftn(
     axes: Axes | None = None,
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of rfftn."""
-    return _many_axes("irfftn", a, s, axes, norm, out)
+    return _many_axes("irfftn", a, s, axes, norm, out, hints)
 
 
 def fft2(
@@ -164,9 +194,10 @@ def fft2(
     axes: Axes | None = (-2, -1),
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The transform along two axes, by default the last, cut or padded to the lengths s."""
-    return _many_axes("fft2", a, s, axes, norm, out)
+    return _many_axes("fft2", a, s, axes, norm, out, hints)
 
 
 def ifft2(
@@ -175,9 +206,10 @@ def ifft2(
     axes: Axes | None = (-2, -1),
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of fft2."""
-    return _many_axes("ifft2", a, s, axes, norm, out)
+    return _many_axes("ifft2", a, s, axes, norm, out, hints)
 
 
 def rfft2(
@@ -186,9 +218,10 @@ def rfft2(
     axes: Axes | None = (-2, -1),
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """fft2 of a real signal, with only the non-negative frequencies of the last of the axes."""
-    return _many_axes("rfft2", a, s, axes, norm, out)
+    return _many_axes("rfft2", a, s, axes, norm, out, hints)
 
 
 def irfft2(
@@ -197,6 +230,7 @@ def irfft2(
     axes: Axes | None = (-2, -1),
     norm: FFTNorm | None = None,
     out: ndarray | None = None,
+    **hints: Unpack[Hints],
 ) -> ndarray:
     """The inverse of rfft2."""
-    return _many_axes("irfft2", a, s, axes, norm, out)
+    return _many_axes("irfft2", a, s, axes, norm, out, hints)

@@ -3,6 +3,7 @@
 #include "py/ndarray.h"
 
 #include "base/counters.h"
+#include "base/hooks.h"
 #include "device/cuda/compile/prebuilt.h"
 #include "device/cuda/runtime/streams.h"
 #include "device/profile.h"
@@ -16,6 +17,7 @@ typedef struct {
     ga_prebuilt_kernel *kernel;
     unsigned grid[3], block[3];
     int shared_bytes;
+    bool is_for_cpu;
     int count, written, array_count;
     PyObject *arguments[GA_MAX_PREBUILT_PARAMETERS];
     ga_array *arrays[GA_MAX_PREBUILT_PARAMETERS]; // among the arguments; the written come first
@@ -48,8 +50,9 @@ static int collect(launch *l, PyObject *arguments, bool written) {
         l->written += written;
         if (written && array->flags & GA_READ_ONLY)
             return ga_fail(PyExc_ValueError, "output array is read-only");
-        if (!ga_is_gpu(array->device) || array->device != l->arrays[0]->device)
-            return ga_fail(PyExc_ValueError, "%s needs all its arrays on one GPU", l->name);
+        if (ga_is_gpu(array->device) == l->is_for_cpu || array->device != l->arrays[0]->device)
+            return ga_fail(PyExc_ValueError, "%s needs all its arrays on %s", l->name,
+                           l->is_for_cpu ? "the cpu device" : "one GPU");
     }
     return 0;
 }
@@ -151,6 +154,7 @@ static PyObject *launch_prebuilt(PyObject *core, PyObject *args, PyObject *keywo
                             "outputs", "inputs", "shared_bytes", NULL};
     launch l;
     l.count = l.written = l.array_count = l.shared_bytes = 0;
+    l.is_for_cpu = false;
     const char *module;
     PyObject *outputs, *inputs;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "ssO&O&O!O!|i", names, &module, &l.name,
@@ -161,6 +165,37 @@ static PyObject *launch_prebuilt(PyObject *core, PyObject *args, PyObject *keywo
         return NULL;
     if (l.array_count == 0) return PyErr_Format(PyExc_TypeError, "%s was given no array", l.name);
     return ga_none_unless(l.grid[0] && l.grid[1] && l.grid[2] ? run(&l, module) : 0);
+}
+
+// The view keeps its array alive, since a traceback may keep the view.
+static PyObject *cpu_argument(PyObject *argument, bool written) {
+    if (!ga_is_ndarray(argument)) return Py_NewRef(argument);
+    PyArrayObject *view = (PyArrayObject *)ga_numpy_view(&ga_array_of(argument)->view);
+    if (!view) return NULL;
+    if (!written) PyArray_CLEARFLAGS(view, NPY_ARRAY_WRITEABLE);
+    if (PyArray_SetBaseObject(view, Py_NewRef(argument)) < 0) Py_CLEAR(view);
+    return (PyObject *)view;
+}
+
+static PyObject *call_on_cpu(PyObject *core, PyObject *args) {
+    launch l = {.name = "call_on_cpu", .is_for_cpu = true};
+    PyObject *function, *outputs, *inputs;
+    if (!PyArg_ParseTuple(args, "OO!O!", &function, &PyTuple_Type, &outputs, &PyTuple_Type,
+                          &inputs) ||
+        collect(&l, outputs, true) < 0 || collect(&l, inputs, false) < 0 ||
+        ga_ready_for_kernel(l.arrays, l.array_count, l.written) < 0)
+        return NULL;
+    PyObject *arguments = PyTuple_New(l.count);
+    for (int i = 0; arguments && i < l.count; i++) {
+        PyObject *argument = cpu_argument(l.arguments[i], i < PyTuple_GET_SIZE(outputs));
+        if (argument) PyTuple_SET_ITEM(arguments, i, argument);
+        else Py_CLEAR(arguments);
+    }
+    if (!arguments) return NULL;
+    const int status = ga_discard(PyObject_Call(function, arguments, NULL));
+    Py_DECREF(arguments);
+    ga_counters.launches++;
+    return ga_none_unless(status);
 }
 
 static PyObject *gpu_limits(PyObject *core, PyObject *argument) {
@@ -178,6 +213,8 @@ static PyObject *gpu_limits(PyObject *core, PyObject *argument) {
 PyMethodDef ga_prebuilt_functions[] = {
     {"launch_prebuilt", (PyCFunction)(void (*)(void))launch_prebuilt, METH_VARARGS | METH_KEYWORDS,
      "launch_prebuilt(module, kernel, grid, block, outputs, inputs, shared_bytes=0)"},
+    {"call_on_cpu", call_on_cpu, METH_VARARGS,
+     "call_on_cpu(function, outputs, inputs): calls it with NumPy's views of the arrays."},
     {"gpu_limits", gpu_limits, METH_O,
      "gpu_limits(array): its GPU's (multiprocessors, shared bytes for a block), or None on cpu."},
     {NULL},

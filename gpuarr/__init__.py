@@ -74,15 +74,28 @@ from gpuarr._tools._profiling import *
 from gpuarr._version import __version__ as __version__
 
 # Imported at first use, to keep `import gpuarr` quick.
-_SUBMODULES = ("fft", "lib", "linalg", "ndimage", "random", "sparse", "special", "testing")
 _USER_KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule")
+_SUBMODULES = (
+    "fft",
+    "interpolate",
+    "lib",
+    "linalg",
+    "ndimage",
+    "random",
+    "signal",
+    "sparse",
+    "special",
+    "testing",
+)
 
 if _typing.TYPE_CHECKING:
     from gpuarr import fft as fft
+    from gpuarr import interpolate as interpolate
     from gpuarr import lib as lib
     from gpuarr import linalg as linalg
     from gpuarr import ndimage as ndimage
     from gpuarr import random as random
+    from gpuarr import signal as signal
     from gpuarr import sparse as sparse
     from gpuarr import special as special
     from gpuarr import testing as testing

@@ -30,7 +30,7 @@ _GPU_OUTPUTS, _CPU_OUTPUTS = 1 << 18, 64
 _REDUCED_PRODUCT_COST, _SHORT_WINDOW = 32, 256
 _FFT_SAMPLE_COST, _GPU_FFT_CALL_COST, _CPU_FFT_CALL_COST = 1024, 1 << 32, 1 << 20
 # While the product of the vectors' norms is below this, FFTs in float64 err by far less than 1/2.
-_EXACT_NORMS = 2.0**44
+EXACT_NORMS = 2.0**44
 
 
 def _vectors(function: str, a: Any, v: Any) -> list[ndarray]:
@@ -96,7 +96,7 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
     """None where FFTs would change the answer by more than their rounding. It waits to know."""
     squares, nans, fractions = to_host(stack([_survey(signal), _survey(taps)], 1)).tolist()
     norms = math.sqrt(squares[0]) * math.sqrt(squares[1])
-    stays_whole = not any(fractions) and norms < _EXACT_NORMS
+    stays_whole = not any(fractions) and norms < EXACT_NORMS
     work = np.promote_types(dtype, np.float64 if stays_whole else np.float32)
     may_overflow = not norms * (len(signal) + len(taps)) < np.finfo(work).max / 4
     if may_overflow or (dtype.kind in "biu" and not stays_whole):

@@ -19,6 +19,12 @@ def test_dirichlet():
     assert list(map(float, mean)) == pytest.approx([1 / 8, 2 / 8, 5 / 8], abs=1e-3)
 
 
+def test_filtering_finds_each_beat_and_draws_it(tmp_path):
+    done = run_python(ROOT / "examples/filtering.py", "--seconds", 20, "--plot", tmp_path / "a.png")
+    assert "found 24 beats, 72.0 a minute" in done.stdout, done.stderr
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_kmeans_on_the_digits():
     done = run_python(KMEANS)
     assert "1797 points of 64 features" in done.stdout, done.stderr

@@ -76,3 +76,14 @@ def test_mistakes_are_errors(error, match, mistake):
 def test_unaligned_arrays_are_refused():
     with pytest.raises(ValueError, match="aligned"):
         divide(ga.empty(3), unaligned(ga, ga.ones(3)), ga.ones(3))
+
+
+def test_a_function_stands_in_for_a_kernel_on_the_cpu_device():
+    def double(out, x, factor):
+        assert not x.flags.writeable
+        out[...] = factor * x
+
+    out = ga.ones(3, device="cpu")
+    earlier = out + 1
+    _core.call_on_cpu(double, (out,), (ga.arange(3.0, device="cpu"), 2))
+    assert (out.tolist(), earlier.tolist()) == ([0, 2, 4], [2, 2, 2])

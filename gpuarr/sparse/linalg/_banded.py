@@ -55,7 +55,7 @@ def _ring(matrix: SparseArray, side: int) -> tuple[ndarray, ndarray, ndarray]:
 
 
 class BandedSolver:
-    """Called with b, gives the x for which matrix @ x == b."""
+    """Called with a vector or a matrix b, gives the x for which matrix @ x == b."""
 
     @tf32(False)
     def __init__(self, matrix: SparseArray, side: int) -> None:
@@ -80,11 +80,12 @@ class BandedSolver:
     @tf32(False)
     def __call__(self, b: ndarray) -> ndarray:
         side, tops = self.side, []
-        padded = pad(b, (0, len(self.sizes) - len(b)))
-        x = (padded[:, None] / self.sizes).reshape(-1, side, 1)
+        width = b.size // len(b)
+        padded = pad(b.reshape(len(b), width), ((0, len(self.sizes) - len(b)), (0, 0)))
+        x = (padded / self.sizes).reshape(-1, side, width)
         for level in self.levels:
             end = 2 * len(level.mixer)
-            mixed = level.mixer @ x[:end].reshape(-1, 2 * side, 1)
+            mixed = level.mixer @ x[:end].reshape(-1, 2 * side, width)
             tops.append(mixed[:, :side])
             x = concatenate([mixed[:, side:], x[end:]])
         x = _lapack.getrs(self.lu, self.rows, x, x.dtype)
@@ -92,5 +93,5 @@ class BandedSolver:
             pairs = len(top)
             rest = top - level.before @ x[:pairs] - level.after @ roll(x, -1, 0)[:pairs]
             shared = _lapack.trsm(level.triangle, rest, x.dtype, _lapack.UPPER)
-            x = concatenate([hstack([x[:pairs], shared]).reshape(-1, side, 1), x[pairs:]])
-        return roll(x.reshape(-1), -(side // 2))[: len(b)]
+            x = concatenate([hstack([x[:pairs], shared]).reshape(-1, side, width), x[pairs:]])
+        return roll(x.reshape(-1, width), -(side // 2), 0)[: len(b)].reshape(b.shape)

@@ -1,0 +1,28 @@
+"""SciPy's filter design and windows. They make coefficients on the host, and see no signal."""
+
+import importlib
+from types import ModuleType
+
+# fmt: off
+NAMES = [
+    "BadCoefficients", "bessel", "besselap", "bilinear", "bilinear_zpk", "buttap", "butter",
+    "buttord", "cheb1ap", "cheb1ord", "cheb2ap", "cheb2ord", "cheby1", "cheby2", "check_COLA",
+    "check_NOLA", "czt_points", "dlti", "ellip", "ellipap", "ellipord", "findfreqs", "firls",
+    "firwin", "firwin2", "firwin_2d", "freqs", "freqs_zpk", "freqz", "freqz_sos", "freqz_zpk",
+    "gammatone", "get_window", "group_delay", "iircomb", "iirdesign", "iirfilter", "iirnotch",
+    "iirpeak", "kaiser_atten", "kaiser_beta", "kaiserord", "lfilter_zi", "lfiltic", "lp2bp",
+    "lp2bp_zpk", "lp2bs", "lp2bs_zpk", "lp2hp", "lp2hp_zpk", "lp2lp", "lp2lp_zpk", "minimum_phase",
+    "normalize", "remez", "savgol_coeffs", "sos2tf", "sos2zpk", "sosfilt_zi", "sosfreqz", "tf2sos",
+    "tf2zpk", "windows", "zpk2sos", "zpk2tf",
+]
+# fmt: on
+
+
+def scipy_signal() -> ModuleType:
+    try:
+        return importlib.import_module("scipy.signal")
+    except ImportError as error:
+        raise ImportError(
+            "gpuarr.signal needs SciPy for filter design, for windows and on the cpu device: "
+            'pip install "gpuarr[scipy]"'
+        ) from error

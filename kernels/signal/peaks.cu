@@ -1,0 +1,108 @@
+// Searches outwards from the peaks of a signal. Each thread takes one side of one peak.
+#include "signal/signals.cuh"
+
+namespace ga {
+
+constexpr int PEAK_THREADS = 128;
+
+// A signal, and the extremes of its aligned blocks of 32, 32², ... samples, level after level.
+// With them a search passes over any distance in a few hundred steps. A NaN is both extremes.
+struct Pyramid {
+    static constexpr int LEVEL_BITS = 5;
+    const f64 *x, *lows, *highs;
+    i64 length;
+
+    // The first index from `at` towards `end` at which passes(low, high) fails, or else `end`.
+    // It is asked about blocks too, and must hold for one only if it does for all its samples.
+    template <class Passes> GA_INLINE i64 search(i64 at, i64 end, Passes passes) const {
+        const int step = end < at ? -1 : 1;
+        int most_bits = 60;
+        for (i64 left = (end - at) * step + 1; left > 0;) {
+            const i64 edge = at + (step < 0);
+            int bits = 0;
+            i64 level_start = 0;
+            while (bits < most_bits && left >> (bits + LEVEL_BITS) &&
+                   !(edge & ((1ll << (bits + LEVEL_BITS)) - 1))) {
+                if (bits) level_start += length >> bits;
+                bits += LEVEL_BITS;
+            }
+            const i64 block = level_start + (at >> bits), size = 1ll << bits;
+            if (bits ? passes(lows[block], highs[block]) : passes(x[at], x[at])) {
+                at += step * size;
+                left -= size;
+            } else if (bits) {
+                most_bits = bits - LEVEL_BITS;
+            } else {
+                return at;
+            }
+        }
+        return end;
+    }
+};
+
+// `found` and `ends` have a row for the left sides and one for the right.
+#define GA_SEARCH_PARAMETERS                                                                       \
+    i64 *found, const f64 *x, const f64 *lows, const f64 *highs, i64 length, const i64 *peaks,     \
+        const i64 *ends, i64 count
+
+// The nearest of the lowest samples between a peak and the next higher sample.
+GA_KERNEL(PEAK_THREADS) bases(GA_SEARCH_PARAMETERS) {
+    const i64 side = thread_number();
+    if (side >= 2 * count) return;
+    const Pyramid pyramid = {x, lows, highs, length};
+    const i64 peak = peaks[side % count];
+    const f64 top = x[peak];
+    f64 lowest = top;
+    pyramid.search(peak, ends[side], [&](f64 low, f64 high) {
+        if (high <= top) lowest = fmin(lowest, low);
+        return high <= top;
+    });
+    found[side] = pyramid.search(peak, ends[side], [&](f64 low, f64) { return low > lowest; });
+}
+
+// The nearest sample to a peak that is not above that peak's level.
+GA_KERNEL(PEAK_THREADS) crossings(GA_SEARCH_PARAMETERS, const f64 *levels) {
+    const i64 side = thread_number();
+    if (side >= 2 * count) return;
+    const f64 level = levels[side % count];
+    found[side] = Pyramid{x, lows, highs, length}.search(peaks[side % count], ends[side],
+                                                         [&](f64 low, f64) { return low > level; });
+}
+
+enum Verdict : i32 { UNDECIDED, KEPT, DROPPED };
+
+// Keeps each peak that has no kept peak of a higher rank closer than `distance`. A thread waits for
+// the verdicts on such neighbours. Blocks take the peaks from the highest down, in the order in
+// which they start, so whatever a thread waits for is already running. `verdicts` and `started`
+// begin as zeros.
+GA_KERNEL(PEAK_THREADS)
+thin(volatile i32 *verdicts, u32 *started, const i64 *peaks, const i64 *by_rank, const i64 *ranks,
+     i64 count, i64 distance) {
+    __shared__ u32 turn;
+    if (threadIdx.x == 0) turn = atomicAdd(started, 1u);
+    __syncthreads();
+    const i64 rank = count - 1 - (i64(turn) * blockDim.x + threadIdx.x);
+    if (rank < 0) return;
+    const i64 own = by_rank[rank], place = peaks[own];
+    const auto is_near = [&](i64 other) {
+        return other >= 0 && other < count && llabs(peaks[other] - place) < distance;
+    };
+
+    for (int step = -1; step <= 1; step += 2) {
+        for (i64 other = own + step; is_near(other); other += step) {
+            if (verdicts[own] == DROPPED) return;
+            if (ranks[other] < rank) continue;
+            while (verdicts[other] == UNDECIDED) __nanosleep(20);
+            if (verdicts[other] == KEPT) {
+                verdicts[own] = DROPPED;
+                return;
+            }
+        }
+    }
+    verdicts[own] = KEPT;
+    // This spares the neighbours their own searches.
+    for (int step = -1; step <= 1; step += 2)
+        for (i64 other = own + step; is_near(other); other += step) verdicts[other] = DROPPED;
+}
+
+} // namespace ga

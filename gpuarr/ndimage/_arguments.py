@@ -7,20 +7,24 @@ An output that overlaps the input therefore needs no care of its own.
 import operator
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike, NDArray
 
 from gpuarr import _core
 from gpuarr._array._transfer import asarray, operands, to_host
 from gpuarr._core import ndarray
+from gpuarr._manipulation._padding import pad
 
 Shape = tuple[int, ...]
+OutputLike: TypeAlias = ndarray | DTypeLike | None
 
 # Filters treat each mode with "grid-" as the plain one. Interpolation tells two of them apart.
 FILTER_MODES = ("reflect", "constant", "nearest", "mirror", "wrap")
 MODES = (*FILTER_MODES, "grid-mirror", "grid-constant", "grid-wrap")
+_PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "wrap": "wrap"}
 
 
 def image(function: str, input: Any) -> ndarray:
@@ -114,6 +118,19 @@ def filter_mode(function: str, mode: Any) -> str:
     return checked_mode(function, mode).removeprefix("grid-")
 
 
+def constant_for(x: ndarray, cval: Any) -> Any:
+    """cval in the dtype of x, whether or not it fits."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return on_host(cval).astype(x.dtype)[()]
+
+
+def extended(x: ndarray, widths: Any, mode: str, cval: Any) -> ndarray:
+    """x with so many more elements before and after on each axis, by a filter's mode."""
+    if mode == "constant":
+        return pad(x, widths, constant_values=constant_for(x, cval))
+    return pad(x, widths, _PAD_MODES[mode])
+
+
 def checked_axes(function: str, axes: Any, ndim: int) -> tuple[int, ...]:
     """Distinct axes that count from 0, in the order given. None means all."""
     if axes is None:
@@ -123,9 +140,7 @@ def checked_axes(function: str, axes: Any, ndim: int) -> tuple[int, ...]:
     elif not isinstance(axes, Iterable):
         raise ValueError(f"{function}: axes must be an integer, integers or None, not {axes!r}")
     given = [operator.index(axis) for axis in axes]
-    if any(not -ndim <= axis < ndim for axis in given):
-        raise ValueError(f"{function}: axes {given} are out of range for {ndim} dimensions")
-    found = tuple(axis % ndim for axis in given)
+    found = tuple(normalize_axis_index(axis, ndim, function) for axis in given)
     if len(set(found)) < len(found):
         raise ValueError(f"{function}: axes must be unique, unlike {given}")
     return found

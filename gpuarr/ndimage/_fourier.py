@@ -13,7 +13,8 @@ from gpuarr import special
 from gpuarr._core import ndarray, where
 from gpuarr._math._ufuncs import cos, sin, sqrt
 from gpuarr._runtime._claims import updates
-from gpuarr.ndimage._arguments import Output, checked_output, image, on_device, per_axis
+from gpuarr._runtime._typing import ArrayLike
+from gpuarr.ndimage._arguments import Output, OutputLike, checked_output, image, on_device, per_axis
 
 __all__ = ["fourier_ellipsoid", "fourier_gaussian", "fourier_shift", "fourier_uniform"]
 
@@ -66,7 +67,7 @@ def _separable(
 
 @updates("output")
 def fourier_gaussian(
-    input: Any, sigma: Any, n: int = -1, axis: int = -1, output: Any = None
+    input: ArrayLike, sigma: ArrayLike, n: int = -1, axis: int = -1, output: OutputLike = None
 ) -> ndarray:
     """Multiply a transform by that of a Gaussian.
 
@@ -82,7 +83,7 @@ def fourier_gaussian(
 
 @updates("output")
 def fourier_uniform(
-    input: Any, size: Any, n: int = -1, axis: int = -1, output: Any = None
+    input: ArrayLike, size: ArrayLike, n: int = -1, axis: int = -1, output: OutputLike = None
 ) -> ndarray:
     """Multiply a transform by that of a box. `n` and `axis` are as in fourier_gaussian."""
     x = image("fourier_uniform", input)
@@ -97,7 +98,7 @@ def fourier_uniform(
 
 @updates("output")
 def fourier_shift(
-    input: Any, shift: Any, n: int = -1, axis: int = -1, output: Any = None
+    input: ArrayLike, shift: ArrayLike, n: int = -1, axis: int = -1, output: OutputLike = None
 ) -> ndarray:
     """Multiply a transform by that of a shift. `n` and `axis` are as in fourier_gaussian."""
     x = image("fourier_shift", input)
@@ -116,7 +117,7 @@ def _ball_response(r: ndarray) -> ndarray:
 
 @updates("output")
 def fourier_ellipsoid(
-    input: Any, size: Any, n: int = -1, axis: int = -1, output: Any = None
+    input: ArrayLike, size: ArrayLike, n: int = -1, axis: int = -1, output: OutputLike = None
 ) -> ndarray:
     """Multiply a transform of 1 to 3 dimensions by that of an ellipsoid.
 

@@ -10,6 +10,7 @@ from gpuarr._core import ndarray
 from gpuarr._math._ufuncs import add, bitwise_xor, subtract
 from gpuarr.ndimage import _arguments as check
 from gpuarr.ndimage._extreme_filters import Neighbourhood, extreme_filter, warn_of_unused_size
+from gpuarr.ndimage._passes import stored_as
 
 __all__ = [
     "black_tophat",
@@ -119,26 +120,26 @@ def grey_dilation(x: ndarray, element: _Element, out: check.Output) -> ndarray:
 @_with_scipys_signature
 def grey_opening(x: ndarray, element: _Element, out: check.Output) -> ndarray:
     """An erosion and then a dilation, which removes bright details."""
-    return element.dilate(element.erode(x), out.dtype)
+    return element.dilate(element.erode(x, stored_as(x.dtype)), out.dtype)
 
 
 @_with_scipys_signature
 def grey_closing(x: ndarray, element: _Element, out: check.Output) -> ndarray:
     """A dilation and then an erosion, which removes dark details."""
-    return element.erode(element.dilate(x), out.dtype)
+    return element.erode(element.dilate(x, stored_as(x.dtype)), out.dtype)
 
 
 @_with_scipys_signature
 def white_tophat(x: ndarray, element: _Element, out: check.Output) -> ndarray:
     """The image less its opening: the bright details."""
-    opened = element.dilate(element.erode(x), out.dtype)
+    opened = element.dilate(element.erode(x, stored_as(x.dtype)), out.dtype)
     return _difference(x, opened, opened)
 
 
 @_with_scipys_signature
 def black_tophat(x: ndarray, element: _Element, out: check.Output) -> ndarray:
     """The closing less the image: the dark details."""
-    closed = element.erode(element.dilate(x), out.dtype)
+    closed = element.erode(element.dilate(x, stored_as(x.dtype)), out.dtype)
     return _difference(closed, x, closed)
 
 

@@ -207,3 +207,44 @@ def test_qr_of_columns_that_are_2_to_the_31_bytes_long():
     rows = (BOUNDARY // 4 // 5 + 9) * 5
     r = ga.linalg.qr((ga.arange(rows)[:, None] % 5 == ga.arange(5)).astype("f4"), "r")
     np.testing.assert_allclose(abs(r.to_host()) / np.sqrt(rows / 5), np.eye(5), rtol=0, atol=1e-3)
+
+
+IMAGE_FUNCTIONS = {
+    "gaussian_filter": lambda x: ga.ndimage.gaussian_filter(x, 0.5),
+    "median_filter": lambda x: ga.ndimage.median_filter(x, 3),
+    "percentile_filter": lambda x: ga.ndimage.percentile_filter(x, 30, (2, 5, 5)),
+    "shift": lambda x: ga.ndimage.shift(x, 0.25, order=1),
+    "rotate": lambda x: ga.ndimage.rotate(x, 10, (1, 2), reshape=False, order=0),
+    "binary_opening": lambda x: ga.ndimage.binary_opening(x),
+    "binary_fill_holes": lambda x: ga.ndimage.binary_fill_holes(x),
+    "distance_transform_cdt": lambda x: ga.ndimage.distance_transform_cdt(x),
+}
+
+
+def stacked_slabs():
+    """A slab between planes of zeros, and a volume of its copies that passes the boundary."""
+    shape = (8, 1100, 1030) if ON_GPU else (8, 30, 45)
+    slab = ga.random.default_rng(0).integers(1, 200, shape, "u1")
+    slab[0] = slab[-1] = 0
+    slab *= ga.ndimage.uniform_filter(slab, (1, 5, 5)) > 95
+    return slab, ga.tile(slab, (BOUNDARY // slab.size + 3, 1, 1))
+
+
+@pytest.mark.parametrize("name", IMAGE_FUNCTIONS)
+def test_image_functions_of_a_huge_volume(name):
+    slab, volume = stacked_slabs()
+    function = IMAGE_FUNCTIONS[name]
+    got, want = function(volume), function(ga.tile(slab, (3, 1, 1)))
+    assert want.any()
+    assert ga.array_equal(got[:16], want[:16])
+    assert ga.array_equal(got[-16:], want[-16:])
+
+
+def test_labels_and_measurements_of_a_huge_volume():
+    slab, volume = stacked_slabs()
+    (labels, count), (own, own_count) = ga.ndimage.label(volume), ga.ndimage.label(slab)
+    assert count == own_count * len(volume) // len(slab)
+    earlier, index = count - own_count, np.arange(own_count) + 1
+    assert ga.array_equal(labels[-8:], ga.where(own, own + earlier, 0))
+    sums = ga.ndimage.sum_labels(volume, labels, index + earlier)
+    assert ga.array_equal(sums, ga.ndimage.sum_labels(slab, own, index))

@@ -1,0 +1,221 @@
+"""Geometric transforms. Each places its outputs in the input, and samples a spline there."""
+
+import math
+import operator
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuarr._array._creation import full
+from gpuarr._array._transfer import operands
+from gpuarr._core import ndarray
+from gpuarr._runtime._claims import updates
+from gpuarr._runtime._typing import ArrayLike
+from gpuarr.ndimage._arguments import (
+    OutputLike,
+    Shape,
+    checked_mode,
+    checked_output,
+    image,
+    on_host,
+    per_axis,
+)
+from gpuarr.ndimage._sampling import Affine, Table, sampled
+from gpuarr.ndimage._splines import by_parts, checked_order
+
+__all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
+
+
+def _transformed(
+    function: str,
+    x: ndarray,
+    points: ndarray | Affine,
+    output: Any,
+    order: Any,
+    mode: Any,
+    cval: Any,
+    prefilter: bool,
+) -> ndarray:
+    order, mode = checked_order(function, order), checked_mode(function, mode)
+    shape = points.shape if isinstance(points, Affine) else points.shape[1:]
+    if not x.ndim or not shape:
+        raise RuntimeError(f"{function}: the input and the output each need at least one axis")
+    if min(shape) < 0:
+        raise ValueError(f"{function}: the output cannot have shape {shape}")
+    out = checked_output(function, output, x, shape, x.dtype.kind == "c")
+    if x.size == 0 or 0 in shape:
+        if 0 not in shape and mode != "constant":
+            raise ValueError(f"{function}: an empty array cannot be extended in mode {mode!r}")
+        return out.deliver(full(shape, cval, device=x.device))
+    dtype = np.finfo(out.dtype).dtype if out.dtype.kind == "c" else out.dtype
+    return out.deliver(
+        by_parts(x, cval, lambda part, c: sampled(part, points, order, mode, c, prefilter, dtype))
+    )
+
+
+def _floats(function: str, name: str, values: Any, count: int) -> Table:
+    return np.array(per_axis(function, name, values, count), np.float64)
+
+
+def _scaling(shape: Shape, scale: Any, bias: Any, offset: float = 0.0) -> Affine:
+    ones = np.ones(len(shape))
+    return Affine(shape, np.diag(scale * ones), offset * ones, bias * ones)
+
+
+@updates("output")
+def map_coordinates(
+    input: ArrayLike,
+    coordinates: ArrayLike,
+    output: OutputLike = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> ndarray:
+    """The input's values at fractional indices, which `coordinates` holds along its first axis.
+
+    A spline of `order` 0 to 5 passes through the input. With `prefilter=False`, the input is taken
+    for that spline's coefficients. Integer outputs are rounded, and clipped to their range.
+    """
+    x, points = operands("map_coordinates", input, coordinates)
+    if points.dtype.kind == "c":
+        raise TypeError("map_coordinates does not take complex coordinates")
+    if points.ndim and len(points) != x.ndim:
+        raise RuntimeError(
+            f"map_coordinates: coordinates must have {x.ndim} along its first axis, one for each "
+            f"of the input's, but has shape {points.shape}"
+        )
+    return _transformed("map_coordinates", x, points, output, order, mode, cval, prefilter)
+
+
+@updates("output")
+def affine_transform(
+    input: ArrayLike,
+    matrix: ArrayLike,
+    offset: ArrayLike = 0.0,
+    output_shape: Sequence[int] | None = None,
+    output: OutputLike = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> ndarray:
+    """For each index o of the output, the input at `matrix @ o + offset`. See map_coordinates.
+
+    `matrix` may be a diagonal alone, or hold the offset as a last column, with or without the last
+    row of homogeneous coordinates.
+    """
+    function = "affine_transform"
+    x, matrix = image(function, input), on_host(matrix, np.float64)
+    if output_shape is None:
+        output_shape = output.shape if isinstance(output, ndarray) else x.shape
+    shape, n = tuple(map(operator.index, output_shape)), x.ndim
+    if matrix.shape == (n + 1, n + 1) and matrix[n].tolist() != [0] * n + [1]:
+        raise ValueError(f"{function}: a homogeneous matrix ends in the row {[0] * n + [1]}")
+    if matrix.shape in ((n, n + 1), (n + 1, n + 1)):
+        matrix, offset = matrix[:n, :n], matrix[:n, n]
+    if matrix.shape != (n, len(shape)) and (matrix.shape, len(shape)) != ((n,), n):
+        raise RuntimeError(
+            f"{function}: a matrix of shape {matrix.shape} cannot map the {len(shape)} axes of the "
+            f"output to the {n} of the input"
+        )
+    offset = _floats(function, "offset", offset, n)
+    if matrix.ndim == 1 and matrix.all():
+        points = _scaling(shape, matrix, offset / matrix)
+    else:
+        full_matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
+        points = Affine(shape, full_matrix, offset, np.zeros(len(shape)))
+    return _transformed(function, x, points, output, order, mode, cval, prefilter)
+
+
+@updates("output")
+def shift(
+    input: ArrayLike,
+    shift: ArrayLike,
+    output: OutputLike = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> ndarray:
+    """The input moved by so many elements, whole or not, along each axis. See map_coordinates."""
+    x = image("shift", input)
+    points = _scaling(x.shape, 1, -_floats("shift", "shift", shift, x.ndim))
+    return _transformed("shift", x, points, output, order, mode, cval, prefilter)
+
+
+@updates("output")
+def zoom(
+    input: ArrayLike,
+    zoom: ArrayLike,
+    output: OutputLike = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    grid_mode: bool = False,
+) -> ndarray:
+    """The input resized by a factor for each axis. See map_coordinates.
+
+    The centres of the first and last elements stay in place, or with `grid_mode` their outer edges.
+    """
+    x = image("zoom", input)
+    factors = per_axis("zoom", "zoom", zoom, x.ndim)
+    if x.ndim and prefilter and all(factor == 1 for factor in factors):
+        checked_order("zoom", order)
+        out = checked_output("zoom", output, x, is_complex=x.dtype.kind == "c")
+        return out.deliver(x.astype(out.dtype))
+    if grid_mode and mode in ("constant", "wrap"):
+        warnings.warn(f'with grid_mode, use mode="grid-{mode}" in place of "{mode}"', stacklevel=3)
+    shape = tuple(round(float(n * factor)) for n, factor in zip(x.shape, factors, strict=True))
+    ends = 0 if grid_mode else 1
+    scale = [
+        (n - ends) / (m - ends) if m != ends else 1 for n, m in zip(x.shape, shape, strict=True)
+    ]
+    points = _scaling(shape, scale, 0.5, -0.5) if grid_mode else _scaling(shape, scale, 0)
+    return _transformed("zoom", x, points, output, order, mode, cval, prefilter)
+
+
+def _rotation(degrees: float) -> Table:
+    """Exact at the right angles, where rounding would move a whole edge outside the input."""
+    quarters = round(degrees / 90)
+    rest = math.radians(degrees - 90 * quarters)
+    cos, sin = math.cos(rest), math.sin(rest)
+    for _ in range(quarters % 4):
+        cos, sin = -sin, cos
+    return np.array([[cos, sin], [-sin, cos]])
+
+
+@updates("output")
+def rotate(
+    input: ArrayLike,
+    angle: float,
+    axes: Sequence[int] = (1, 0),
+    reshape: bool = True,
+    output: OutputLike = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> ndarray:
+    """The input turned by `angle` degrees in the plane of two axes. See map_coordinates.
+
+    With `reshape`, the output grows to hold all of it.
+    """
+    x, given = image("rotate", input), list(axes)
+    plane = sorted({int(axis) % x.ndim for axis in given if axis in range(-x.ndim, x.ndim)})
+    if len(given) != 2 or len(plane) != 2:
+        raise ValueError(f"rotate needs two different axes of the input's {x.ndim}, not {axes}")
+    rotation = _rotation(float(angle))
+    before = after = np.array(x.shape)[plane]
+    if reshape:
+        corners = rotation @ (before[:, None] * [[0, 0, 1, 1], [0, 1, 0, 1]])
+        after = (np.ptp(corners, axis=1) + 0.5).astype(int)
+    shape, matrix = np.array(x.shape), np.zeros((2, x.ndim))
+    shape[plane], matrix[:, plane] = after, rotation
+    offset = (before - 1) / 2 - rotation @ ((after - 1) / 2)
+    points = Affine(tuple(shape.tolist()), matrix, offset, np.zeros(x.ndim), tuple(plane))
+    return _transformed("rotate", x, points, output, order, mode, cval, prefilter)

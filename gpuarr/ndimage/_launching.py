@@ -1,0 +1,77 @@
+"""The host's side of kernels/ndimage/, and the way to SciPy, which stands in for them on cpu."""
+
+import importlib
+import math
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._array._lookup import packed
+from gpuarr._array._transfer import to_device
+from gpuarr._core import ndarray
+
+THREADS = 256
+MOST_DIMS = 16
+# As ga_edge in kernels/window/rules.h.
+EDGES = {"constant": 0, "nearest": 1, "reflect": 2, "mirror": 3, "wrap": 4}
+_TYPE_CODES = {np.dtype(char): code for code, char in enumerate("BbHhIiQqfd")}
+
+
+def on_gpu(x: ndarray) -> bool:
+    return _core.gpu_limits(x) is not None
+
+
+def by_scipy(name: str, x: ndarray, *args: Any, **kwargs: Any) -> Any:
+    """Calls SciPy's function on arrays of the cpu device, and gives its arrays back as such."""
+
+    def unwrapped(value: Any) -> Any:
+        return value.to_host() if isinstance(value, ndarray) else value
+
+    def wrapped(value: Any) -> Any:
+        return to_device(value, x.device) if isinstance(value, np.ndarray) else value
+
+    function = getattr(importlib.import_module("scipy.ndimage"), name)
+    result = function(*map(unwrapped, (x, *args)), **{k: unwrapped(v) for k, v in kwargs.items()})
+    return tuple(map(wrapped, result)) if isinstance(result, tuple) else wrapped(result)
+
+
+def launch(kernel: str, threads: int, written: tuple[Any, ...], read: tuple[Any, ...]) -> None:
+    """Runs "module.kernel" in blocks of the usual size, with at least that many threads."""
+    launch_grid(kernel, -(-threads // THREADS), THREADS, written, read)
+
+
+def launch_grid(
+    kernel: str, grid: Any, block: Any, written: tuple[Any, ...], read: tuple[Any, ...]
+) -> None:
+    module, name = kernel.split(".")
+    _core.launch_prebuilt(f"ndimage/{module}", name, grid, block, written, read)
+
+
+def integers(*values: int) -> bytes:
+    """Fields of a kernel's struct, of 64 bits each."""
+    return struct.pack(f"{len(values)}Q", *(value % 2**64 for value in values))
+
+
+def for_axes(values: Any, code: str = "q") -> bytes:
+    """A field that has an entry for each axis."""
+    if len(values) > MOST_DIMS:
+        raise ValueError(f"on a GPU, this takes at most {MOST_DIMS} dimensions, not {len(values)}")
+    return struct.pack(f"{len(values)}{code}{8 * (MOST_DIMS - len(values))}x", *values)
+
+
+def type_code(dtype: np.dtype[Any]) -> int:
+    """For with_type in kernels/ndimage/common.cuh."""
+    return _TYPE_CODES[dtype]
+
+
+def dense(x: ndarray) -> ndarray:
+    """x, or a copy that kernels can read: C-contiguous, aligned, and of a dtype that has a code."""
+    return packed(x, {"?": np.uint8, "e": np.float32}.get(x.dtype.char))
+
+
+def c_strides(shape: Sequence[int]) -> list[int]:
+    """In elements."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]

@@ -1,0 +1,117 @@
+"""Sums and extremes over many labelled regions at once, a pass for each."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuarr._array._creation import flat_indices, full, zeros
+from gpuarr._array._lookup import fetch_from_vector, places_among
+from gpuarr._array._views import broadcast_to
+from gpuarr._core import ndarray, ufunc, where
+from gpuarr._indexing._scattering import scatter_into
+from gpuarr._math._ufuncs import add, minimum
+from gpuarr.ndimage._arguments import on_device
+from gpuarr.ndimage._launching import THREADS, dense, integers, launch_grid, on_gpu, type_code
+
+# As in kernels/ndimage/measure.cu.
+_ELEMENTS_PER_BLOCK = 64 * THREADS
+
+
+def _ordered_keys(x: ndarray) -> ndarray:
+    """Integers that int64 holds, in the order of x. NaNs come last."""
+    if x.dtype == np.uint64:
+        return (x ^ np.uint64(2**63)).astype(np.int64)
+    if x.dtype.kind != "f":
+        return x
+    bits = x.view(f"i{x.itemsize}")
+    return where(x != x, np.iinfo(bits.dtype).max, _folded(bits))
+
+
+def _folded(bits: ndarray) -> ndarray:
+    """Reverses the order of negative floats' bits, and so undoes itself."""
+    return where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)
+
+
+def _from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
+    if dtype.kind == "f":
+        return _folded(keys.astype(f"i{dtype.itemsize}")).view(dtype)
+    return keys.astype(dtype) ^ np.uint64(2**63) if dtype == np.uint64 else keys.astype(dtype)
+
+
+class Regions:
+    """The elements whose numbers lie from `least` to below `least + count`, by their number.
+
+    A table has an entry for each of those regions, and `listed` reads it in the caller's order.
+    """
+
+    def __init__(self, numbers: ndarray, least: int, count: int, order: Any = None) -> None:
+        self.numbers, self.least, self.count, self._order = dense(numbers), least, count, order
+
+    @classmethod
+    def of(cls, labels: ndarray, index: NDArray[Any]) -> "Regions":
+        """Those that `index` lists. Labels are numbers as they are, unless they lie far apart."""
+        if index.size == 0:
+            return cls(labels, 0, 1, on_device(index, labels, np.intp))
+        if np.can_cast(labels.dtype, np.int64):
+            index = index.astype(np.int64)
+            least, count = int(index.min()), int(index.max()) - int(index.min()) + 1
+            if count <= 4 * index.size + 256:
+                return cls(labels, least, count, on_device(index - least, labels))
+        distinct, order = np.unique(index, return_inverse=True)
+        wanted = on_device(distinct, labels)
+        places = minimum(places_among(wanted, labels, "left"), distinct.size - 1)
+        numbers = where(fetch_from_vector(wanted, places) == labels, places, -1)
+        narrow = numbers.astype(np.min_scalar_type(-distinct.size))
+        return cls(narrow, 0, distinct.size, on_device(order, labels))
+
+    def listed(self, table: ndarray) -> ndarray:
+        return fetch_from_vector(table, self._order)
+
+    def entries(self) -> tuple[ndarray, ndarray]:
+        """Whether each element is in a region, and its entry in a table, or else 0."""
+        entries = self.numbers.astype(np.int64) - self.least
+        is_in = (entries >= 0) & (entries < self.count)
+        return is_in, where(is_in, entries, 0)
+
+    def spread(self, table: ndarray) -> ndarray:
+        """Each element's entry of the table."""
+        return fetch_from_vector(table, self.entries()[1])
+
+    def _reduced(self, op: ufunc, totals: ndarray, values: ndarray) -> tuple[ndarray, ndarray]:
+        numbers = self.numbers
+        counts = zeros(self.count, np.int64, device=numbers.device)
+        if on_gpu(numbers):
+            values = dense(
+                values if values.shape == numbers.shape else broadcast_to(values, numbers.shape)
+            )
+            types = (type_code(values.dtype), type_code(numbers.dtype))
+            arguments = (values, numbers, integers(numbers.size, *types, self.least, self.count))
+            kernel = "measure.sum_by_label" if op is add else "measure.minimum_by_label"
+            blocks = -(-numbers.size // _ELEMENTS_PER_BLOCK)
+            launch_grid(kernel, blocks, THREADS, (totals, counts), arguments)
+        else:
+            is_in, entries = self.entries()
+            scatter_into(totals, entries * 8, values.astype(totals.dtype), op, is_in)
+            scatter_into(counts, entries * 8, 1, add, is_in)
+        return totals, counts
+
+    def sums(self, values: ndarray) -> tuple[ndarray, ndarray]:
+        """Tables of the sums in float64, and of the counts."""
+        return self._reduced(add, zeros(self.count, device=values.device), values)
+
+    def extremes(self, values: ndarray, largest: bool) -> tuple[ndarray, ndarray]:
+        """Tables of the least or largest values, which are 0 for no element, and of the counts."""
+        wide = dense(values) if values.dtype.kind in "bf" else values
+        keys = _ordered_keys(wide)
+        start = full(self.count, np.iinfo(np.int64).max, device=values.device)
+        least, counts = self._reduced(minimum, start, ~keys if largest else keys)
+        found = _from_keys(~least if largest else least, wide.dtype)
+        return where(counts > 0, found, 0).astype(values.dtype), counts
+
+    def places(self, values: ndarray, table: ndarray, last: bool) -> ndarray:
+        """A table of the flat index of each region's first or last value that equals its entry."""
+        wanted, size = self.spread(table), values.size
+        matches = (values == wanted) | ((values != values) & (wanted != wanted))
+        places = where(matches, flat_indices(values.shape, values.device), -1 if last else size)
+        return self.extremes(places.astype(np.min_scalar_type(-size - 1)), last)[0]

@@ -1,0 +1,122 @@
+"""Splines and the geometric transforms, in every order and mode, against SciPy."""
+
+import numpy as np
+import pytest
+import scipy.ndimage
+from ndimage_checks import MODES, like_scipy, pick, random_shape
+from oracle import LAYOUTS, assert_same, sample
+
+import gpuarr as ga
+from gpuarr import ndimage
+
+# Rounding grows with the coefficients, which in order 5 reach 7.5 times the values for each axis.
+CLOSE = {"ulps": 64, "scale": 4}
+
+
+def random_image(rng, mode, least_dims=1):
+    shape = (6,) * (least_dims - 1) + random_shape(rng, 4 - least_dims, 300 // least_dims)
+    if mode in ("reflect", "grid-mirror", "nearest"):
+        # Before 1.18, SciPy's prefilter is inexact for short axes in these modes.
+        shape = tuple(n + 22 for n in shape[:2])
+    return sample(pick(rng, ["f4", "f4", "f8", "f8", "c8"]), shape, int(rng.integers(99)))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_spline_filters(mode):
+    rng = np.random.default_rng(len(mode))
+    for order in range(6):
+        x = random_image(rng, mode)
+        close = {"ulps": 16, "scale": 8.0**x.ndim}
+        like_scipy("spline_filter", x, order, x.dtype, mode, closeness=close)
+        like_scipy("spline_filter1d", x.real, order, 0, mode=mode, closeness=close)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("order", range(6))
+def test_transforms(order, mode):
+    rng = np.random.default_rng([order, MODES.index(mode)])
+    for _ in range(2):
+        options = {"order": order, "mode": mode, "cval": pick(rng, [0, 1.5]), "closeness": CLOSE}
+        options["prefilter"] = pick(rng, [True, True, False])
+        x = random_image(rng, mode)
+        points = rng.uniform(-1, 2, (7, 40, x.ndim)) * x.shape * rng.choice([0.4, 1, 4], (7, 1, 1))
+        points[0] = np.round(2 * points[0]) / 2
+        points = np.moveaxis(points, -1, 0).astype(pick(rng, ["f4", "f8", "i4"]))
+        like_scipy("map_coordinates", x, points, **options)
+        like_scipy("shift", x, pick(rng, [rng.normal(0, 3, x.ndim), 0.5, -2]), **options)
+        grid_mode = (
+            mode not in ("constant", "wrap") and x.dtype.kind != "c" and pick(rng, [False, True])
+        )
+        like_scipy("zoom", x, rng.uniform(0.4, 2.2, x.ndim), grid_mode=grid_mode, **options)
+        shape = random_shape(rng, 3, 300)
+        matrix, offset = rng.normal(0, 1, (x.ndim, len(shape))), rng.normal(3, 2, x.ndim)
+        like_scipy("affine_transform", x, matrix, offset, shape, **options)
+        x = random_image(rng, mode, 2)
+        axes = tuple(rng.permutation(x.ndim)[:2].tolist())
+        angle = pick(rng, [rng.uniform(-400, 400), 90, -180])
+        like_scipy("rotate", x, angle, axes, pick(rng, [False, True]), **options)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "i8"])
+def test_integers_round_and_saturate(dtype):
+    rng = np.random.default_rng(0)
+    for shape in [(50,), (20, 30), (6, 7, 8), (3, 4, 3, 4)]:
+        x = rng.integers(-128, 256, shape).astype(dtype)
+        for order in (0, 1):
+            like_scipy("shift", x, 0.1, order=order, cval=-7.5)
+            like_scipy("zoom", x, 1.7, order=order, mode="grid-wrap", grid_mode=True)
+        like_scipy("shift", x, 0.37, mode="mirror")
+        like_scipy("shift", x.astype("f4") * 2, 0.5, dtype, order=1)
+
+
+@pytest.mark.parametrize("shape", [(5, 700), (3, 4, 130), (40, 3, 2)])
+def test_zoom_along_long_and_short_inner_axes(shape):
+    like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
+
+
+def test_the_forms_of_an_affine_matrix():
+    x = sample("f8", (9, 8))
+    homogeneous = np.array([[0.9, 0.2, 1], [-0.1, 1.1, 0.5], [0, 0, 1]])
+    for matrix in (homogeneous, homogeneous[:2], [0.7, 1.3], np.diag([0.5, 2])):
+        like_scipy("affine_transform", x, matrix, 0.25, output=np.zeros((4, 6)), closeness=CLOSE)
+    for matrix in (homogeneous + 1, np.eye(4), [1, 2, 3], np.ones((2, 1))):
+        assert like_scipy("affine_transform", x, matrix) is None
+
+
+def test_coordinates_that_are_not_finite():
+    points = np.array([[np.nan, np.inf, -np.inf, 1e30, 1]], "f4")
+    for order in (0, 1, 2, 3):
+        like_scipy("map_coordinates", sample("f4", 5), points, order=order, cval=7, closeness=CLOSE)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_and_an_output_that_is_the_input(layout):
+    x = sample("f8", (9, 20))
+    own = LAYOUTS[layout](ga, ga.to_device(x))
+    assert ndimage.shift(own, 1.25, own, order=1) is own
+    assert_same(own, scipy.ndimage.shift(x, 1.25, order=1), **CLOSE)
+
+
+def test_empty_results_and_bad_arguments():
+    x = sample("f8", (4, 5))
+    like_scipy("zoom", x, 0.01)
+    like_scipy("zoom", x, 1)
+    like_scipy("shift", np.ones((0, 3)), 1)
+    for name, *args in (
+        ("shift", x, (1, 2, 3)),
+        ("shift", x, 1, None, 6),
+        ("shift", x, 1, None, 1, "edge"),
+        ("shift", np.array(1.0), 1),
+        ("shift", x + 1j, 1, np.zeros((4, 5))),
+        ("zoom", x, -1),
+        ("zoom", x, 2, np.zeros((4, 5))),
+        ("rotate", x[0], 10),
+        ("rotate", x, 10, (0, 2)),
+        ("rotate", x, 10, (0, 1, 1)),
+        ("map_coordinates", x, np.ones((3, 2))),
+        ("map_coordinates", x, np.ones(2)),
+        ("map_coordinates", x, np.ones((2, 2), complex)),
+    ):
+        assert like_scipy(name, *args) is None
+    with pytest.warns(UserWarning, match="grid-constant"):
+        ndimage.zoom(ga.to_device(x), 2, grid_mode=True)

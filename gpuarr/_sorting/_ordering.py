@@ -18,6 +18,7 @@ from gpuarr._runtime._claims import updates
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._typing import ArrayLike, Axis, Side, SortKind
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
+from gpuarr._sorting._selection import partitioned_rows
 
 
 def _check_options(kind: Any, order: Any, stable: Any, descending: Any) -> None:
@@ -49,6 +50,12 @@ def _in_c_order(order: ndarray, axis: int) -> ndarray:
     return _exchanged(order, axis).astype(np.int64, "C", copy=False)
 
 
+def _laid_out_as(x: ndarray, axis: int, result: ndarray) -> ndarray:
+    if axis == x.ndim - 1 and (x.ndim == 1 or x._c_contiguous):
+        return result
+    return _core.create(None, x, None, "K", None, None, result)
+
+
 def sort(
     a: ArrayLike,
     axis: Axis | None = -1,
@@ -61,10 +68,7 @@ def sort(
     """A copy, sorted along an axis or flattened. NaNs come last in either direction."""
     _check_options(kind, order, stable, descending)
     x, axis = _with_axis("sort", a, axis)
-    result = _sorted(x, axis, descending)
-    if axis == x.ndim - 1 and (x.ndim == 1 or x._c_contiguous):
-        return result
-    return _core.create(None, x, None, "K", None, None, result)
+    return _laid_out_as(x, axis, _sorted(x, axis, descending))
 
 
 @method("sort")
@@ -126,7 +130,11 @@ def sort_complex(a: ArrayLike) -> ndarray:
     return x.astype(np.complex64 if x.dtype.char in "bhBH" else np.complex128)
 
 
-def _check_partition(x: ndarray, kth: Any, axis: int, kind: Any) -> None:
+def _partitioned(
+    x: ndarray, kth: Any, axis: int, kind: Any, order: Any, wants_indices: bool = False
+) -> ndarray:
+    """With the axis last. For several kth, or one that is on the device, the rows are sorted."""
+    _check_options(None, order, None, None)
     if kind != "introselect":
         raise ValueError(f"the only kind of partition is 'introselect', not {kind!r}")
     places = as_indices(kth, x, "partition")
@@ -139,6 +147,10 @@ def _check_partition(x: ndarray, kth: Any, axis: int, kind: Any) -> None:
     length = x.shape[axis]
     if x.size and ((places < -length) | (places >= length)).any():
         raise ValueError(f"kth(={kth}) out of bounds ({length})")
+    rows = _exchanged(x, axis)
+    if x.size and isinstance(places, np.ndarray) and places.size == 1:
+        return partitioned_rows(rows, places.item() % length, wants_indices)
+    return order_of_rows(rows) if wants_indices else sorted_rows(rows)
 
 
 def partition(
@@ -148,19 +160,20 @@ def partition(
     kind: Any = "introselect",
     order: None = None,
 ) -> ndarray:
-    """A copy with the kth elements in their sorted places. Here all elements are."""
+    """A copy with the kth elements in their sorted places."""
     x, axis = _with_axis("partition", a, axis)
-    _check_partition(x, kth, axis, kind)
-    return sort(x, axis, order=order)
+    return _laid_out_as(x, axis, _exchanged(_partitioned(x, kth, axis, kind, order), axis))
 
 
 @method("partition")
+@updates("x")
 def _partition_in_place(
     x: ndarray, kth: Any, axis: int = -1, kind: Any = "introselect", order: None = None
 ) -> None:
-    """Put the kth elements in their sorted places. Here all elements are."""
-    _check_partition(x, kth, normalize_axis_index(axis, x.ndim), kind)
-    _sort_in_place(x, axis, order=order)
+    """Put the kth elements in their sorted places."""
+    axis = normalize_axis_index(axis, x.ndim)
+    _core.check_output("partition", x)
+    x[...] = _exchanged(_partitioned(x, kth, axis, kind, order), axis)
 
 
 @method("argpartition")
@@ -171,11 +184,10 @@ def argpartition(
     kind: Any = "introselect",
     order: None = None,
 ) -> ndarray:
-    """The indices that partition the array. Here they sort it."""
+    """The indices that partition the array."""
     x = as_array(a, "argpartition")
     x, axis = _with_axis("argpartition", x if x.ndim else x.reshape(1), axis)
-    _check_partition(x, kth, axis, kind)
-    return argsort(x, axis, order=order)
+    return _in_c_order(_partitioned(x, kth, axis, kind, order, wants_indices=True), axis)
 
 
 def _arranged(x: ndarray, sorter: Any) -> ndarray:

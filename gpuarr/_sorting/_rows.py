@@ -41,7 +41,7 @@ def _lowest(dtype: np.dtype[Any]) -> int:
     return int(np.iinfo(dtype).min) if dtype.kind == "i" else 0
 
 
-def _as_keys(x: ndarray) -> tuple[ndarray, int]:
+def as_keys(x: ndarray) -> tuple[ndarray, int]:
     """Keys that the core takes, and the number of bits that they use."""
     if x.itemsize >= 4:
         return x, 8 * x.itemsize
@@ -50,7 +50,7 @@ def _as_keys(x: ndarray) -> tuple[ndarray, int]:
     return x.astype(np.uint32, "C") + -_lowest(x.dtype), 8 * x.itemsize
 
 
-def _from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
+def from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
     if keys.dtype != dtype and dtype.kind == "i":
         keys = keys - -_lowest(dtype)
     return keys.astype(dtype, copy=False)
@@ -69,9 +69,9 @@ def order_by(keys: Iterable[ndarray]) -> ndarray:
     order = None
     for key in itertools.chain.from_iterable(map(_real_keys, keys)):
         if order is None:
-            order = _core.sort_rows(*_as_keys(key), True)
+            order = _core.sort_rows(*as_keys(key), True)
         else:
-            further = _core.sort_rows(*_as_keys(in_order(key, order)), True)
+            further = _core.sort_rows(*as_keys(in_order(key, order)), True)
             order = in_order(order, further)
     if order is None:
         raise TypeError("sorting needs at least one key")
@@ -91,4 +91,4 @@ def sorted_rows(x: ndarray, descending: bool = False) -> ndarray:
         return in_order(x, order_of_rows(x, descending))
     if descending:
         return _mirrored(sorted_rows(_mirrored(x)))
-    return _from_keys(_core.sort_rows(*_as_keys(x), False), x.dtype)
+    return from_keys(_core.sort_rows(*as_keys(x), False), x.dtype)

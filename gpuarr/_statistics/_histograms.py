@@ -1,7 +1,7 @@
 """Counting values into bins.
 
-A bin is found by a binary search of the edges, fused into the scatter that counts. NumPy works
-out even edges on the host, from a stand-in that holds only the data's extremes.
+A bin is found by a search of the edges. NumPy works out even edges on the host, from a stand-in
+that holds only the data's extremes.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuarr._array._creation import flat_indices, zeros
+from gpuarr._array._creation import zeros
 from gpuarr._array._dtypes import result_type
 from gpuarr._array._elements import host_scalar
 from gpuarr._array._joining import stack
@@ -21,33 +21,13 @@ from gpuarr._array._lookup import flat, places_among
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
 from gpuarr._core import as_array, ndarray
-from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._elementwise import as_scalar
-from gpuarr._math._ufuncs import add
 from gpuarr._numerics._calculus import diff
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._statistics._bin_widths import RULES, distance
+from gpuarr._statistics._counting import count_between, count_indices, tally
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
-
-# Threads that add to one cell wait for each other, so few bins are each spread over many cells:
-# up to this many in all, while a cell has this many values on average.
-_SPREAD_CELLS = 1 << 16
-_VALUES_A_CELL = 64
-
-
-def _tally(index: ndarray, length: int, weights: Any, where: Any = None) -> ndarray:
-    """The count, or the sum of the weights, for each index. Those in `where` must be in range."""
-    dtype = np.dtype(np.intp) if weights is None else result_type(weights, np.float64)
-    if index.size == 0 or length == 0:
-        return zeros(length, dtype, device=index.device)
-    room = min(_SPREAD_CELLS, index.size // _VALUES_A_CELL) // length
-    copies = 1 << (room.bit_length() - 1) if room > 1 and index.size > _SPREAD_CELLS else 1
-    if copies > 1:
-        index = index * copies + (flat_indices(index.shape, index.device) & (copies - 1))
-    totals = zeros(length * copies, dtype, device=index.device)
-    scatter_into(totals, index * dtype.itemsize, 1 if weights is None else weights, add, where)
-    return totals.reshape(length, copies).sum(1) if copies > 1 else totals
 
 
 def _weights_for(function: str, weights: Any, x: ndarray) -> Any:
@@ -81,12 +61,14 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     if values.size == 0:
         return zeros(length, np.intp, device=values.device)
     # A pending copy, which no other thread can change between its check and its use.
-    values = values.copy()
+    checked = values.copy()
     # As unsigned, a negative value is the largest, so one pass finds both.
-    largest = int(values.astype(np.uint64).max())
+    largest = int(checked.astype(np.uint64).max())
     if largest >= 2**63:
         raise ValueError(f"bincount takes no negative values, but there is {largest - 2**64}")
-    return _tally(values.astype(np.int64), max(length, largest + 1), weights)
+    length = max(length, largest + 1)
+    counts = count_indices(values, length) if weights is None else None
+    return tally(checked.astype(np.int64), length, weights) if counts is None else counts
 
 
 def _falls(edges: Any) -> bool:
@@ -190,7 +172,10 @@ def _binned(columns: list[ndarray], edges: list[ndarray], weights: Any) -> ndarr
     """The tally of points in a grid. Only the last bin of an axis includes its upper edge."""
     shape = [max(len(along) - 1, 0) for along in edges]
     if 0 in shape:
-        return _tally(columns[0], 0, weights).reshape(shape)
+        return tally(columns[0], 0, weights).reshape(shape)
+    is_plain = len(columns) == 1 and weights is None
+    if is_plain and (counts := count_between(columns[0], edges[0])) is not None:
+        return counts
     index: Any = None
     inside: Any = None
     for x, along, bins in zip(columns, edges, shape, strict=True):
@@ -198,7 +183,7 @@ def _binned(columns: list[ndarray], edges: list[ndarray], weights: Any) -> ndarr
         within = (x >= along[0, ...]) & (x <= along[-1, ...])
         index = place if index is None else index * bins + place
         inside = within if inside is None else inside & within
-    return _tally(index, math.prod(shape), weights, inside).reshape(shape)
+    return tally(index, math.prod(shape), weights, inside).reshape(shape)
 
 
 def histogram(

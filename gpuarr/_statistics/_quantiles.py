@@ -1,7 +1,7 @@
 """Medians and quantiles.
 
-The reduced axes become one, which is sorted. NaNs sort last, so to ignore them is to count fewer
-elements in each row. Ranks are worked out on the device, where the counts are.
+The reduced axes become one, in which elements are found by rank. NaNs sort last, so to ignore them
+is to count fewer elements in each row. Ranks are worked out on the device, where the counts are.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._scanning import cumsum
 from gpuarr._math._ufuncs import ceil, floor, isfinite, isnan, maximum, minimum, rint
 from gpuarr._runtime._typing import ArrayLike, Axes
-from gpuarr._sorting._ordering import argsort, sort
+from gpuarr._sorting._ordering import argsort
+from gpuarr._sorting._selection import at_ranks
 from gpuarr._statistics._averages import aligned_weights
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -57,17 +58,17 @@ def _counts(rows: ndarray, skip_nans: bool) -> ndarray:
     return asarray(rows.shape[-1], device=rows.device)
 
 
-def _spoiled_by_nans(result: ndarray, ordered: ndarray, skip_nans: bool) -> ndarray:
-    if skip_nans or ordered.dtype.kind not in "fc":
+def _spoiled_by_nans(result: ndarray, last: ndarray, skip_nans: bool) -> ndarray:
+    """`last` is the element of each row that sorts last."""
+    if skip_nans or last.dtype.kind not in "fc":
         return result
-    last = ordered[..., -1]
     return where(isnan(last), last, result)
 
 
 def _finished(
     function: str, result: ndarray, x: ndarray, axis: Any, keepdims: bool, out: Any
 ) -> ndarray:
-    # Evaluating now lets go of the sorted copy.
+    # Evaluating now lets go of any sorted copy.
     evaluate(result)
     if keepdims:
         axes = reduced_axes(x, axis)
@@ -83,15 +84,14 @@ def _median(function: str, a: Any, axis: Any, out: Any, keepdims: bool, skip_nan
     rows = _as_rows(x, axis)
     if rows.size == 0:
         return _finished(function, rows.mean(-1), x, axis, keepdims, out)
-    ordered = packed(sort(rows))
-    counts = _counts(ordered, skip_nans)
+    counts = _counts(rows, skip_nans)
+    *middle_two, last = at_ranks(rows, (counts - 1) >> 1)
     dtype = result_type(x, 1.0)
     low, high = (
-        pick(ordered, rank).astype(np.result_type(dtype, np.float32), copy=False)
-        for rank in ((counts - 1) >> 1, counts >> 1)
+        value.astype(np.result_type(dtype, np.float32), copy=False) for value in middle_two
     )
     middle = where(counts & 1, low, (low + high) / 2).astype(dtype, copy=False)
-    return _finished(function, _spoiled_by_nans(middle, ordered, skip_nans), x, axis, keepdims, out)
+    return _finished(function, _spoiled_by_nans(middle, last, skip_nans), x, axis, keepdims, out)
 
 
 def median(
@@ -135,24 +135,23 @@ def _rank(method: str, n: ndarray, q: ndarray) -> ndarray:
     return rank if rounding is None else rounding(rank)
 
 
-def _by_rank(ordered: ndarray, counts: ndarray, q: ndarray, method: str, weak: bool) -> ndarray:
+def _by_rank(rows: ndarray, q: ndarray, method: str, weak: bool, skip_nans: bool) -> ndarray:
     exact = method in _DISCRETE or (method == "linear" and q.dtype.kind != "f")
-    q = q.astype(result_type(q, 1.0), copy=False)
+    q, counts = q.astype(result_type(q, 1.0), copy=False), _counts(rows, skip_nans)
     rank = _rank(method, counts.astype(q.dtype), q)
     below = floor(rank)
-
-    def at(place: ndarray) -> ndarray:
-        return pick(ordered, minimum(maximum(place.astype(np.int64), 0), counts - 1))
-
+    index = below.astype(np.int64)
+    low, following, last = at_ranks(rows, minimum(maximum(index, 0), counts - 1))
     if exact:
-        return at(below)
-    low, high, share = at(below), at(below + 1), rank - below
-    dtype = result_type(ordered, 1.0 if weak else q)
+        return _spoiled_by_nans(low, last, skip_nans)
+    high, share = where((index >= 0) & (index < counts - 1), following, low), rank - below
+    dtype = result_type(rows, 1.0 if weak else q)
     gap = high - low
     # Measuring from the nearer end keeps the result between the two.
-    return where(
+    between = where(
         share < 0.5, low + gap * share.astype(dtype), high - gap * (1 - share).astype(dtype)
     )
+    return _spoiled_by_nans(between, last, skip_nans)
 
 
 def _by_weight(
@@ -181,7 +180,7 @@ def _by_weight(
         share = pick(shares, trial - 1)
         short = where((share < q) | (share == 0), trial, short)
         evaluate(short)
-    return _spoiled_by_nans(pick(ordered, minimum(short, length - 1)), ordered, skip_nans)
+    return _spoiled_by_nans(pick(ordered, minimum(short, length - 1)), ordered[..., -1], skip_nans)
 
 
 def _fractions(function: str, q: Any, x: ndarray) -> ndarray:
@@ -218,10 +217,7 @@ def _quantile(
     if fractions.ndim:
         fractions = fractions[(...,) + (None,) * (rows.ndim - 1)]
     if weights is None:
-        ordered = packed(sort(rows))
-        weak = is_weak(q)
-        result = _by_rank(ordered, _counts(ordered, skip_nans), fractions, method, weak)
-        result = _spoiled_by_nans(result, ordered, skip_nans)
+        result = _by_rank(rows, fractions, method, is_weak(q), skip_nans)
     else:
         weights = aligned_weights(function, operands(function, x, weights)[1], x, axis)
         weights = _as_rows(broadcast_to(weights, x.shape), axis)

@@ -13,7 +13,7 @@ from gpuarr._core import ndarray, where
 from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr._math._ufuncs import isfinite, isnan, maximum, sqrt
 from gpuarr._runtime._typing import ArrayLike
-from gpuarr.linalg import _lapack
+from gpuarr.linalg import _lapack, _small
 from gpuarr.linalg._lapack import HERMITIAN, JACOBI_SIDE, VECTORS
 from gpuarr.linalg._safeguards import (
     is_small,
@@ -100,6 +100,8 @@ def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:
     if _is_tiny_stack(a):
         *results, info = _by_exact_jacobi(a, with_vectors)
         return [*results, info != 0]
+    if not with_vectors and _small.takes_spectrum(a):
+        return [_small.spectrum(a, True), zeros(a.shape[:-2], bool, device=a.device)]
     if _lapack.takes_jacobi(a):
         vectors, values, info = _lapack.syev(a, True)
         stretches = squared_lengths(vectors)

@@ -15,7 +15,7 @@ from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import exp, log
 from gpuarr._runtime._precision import tf32
 from gpuarr._runtime._typing import ArrayLike
-from gpuarr.linalg import _lapack
+from gpuarr.linalg import _lapack, _small
 from gpuarr.linalg._stacks import (
     adjoint,
     any_set,
@@ -32,6 +32,9 @@ from gpuarr.linalg._stacks import (
     triangle,
     working_dtype,
 )
+
+_THIN_COLUMNS, _THIN_ROWS = 64, 1 << 14
+_BLOCK_ROWS, _SHRINKAGE = 256, 16
 
 
 class QRResult(NamedTuple):
@@ -85,6 +88,24 @@ def qr_in_blocks(a: ndarray, count: int, with_q: bool) -> Any:
     return QRResult(concatenate([q @ part for q, part in parts], -2), r)
 
 
+def is_thin(shape: tuple[int, ...]) -> bool:
+    """Whether thin_triangle is the quickest way to a matrix's R."""
+    return len(shape) == 2 and 0 < shape[1] <= _THIN_COLUMNS and shape[0] >= _THIN_ROWS
+
+
+def thin_triangle(a: ndarray) -> ndarray:
+    """R, but for the signs of its rows. Each round stacks the Rs of many blocks of rows."""
+    n = a.shape[1]
+    height = max(_BLOCK_ROWS, _SHRINKAGE * n)
+    while len(a) > n:
+        count = max(len(a) // height, 1)
+        whole = min(count * height, len(a))
+        packed, _ = _lapack.run("small_qr", a.dtype, a[:whole].reshape(count, -1, n))
+        triangles = triangle(packed[:, :n], True).reshape(-1, n)
+        a = concatenate([triangles, a[whole:]]) if whole < len(a) else triangles
+    return a
+
+
 def qr(a: ArrayLike, mode: str = "reduced") -> Any:
     """Q with orthonormal columns and an upper triangle R, for which Q @ R == a.
 
@@ -106,6 +127,8 @@ def qr(a: ArrayLike, mode: str = "reduced") -> Any:
 
 def _sign_and_logarithm(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndarray]:
     """In double precision, since the logarithm's absolute error is the determinant's relative."""
+    if _small.takes_determinants(a, dtype):
+        return _small.determinants(a, dtype)
     lu, pivots, info = _lapack.getrf(a, dtype)
     factors = main_diagonal(lu).astype(in_double(dtype), copy=False)
     signs = _ufuncs.sign(factors) if dtype.kind == "c" else where(factors < 0, -1.0, 1.0)

@@ -14,6 +14,7 @@ from gpuarr import _core
 from gpuarr._array._views import moveaxis
 from gpuarr._core import ndarray
 from gpuarr.linalg._safeguards import redo
+from gpuarr.linalg._small import SYSTEM_SIDE
 from gpuarr.linalg._stacks import HEADROOM, any_set, main_diagonal, poisoned, widened
 
 UPPER, TRANSPOSE, ADJOINT, UNIT_DIAGONAL, VECTORS, REAL, ROUGH = 1, 2, 4, 8, 16, 32, 64
@@ -24,8 +25,8 @@ JACOBI_SIDE = 32
 # The other batched routines give a matrix only a block of threads, so large ones do better in turn.
 _BATCHED_SIDE, _BATCHED_SIDE_PER_MATRIX = 512, 32
 _BATCHED_COLUMNS = 2**16
-# One kernel solves such systems, a right-hand side at a time. Larger ones take seconds to compile.
-_SMALL_SIDE, _SMALL_COLUMNS = 16, 32
+# One kernel solves small systems, a right-hand side at a time.
+_SMALL_COLUMNS = 32
 # Another finds eigenvalues with one thread for each matrix, which only a long enough stack repays.
 _THREAD_SIDE, _THREAD_ELEMENTS_PER_MATRIX = 32, 32
 # cuSOLVER can read out of bounds in a column of so many bytes.
@@ -162,7 +163,7 @@ def gesv(a: ndarray, b: ndarray, dtype: Any) -> tuple[ndarray, ndarray]:
     stack, (n, k) = a.shape[:-2], b.shape[-2:]
     batched = is_batched(stack, n)
     in_one_call = b.shape[:-2] in (stack, ()) and 0 < k < _BATCHED_COLUMNS
-    if in_one_call and n <= _SMALL_SIDE and k <= _SMALL_COLUMNS:
+    if in_one_call and n <= SYSTEM_SIDE[dtype.kind] and k <= _SMALL_COLUMNS:
         x, info = _core.lapack("small_solve", dtype, stack, (n, n, k), 0, (a.mT, b.mT))
         return x.mT, info
     if not in_one_call or (batched and dtype.kind == "c"):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from gpuarr._array._creation import zeros
 from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._core import as_array, empty, ndarray, where
@@ -22,9 +23,9 @@ from gpuarr._math._ufuncs import isfinite, isnan, minimum, sqrt, square
 from gpuarr._runtime._precision import tf32
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import argsort, sort
-from gpuarr.linalg import _lapack
+from gpuarr.linalg import _lapack, _small
 from gpuarr.linalg._eigen import eigh, eigvalsh
-from gpuarr.linalg._factor import orthogonal_factor, qr_in_blocks
+from gpuarr.linalg._factor import is_thin, orthogonal_factor, qr_in_blocks, thin_triangle
 from gpuarr.linalg._lapack import JACOBI_SIDE, ROUGH, VECTORS
 from gpuarr.linalg._safeguards import (
     UNAFFECTED,
@@ -124,6 +125,11 @@ def _by_quick_jacobi(a: ndarray, columns: int) -> list[ndarray]:
     return [u, s, adjoint(v), info]
 
 
+def _by_bisection(a: ndarray, columns: int) -> list[ndarray]:
+    """As _by_quick_jacobi, for no columns."""
+    return [a, _small.spectrum(a, False), a, zeros(a.shape[:-2], bool, device=a.device)]
+
+
 def _by_exact_jacobi(a: ndarray, columns: int) -> list[ndarray]:
     """For at most JACOBI_SIDE columns. Gives S and info, or with columns U, S, Vh and info."""
     n = a.shape[-1]
@@ -145,6 +151,8 @@ def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
         *found, info = _by_exact_jacobi(a, columns)
         return SVDResult(*found) if columns else SVDResult(a, found[0], a), info
     quick = _by_qr_iteration if a.shape[-2] > JACOBI_SIDE else _by_quick_jacobi
+    if not columns and _small.takes_spectrum(a):
+        quick = _by_bisection
     u, s, vh, info = quick(a, columns)
     result = SVDResult(u, s, vh)
     if not any_set((info != 0) | is_small(s[..., -1], a)):
@@ -177,6 +185,8 @@ def _large(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
 def _tall(function: str, a: ndarray, columns: int) -> SVDResult:
     """With that many columns of U, perhaps in double precision. With none, only S is meant."""
     m, n = a.shape[-2:]
+    if not columns and is_thin(a.shape):
+        return _tall(function, thin_triangle(widened(a)), 0)
     if columns <= n and (count := _lapack.row_blocks(a, in_double(a.dtype))) > 1:
         return _through_blocks(function, a, count, columns)
     if n <= JACOBI_SIDE < m and math.prod(a.shape[:-2]) > 1:
@@ -295,6 +305,16 @@ def pinv(
     return c_ordered(adjoint(vh) @ (inverted[..., None] * adjoint(u)), a.dtype)
 
 
+def _with_few_rows(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
+    """A tall problem turned by a unitary matrix, which leaves all but a few of its rows zero."""
+    (m, n), k = a.shape, b.shape[1]
+    if not is_thin((m, n + k)):
+        return a, b
+    r = thin_triangle(concatenate([a, b], 1))
+    # One column of b that is not finite would spoil the others.
+    return (r[:, :n], r[:, n:]) if isfinite(r).all() else (a, b)
+
+
 def lstsq(
     a: ArrayLike, b: ArrayLike, rcond: Any = None
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
@@ -313,6 +333,7 @@ def lstsq(
     ratio = eps * max(m, n) if rcond is None else float(rcond)
     wide = in_double(dtype)
     matrix, columns = (x.astype(wide, copy=False) for x in (a, b[:, None] if b.ndim == 1 else b))
+    matrix, columns = _with_few_rows(matrix, columns)
     u, s, vh = _general("lstsq", matrix, False, True)
     # LAPACK takes any other ratio to mean the unit roundoff.
     kept = s > _cutoff("lstsq", s, ratio if 0 < ratio < 1 else eps / 2)

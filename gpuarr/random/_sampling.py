@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr import _core
+from gpuarr._array._creation import flat_indices
 from gpuarr._array._transfer import asarray, deliver
 from gpuarr._core import as_array, empty, ndarray
 from gpuarr._indexing._taking import take, take_along_axis
@@ -23,6 +24,9 @@ from gpuarr.random._stream import Stream
 
 # A sample this many times smaller than its population is not worth sorting the population for.
 _SPARSE = 16
+# Fewer are not worth two steps. They are well past the rows that the core sorts by all their bits.
+_MANY_WORDS = 1 << 15
+_THREADS = 256
 
 
 def _indices(stream: Stream, count: Any, shape: tuple[int, ...]) -> ndarray:
@@ -30,7 +34,17 @@ def _indices(stream: Stream, count: Any, shape: tuple[int, ...]) -> ndarray:
 
 
 def _order(stream: Stream, shape: tuple[int, ...], axis: int = 0) -> ndarray:
-    return argsort(stream.draw("integer", np.uint64, shape, 2**64 - 1), axis, stable=True)
+    words = stream.draw("integer", np.uint64, shape, 2**64 - 1)
+    if not (len(shape) == 1 and _MANY_WORDS <= words.size < 2**32 and _core.gpu_limits(words)):
+        return argsort(words, axis, stable=True)
+    # Few high halves tie, so sorting by those alone saves most of the traffic.
+    entries = flat_indices(shape, words.device).astype(np.uint64) << 32 | words >> 32
+    _core.evaluate(words, entries)
+    entries = _core.sort_rows(entries, 32, False)
+    order = empty(shape, np.int64, device=words.device)
+    blocks, inputs = math.ceil(words.size / _THREADS), (entries, words, words.size)
+    _core.launch_prebuilt("random/order", "break_ties", blocks, _THREADS, (order,), inputs)
+    return order
 
 
 def _reordered(stream: Stream, x: ndarray, axis: int) -> ndarray:

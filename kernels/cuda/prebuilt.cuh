@@ -4,9 +4,13 @@
 #include "cuda/abi.h"
 #include "scalar/types.h"
 
-// Starts a kernel's definition. The host finds it by its name, so that must not be mangled.
-#define GA_KERNEL(most_threads) extern "C" __global__ __launch_bounds__(most_threads) void
+// Starts a kernel's definition, given its launch bounds. The host finds it by its plain name.
+#define GA_KERNEL(...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void
 
 #define GA_EACH_INEXACT(X) X(f32) X(f64) X(c64) X(c128)
+
+namespace ga {
+constexpr u32 WHOLE_WARP = 0xffffffffu;
+}
 
 #endif

@@ -2,54 +2,14 @@
 // its reflectors are not orthogonal where columns are large, tiny, or dependent on one another.
 //
 // Some lanes of a warp share a column, and each matrix has one such group, or a block of them.
-#include "cuda/prebuilt.cuh"
-#include "scalar/arithmetic.h"
+#include "linalg/lanes.cuh"
 
 namespace ga {
 
-template <class V> GA_INLINE RealOf<V> real_of(V x) { return convert<RealOf<V>>(x); }
-
-template <class V> GA_INLINE RealOf<V> imaginary_size(V x) {
-    if constexpr (is_complex<V>) return fabs(x.im);
-    else return 0;
-}
-
-template <class V> GA_INLINE V over(V x, RealOf<V> divisor) {
-    if constexpr (is_complex<V>) return {x.re / divisor, x.im / divisor};
-    else return x / divisor;
-}
-
-template <class V> GA_INLINE RealOf<V> largest_part(V x) {
-    return op_maximum(fabs(real_of(x)), imaginary_size(x));
-}
-
-template <class V> GA_INLINE RealOf<V> squared(V x) {
-    return real_of(op_multiply(op_conjugate(x), x));
-}
-
-template <class T> struct Group {
+template <class T> struct Group : Lanes {
     using Real = RealOf<T>;
-    int lanes, lane;
-    u32 mask;
 
-    GA_INLINE Group(int lanes)
-        : lanes(lanes), lane(threadIdx.x % lanes),
-          mask(0xffffffffu >> (GA_WARP - lanes) << (threadIdx.x % GA_WARP - lane)) {}
-
-    // These two give every lane the same bits.
-    GA_INLINE Real largest(Real x) const {
-        for (int bit = 1; bit < lanes; bit *= 2) x = op_maximum(x, __shfl_xor_sync(mask, x, bit));
-        return x;
-    }
-
-    template <class V> GA_INLINE V sum(V x) const {
-        if constexpr (is_complex<V>) {
-            return {sum(x.re), sum(x.im)};
-        } else {
-            for (int bit = 1; bit < lanes; bit *= 2) x += __shfl_xor_sync(mask, x, bit);
-            return x;
-        }
-    }
+    GA_INLINE Group(int lanes) : Lanes(lanes) {}
 
     // Leaves R's diagonal element in v[0], and after it the reflector, whose first element is 1.
     GA_INLINE void make_reflector(T *v, int length, T &tau) const {

@@ -3,11 +3,9 @@
 // LANES neighbouring threads share a system, and each holds one row. Rows are never exchanged: each
 // remembers the step at which it was the pivot.
 #include "cuda/prebuilt.cuh"
-#include "scalar/arithmetic.h"
+#include "scalar/complex.h"
 
 namespace ga {
-
-constexpr u32 WHOLE_WARP = 0xffffffffu;
 
 template <int LANES, class V> GA_INLINE V from_lane(V value, int lane) {
     if constexpr (is_complex<V>)
@@ -27,8 +25,12 @@ template <class T> GA_INLINE T less_product(T value, T a, T b) {
 
 template <class T, int LANES> struct Row {
     T items[LANES];
-    int step;          // LANES until the row has been the pivot, and -1 in a lane that has no row
-    int pivots[LANES]; // the lane of each step's pivot
+    int step; // LANES until the row has been the pivot, and -1 in a lane that has no row
+    u32 pivots[LANES / 4]; // a byte for the lane of each step's pivot
+    T diagonal;            // its pivot
+    int overtaken;         // by so many later rows, which became pivots before it
+
+    GA_INLINE int pivot_lane(int j) const { return pivots[j / 4] >> j % 4 * 8 & 255; }
 
     // Returns LAPACK's info: the first step whose pivot is zero, counted from 1, or else 0.
     GA_INLINE int factorise(int n) {
@@ -42,18 +44,34 @@ template <class T, int LANES> struct Row {
 #pragma unroll
             for (int bit = 1; bit < LANES; bit *= 2)
                 best = max(best, __shfl_xor_sync(WHOLE_WARP, best, bit));
-            pivots[j] = __ffs(__ballot_sync(WHOLE_WARP, rank == best) >> first_lane) - 1;
-            if (pivots[j] == threadIdx.x % LANES) step = j;
+            const int chosen = __ffs(__ballot_sync(WHOLE_WARP, rank == best) >> first_lane) - 1;
+            pivots[j / 4] |= chosen << j % 4 * 8;
+            overtaken += step == LANES && chosen > threadIdx.x % LANES;
+            if (chosen == threadIdx.x % LANES) step = j, diagonal = items[j];
             if (best == 1 && info == 0) info = j + 1;
-            const T pivot = from_lane<LANES>(items[j], pivots[j]);
-            if (step > j) items[j] = op_divide(items[j], pivot);
+            const T pivot = from_lane<LANES>(items[j], chosen);
+            if (step > j && best != 1) items[j] = op_divide(items[j], pivot);
 #pragma unroll
             for (int column = j + 1; column < LANES; column++) {
-                const T above = from_lane<LANES>(items[column], pivots[j]);
+                const T above = from_lane<LANES>(items[column], chosen);
                 if (step > j) items[column] = less_product(items[column], items[j], above);
             }
         }
         return info;
+    }
+
+    // The pivots' product, as a sign and a logarithm. Each exchange of rows would flip the sign.
+    GA_INLINE void determinant(T &sign, f64 &logarithm) const {
+        using Wide = If<is_complex<T>, c128, f64>;
+        const Wide pivot = convert<Wide>(diagonal);
+        logarithm = log(op_absolute(pivot));
+        Wide direction = op_sign(overtaken % 2 ? op_negative(pivot) : pivot);
+        for (int bit = 1; bit < LANES; bit *= 2) {
+            const int other = threadIdx.x % LANES ^ bit;
+            logarithm += from_lane<LANES>(logarithm, other);
+            direction = op_multiply(direction, from_lane<LANES>(direction, other));
+        }
+        sign = convert<T>(direction);
     }
 
     // Takes this row's element of a right-hand side, and returns the element `step` of the
@@ -62,33 +80,50 @@ template <class T, int LANES> struct Row {
 #pragma unroll
         for (int j = 0; j < LANES; j++) {
             if (j >= n) break;
-            const T known = from_lane<LANES>(value, pivots[j]);
+            const T known = from_lane<LANES>(value, pivot_lane(j));
             if (step > j) value = less_product(value, items[j], known);
         }
 #pragma unroll
         for (int j = LANES - 1; j >= 0; j--) {
             if (j >= n) continue;
-            if (step == j) value = op_divide(value, items[j]);
-            const T known = from_lane<LANES>(value, pivots[j]);
+            if (step == j) value = op_divide(value, diagonal);
+            const T known = from_lane<LANES>(value, pivot_lane(j));
             if (step < j) value = less_product(value, items[j], known);
         }
         return value;
     }
 };
 
-// All are packed and row-major: `count` matrices of n by n in a, and of n by k in b and x.
+// All are packed and row-major: `count` matrices of n by n in a, and of n by k in b and x. Given
+// `signs` and `logarithms`, it writes only the determinants.
 template <class T, int LANES>
-GA_INLINE void solve(const T *__restrict__ a, const T *__restrict__ b, T *__restrict__ x, int *info,
-                     int count, int n, int k) {
+GA_INLINE void solve(T *signs, f64 *logarithms, const T *__restrict__ a, const T *__restrict__ b,
+                     T *__restrict__ x, int *info, int count, int n, int k) {
     const int lane = threadIdx.x % LANES, wanted = (blockIdx.x * GA_THREADS + threadIdx.x) / LANES;
     // Surplus threads read the last system or row, since a shuffle needs the whole warp.
     const bool writes = wanted < count && lane < n;
     const i64 first_row = i64(min(wanted, count - 1)) * n, own_row = first_row + min(lane, n - 1);
-    Row<T, LANES> row;
+    Row<T, LANES> row = {};
+    row.diagonal = convert<T>(1.0);
     row.step = lane < n ? LANES : -1;
 #pragma unroll
     for (int j = 0; j < LANES; j++) row.items[j] = j < n ? a[own_row * n + j] : T{};
+    bool has_nan = false;
+#pragma unroll
+    for (int j = 0; j < LANES; j++) has_nan |= op_isnan(row.items[j]);
     const int outcome = row.factorise(n);
+    if (signs) {
+        T sign;
+        f64 logarithm;
+        row.determinant(sign, logarithm);
+        const u32 own_lanes = WHOLE_WARP >> (GA_WARP - LANES) << (threadIdx.x % GA_WARP - lane);
+        has_nan = __ballot_sync(WHOLE_WARP, has_nan) & own_lanes;
+        if (outcome != 0 && !has_nan) sign = T{}, logarithm = -infinity<f64>();
+        if (has_nan || op_isnan(sign)) sign = convert<T>(is_complex<T> ? not_a_number<f64>() : 1.0);
+        if (has_nan) logarithm = not_a_number<f64>();
+        if (writes && lane == 0) signs[wanted] = sign, logarithms[wanted] = logarithm;
+        return;
+    }
     if (writes && lane == 0) info[wanted] = outcome;
 #pragma unroll 1
     for (int column = 0; column < k; column++) {
@@ -98,11 +133,14 @@ GA_INLINE void solve(const T *__restrict__ a, const T *__restrict__ b, T *__rest
 }
 
 #define KERNEL(T, LANES)                                                                           \
-    GA_KERNEL(GA_THREADS)                                                                          \
-    small_solve_##LANES##_##T(const T *a, const T *b, T *x, int *info, int count, int n, int k) {  \
-        solve<T, LANES>(a, b, x, info, count, n, k);                                               \
+    GA_KERNEL(GA_THREADS, 2)                                                                       \
+    small_solve_##LANES##_##T(T *signs, f64 *logarithms, const T *a, const T *b, T *x, int *info,  \
+                              int count, int n, int k) {                                           \
+        solve<T, LANES>(signs, logarithms, a, b, x, info, count, n, k);                            \
     }
 #define KERNELS(T) KERNEL(T, 4) KERNEL(T, 8) KERNEL(T, 16)
 GA_EACH_INEXACT(KERNELS)
+KERNEL(f32, 32)
+KERNEL(f64, 32)
 
 } // namespace ga

@@ -58,16 +58,35 @@ GA_INLINE f64 op_random_beta(u64 key, i64 position, f64 a, f64 b) {
 // Counts with a smaller mean are found by walking up the distribution function.
 constexpr f64 rejection_from = 10;
 
-// `ratio(k)` is the mass at k over that at k - 1. A draw that rounding leaves over is made again.
-template <class Ratio>
-GA_INLINE i64 count_by_inversion(Attempts attempts, f64 at_zero, Ratio ratio) {
+// Such a count is above this less than once in 10^60 draws.
+constexpr f64 most_by_inversion = 100;
+
+// `growth(k)` is k times the mass at k over that at k - 1. Both `left` and `mass` carry a factor
+// of k!, which saves the divisions. A draw that rounding leaves over is made again.
+template <class Growth>
+GA_INLINE i64 count_by_inversion(Attempts attempts, f64 at_zero, Growth growth) {
     for (;;) {
-        f64 left = uniform_from(attempts.next().low()), mass = at_zero;
-        for (int k = 0; mass > 0; mass *= ratio(++k)) {
-            if (left < mass) return k;
-            left -= mass;
+        f64 left = uniform_from(attempts.next().low()), mass = at_zero, k = 0;
+        while (left >= mass && k < most_by_inversion) {
+            k += 1;
+            left = (left - mass) * k;
+            mass *= growth(k);
         }
+        if (left < mass) return i64(k);
     }
+}
+
+// log_poisson_mass in single precision, and a bound on its error.
+struct Estimate {
+    f32 value, error;
+};
+
+GA_INLINE Estimate rough_log_poisson_mass(f64 count, f64 mean) {
+    const f32 k = f32(count), gap = f32(mean - count), inverse = 1 / k;
+    const f32 value = k * log1pf(gap * inverse) - gap - logf(2 * pi<f32> * k) / 2 - inverse / 12;
+    // The last term is what Stirling's series has after 1 / 12k. For a count of 0, it is infinite.
+    return {value, 1e-4f + 4e-6f * (fabsf(gap) + k * fabsf(gap) / f32(mean)) +
+                       0.003f * inverse * inverse * inverse};
 }
 
 // Hoermann's transformed rejection (1993). A candidate is mean + (2 a / edge + b) u, rounded.
@@ -75,8 +94,10 @@ struct Hat {
     f64 a, b, shift, squeeze, height;
 };
 
-template <class LogMass>
-GA_INLINE i64 count_by_rejection(Attempts attempts, f64 mean, i64 most, Hat hat, LogMass log_mass) {
+// Nearly always, an estimate of the logarithm of the mass settles a candidate's fate.
+template <class Rough, class Exact>
+GA_INLINE i64 count_by_rejection(Attempts attempts, f64 mean, i64 most, Hat hat,
+                                 Rough rough_log_mass, Exact log_mass) {
     // The whole part stays an integer, so that counts past 2^53 keep their last bits.
     const i64 whole = i64(mean);
     for (;;) {
@@ -87,6 +108,11 @@ GA_INLINE i64 count_by_rejection(Attempts attempts, f64 mean, i64 most, Hat hat,
         if (!(fabs(step) < 0x1p62) || i64(step) < -whole || i64(step) > most - whole) continue;
         const i64 k = whole + i64(step);
         if (edge >= 0.07 && v <= hat.squeeze) return k;
+        const Estimate estimate = rough_log_mass(k);
+        const f32 lead = estimate.value - logf(f32(v * hat.height * (edge * edge)) /
+                                               f32(hat.a + hat.b * (edge * edge)));
+        if (lead > estimate.error) return k;
+        if (lead < -estimate.error) continue;
         if (log(v * hat.height / (hat.a / (edge * edge) + hat.b)) <= log_mass(k)) return k;
     }
 }
@@ -97,12 +123,14 @@ GA_OUTLINE i64 op_random_poisson(u64 key, i64 position, f64 mean) {
     // A mixture's mean is not checked. No candidate for so large a one would ever be taken.
     if (mean >= 0x1p63) return i64(~0ull >> 1);
     if (mean < rejection_from)
-        return count_by_inversion(attempts, exp(-mean), [=](int k) { return mean / k; });
+        return count_by_inversion(attempts, exp(-mean), [=](f64) { return mean; });
     const f64 b = 0.931 + 2.53 * sqrt(mean);
     const Hat hat = {-0.059 + 0.02483 * b, b, 0.43, 0.9277 - 3.6224 / (b - 2),
                      1.1239 + 1.1328 / (b - 3.4)};
-    return count_by_rejection(attempts, mean, i64(~0ull >> 1), hat,
-                              [=](i64 k) { return log_poisson_mass(f64(k), mean); });
+    return count_by_rejection(
+        attempts, mean, i64(~0ull >> 1), hat,
+        [=](i64 k) { return rough_log_poisson_mass(f64(k), mean); },
+        [=](i64 k) { return log_poisson_mass(f64(k), mean); });
 }
 
 // For p <= 1/2.
@@ -111,16 +139,26 @@ GA_OUTLINE i64 rare_successes(Attempts attempts, i64 trials, f64 p) {
     if (!(mean > 0)) return 0;
     if (mean < rejection_from)
         return count_by_inversion(attempts, exp(n * log1p(-p)),
-                                  [=](int k) { return (n - k + 1) * p / (k * q); });
+                                  [=, odds = p / q](f64 k) { return (n - k + 1) * odds; });
     // Up to a constant, the mass is that of k successes and n - k failures as Poisson counts.
     const auto log_weight = [=](i64 k) {
         return log_poisson_mass(f64(k), mean) + log_poisson_mass(f64(trials - k), n * q);
     };
+    const auto rough_log_weight = [=](i64 k) {
+        const Estimate hits = rough_log_poisson_mass(f64(k), mean),
+                       misses = rough_log_poisson_mass(f64(trials - k), n * q);
+        return Estimate{hits.value + misses.value, hits.error + misses.error};
+    };
+    const i64 mode = i64(mean + p);
+    const auto rough_log_mass = [=](i64 k) {
+        const Estimate own = rough_log_weight(k), peak = rough_log_weight(mode);
+        return Estimate{own.value - peak.value, own.error + peak.error};
+    };
     const f64 spread = sqrt(mean * q), b = 1.15 + 2.53 * spread;
     const Hat hat = {-0.0873 + 0.0248 * b + 0.01 * p, b, 0.5, 0.92 - 4.2 / b,
                      (2.83 + 5.1 / b) * spread};
-    return count_by_rejection(attempts, mean, trials, hat,
-                              [=](i64 k) { return log_weight(k) - log_weight(i64(mean + p)); });
+    return count_by_rejection(attempts, mean, trials, hat, rough_log_mass,
+                              [=](i64 k) { return log_weight(k) - log_weight(mode); });
 }
 
 GA_INLINE i64 op_random_binomial(u64 key, i64 position, i64 trials, f64 p) {

@@ -19,15 +19,17 @@ template <class T> GA_INLINE bool sorts_before(T a, T b) {
     }
 }
 
+// Every value takes the same number of steps, with no branch, so a warp's lanes stay together.
 template <bool Right, class T> GA_INLINE i64 insertion_point(i64 sorted, i64 length, T value) {
-    i64 low = 0, high = length;
-    while (low < high) {
-        const i64 middle = low + (high - low) / 2;
-        const T found = fetch<T>(sorted, middle * i64(sizeof(T)));
-        if (Right ? !sorts_before(value, found) : sorts_before(found, value)) low = middle + 1;
-        else high = middle;
+    constexpr i64 SIZE = sizeof(T);
+    // The answer is one of `choices` indices, from that of `first` on.
+    i64 first = sorted;
+    for (u64 choices = length + 1; choices > 1; choices -= choices / 2) {
+        const i64 middle = first + i64(choices / 2) * SIZE;
+        const T found = fetch<T>(middle, -SIZE);
+        first = (Right ? !sorts_before(value, found) : sorts_before(found, value)) ? middle : first;
     }
-    return low;
+    return i64(u64(first - sorted) / SIZE);
 }
 
 template <class T> GA_INLINE i64 op_search_left(i64 sorted, i64 length, T value) {

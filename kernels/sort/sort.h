@@ -22,7 +22,7 @@ typedef struct {
     int64_t rows, length;
     ga_sort_kind kind;
     int key_bytes; // 4 or 8
-    int key_bits;  // all of them, or fewer where unsigned keys have no others set
+    int key_bits;  // all, or the low ones of unsigned keys; only long rows ignore the others
     bool wants_indices;
 } ga_sort_job;
 

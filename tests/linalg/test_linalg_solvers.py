@@ -33,7 +33,7 @@ def test_solve_and_inv(dtype, left, right):
 
 
 @each_dtype
-@pytest.mark.parametrize("side", [2, 3, 4, 7, 8, 13, 16, 17])
+@pytest.mark.parametrize("side", [2, 3, 4, 7, 8, 13, 16, 17, 32, 33])
 def test_stacks_of_small_systems(dtype, side):
     # Each matrix has its pivots in an order of its own.
     orders = sample("f8", (67, side, 1)).argsort(1)

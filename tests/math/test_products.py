@@ -113,6 +113,14 @@ def test_integers_are_exact():
     agree(lambda xp, a: a @ a, sample("i1", (90, 90)))
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "i8"])
+def test_large_integer_products_wrap(dtype):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(2**63, size=shape) for shape in ((2, 260, 19), (19, 257)))
+    a, b = ((x % 4 == 0 if dtype == "?" else x).astype(dtype) for x in (a, b))
+    agree(lambda xp, a, b: (a @ b, b.T @ a.mT, a[:, ::-1] @ a.mT), a, b)
+
+
 def test_float32_keeps_its_precision():
     agree(lambda xp, a: a @ a, sample("f4", (256, 256)), ulps=16, scale=16)
 

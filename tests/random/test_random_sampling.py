@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from oracle import TUNED_SIZE, agree, assert_same, counted
+from oracle import agree, assert_same, counted
 from scipy import stats
 
 import gpuarr as ga
@@ -55,7 +55,8 @@ def test_every_order_is_equally_likely():
 
 
 def test_a_permutation_sorts_the_streams_words():
-    n = 2 * TUNED_SIZE
+    # So many that a hundred pairs share their high halves.
+    n = 1 << 20
     keys = default_rng(5).integers(2**64, size=n, dtype="u8").to_host()
     with counted() as counts:
         order = default_rng(5).permutation(n)

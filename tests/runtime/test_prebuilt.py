@@ -14,7 +14,9 @@ def divide(x, b, a, kernel="small_solve_4_f64", module="linalg/small_solve", siz
     """x[:] = b / a, as systems of one unknown."""
     info = ga.empty(len(x), "i4")
     # The kernel's outputs come last, so all of its arrays count as written.
-    _core.launch_prebuilt(module, kernel, 1, 256, (a, b, x, info), sizes or (len(x), 1, 1))
+    _core.launch_prebuilt(
+        module, kernel, 1, 256, (None, None, a, b, x, info), sizes or (len(x), 1, 1)
+    )
 
 
 def test_arrays_of_the_cpu_device_are_refused():
@@ -61,7 +63,7 @@ def test_streams_stay_in_order():
     [
         (ValueError, "no module", {"module": "linalg/absent"}),
         (ValueError, "no kernel", {"kernel": "absent"}),
-        (TypeError, "takes 7 arguments", {"sizes": (3, 1)}),
+        (TypeError, "takes 9 arguments", {"sizes": (3, 1)}),
         (ValueError, "too large", {"sizes": (1 << 32, 1, 1)}),
         (TypeError, "has 4 bytes", {"sizes": (None, 1, 1)}),
         (TypeError, "has 4 bytes", {"sizes": (b"abc", 1, 1)}),

@@ -1,0 +1,75 @@
+"""Kernels for stacks of small matrices, where a GPU has them. Some lanes of a warp take each."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._array._lookup import packed
+from gpuarr._core import empty, ndarray
+from gpuarr.linalg._stacks import real_dtype
+
+_WARP, _THREADS = 32, 256
+# By the dtype's kind. A row of a system must fit in registers.
+SYSTEM_SIDE = {"f": 32, "c": 16}
+# Small blocks leave little of the shared memory unused.
+_SPECTRUM_THREADS = 64
+
+
+def _lanes_for(side: int) -> int:
+    return 1 << (side - 1).bit_length()
+
+
+def _suffix(dtype: np.dtype[Any]) -> str:
+    return f"{dtype.kind}{8 * dtype.itemsize}"
+
+
+def _takes(a: ndarray, side: int) -> bool:
+    fits = max(a.shape[-2:]) <= side and math.prod(a.shape[:-2]) * _WARP < 2**31
+    return fits and a.size > 0 and _core.gpu_limits(a) is not None
+
+
+def takes_determinants(a: ndarray, dtype: np.dtype[Any]) -> bool:
+    return _takes(a, SYSTEM_SIDE[dtype.kind])
+
+
+def determinants(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndarray]:
+    """Their signs, and the float64 logarithms of their sizes."""
+    stack, n = a.shape[:-2], a.shape[-1]
+    count, lanes = math.prod(stack), max(_lanes_for(n), 4)
+    signs, logarithms = (empty(stack, kind, device=a.device) for kind in (dtype, np.float64))
+    _core.launch_prebuilt(
+        "linalg/small_solve",
+        f"small_solve_{lanes}_{_suffix(dtype)}",
+        math.ceil(count * lanes / _THREADS),
+        _THREADS,
+        (signs, logarithms),
+        (packed(a, dtype), None, None, None, count, n, 0),
+    )
+    return signs, logarithms
+
+
+def takes_spectrum(a: ndarray) -> bool:
+    return _takes(a, _WARP)
+
+
+def spectrum(a: ndarray, hermitian: bool) -> ndarray:
+    """Ascending eigenvalues from the lower triangle, or else descending singular values.
+
+    The matrices are balanced, and not wide.
+    """
+    stack, (m, n) = a.shape[:-2], a.shape[-2:]
+    count, lanes = math.prod(stack), _lanes_for(m)
+    values = empty((*stack, n), real_dtype(a.dtype), device=a.device)
+    per_block = _SPECTRUM_THREADS // lanes
+    _core.launch_prebuilt(
+        "linalg/small_spectrum",
+        f"small_spectrum_{_suffix(a.dtype)}",
+        math.ceil(count / per_block),
+        _SPECTRUM_THREADS,
+        (values,),
+        (packed(a), count, m, n, lanes, hermitian),
+        per_block * (m * (n | 1) + 5 * lanes) * a.itemsize,
+    )
+    return values

@@ -1,0 +1,20 @@
+// What the host and integer_product.cu agree on. Valid as C and as C++.
+#ifndef GA_LINALG_INTEGER_PRODUCT_H
+#define GA_LINALG_INTEGER_PRODUCT_H
+
+// The side of the part of a result that one block computes.
+enum { GA_PRODUCT_TILE = 64 };
+
+// A line is a row of the left operand, or a column of the right. Strides count elements.
+typedef struct {
+    const void *data;
+    long long batch_stride, line_stride, inner_stride;
+} ga_product_operand;
+
+// A stack of products of an m by k matrix and a k by n one.
+typedef struct {
+    ga_product_operand left, right;
+    long long m, n, k;
+} ga_product;
+
+#endif

@@ -1,0 +1,63 @@
+"""Stacks of the sizes that gpuarr's own kernels take on a GPU, and tall, thin matrices."""
+
+import numpy as np
+import pytest
+from linalg_checks import LAPACK_DTYPES
+from oracle import agree, sample
+
+import gpuarr as ga
+
+each_dtype = pytest.mark.parametrize("dtype", LAPACK_DTYPES)
+each_side = pytest.mark.parametrize("side", [1, 2, 5, 8, 15, 17, 32])
+
+
+@each_dtype
+@each_side
+def test_determinants(dtype, side):
+    # Rows in an order of their own give each matrix other exchanges.
+    orders = sample("f8", (11, side, 1)).argsort(1)
+    a = np.take_along_axis(
+        sample(dtype, (11, side, side)) / side + np.eye(side, dtype=dtype), orders, 1
+    )
+    a[3, :, side // 2] = 0
+    agree(lambda xp, a: (xp.linalg.det(a), xp.linalg.slogdet(a)), a, ulps=8 * side, scale=1)
+    a[4, -1, 0] = np.nan
+    assert np.isnan(ga.linalg.det(ga.to_device(a)).to_host()).nonzero()[0].tolist() == [4]
+
+
+@each_dtype
+@each_side
+def test_values_alone(dtype, side):
+    a = sample(dtype, (7, side, side))
+    a[1], a[2], a[3] = np.triu(a[1]), np.tril(a[2], 1), 1
+
+    def body(xp, a):
+        narrow = a[..., : side // 2 + 1]
+        return xp.linalg.eigvalsh(a), xp.linalg.svdvals(a), xp.linalg.svdvals(narrow.mT)
+
+    agree(body, a, ulps=8, scale=side)
+
+
+@each_dtype
+def test_values_of_diagonal_matrices_are_exact(dtype):
+    a = np.stack([np.diag([3, 0, -1, 1, 0.25, 2]), np.zeros((6, 6)), np.eye(6)]).astype(dtype)
+    agree(lambda xp, a: (xp.linalg.eigvalsh(a), xp.linalg.svdvals(a)), a)
+
+
+@each_dtype
+@pytest.mark.parametrize("shape", [(16_384, 1), (20_011, 3), (17_000, 40)], ids=str)
+def test_tall_thin_matrices(dtype, shape):
+    a, b = sample(dtype, shape), sample(dtype, (shape[0], 2), 1)
+    agree(
+        lambda xp, a, b: (*xp.linalg.lstsq(a, b)[:2], xp.linalg.svdvals(a)), a, b, ulps=50, scale=1
+    )
+
+
+def test_tall_least_squares_of_low_rank_and_with_a_nan():
+    a, b = sample("f8", (20_000, 4)), sample("f8", (20_000, 2), 1)
+    a[:, 3] = a[:, 0] - a[:, 1]
+    agree(lambda xp, a, b: xp.linalg.lstsq(a, b)[:3], a, b, ulps=50, scale=1)
+    want = np.linalg.lstsq(a, b[:, 1])[0]
+    b[7, 0] = np.nan
+    got = ga.linalg.lstsq(ga.to_device(a), ga.to_device(b))[0].to_host()
+    np.testing.assert_allclose(got[:, 1], want, atol=1e-14)

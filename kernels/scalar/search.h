@@ -22,14 +22,14 @@ template <class T> GA_INLINE bool sorts_before(T a, T b) {
 // Every value takes the same number of steps, with no branch, so a warp's lanes stay together.
 template <bool Right, class T> GA_INLINE i64 insertion_point(i64 sorted, i64 length, T value) {
     constexpr i64 SIZE = sizeof(T);
-    // The answer is one of `choices` indices, from that of `first` on.
-    i64 first = sorted;
+    // The answer is one of `choices` indices, up to that of `last`.
+    i64 last = sorted + length * SIZE;
     for (u64 choices = length + 1; choices > 1; choices -= choices / 2) {
-        const i64 middle = first + i64(choices / 2) * SIZE;
-        const T found = fetch<T>(middle, -SIZE);
-        first = (Right ? !sorts_before(value, found) : sorts_before(found, value)) ? middle : first;
+        const i64 middle = last - i64(choices / 2) * SIZE;
+        const T found = fetch<T>(middle, 0);
+        last = (Right ? sorts_before(value, found) : !sorts_before(found, value)) ? middle : last;
     }
-    return i64(u64(first - sorted) / SIZE);
+    return i64(u64(last - sorted) / SIZE);
 }
 
 template <class T> GA_INLINE i64 op_search_left(i64 sorted, i64 length, T value) {

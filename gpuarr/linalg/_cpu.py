@@ -148,16 +148,15 @@ def _small_eig(flags: int, a: Stack, values: Stack, vectors: Stack, room: Stack)
 
 
 def _small_jacobi(flags: int, a: Stack, z: Stack, values: Stack) -> None:
-    given = a if a.imag.any() else a.real
     if flags & HERMITIAN and flags & VECTORS:
-        values[...], z.mT[...] = np.linalg.eigh(given)
+        values[...], z.mT[...] = np.linalg.eigh(a)
     elif flags & HERMITIAN:
-        values[...] = np.linalg.eigvalsh(given)
+        values[...] = np.linalg.eigvalsh(a)
     elif flags & VECTORS:
-        z.mT[...], values[...], a[...] = np.linalg.svd(given)
+        z.mT[...], values[...], a[...] = np.linalg.svd(a)
         a *= values[..., None]
     else:
-        values[...] = np.linalg.svdvals(given)
+        values[...] = np.linalg.svdvals(a)
     np.conjugate(z, out=z)
 
 

@@ -91,16 +91,21 @@ def _if_definite(a: ndarray) -> list[ndarray]:
     return [roots[..., ::-1] ** 2, indefinite | info]
 
 
-def _is_tiny_stack(a: ndarray) -> bool:
-    return _lapack.takes_jacobi(a) and a.shape[-1] <= _TINY_SIDE
+def _takes_bisection(a: ndarray, with_vectors: bool) -> bool:
+    return not with_vectors and _small.takes_spectrum(a)
+
+
+def _takes_exact_jacobi(a: ndarray, with_vectors: bool) -> bool:
+    is_tiny = _lapack.takes_jacobi(a) and a.shape[-1] <= _TINY_SIDE
+    return is_tiny and not _takes_bisection(a, with_vectors)
 
 
 def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:
     """Vectors, if they are wanted, values, and flags for where syev has failed or underflowed."""
-    if _is_tiny_stack(a):
+    if _takes_exact_jacobi(a, with_vectors):
         *results, info = _by_exact_jacobi(a, with_vectors)
         return [*results, info != 0]
-    if not with_vectors and _small.takes_spectrum(a):
+    if _takes_bisection(a, with_vectors):
         return [_small.spectrum(a, True), zeros(a.shape[:-2], bool, device=a.device)]
     if _lapack.takes_jacobi(a):
         vectors, values, info = _lapack.syev(a, True)
@@ -115,9 +120,9 @@ def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:
     return [values, info != 0]
 
 
-def _is_small_row(a: ndarray, scale: ndarray) -> ndarray:
+def _is_small_row(a: ndarray, scale: ndarray, with_vectors: bool) -> ndarray:
     """For each row, whether it is so small that the matrix counts as graded."""
-    if _is_tiny_stack(a):
+    if _takes_exact_jacobi(a, with_vectors):
         # The first try has found all their digits.
         return zeros(a.shape[:-1], bool, device=a.device)
     sizes = abs(_whole(_lower_triangle(a))).max(-1, initial=0) * scale[..., 0]
@@ -148,7 +153,7 @@ def _hermitian(function: str, a: Any, uplo: str, with_vectors: bool) -> list[nda
     finite, scale = isfinite(largest), balancing_scale(largest)
     balanced = where(finite, _lower_triangle(a) * scale, 0)
     *results, spoilt = _first_try(balanced, with_vectors)
-    small_rows = _is_small_row(a, scale)
+    small_rows = _is_small_row(a, scale, with_vectors)
     if any_set(small_rows | isnan(results[-1]) | spoilt[..., None] | ~finite[..., 0]):
         require_none(function, f"{_UNCONVERGED}: the matrix has a NaN", isnan(largest[..., 0, 0]))
         failed = _second_try(balanced, results, spoilt, small_rows.any(-1))

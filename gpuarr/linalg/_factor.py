@@ -33,7 +33,7 @@ from gpuarr.linalg._stacks import (
     working_dtype,
 )
 
-_THIN_COLUMNS, _THIN_ROWS = 64, 1 << 14
+_THIN_COLUMNS, _THIN_ROWS, _THIN_RATIO = 64, 1 << 14, 512
 _BLOCK_ROWS, _SHRINKAGE = 256, 16
 
 
@@ -89,21 +89,32 @@ def qr_in_blocks(a: ndarray, count: int, with_q: bool) -> Any:
 
 
 def is_thin(shape: tuple[int, ...]) -> bool:
-    """Whether thin_triangle is the quickest way to a matrix's R."""
-    return len(shape) == 2 and 0 < shape[1] <= _THIN_COLUMNS and shape[0] >= _THIN_ROWS
+    """Whether thin_qr is the quickest way to a matrix's factors."""
+    is_narrow = len(shape) == 2 and 0 < shape[1] <= _THIN_COLUMNS
+    return is_narrow and shape[0] >= max(_THIN_ROWS, _THIN_RATIO * shape[1])
 
 
-def thin_triangle(a: ndarray) -> ndarray:
-    """R, but for the signs of its rows. Each round stacks the Rs of many blocks of rows."""
+@tf32(False)
+def thin_qr(a: ndarray, with_q: bool) -> Any:
+    """As qr_in_blocks, with all the blocks factorised at once, and their Rs likewise.
+
+    The first rows stay as they are until the end. That makes the signs those of LAPACK, whose
+    choice of them no unitary change to the later rows can alter.
+    """
     n = a.shape[1]
     height = max(_BLOCK_ROWS, _SHRINKAGE * n)
-    while len(a) > n:
-        count = max(len(a) // height, 1)
-        whole = min(count * height, len(a))
-        packed, _ = _lapack.run("small_qr", a.dtype, a[:whole].reshape(count, -1, n))
-        triangles = triangle(packed[:, :n], True).reshape(-1, n)
-        a = concatenate([triangles, a[whole:]]) if whole < len(a) else triangles
-    return a
+    count = (len(a) - n) // height
+    head = len(a) - count * height
+    blocks = a[head:].reshape(count, height, n) if count else a
+    packed, scales = _lapack.run("small_qr", a.dtype, blocks)
+    r = triangle(packed[..., :n, :], True)
+    if not count:
+        return QRResult(orthogonal_factor(packed, scales, n), r) if with_q else r
+    factors = thin_qr(concatenate([a[:head], r.reshape(-1, n)]), with_q)
+    if not with_q:
+        return factors
+    rest = orthogonal_factor(packed, scales, n) @ factors.Q[head:].reshape(count, n, n)
+    return QRResult(concatenate([factors.Q[:head], rest.reshape(-1, n)]), factors.R)
 
 
 def qr(a: ArrayLike, mode: str = "reduced") -> Any:
@@ -115,6 +126,9 @@ def qr(a: ArrayLike, mode: str = "reduced") -> Any:
         raise ValueError(f"qr: mode is 'reduced', 'complete', 'r' or 'raw', not {mode!r}")
     a = matrices("qr", a)
     dtype = working_dtype("qr", a)
+    if mode in ("reduced", "r") and is_thin(a.shape):
+        factors = thin_qr(a.astype(dtype, copy=False), mode == "reduced")
+        return c_ordered(factors) if mode == "r" else QRResult(*map(c_ordered, factors))
     if mode in ("reduced", "r") and (count := _lapack.row_blocks(a, dtype)) > 1:
         return qr_in_blocks(a, count, mode == "reduced")
     packed, scales = _lapack.geqrf(a, dtype)

@@ -25,8 +25,9 @@ JACOBI_SIDE = 32
 # The other batched routines give a matrix only a block of threads, so large ones do better in turn.
 _BATCHED_SIDE, _BATCHED_SIDE_PER_MATRIX = 512, 32
 _BATCHED_COLUMNS = 2**16
-# One kernel solves small systems, a right-hand side at a time.
-_SMALL_COLUMNS = 32
+# One kernel solves small systems, a right-hand side at a time. Given many sides, cuBLAS does better
+# once the stack has enough elements to hide its calls.
+_SMALL_COLUMNS, _FEW_COLUMNS, _WIDE_SIDE, _MANY_ELEMENTS = 32, 8, 17, 1 << 20
 # Another finds eigenvalues with one thread for each matrix, which only a long enough stack repays.
 _THREAD_SIDE, _THREAD_ELEMENTS_PER_MATRIX = 32, 32
 # cuSOLVER can read out of bounds in a column of so many bytes.
@@ -105,9 +106,8 @@ def jacobi(a: ndarray, flags: int) -> list[ndarray]:
     With HERMITIAN, Z @ a @ Z^H is diagonal, and its ascending diagonal stands in for the lengths.
     `a` is balanced and at most JACOBI_SIDE square. The results have double precision.
     """
-    rows, z, values, info = run("small_jacobi", np.complex128, widened(a) * HEADROOM, flags)
-    if a.dtype.kind == "f":
-        rows, z = rows.real, z.real
+    a = widened(a)
+    rows, z, values, info = run("small_jacobi", a.dtype, a * HEADROOM, flags)
     return [rows / HEADROOM, z, values / HEADROOM, info]
 
 
@@ -163,7 +163,8 @@ def gesv(a: ndarray, b: ndarray, dtype: Any) -> tuple[ndarray, ndarray]:
     stack, (n, k) = a.shape[:-2], b.shape[-2:]
     batched = is_batched(stack, n)
     in_one_call = b.shape[:-2] in (stack, ()) and 0 < k < _BATCHED_COLUMNS
-    if in_one_call and n <= SYSTEM_SIDE[dtype.kind] and k <= _SMALL_COLUMNS:
+    columns = _FEW_COLUMNS if n >= _WIDE_SIDE and a.size > _MANY_ELEMENTS else _SMALL_COLUMNS
+    if in_one_call and n <= SYSTEM_SIDE[dtype.kind] and k <= columns:
         x, info = _core.lapack("small_solve", dtype, stack, (n, n, k), 0, (a.mT, b.mT))
         return x.mT, info
     if not in_one_call or (batched and dtype.kind == "c"):

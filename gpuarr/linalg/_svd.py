@@ -25,7 +25,7 @@ from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import argsort, sort
 from gpuarr.linalg import _lapack, _small
 from gpuarr.linalg._eigen import eigh, eigvalsh
-from gpuarr.linalg._factor import is_thin, orthogonal_factor, qr_in_blocks, thin_triangle
+from gpuarr.linalg._factor import is_thin, orthogonal_factor, qr_in_blocks, thin_qr
 from gpuarr.linalg._lapack import JACOBI_SIDE, ROUGH, VECTORS
 from gpuarr.linalg._safeguards import (
     UNAFFECTED,
@@ -88,11 +88,11 @@ def _through_qr(function: str, a: ndarray, columns: int) -> SVDResult:
 
 
 @tf32(False)
-def _through_blocks(function: str, a: ndarray, count: int, columns: int) -> SVDResult:
-    """For a matrix whose columns are too long for cuSOLVER."""
+def _through_factors(function: str, factors: Any, columns: int) -> SVDResult:
+    """From a matrix's Q and R, or for no columns from R alone."""
     if not columns:
-        return _tall(function, qr_in_blocks(a, count, False), 0)
-    q, r = qr_in_blocks(a, count, True)
+        return _tall(function, factors, 0)
+    q, r = factors
     u, s, vh = _tall(function, r, columns)
     return SVDResult(q @ u.astype(q.dtype, copy=False), s, vh)
 
@@ -147,13 +147,12 @@ def _by_exact_jacobi(a: ndarray, columns: int) -> list[ndarray]:
 
 def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
     """For at most JACOBI_SIDE columns. Gives flags for the failures too, if there may be any."""
-    if a.shape[-1] <= _TINY_SIDE and math.prod(a.shape[:-2]) >= _LONG_STACK:
+    bisects = not columns and _small.takes_spectrum(a)
+    if a.shape[-1] <= _TINY_SIDE and math.prod(a.shape[:-2]) >= _LONG_STACK and not bisects:
         *found, info = _by_exact_jacobi(a, columns)
         return SVDResult(*found) if columns else SVDResult(a, found[0], a), info
     quick = _by_qr_iteration if a.shape[-2] > JACOBI_SIDE else _by_quick_jacobi
-    if not columns and _small.takes_spectrum(a):
-        quick = _by_bisection
-    u, s, vh, info = quick(a, columns)
+    u, s, vh, info = (_by_bisection if bisects else quick)(a, columns)
     result = SVDResult(u, s, vh)
     if not any_set((info != 0) | is_small(s[..., -1], a)):
         return result, None
@@ -185,10 +184,10 @@ def _large(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
 def _tall(function: str, a: ndarray, columns: int) -> SVDResult:
     """With that many columns of U, perhaps in double precision. With none, only S is meant."""
     m, n = a.shape[-2:]
-    if not columns and is_thin(a.shape):
-        return _tall(function, thin_triangle(widened(a)), 0)
+    if columns <= n and is_thin(a.shape):
+        return _through_factors(function, thin_qr(widened(a), bool(columns)), columns)
     if columns <= n and (count := _lapack.row_blocks(a, in_double(a.dtype))) > 1:
-        return _through_blocks(function, a, count, columns)
+        return _through_factors(function, qr_in_blocks(a, count, bool(columns)), columns)
     if n <= JACOBI_SIDE < m and math.prod(a.shape[:-2]) > 1:
         return _through_qr(function, a, columns)
     result, failed = (_thin if n <= JACOBI_SIDE else _large)(a, columns)
@@ -310,7 +309,7 @@ def _with_few_rows(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
     (m, n), k = a.shape, b.shape[1]
     if not is_thin((m, n + k)):
         return a, b
-    r = thin_triangle(concatenate([a, b], 1))
+    r = thin_qr(concatenate([a, b], 1), False)
     # One column of b that is not finite would spoil the others.
     return (r[:, :n], r[:, n:]) if isfinite(r).all() else (a, b)
 

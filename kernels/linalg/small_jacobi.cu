@@ -1,11 +1,10 @@
-// Jacobi's method for a stack of small matrices, in complex128. cuSOLVER's stops when what is off
-// the diagonal is small beside the whole matrix. This stops when each element is small beside its
-// own row and column, and so finds even the smallest values of a graded matrix.
+// Jacobi's method for a stack of small matrices, in double precision. cuSOLVER's stops when what is
+// off the diagonal is small beside the whole matrix. This stops when each element is small beside
+// its own row and column, and so finds even the smallest values of a graded matrix.
 //
 // Rotations, whose product is Z, make the rows of Z A orthogonal, or for a Hermitian A they make
 // Z A Z^H diagonal. The caller has scaled A as high as squaring allows.
-#include "cuda/prebuilt.cuh"
-#include "scalar/complex.h"
+#include "linalg/lanes.cuh"
 
 namespace ga {
 
@@ -13,42 +12,40 @@ constexpr f64 NEGLIGIBLE = smallest_normal<f64> / epsilon<f64>;
 constexpr int MOST_SWEEPS = 100;
 
 // The products of two rows with themselves and with each other, or a Hermitian 2x2 block.
-struct Block {
+template <class T> struct Block {
     f64 first, second;
-    c128 mixed;
+    T mixed;
 };
 
-struct Rotation {
-    c128 sine;
+template <class T> struct Rotation {
+    T sine;
     f64 versine; // 1 - cosine, which keeps its digits where the cosine would round to 1
     f64 shift;   // what the second diagonal element gains, and the first loses
 
     // `x` and `y` are rows if `step` is n, and columns, of the adjoint, if it is 1.
-    GA_INLINE void apply(c128 *x, c128 *y, int n, int step) const {
-        const c128 s = step == 1 ? op_conjugate(sine) : sine;
+    GA_INLINE void apply(T *x, T *y, int n, int step) const {
+        const T s = step == 1 ? op_conjugate(sine) : sine;
         for (int j = 0; j < n * step; j += step) {
-            const c128 u = x[j], v = y[j];
-            const c128 lost = op_multiply(s, v), gained = op_multiply(op_conjugate(s), u);
-            x[j] = {u.re - (lost.re + versine * u.re), u.im - (lost.im + versine * u.im)};
-            y[j] = {v.re + (gained.re - versine * v.re), v.im + (gained.im - versine * v.im)};
+            const T u = x[j], v = y[j];
+            const T lost = op_multiply(s, v), gained = op_multiply(op_conjugate(s), u);
+            x[j] = op_subtract(u, op_add(lost, times(u, versine)));
+            y[j] = op_add(v, op_subtract(gained, times(v, versine)));
         }
     }
 };
 
-GA_INLINE Rotation diagonalising(Block block, f64 size) {
+template <class T> GA_INLINE Rotation<T> diagonalising(Block<T> block, f64 size) {
     const f64 half = (block.second - block.first) / 2;
     const f64 divisor = half + copysign(hypot(half, size), half), tangent = size / divisor;
     const f64 secant = sqrt(1 + tangent * tangent);
-    return {{block.mixed.re / (divisor * secant), block.mixed.im / (divisor * secant)},
-            tangent * tangent / (secant * (1 + secant)),
+    return {over(block.mixed, divisor * secant), tangent * tangent / (secant * (1 + secant)),
             tangent * size};
 }
 
-GA_INLINE Block row_products(const c128 *x, const c128 *y, int n) {
-    Block block = {};
+template <class T> GA_INLINE Block<T> row_products(const T *x, const T *y, int n) {
+    Block<T> block = {};
     for (int j = 0; j < n * n; j += n) {
-        block.first += x[j].re * x[j].re + x[j].im * x[j].im;
-        block.second += y[j].re * y[j].re + y[j].im * y[j].im;
+        block.first += squared(x[j]), block.second += squared(y[j]);
         block.mixed = op_add(block.mixed, op_multiply(x[j], op_conjugate(y[j])));
     }
     return block;
@@ -60,7 +57,7 @@ template <class T> GA_INLINE void swap(T &a, T &b) {
 }
 
 // Sorts the values, and the rows with them.
-GA_INLINE void sort_rows(c128 *a, c128 *z, f64 *values, int n, bool ascending) {
+template <class T> GA_INLINE void sort_rows(T *a, T *z, f64 *values, int n, bool ascending) {
     for (int i = 0; i < n - 1; i++) {
         int next = i;
         for (int k = i + 1; k < n; k++)
@@ -71,18 +68,25 @@ GA_INLINE void sort_rows(c128 *a, c128 *z, f64 *values, int n, bool ascending) {
     }
 }
 
+extern __shared__ c128 shared_room[];
+
 // The matrices are packed and column-major. `per_matrix` threads of a warp take each, a pair of
 // rows to a thread. `values` gets the lengths of the rows, descending, or the diagonal, ascending.
-GA_KERNEL(GA_THREADS)
-small_jacobi_c128(c128 *a, c128 *z, f64 *values, int *info, int count, int n, int per_matrix,
-                  int hermitian) {
-    const i64 index = (blockIdx.x * GA_THREADS + threadIdx.x) / per_matrix;
+// Each has 2 n n + 1 elements of shared memory.
+template <class T>
+GA_INLINE void diagonalise(T *all_a, T *all_z, f64 *values, int *info, int count, int n,
+                           int per_matrix, int hermitian) {
+    const i64 index = (blockIdx.x * blockDim.x + threadIdx.x) / per_matrix;
     if (index >= count) return;
-    const int own = threadIdx.x % per_matrix, rounds = (n - 1) | 1;
-    const u32 mask = 0xffffffffu >> (GA_WARP - per_matrix) << (threadIdx.x % GA_WARP - own);
+    const Lanes lanes(per_matrix);
+    const int own = lanes.lane, rounds = (n - 1) | 1;
+    const u32 mask = lanes.mask;
     const f64 tolerance = epsilon<f64> * (hermitian ? 1 : sqrt(f64(n)));
-    a += index * n * n, z += index * n * n, values += index * n;
-    for (int i = own; i < n * n; i += per_matrix) z[i] = {f64(i % (n + 1) == 0), 0};
+    T *a = reinterpret_cast<T *>(shared_room) + threadIdx.x / per_matrix * (2 * n * n + 1);
+    T *z = a + n * n;
+    all_a += index * n * n, all_z += index * n * n, values += index * n;
+    for (int i = own; i < n * n; i += per_matrix)
+        a[i] = all_a[i], z[i] = convert<T>(f64(i % (n + 1) == 0));
     __syncwarp(mask);
     bool unconverged = true;
     for (int sweep = 0; unconverged && sweep < MOST_SWEEPS; sweep++) {
@@ -92,21 +96,22 @@ small_jacobi_c128(c128 *a, c128 *z, f64 *values, int *info, int count, int n, in
             const int p = (round + own) % rounds,
                       q = own ? (round + rounds - own) % rounds : rounds;
             const bool paired = 2 * own < rounds && q < n;
-            const Block block = !paired     ? Block{}
-                                : hermitian ? Block{a[p * n + p].re, a[q * n + q].re, a[q * n + p]}
-                                            : row_products(a + p, a + q, n);
-            const f64 size = hypot(block.mixed.re, block.mixed.im);
+            const Block<T> block =
+                !paired     ? Block<T>{}
+                : hermitian ? Block<T>{real_of(a[p * n + p]), real_of(a[q * n + q]), a[q * n + p]}
+                            : row_products(a + p, a + q, n);
+            const f64 size = op_absolute(block.mixed);
             const bool rotates =
                 (hermitian ? size : fmin(block.first, block.second)) > NEGLIGIBLE &&
                 size > tolerance * sqrt(fabs(block.first)) * sqrt(fabs(block.second));
-            const Rotation rotation = rotates ? diagonalising(block, size) : Rotation{};
+            const Rotation<T> rotation = rotates ? diagonalising(block, size) : Rotation<T>{};
             if (rotates) rotation.apply(a + p, a + q, n, n), rotation.apply(z + p, z + q, n, n);
             __syncwarp(mask);
             if (rotates && hermitian) {
                 rotation.apply(a + p * n, a + q * n, n, 1);
-                a[p * n + p] = {block.first - rotation.shift, 0};
-                a[q * n + q] = {block.second + rotation.shift, 0};
-                a[p * n + q] = a[q * n + p] = {};
+                a[p * n + p] = convert<T>(block.first - rotation.shift);
+                a[q * n + q] = convert<T>(block.second + rotation.shift);
+                a[p * n + q] = a[q * n + p] = T{};
             }
             __syncwarp(mask);
             unconverged |= rotates;
@@ -114,11 +119,20 @@ small_jacobi_c128(c128 *a, c128 *z, f64 *values, int *info, int count, int n, in
         unconverged = __any_sync(mask, unconverged);
     }
     for (int i = own; i < n; i += per_matrix)
-        values[i] = hermitian ? a[i * n + i].re : sqrt(row_products(a + i, a + i, n).first);
+        values[i] = hermitian ? real_of(a[i * n + i]) : sqrt(row_products(a + i, a + i, n).first);
     __syncwarp(mask);
-    if (own != 0) return;
-    sort_rows(a, z, values, n, hermitian);
-    info[index] = unconverged;
+    if (own == 0) sort_rows(a, z, values, n, hermitian), info[index] = unconverged;
+    __syncwarp(mask);
+    for (int i = own; i < n * n; i += per_matrix) all_a[i] = a[i], all_z[i] = z[i];
 }
+
+#define KERNEL(T)                                                                                  \
+    GA_KERNEL(GA_WARP)                                                                             \
+    small_jacobi_##T(T *a, T *z, f64 *values, int *info, int count, int n, int per_matrix,         \
+                     int hermitian) {                                                              \
+        diagonalise(a, z, values, info, count, n, per_matrix, hermitian);                          \
+    }
+KERNEL(f64);
+KERNEL(c128);
 
 } // namespace ga

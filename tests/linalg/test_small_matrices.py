@@ -45,12 +45,19 @@ def test_values_of_diagonal_matrices_are_exact(dtype):
 
 
 @each_dtype
-@pytest.mark.parametrize("shape", [(16_384, 1), (20_011, 3), (17_000, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(16_384, 1), (20_011, 3), (17_500, 33)], ids=str)
 def test_tall_thin_matrices(dtype, shape):
     a, b = sample(dtype, shape), sample(dtype, (shape[0], 2), 1)
     agree(
         lambda xp, a, b: (*xp.linalg.lstsq(a, b)[:2], xp.linalg.svdvals(a)), a, b, ulps=50, scale=1
     )
+
+
+@each_dtype
+def test_thin_factors_have_numpys_signs(dtype):
+    a = sample(dtype, (70_001, 5))
+    agree(lambda xp, a: (*xp.linalg.qr(a), xp.linalg.qr(a, "r")), a, ulps=50, scale=1)
+    agree(lambda xp, a: xp.linalg.pinv(a) * len(a), a, ulps=200, scale=1)
 
 
 def test_tall_least_squares_of_low_rank_and_with_a_nan():

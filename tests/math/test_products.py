@@ -58,6 +58,14 @@ def test_shapes_large_enough_for_the_library(dtype):
     agree(lambda xp, a, b: a @ b, whole(dtype, (2, 1, 33, 35)), whole(dtype, (6, 35, 34), 1))
 
 
+@pytest.mark.parametrize("columns", [1, 3, 8])
+def test_thin_products(columns):
+    def body(xp, p, r):
+        return p.T @ p, p @ r, r @ p.T, p @ r[0], p[:, 0] @ p
+
+    agree(body, whole("f4", (300_001, columns)), whole("f4", (columns, columns), 1))
+
+
 def test_a_long_stack_of_tiny_matrices():
     agree(lambda xp, a: (a @ a.mT, a @ a[0], a @ a[0, 0]), whole("f4", (20_000, 3, 3)))
 

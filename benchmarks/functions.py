@@ -126,6 +126,7 @@ def main() -> int:
             continue
         call, smaller = (ours.call_for(expression, options.side // k) for k in (1, 2))
         first, _ = ours.seconds(call), ours.seconds(smaller)
+        ga.wait_for_compiler()
         seconds = ours.warm_seconds(call)
         theirs = [peer_seconds(peer, expression, options.side) for peer in peers]
         wrong = not is_right(ours, expression, options.side // 8)

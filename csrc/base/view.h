@@ -56,6 +56,11 @@ static inline bool ga_same_shape(const ga_view *a, const ga_view *b) {
     return true;
 }
 
+static inline bool ga_same_elements(const ga_view *a, const ga_view *b) {
+    return a->data == b->data && a->dtype == b->dtype && ga_same_shape(a, b) &&
+           memcmp(a->strides, b->strides, a->ndim * sizeof(int64_t)) == 0;
+}
+
 // The stride along `axis` of a space of rank `ndim` that the view is broadcast to.
 static inline int64_t ga_broadcast_stride(const ga_view *view, int ndim, int axis) {
     axis -= ndim - view->ndim;

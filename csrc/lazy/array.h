@@ -10,6 +10,7 @@ enum {
     GA_STANDS_FOR_SCALAR = 2,   // NumPy would have given a scalar
     GA_TRANSIENT = 4,           // an intermediate of one call, never stored for later use
     GA_SEALED = 8,              // read-only for good: a write or a resize could crash
+    GA_NOT_A_SIBLING = 16,      // is not stored just because a launch for another array could
     GA_STANDS_FOR_NUMBER = 128, // that scalar would have been Python's, and so is weak
 };
 

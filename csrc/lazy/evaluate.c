@@ -151,7 +151,9 @@ static void store_linked(ga_launch *launch) {
     for (int i = 0; i < launch->stored_count; i++) VISIT(launch->stored[i])
     for (int at = 0; at < count && launch->stored_count < GA_STORED_TOGETHER; at++) {
         ga_node *node = queue[at];
-        if (ga_node_is_held(node) && ga_node_is_worth_storing(node)) ga_store_too(launch, node);
+        if (ga_node_is_held(node) && !(node->holder->flags & GA_NOT_A_SIBLING) &&
+            ga_node_is_worth_storing(node))
+            ga_store_too(launch, node);
         for (int k = 0; k < ga_node_arity(node); k++) VISIT(node->uses[k].operand)
         for (ga_link *link = node->users; link && count < GA_LINKED_SEARCH; link = link->next)
             VISIT(ga_user_at(link))
@@ -167,7 +169,8 @@ typedef struct {
 static int build_evaluation(ga_launch *launch, void *context) {
     const evaluation *wanted = context;
     ga_node *node = wanted->node;
-    if (!ga_node_is_op(node)) return GA_SKIP_LAUNCH;
+    // Reclaiming memory may have evaluated the node, or ended the need for it.
+    if (!ga_node_is_op(node) || node->references == 1) return GA_SKIP_LAUNCH;
     ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &node->view);
     ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
     launch->stored[launch->stored_count++] = node;

@@ -18,6 +18,12 @@ enum {
     GA_LARGE_JOIN = 1 << 18,
     // From this many stored parts on, a join repays the upload of a table.
     GA_TABLED_PARTS = 25,
+    // Selections x[mask] that are left unresolved: their number, their ops, and the elements that
+    // one
+    // entry of the mask selects.
+    GA_SELECTIONS = 16,
+    GA_SELECTED_OPS = 32,
+    GA_SELECTED_ROW = 16,
     // Values that one launch stores, and the nodes that it visits to find them.
     GA_STORED_TOGETHER = 8,
     GA_LINKED_SEARCH = 160,

@@ -37,11 +37,6 @@ int ga_emit_scalar(ga_lowering *lowering, ga_scalar scalar, ga_dtype dtype) {
     return emit(lowering, (ga_instruction){GA_OP_SCALAR, dtype, dtype, 0, {task->scalar_count++}});
 }
 
-static bool same_elements(const ga_view *a, const ga_view *b) {
-    return a->data == b->data && a->dtype == b->dtype && ga_same_shape(a, b) &&
-           memcmp(a->strides, b->strides, a->ndim * sizeof(int64_t)) == 0;
-}
-
 // Moves the reduced axis to the end, or drops it if the input is the same all along it.
 static const ga_view *nested_input(const ga_node *nesting, const ga_view *input,
                                    ga_nested_view *room, bool *varies) {
@@ -80,7 +75,7 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
                             &nested);
     int k = counted ? task->input_count : 0;
     while (k < task->input_count && (task->positions >> k & 1 || ga_is_nested(task, k) != nested ||
-                                     !same_elements(task->operands[k], view)))
+                                     !ga_same_elements(task->operands[k], view)))
         k++;
     if (k == GA_MAX_INPUTS) return overflow(lowering);
     if (k == task->input_count) {

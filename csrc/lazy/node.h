@@ -92,6 +92,9 @@ extern uint64_t ga_last_mark;
 static inline uint64_t ga_new_mark(void) { return ++ga_last_mark; }
 
 static inline bool ga_node_is_op(const ga_node *node) { return !ga_op_is_leaf(node->op); }
+static inline bool ga_node_is_elementwise(const ga_node *node) {
+    return node->op == GA_OP_CAST || node->op >= GA_OP_FETCH;
+}
 static inline int ga_node_arity(const ga_node *node) { return ga_ops[node->op].arity; }
 static inline ga_node *ga_user_at(const ga_link *link) {
     return GA_OWNER(link, ga_use, link)->user;

@@ -92,8 +92,7 @@ int ga_detach_from_reader(ga_node *user, ga_node *reader) {
 
 static bool reads_orphan(const ga_node *node) { return node->buffer && node->buffer->arrays == 0; }
 
-// The bytes of the orphans that the value keeps alive.
-static double pinned_bytes(ga_node *held) {
+double ga_pinned_bytes(ga_node *held) {
     ga_lowering lowering;
     ga_lowering_start(&lowering, GA_SKELETON_MAP, &held->view);
     ga_lower(&lowering, held);
@@ -122,7 +121,7 @@ static double cost_of_storing(const ga_node *node, const ga_node *reader, uint64
             cost += cost_of_storing(user, reader, mark, copies);
         } else {
             *copies |= prefers_copy(user, reader);
-            cost += (double)ga_nbytes(&user->view) * (own / fmax(own, pinned_bytes(user)));
+            cost += (double)ga_nbytes(&user->view) * (own / fmax(own, ga_pinned_bytes(user)));
         }
     }
     return cost;

@@ -13,4 +13,7 @@ int ga_detach_from_reader(ga_node *user, ga_node *reader);
 // room to do that, the orphan stays, and there is no error.
 int ga_release_orphans(void);
 
+// The bytes of the orphans that the value keeps alive.
+double ga_pinned_bytes(ga_node *held);
+
 #endif

@@ -40,10 +40,6 @@ int ga_hold_rewritten(ga_array *array, ga_device *device, const ga_view *spec, g
     return 0;
 }
 
-static bool is_elementwise(const ga_node *node) {
-    return node->op == GA_OP_CAST || node->op >= GA_OP_FETCH;
-}
-
 // Whether a costly op would be computed for the second time, though something else still needs it.
 static bool is_costly_repeat(const ga_node *node) {
     return node->computed && !ga_node_is_cheap(node) &&
@@ -54,7 +50,7 @@ static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node);
 
 static ga_node *copy_op(ga_rewrite *rewrite, ga_node *node) {
     const bool fits = ga_broadcasts_to(&node->view, rewrite->result);
-    if (!is_elementwise(node))
+    if (!ga_node_is_elementwise(node))
         return fits && ga_size(&node->view) == 1 ? ga_node_retain(node) : NULL;
     ga_node *operands[GA_MAX_ARITY] = {NULL};
     const int arity = ga_node_arity(node);

@@ -56,14 +56,16 @@ static PyObject *empty(PyObject *module, GA_FASTCALL) {
         "empty", 1, 3, {"shape", "dtype", "order", "device", "memory", "like"}};
     PyObject *given[6];
     if (ga_parse_arguments(&signature, args, nargs, kwnames, given) < 0) return NULL;
-    if (!ga_given(given[3]) && given[5] && ga_is_ndarray(given[5])) given[3] = given[5];
+    if (!ga_given(given[3]) && given[5] && Py_IS_TYPE(given[5], ga_ndarray_type))
+        given[3] = given[5];
     return create(given[0], NULL, given + 1, NULL);
 }
 
 static PyObject *create_function(PyObject *module, PyObject *args) {
     PyObject *shape, *model, *options[4], *fill;
     if (!PyArg_ParseTuple(args, "OOOOOOO", &shape, &model, &options[0], &options[1], &options[2],
-                          &options[3], &fill))
+                          &options[3], &fill) ||
+        ga_resolve(model) < 0)
         return NULL;
     return create(shape, ga_is_ndarray(model) ? ga_array_of(model) : NULL, options,
                   fill == Py_None ? NULL : fill);

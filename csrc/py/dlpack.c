@@ -80,7 +80,8 @@ static PyObject *export_dlpack(PyObject *module, PyObject *args) {
     PyObject *object;
     int device_type, device_id, versioned, copied, must_wait;
     if (!PyArg_ParseTuple(args, "O!(ii)ppp", ga_ndarray_type, &object, &device_type, &device_id,
-                          &versioned, &copied, &must_wait))
+                          &versioned, &copied, &must_wait) ||
+        ga_resolve(object) < 0)
         return NULL;
     ga_array *array = ga_array_of(object);
     ga_device *device = array->device;

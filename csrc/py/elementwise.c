@@ -2,6 +2,7 @@
 #include "py/operands.h"
 
 #include "base/hooks.h"
+#include "py/masks.h"
 
 // Releases the operands.
 static PyObject *apply_op(ga_op op, ga_dtype loop, ga_operand *operands, ga_device *device) {
@@ -17,6 +18,13 @@ static PyObject *apply_op(ga_op op, ga_dtype loop, ga_operand *operands, ga_devi
     return result;
 }
 
+static PyObject *choose(PyObject *const *given) {
+    ga_operand operands[3];
+    ga_device *device = NULL;
+    if (ga_parse_operands("where", given, 3, operands, &device) < 0) return NULL;
+    return apply_op(GA_OP_where, ga_common_dtype(operands + 1, 2), operands, device);
+}
+
 static PyObject *where(PyObject *module, GA_FASTCALL) {
     static const ga_signature signature = {"where", 1, 3, {"", "", ""}};
     PyObject *given[3];
@@ -24,10 +32,10 @@ static PyObject *where(PyObject *module, GA_FASTCALL) {
     if (nargs == 1) return ga_call_hook("nonzero", "(O)", given[0]);
     if (nargs == 2)
         return PyErr_Format(PyExc_ValueError, "either both or neither of x and y should be given");
-    ga_operand operands[3];
-    ga_device *device = NULL;
-    if (ga_parse_operands("where", given, 3, operands, &device) < 0) return NULL;
-    return apply_op(GA_OP_where, ga_common_dtype(operands + 1, 2), operands, device);
+    ga_masked_call masked;
+    return ga_start_masked_call(&masked, given, 3)
+               ? ga_finish_masked_call(&masked, choose(masked.operands))
+               : choose(given);
 }
 
 static PyObject *apply(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
@@ -65,6 +73,10 @@ static PyObject *astype(PyObject *module, GA_FASTCALL) {
     char order = 'K';
     NPY_CASTING casting = NPY_UNSAFE_CASTING;
     bool copy = true;
+    ga_masked_call masked;
+    if (nargs == 2 && !kwnames && ga_start_masked_call(&masked, args, 1))
+        return ga_finish_masked_call(
+            &masked, astype(module, (PyObject *[]){masked.operands[0], args[1]}, 2, NULL));
     if (ga_parse_arguments(&signature, args, nargs, kwnames, given) < 0 ||
         !ga_array_converter(given[0], (void *)&array) || ga_parse_dtype(given[1], &dtype) < 0 ||
         ga_parse_order(given[2], &order) < 0 || ga_parse_casting(given[3], &casting) < 0 ||

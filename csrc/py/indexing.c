@@ -1,9 +1,11 @@
-// Basic indexing, which makes views, and the scalar guard. Index arrays and masks go to a hook.
+// Basic indexing, which makes views, and the scalar guard. The commonest index arrays and masks
+// are handled in C too, and the rest go to a hook.
 #include "py/operands.h"
 
 #include "base/hooks.h"
 #include "base/settings.h"
-#include "lazy/evaluate.h"
+#include "py/masks.h"
+#include "py/offsets.h"
 
 typedef enum { INTEGER, DEVICE_INTEGER, SLICE, NEW_AXIS, ELLIPSIS, ADVANCED } entry_kind;
 
@@ -14,7 +16,7 @@ typedef struct {
     bool one_element; // integers for all the axes
     bool guarded;     // and they are all on the host
     bool copies;      // NumPy copies for a 0-d array as an index
-} selection;
+} subscript;
 
 static entry_kind kind_of(PyObject *entry) {
     if (PySlice_Check(entry)) return SLICE;
@@ -38,7 +40,7 @@ static entry_kind kind_of(PyObject *entry) {
                : ADVANCED;
 }
 
-static int take_integer(selection *s, const ga_view *source, int axis, PyObject *entry) {
+static int take_integer(subscript *s, const ga_view *source, int axis, PyObject *entry) {
     const int64_t length = source->shape[axis], index = PyNumber_AsSsize_t(entry, PyExc_IndexError);
     if (index == -1 && PyErr_Occurred()) return -1;
     if (index < -length || index >= length)
@@ -50,7 +52,7 @@ static int take_integer(selection *s, const ga_view *source, int axis, PyObject 
     return 0;
 }
 
-static int take_slice(selection *s, const ga_view *source, int axis, PyObject *entry) {
+static int take_slice(subscript *s, const ga_view *source, int axis, PyObject *entry) {
     Py_ssize_t start, stop, step;
     if (PySlice_Unpack(entry, &start, &stop, &step) < 0) return -1;
     Py_ssize_t length = PySlice_AdjustIndices(source->shape[axis], &start, &stop, step);
@@ -62,7 +64,7 @@ static int take_slice(selection *s, const ga_view *source, int axis, PyObject *e
     return 0;
 }
 
-static int select_from(const ga_view *source, PyObject *index, selection *s) {
+static int select_from(const ga_view *source, PyObject *index, subscript *s) {
     const bool several = PyTuple_Check(index);
     PyObject *const *entries = several ? &PyTuple_GET_ITEM(index, 0) : &index;
     const Py_ssize_t count = several ? PyTuple_GET_SIZE(index) : 1;
@@ -105,7 +107,7 @@ static int select_from(const ga_view *source, PyObject *index, selection *s) {
 }
 
 // An entry's __index__ can run any code, even ndarray.resize.
-static int select_basic(const ga_view *source, PyObject *index, selection *s) {
+static int select_basic(const ga_view *source, PyObject *index, subscript *s) {
     ga_stack_view storage;
     const ga_view *before = ga_view_copy(&storage, source);
     if (select_from(before, index, s) < 0) return -1;
@@ -114,17 +116,32 @@ static int select_basic(const ga_view *source, PyObject *index, selection *s) {
                : ga_fail(PyExc_RuntimeError, "the array was resized while it was being indexed");
 }
 
-static int pass_guard(const selection *s, const char *doing, const char *in_bulk) {
+static int pass_guard(const subscript *s, const char *doing, const char *in_bulk) {
     int allowed = s->guarded ? ga_setting_get(GA_SETTING_ALLOW_SCALAR) : 1;
     if (allowed != 0) return allowed < 0 ? -1 : 0;
     if (ga_refuse_numpy_shuffle() < 0) return -1;
     return ga_discard(ga_call_hook("refuse_element", "(ss)", doing, in_bulk));
 }
 
+static PyObject *get_advanced(PyObject *self, PyObject *index) {
+    PyObject *result = NULL;
+    if (ga_resolve(index) < 0 || ga_select_later(self, index, &result) < 0 ||
+        (!result && ga_gather(ga_array_of(self), index, &result) < 0))
+        return NULL;
+    return result ? result : ga_call_hook("get_advanced", "(OO)", self, index);
+}
+
+static int set_advanced(PyObject *self, PyObject *index, PyObject *value) {
+    const int stored = ga_resolve(index) < 0 ? -1 : ga_store_through_mask(self, index, value);
+    if (stored != 0) return stored < 0 ? -1 : 0;
+    return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
+}
+
 static PyObject *get_item(PyObject *self, PyObject *index) {
-    selection s;
+    if (ga_resolve(self) < 0) return NULL;
+    subscript s;
     if (select_basic(&ga_array_of(self)->view, index, &s) < 0) return NULL;
-    if (s.advanced) return ga_call_hook("get_advanced", "(OO)", self, index);
+    if (s.advanced) return get_advanced(self, index);
     if (pass_guard(&s, "reading",
                    "keep it on the device with x[i, ...], download with x.item(i) or x.tolist()") <
         0)
@@ -143,14 +160,15 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
 }
 
 static int set_item(PyObject *self, PyObject *index, PyObject *value) {
+    if (ga_resolve(self) < 0) return -1;
     ga_array *array = ga_array_of(self);
     if (!value) return ga_fail(PyExc_ValueError, "cannot delete array elements");
     if (array->flags & GA_READ_ONLY)
         return ga_fail(PyExc_ValueError, "assignment destination is read-only");
-    selection s;
+    subscript s;
     if (select_basic(&array->view, index, &s) < 0) return -1;
     ga_make_mutable(self);
-    if (s.advanced) return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
+    if (s.advanced) return set_advanced(self, index, value);
     if (pass_guard(&s, "writing", "write x[i, ...] = v for a single element") < 0) return -1;
     const bool moves_row = PyLong_CheckExact(index) && ga_is_ndarray(value) && array->buffer &&
                            ga_array_of(value)->buffer == array->buffer;
@@ -175,6 +193,7 @@ static PyObject *item_at(PyObject *self, Py_ssize_t position) {
 }
 
 static Py_ssize_t length(PyObject *self) {
+    if (ga_resolve(self) < 0) return -1;
     const ga_view *view = &ga_array_of(self)->view;
     return view->ndim ? view->shape[0] : ga_fail(PyExc_TypeError, "len() of unsized object");
 }

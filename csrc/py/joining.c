@@ -88,6 +88,8 @@ static PyObject *join_tuple(PyObject *tuple, PyObject *axis_argument, bool stack
                             PyObject *dtype) {
     PyObject *const *parts = &PyTuple_GET_ITEM(tuple, 0);
     const Py_ssize_t count = PyTuple_GET_SIZE(tuple);
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (ga_resolve(parts[i]) < 0) return NULL;
     if (count == 0 || !is_plain_array(parts[0])) Py_RETURN_NONE;
     const ga_array *first = ga_array_of(parts[0]);
     const int ndim = first->view.ndim + stacks;

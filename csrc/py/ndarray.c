@@ -6,6 +6,7 @@
 PyTypeObject *ga_ndarray_type;
 
 int ga_array_converter(PyObject *object, void *array) {
+    if (ga_resolve(object) < 0) return 0;
     if (!ga_is_ndarray(object)) {
         PyErr_Format(PyExc_TypeError, "expected a gpuarr array, not %s", Py_TYPE(object)->tp_name);
         return 0;
@@ -19,6 +20,7 @@ PyObject *ga_ndarray_new(void) {
     if (!self) return NULL;
     memset(&self->array, 0, offsetof(ga_array, axes));
     self->array.object = (PyObject *)self;
+    self->selection = NULL;
     self->base = self->weak_references = NULL;
     return (PyObject *)self;
 }

@@ -10,6 +10,7 @@ typedef struct {
     ga_array array;
     PyObject *base; // the array that owns the memory, for a view
     PyObject *weak_references;
+    struct ga_selection *selection; // while it is one; see selection.h
 } ga_ndarray;
 
 extern PyTypeObject *ga_ndarray_type;
@@ -17,7 +18,19 @@ extern PyTypeObject *ga_ndarray_type;
 int ga_ndarray_init(PyObject *module);
 int ga_scopes_init(PyObject *module);
 
-static inline bool ga_is_ndarray(PyObject *object) { return Py_IS_TYPE(object, ga_ndarray_type); }
+static inline bool ga_is_selection(PyObject *object) {
+    return Py_IS_TYPE(object, ga_ndarray_type) && ((ga_ndarray *)object)->selection;
+}
+// Makes a selection an ordinary array, which takes a wait. Leaves any other object alone.
+int ga_resolve_selection(PyObject *object);
+static inline int ga_resolve(PyObject *object) {
+    return ga_is_selection(object) ? ga_resolve_selection(object) : 0;
+}
+
+// Call ga_resolve first for an object that a user may have given.
+static inline bool ga_is_ndarray(PyObject *object) {
+    return Py_IS_TYPE(object, ga_ndarray_type) && !((ga_ndarray *)object)->selection;
+}
 static inline ga_array *ga_array_of(PyObject *object) { return &((ga_ndarray *)object)->array; }
 
 // Whether a gpuarr array stands for one of NumPy's or Python's scalars.

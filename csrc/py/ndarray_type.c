@@ -1,5 +1,5 @@
 // The Python type itself: its attributes, and its slots gathered from the other files.
-#include "py/ndarray.h"
+#include "py/selection.h"
 
 #include <structmember.h>
 
@@ -9,6 +9,7 @@
 
 static void dealloc(PyObject *object) {
     ga_ndarray *self = (ga_ndarray *)object;
+    ga_forget_selection(object);
     if (self->weak_references) PyObject_ClearWeakRefs(object);
     ga_array_clear(&self->array);
     Py_XDECREF(self->base);
@@ -16,33 +17,37 @@ static void dealloc(PyObject *object) {
     Py_DECREF(ga_ndarray_type);
 }
 
-#define GETTER(name, expression)                                                                   \
+#define GETTER_AFTER(status, name, expression)                                                     \
     static PyObject *get_##name(PyObject *self, void *unused) {                                    \
         const ga_array *array = ga_array_of(self);                                                 \
-        return expression;                                                                         \
+        return (status) < 0 ? NULL : (expression);                                                 \
     }
+#define GETTER(name, expression) GETTER_AFTER(ga_resolve(self), name, expression)
+// What a selection knows too.
+#define KNOWN_GETTER(name, expression) GETTER_AFTER(0, name, expression)
 GETTER(shape, ga_integer_tuple(array->view.shape, array->view.ndim))
 GETTER(strides, ga_integer_tuple(array->view.strides, array->view.ndim))
-GETTER(ndim, PyLong_FromLong(array->view.ndim))
+KNOWN_GETTER(ndim, PyLong_FromLong(array->view.ndim))
 GETTER(size, PyLong_FromLongLong(ga_size(&array->view)))
 GETTER(nbytes, PyLong_FromLongLong(ga_nbytes(&array->view)))
-GETTER(itemsize, PyLong_FromLong(ga_itemsize(array->view.dtype)))
-GETTER(dtype, Py_NewRef(ga_descrs[array->view.dtype]))
+KNOWN_GETTER(itemsize, PyLong_FromLong(ga_itemsize(array->view.dtype)))
+KNOWN_GETTER(dtype, Py_NewRef(ga_descrs[array->view.dtype]))
 GETTER(memory, PyUnicode_FromString(
                    ga_memory_names[array->buffer ? array->buffer->memory : GA_MEMORY_DEVICE]))
-GETTER(device_number, PyLong_FromLong(array->device->number))
+KNOWN_GETTER(device_number, PyLong_FromLong(array->device->number))
 GETTER(pending, PyBool_FromLong(ga_is_pending(array)))
 GETTER(c_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'C')))
 GETTER(f_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'F')))
 GETTER(aligned,
        PyBool_FromLong(ga_is_aligned(&array->view, ga_itemsize(ga_real_dtype(array->view.dtype)))))
-// Kernels load an element whole, which is more than NumPy asks of complex numbers.
 GETTER(may_overlap_itself, PyBool_FromLong(ga_may_overlap_itself(&array->view)))
+// Kernels load an element whole, which is more than NumPy asks of complex numbers.
 GETTER(items_aligned, PyBool_FromLong(ga_is_aligned(&array->view, ga_itemsize(array->view.dtype))))
 
 static PyObject *get_address(PyObject *self, void *unused) {
     ga_array *array = ga_array_of(self);
-    return ga_evaluate(array) < 0 ? NULL : PyLong_FromVoidPtr(array->view.data);
+    return ga_resolve(self) < 0 || ga_evaluate(array) < 0 ? NULL
+                                                          : PyLong_FromVoidPtr(array->view.data);
 }
 
 static PyObject *get_flag(PyObject *self, void *flag) {
@@ -50,6 +55,7 @@ static PyObject *get_flag(PyObject *self, void *flag) {
 }
 
 static int set_flag(PyObject *self, PyObject *value, void *flag) {
+    if (ga_resolve(self) < 0) return -1;
     if (value == Py_True) ga_array_of(self)->flags |= (uintptr_t)flag;
     else ga_array_of(self)->flags &= ~(uintptr_t)flag;
     return 0;

@@ -7,5 +7,7 @@
 // checked_offsets(x, index): the pending offsets for integer arrays of one shape on x's first axes.
 // None for any other index, and for one that is out of range.
 PyObject *ga_checked_offsets(PyObject *module, PyObject *args);
+// x[index] for such an index. Otherwise it leaves *result NULL.
+int ga_gather(ga_array *x, PyObject *index, PyObject **result);
 
 #endif

@@ -29,6 +29,7 @@ static int read_numpy_scalar(PyObject *object, ga_operand *operand) {
 // Returns 1 for an object that needs no conversion, 0 for any other, or -1.
 static int read_plain(PyObject *object, ga_operand *operand) {
     operand->value = (ga_value){0};
+    if (ga_resolve(object) < 0) return -1;
     if (ga_is_ndarray(object)) {
         operand->value.array = ga_array_of(object);
         operand->kind = operand->value.dtype = ga_array_of(object)->view.dtype;
@@ -65,7 +66,7 @@ static int read_converted(PyObject *converted, ga_operand *operand) {
 int ga_parse_operands(const char *function, PyObject *const *objects, int count,
                       ga_operand *operands, ga_device **device) {
     for (int i = 0; i < count; i++)
-        if (ga_is_ndarray(objects[i]) &&
+        if (Py_IS_TYPE(objects[i], ga_ndarray_type) &&
             share_device(function, ga_array_of(objects[i])->device, device) < 0)
             return -1;
     for (int i = 0; i < count; i++) {
@@ -188,6 +189,7 @@ int ga_parse_mask(const char *function, PyObject *argument, ga_device **device, 
 }
 
 int ga_check_output(const char *function, PyObject *out, ga_device **device) {
+    if (ga_resolve(out) < 0) return -1;
     if (PyArray_Check(out))
         return ga_fail(
             ga_TransferError,
@@ -212,7 +214,7 @@ PyObject *ga_deliver(PyObject *out, ga_array *result) {
 }
 
 bool ga_is_known_operand(PyObject *object) {
-    return ga_is_ndarray(object) || PyFloat_Check(object) || PyLong_Check(object) ||
+    return Py_IS_TYPE(object, ga_ndarray_type) || PyFloat_Check(object) || PyLong_Check(object) ||
            PyComplex_Check(object) || PyArray_IsScalar(object, Number) ||
            PyArray_IsScalar(object, Bool) || PyArray_Check(object) || PyList_Check(object) ||
            PyTuple_Check(object) || PyRange_Check(object) ||

@@ -45,6 +45,7 @@ static int collect(launch *l, PyObject *arguments, bool written) {
         if (l->count == GA_MAX_PREBUILT_PARAMETERS)
             return ga_fail(PyExc_TypeError, "%s was given too many arguments", l->name);
         l->arguments[l->count++] = argument;
+        if (ga_resolve(argument) < 0) return -1;
         if (!ga_is_ndarray(argument)) continue;
         ga_array *array = l->arrays[l->array_count++] = ga_array_of(argument);
         l->written += written;

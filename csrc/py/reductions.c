@@ -3,6 +3,7 @@
 
 #include "lazy/claims.h"
 #include "lazy/initial.h"
+#include "py/selection.h"
 
 typedef struct {
     PyObject *array, *axis, *dtype, *out, *keepdims, *initial, *where;
@@ -111,7 +112,27 @@ static int check_reduction(const char *name, PyObject *source, const ga_reductio
     return ga_warn_if_dropping_imaginary(view->dtype, r->dtype);
 }
 
+// Whether all of a selection is reduced, exactly and from an identity. Its length and the order of
+// its elements then do not matter, so it is reduced at full size, under its mask.
+static bool reduces_under_mask(ga_op op, const arguments *given) {
+    if (!ga_is_selection(given->array) || ga_given(given->axis) || given->out || given->keepdims ||
+        given->initial || given->where)
+        return false;
+    const bool is_exact = ga_dtype_in(ga_array_of(given->array)->view.dtype, GA_EXACT);
+    return op == GA_OP_logical_and || op == GA_OP_logical_or ||
+           (is_exact && !ga_given(given->dtype) && (op == GA_OP_add || op == GA_OP_multiply));
+}
+
 static PyObject *reduce_with(ga_ufunc *ufunc, const char *function, arguments given) {
+    if (reduces_under_mask(ufunc->ops[0], &given)) {
+        const struct ga_selection *selection = ((ga_ndarray *)given.array)->selection;
+        given.array = Py_NewRef(selection->values);
+        given.where = Py_NewRef(selection->mask);
+        PyObject *result = reduce_with(ufunc, function, given);
+        Py_DECREF(given.where);
+        Py_DECREF(given.array);
+        return result;
+    }
     ga_reduction r = {.op = ufunc->ops[0] == GA_OP_ldexp ? GA_OP_ldexp_by_float : ufunc->ops[0]};
     r.reducer = ga_ops[r.op].neutral == GA_NEUTRAL_ORDERED ? GA_REDUCE_ORDERED : GA_REDUCE_OP;
     ga_device *device = NULL;

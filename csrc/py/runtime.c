@@ -1,5 +1,5 @@
 // Devices, evaluation, counters and settings, for gpuarr's Python modules.
-#include "py/ndarray.h"
+#include "py/selection.h"
 
 #include "base/counters.h"
 #include "base/hooks.h"
@@ -25,7 +25,7 @@ static PyObject *evaluate(PyObject *module, PyObject *const *args, Py_ssize_t na
 }
 
 static PyObject *synchronize(PyObject *module, PyObject *unused) {
-    if (ga_evaluate_everything() < 0) return NULL;
+    if (ga_launch_everything() < 0) return NULL;
     for (int number = GA_FIRST_GPU_NUMBER; number < GA_FIRST_GPU_NUMBER + GA_MAX_GPUS; number++) {
         ga_device *device = ga_started_device(number);
         if (device && device->methods->wait(device) < 0) return NULL;
@@ -36,6 +36,7 @@ static PyObject *synchronize(PyObject *module, PyObject *unused) {
 static PyObject *update(PyObject *module, PyObject *const *args, Py_ssize_t nargs,
                         PyObject *kwnames) {
     if (nargs < 2) return PyErr_Format(PyExc_TypeError, "update(target, function, *arguments)");
+    if (ga_resolve(args[0]) < 0) return NULL;
     ga_array *target = ga_is_ndarray(args[0]) ? ga_array_of(args[0]) : NULL;
     ga_claim *claim = NULL;
     if (target && ga_claim_begin(&claim, &target, 1, 1) < 0) return NULL;
@@ -45,7 +46,7 @@ static PyObject *update(PyObject *module, PyObject *const *args, Py_ssize_t narg
 }
 
 static PyObject *release_orphans(PyObject *module, PyObject *unused) {
-    return none_unless(ga_release_orphans());
+    return none_unless(ga_resolve_selections() < 0 ? -1 : ga_release_orphans());
 }
 
 static PyObject *counters(PyObject *module, PyObject *unused) {

@@ -6,7 +6,7 @@
 
 #include "base/hooks.h"
 #include "base/settings.h"
-#include "lazy/evaluate.h"
+#include "py/selection.h"
 
 typedef struct {
     PyObject ob_base;
@@ -95,7 +95,7 @@ static PyObject *scope_exit(PyObject *self, PyObject *const *args, Py_ssize_t na
     const ga_scope *scope = (ga_scope *)self;
     // A stream's deferred work would otherwise go to whichever stream needs it first.
     const bool launches = scope->setting == GA_SETTING_STREAM && nargs > 0 && args[0] == Py_None;
-    if (!launches || ga_evaluate_everything() == 0)
+    if (!launches || ga_launch_everything() == 0)
         return leave(scope) < 0 ? NULL : Py_NewRef(Py_None);
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);

@@ -52,7 +52,8 @@ static PyObject *sparse_multiply(PyObject *module, PyObject *args) {
     ga_array *values, *x;
     PyObject *out = NULL, *alpha = NULL, *beta = NULL;
     if (!PyArg_ParseTuple(args, "O&O&O&|O!OO", plan_converter, &a, ga_array_converter, &values,
-                          ga_array_converter, &x, ga_ndarray_type, &out, &alpha, &beta))
+                          ga_array_converter, &x, ga_ndarray_type, &out, &alpha, &beta) ||
+        (out && ga_resolve(out) < 0))
         return NULL;
     if (!holds_values_of(a, values) || x->device != values->device || x->view.ndim < 1 ||
         x->view.ndim > 2 || x->view.shape[0] != a->columns || ga_size(&x->view) == 0)

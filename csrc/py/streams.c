@@ -2,8 +2,8 @@
 #include "py/ndarray.h"
 
 #include "device/cuda/runtime/streams.h"
-#include "lazy/evaluate.h"
 #include "py/gpu.h"
+#include "py/selection.h"
 
 static const char capsule_name[] = "gpuarr.event";
 
@@ -18,7 +18,7 @@ static int event_converter(PyObject *capsule, void *result) {
 }
 
 static PyObject *launch_pending(PyObject *module, PyObject *unused) {
-    return ga_none_unless(ga_evaluate_everything());
+    return ga_none_unless(ga_launch_everything());
 }
 
 static PyObject *open_stream(PyObject *module, PyObject *args) {

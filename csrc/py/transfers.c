@@ -94,6 +94,7 @@ static PyObject *download_item(ga_array *array) {
 }
 
 static PyObject *to_number(PyObject *self, PyObject *(*convert)(PyObject *)) {
+    if (ga_resolve(self) < 0) return NULL;
     ga_array *array = ga_array_of(self);
     if (array->view.ndim > 0) {
         ga_fail_shapes(PyExc_TypeError,
@@ -130,6 +131,7 @@ static PyObject *to_index(PyObject *self) {
 }
 
 static int to_bool(PyObject *self) {
+    if (ga_resolve(self) < 0) return -1;
     ga_array *array = ga_array_of(self);
     if (ga_size(&array->view) != 1)
         return ga_fail_shapes(PyExc_ValueError,

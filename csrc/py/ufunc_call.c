@@ -3,6 +3,7 @@
 
 #include "lazy/claims.h"
 #include "lazy/reduce.h"
+#include "py/masks.h"
 
 typedef struct {
     ga_ufunc *ufunc;
@@ -212,7 +213,8 @@ static int claim_outputs(ga_claim **claim, const call *c, const ga_call_options 
     return ga_claim_begin(claim, arrays, count, written);
 }
 
-PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_options *options) {
+static PyObject *call_on_arrays(ga_ufunc *ufunc, PyObject *const *inputs,
+                                const ga_call_options *options) {
     call c;
     c.ufunc = ufunc;
     c.device = NULL;
@@ -220,7 +222,7 @@ PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_
     for (int i = 0; i < ufunc->nout; i++)
         if (options->out[i] && ga_check_output(ufunc->name, options->out[i], &c.device) < 0)
             return NULL;
-    if (options->where && ga_is_ndarray(options->where) && !c.device)
+    if (options->where && Py_IS_TYPE(options->where, ga_ndarray_type) && !c.device)
         c.device = ga_array_of(options->where)->device;
     if (ga_parse_operands(ufunc->name, inputs, ufunc->nin, c.operands, &c.device) < 0) return NULL;
     PyObject *answer = NULL;
@@ -234,4 +236,41 @@ PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_
     Py_XDECREF(c.mask);
     ga_release_operands(c.operands, ufunc->nin);
     return answer;
+}
+
+// Integer powers check their exponents, and special functions are too slow to waste outside a mask.
+static bool suits_selections(const ga_ufunc *ufunc, PyObject *const *inputs,
+                             const ga_call_options *options) {
+    bool any = false, inexact = false;
+    for (int k = 0; k < ufunc->nin; k++) {
+        if (!ga_is_selection(inputs[k])) continue;
+        any = true;
+        inexact |= ga_dtype_in(ga_array_of(inputs[k])->view.dtype, GA_INEXACT);
+    }
+    return any && ufunc->numpy && ufunc->nout == 1 && (inexact || ufunc->ops[0] != GA_OP_power) &&
+           !options->where && !options->dtype && !options->signature && !options->order &&
+           (!options->out[0] || (options->out[0] == inputs[0] && ga_is_selection(inputs[0])));
+}
+
+// An update in place works on a copy of the values, which then replaces them.
+static PyObject *update_selection(ga_ufunc *ufunc, ga_masked_call *masked,
+                                  ga_call_options options) {
+    PyObject *out = options.out[0], *old = Py_NewRef(masked->operands[0]);
+    options.out[0] = ga_ndarray_copy(old, &ga_array_of(old)->view, 0);
+    PyObject *values = options.out[0] ? call_on_arrays(ufunc, masked->operands, &options) : NULL;
+    Py_XDECREF(options.out[0]);
+    PyObject *result = ga_finish_masked_call(masked, values);
+    if (result)
+        Py_SETREF(result, ga_update_selection(out, old, result) < 0 ? NULL : Py_NewRef(out));
+    Py_DECREF(old);
+    return result;
+}
+
+PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_options *options) {
+    ga_masked_call masked;
+    if (!suits_selections(ufunc, inputs, options) ||
+        !ga_start_masked_call(&masked, inputs, ufunc->nin))
+        return call_on_arrays(ufunc, inputs, options);
+    if (options->out[0]) return update_selection(ufunc, &masked, *options);
+    return ga_finish_masked_call(&masked, call_on_arrays(ufunc, masked.operands, options));
 }

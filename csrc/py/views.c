@@ -16,6 +16,7 @@ static PyObject *reshaped_scalar(PyObject *self, const ga_view *spec) {
 }
 
 PyObject *ga_transposed(PyObject *self, void *unused) {
+    if (ga_resolve(self) < 0) return NULL;
     if (ga_is_scalar(self)) return reshaped_scalar(self, &ga_array_of(self)->view);
     ga_stack_view storage;
     return ga_ndarray_view(self, reversed(&storage, &ga_array_of(self)->view), 0);
@@ -27,6 +28,7 @@ static int parse_listed(PyObject *args, int64_t values[GA_MAX_DIMS]) {
 }
 
 static PyObject *transpose(PyObject *self, PyObject *args) {
+    if (ga_resolve(self) < 0) return NULL;
     if (PyTuple_GET_SIZE(args) == 0 ||
         (PyTuple_GET_SIZE(args) == 1 && PyTuple_GET_ITEM(args, 0) == Py_None))
         return ga_transposed(self, NULL);
@@ -79,6 +81,7 @@ static bool reshape_strides(const ga_view *source, ga_stack_view *target, char o
 }
 
 static PyObject *reshape(PyObject *self, PyObject *args, PyObject *keywords) {
+    if (ga_resolve(self) < 0) return NULL;
     ga_array *array = ga_array_of(self);
     PyObject *order_argument = NULL, *copy_argument = NULL;
     if (keywords) {
@@ -139,7 +142,8 @@ static PyObject *strided(PyObject *module, PyObject *args) {
     PyObject *source, *shape, *strides, *dtype = NULL;
     long long offset = 0;
     if (!PyArg_ParseTuple(args, "O!OO|LO", ga_ndarray_type, &source, &shape, &strides, &offset,
-                          &dtype))
+                          &dtype) ||
+        ga_resolve(source) < 0)
         return NULL;
     ga_array *array = ga_array_of(source);
     ga_stack_view storage;

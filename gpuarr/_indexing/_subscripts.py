@@ -212,19 +212,9 @@ def _selection(x: ndarray, entries: list[Any], values: ndarray | None = None) ->
     return _Selection(counted, not walk.arrays)
 
 
-def _by_leading_arrays(x: ndarray, index: Any) -> ndarray | None:
-    """The offsets, if the index is of the common kind that the core checks by itself."""
-    block = _core.checked_offsets(x, index)
-    used = len(index) if isinstance(index, tuple) else 1
-    if block is None or used == x.ndim:
-        return block
-    row = _core.positions(x.shape[used:], 0, x.strides[used:], x)
-    return row + followed_by(block, row.ndim)
-
-
 def locate(target: ndarray, index: Any) -> tuple[ndarray, ndarray]:
     """An array, and the checked byte offsets from its first element of what the index selects."""
-    offsets = _by_leading_arrays(target, index)
+    offsets = _core.checked_offsets(target, index)
     return target, _selection(target, _parse(target, index)).offsets if offsets is None else offsets
 
 
@@ -261,7 +251,7 @@ def set_advanced(x: ndarray, index: Any, value: Any) -> None:
     caller = sys._getframe().f_back if type(index) is tuple else None
     if caller and caller.f_code.co_qualname == "ArrayApiIndexingAdapter._oindex_set":
         x, index = _as_outer(x, index)
-    if (offsets := _by_leading_arrays(x, index)) is not None:
+    if (offsets := _core.checked_offsets(x, index)) is not None:
         store(x, offsets, as_values(x, value))
         return
     entries, values = _parse(x, index), as_values(x, value)

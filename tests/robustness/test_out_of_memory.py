@@ -48,7 +48,7 @@ CALLS = {
     "gather": lambda xp, s: s.shifted[s.places],
     "scatter": lambda xp, s: assign(s.x, s.places, s.double[s.places]),
     "add at": lambda xp, s: xp.add.at(s.x, s.places, s.row),
-    "select": lambda xp, s: s.shifted[s.double > 0],
+    "select": lambda xp, s: s.shifted[s.double > 0].copy(),
     "masked write": lambda xp, s: assign(s.x, s.double > 0, s.shifted[s.double > 0]),
     "sort in place": lambda xp, s: s.x.sort(0),
     "unique": lambda xp, s: xp.unique(s.shifted, return_counts=True),
@@ -235,6 +235,23 @@ def test_a_write_copies_only_the_columns_that_are_read(room):
     m += 1
     ga.set_memory_limit(None)
     assert_same([m, got], [host + 1, outer(np, host)])
+
+
+def test_a_selection_needs_no_more_room_than_its_elements(room):
+    x = ga.to_device(np.arange(2**18))
+    few = x[x < 3] * 2
+    room(x.nbytes + 2**19)
+    x += 1
+    assert few.tolist() == [0, 2, 4]
+
+
+def test_a_selection_gives_up_its_source_when_memory_is_short(room):
+    x = ga.to_device(np.arange(2**18))
+    few = x[x < 3]
+    room(x.nbytes + 2**19)
+    del x
+    ga.empty(2**18)
+    assert few.tolist() == [0, 1, 2]
 
 
 def test_a_late_error_names_the_pending_array_s_shape(room):

@@ -58,6 +58,7 @@ class Program:
         # These outlive the statements that use them, so what gpuarr learns of them can go stale.
         self.held_mask = self.upload(hosts[0] > 0)
         self.held_places = self.upload(hosts[1, 0].astype("i8") % shape[0])
+        self.held_selection = self.variables[0][self.held_mask]
         self.streams = [ga.Stream(), ga.Stream()] if xp is ga and seed % 4 == 3 else []
 
     def upload(self, host, pinned=False):
@@ -293,6 +294,24 @@ def assign_where(p, xp):
     target = p.part()
     mask = p.mask(target.shape)
     target[mask] = p.filling(target.shape)[mask] if p.chance(0.5) else 5
+
+
+@statement(6)
+def update_where(p, xp):
+    """Selections are combined and stored, and one is left to be read after later writes."""
+    target = p.part()
+    mask = p.mask(target.shape)
+    mask = mask[:, 0] if p.chance(0.3) else mask
+    chosen = p.op()(target[mask], p.filling(target.shape)[mask] if p.chance(0.7) else 3)
+    if p.chance(0.3):
+        mask[0, ...] ^= True
+    elif p.chance(0.5):
+        target[mask] = chosen
+    else:
+        target[mask] += chosen
+    chosen *= 2
+    earlier, p.held_selection = p.held_selection, chosen
+    return (earlier, earlier.any()) if p.chance(0.8) else ((chosen > 0).sum(),)
 
 
 @statement(4)

@@ -12,10 +12,12 @@ from gpuarr._array._joining import concatenate
 from gpuarr._core import ndarray, where
 from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr._math._ufuncs import isfinite, isnan, maximum, sqrt
+from gpuarr._runtime._precision import tf32
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.linalg import _lapack, _small
 from gpuarr.linalg._lapack import HERMITIAN, JACOBI_SIDE, VECTORS
 from gpuarr.linalg._safeguards import (
+    epsilon,
     is_small,
     not_orthonormal,
     redo,
@@ -24,6 +26,7 @@ from gpuarr.linalg._safeguards import (
     squared_lengths,
 )
 from gpuarr.linalg._stacks import (
+    MATRIX_AXES,
     adjoint,
     any_set,
     balancing_scale,
@@ -31,9 +34,11 @@ from gpuarr.linalg._stacks import (
     diagonal_numbers,
     in_double,
     largest_part,
+    main_diagonal,
     real_dtype,
     require_none,
     square_matrices,
+    squared_sizes,
     triangle,
     widened,
     working_dtype,
@@ -198,6 +203,43 @@ def _reversed(a: ndarray, flags: int) -> list[ndarray]:
     return [values, vectors[..., ::-1, :], info] if flags else [values, info]
 
 
+def _length(x: ndarray) -> ndarray:
+    return sqrt(squared_sizes(x).sum(MATRIX_AXES))
+
+
+def _paired(values: ndarray, columns: ndarray) -> ndarray:
+    """The columns, exactly real or in conjugate pairs as a real matrix's eigenvalues are."""
+    return _unpacked(values, where(values.imag[..., None, :] < 0, -columns.imag, columns.real))
+
+
+@tf32(False)
+def _polished(a: ndarray, values: ndarray, vectors: ndarray) -> tuple[ndarray, ndarray]:
+    """Takes a Newton step where the residual is large and that lessens it. Waits.
+
+    geev's residual is small for the matrix as it balanced it, but may not be for the original.
+    """
+    largest = maximum(largest_part(a), np.finfo(a.dtype).tiny)
+    matrix, row = a / largest, values[..., None, :] * (1 / largest)
+    residual = matrix @ vectors - vectors * row
+    error = _length(residual)
+    is_large = error > 4 * (a.shape[-1] + 16) * epsilon(a) * _length(matrix)
+    if not any_set(is_large):
+        return values, vectors
+    coupling, gaps = _lapack.gesv(vectors, residual, vectors.dtype)[0], row - row.mT
+    # A large weight means two values that are equal but for rounding.
+    is_safe = abs(coupling) < epsilon(a) ** 0.25 * abs(gaps)
+    shifts = main_diagonal(coupling)[..., None, :]
+    better = vectors + vectors @ where(is_safe, coupling / gaps, 0)
+    better = better / sqrt(squared_lengths(better))[..., None, :]
+    if a.dtype.kind == "f":
+        shifts, better = _paired(values, shifts), _paired(values, better)
+    improved = is_large & (_length(matrix @ better - better * (row + shifts)) < error)
+    return (
+        where(improved[..., None], values + (shifts * largest)[..., 0, :], values),
+        where(improved[..., None, None], better, vectors),
+    )
+
+
 def _general(function: str, a: Any, flags: int) -> tuple[ndarray, ndarray]:
     a = square_matrices(function, a)
     dtype = working_dtype(function, a)
@@ -214,6 +256,8 @@ def _general(function: str, a: Any, flags: int) -> tuple[ndarray, ndarray]:
         results = [values, vectors] if flags else [values]
         failed = redo(functools.partial(_reversed, flags=flags), a, info != 0, results)
         require_none(function, _UNCONVERGED, failed)
+    if flags and a.size and not small:
+        values, vectors = _polished(a, values, vectors)
     return c_ordered(values * (1 / scale[..., 0]), np.promote_types(dtype, np.complex64)), vectors
 
 

@@ -7,6 +7,7 @@ from linalg_errors import FUNCTIONS, compare, noise, wide
 from oracle import assert_same
 
 import gpuarr as ga
+from gpuarr.linalg import _eigen
 
 # Errors count epsilons. One that is all but zero is a fluke, and sets no standard.
 FEW = 4
@@ -88,6 +89,25 @@ def test_eig_keeps_a_tiny_element_that_faces_a_huge_one(dtype, large, side):
     a = np.kron(np.eye(side // 2), [[0, large], [1 / large, 0]]).astype(dtype)
     values = np.sort(ga.linalg.eigvals(ga.to_device(a)).to_host().real)
     assert_close(values, np.repeat([-1, 1], side // 2))
+
+
+@pytest.mark.parametrize("dtype", LAPACK_DTYPES)
+@pytest.mark.parametrize("shape", [(40, 40), (2, 40, 40)], ids=str)
+def test_eig_mends_vectors_with_a_large_residual(shape, dtype, monkeypatch):
+    rng, eps = np.random.default_rng(0), float(np.finfo(dtype).eps)
+    a = noise(rng, np.dtype(dtype), shape).astype(dtype)
+    by_geev, slips = _eigen._by_geev, ga.asarray(1 + 2000 * eps * rng.normal(size=(40, 1)), dtype)
+
+    def sloppy(a, flags):
+        values, vectors, info = by_geev(a, flags)
+        return [values * (1 + 1000 * eps), vectors * slips, info]
+
+    monkeypatch.setattr(_eigen, "_by_geev", sloppy)
+    w, v = map(ga.to_host, ga.linalg.eig(ga.to_device(a)))
+    assert np.linalg.norm(a @ v - v * w[..., None, :]) < 200 * eps * np.linalg.norm(a)
+    if a.dtype.kind == "f":
+        assert not v.mT[w.imag == 0].imag.any()
+        assert_same(ga.to_device(v.mT[w.imag > 0]), v.mT[w.imag < 0].conj())
 
 
 @pytest.mark.parametrize("size", [1e-300, 1, 1e300])

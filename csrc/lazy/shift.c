@@ -1,5 +1,6 @@
 #include "lazy/shift.h"
 
+#include "base/overlap.h"
 #include "lazy/evaluate.h"
 #include "lazy/rewrite.h"
 #include "lazy/views.h"
@@ -71,7 +72,7 @@ static ga_node *inside_source(const shift_rewrite *self) {
 // `offsets` has the part that is linear in the result's indices. This adds that of the `mapped`
 // axes.
 static ga_node *leaf_offsets(shift_rewrite *self, const ga_node *leaf, const ga_view *offsets,
-                             uint64_t mapped) {
+                             uint64_t mapped, ga_dtype type) {
     ga_node *total = ga_node_new(GA_OP_POSITION, GA_I64, offsets);
     // It stands for the same input as the address does.
     if (total) total->input_count = leaf->buffer ? 0 : leaf->input_count;
@@ -80,19 +81,22 @@ static ga_node *leaf_offsets(shift_rewrite *self, const ga_node *leaf, const ga_
         const int64_t stride = ga_broadcast_stride(&leaf->view, offsets->ndim, axis);
         ga_node **index = &self->indices[axis];
         if (!*index) *index = source_index(self, axis);
-        // A GPU multiplies two int32 and adds an int64 in one instruction.
-        ga_node *term = GA_UNCOUNTED(multiply, GA_I64, *index ? ga_node_retain(*index) : NULL,
-                                     integer(stride, stride == (int32_t)stride ? GA_I32 : GA_I64));
-        total = GA_UNCOUNTED(add, GA_I64, total, term);
+        ga_node *term = GA_UNCOUNTED(multiply, type, *index ? ga_node_retain(*index) : NULL,
+                                     integer(stride, type));
+        total = GA_UNCOUNTED(add, type, total, term);
     }
     return total;
 }
 
-static ga_node *fetched(const shift_rewrite *self, const ga_node *load, ga_node *offsets) {
+static ga_node *fetched(shift_rewrite *self, const ga_node *load, const ga_view *linear,
+                        uint64_t mapped) {
+    const ga_extent extent = ga_extent_of(&load->view);
+    const ga_dtype type = extent.high - extent.low <= INT32_MAX ? GA_I32 : GA_I64;
+    ga_node *offsets = leaf_offsets(self, load, linear, mapped, type);
     // Beyond a constant edge, all read the first element.
     if (self->inside)
         offsets =
-            GA_UNCOUNTED(where, GA_I64, ga_node_retain(self->inside), offsets, integer(0, GA_I64));
+            GA_UNCOUNTED(where, type, ga_node_retain(self->inside), offsets, integer(0, type));
     ga_node *address = offsets ? ga_node_reading(GA_OP_ADDRESS, load->buffer, &load->view) : NULL;
     ga_node *node = GA_UNCOUNTED(FETCH, load->view.dtype, address, offsets);
     // Unlike a gather, it reads neighbouring elements.
@@ -123,8 +127,9 @@ static ga_node *shifted_leaf(ga_rewrite *rewrite, ga_node *leaf) {
     if (leaf->buffer && !ga_is_aligned(&leaf->view, ga_itemsize(leaf->view.dtype))) return NULL;
     linear->dtype = GA_I64;
     linear->data = (char *)(first + (leaf->buffer ? 0 : (uint64_t)leaf->view.data));
-    ga_node *offsets = leaf_offsets(self, leaf, linear, self->inside ? 0 : moved);
-    return leaf->buffer ? fetched(self, leaf, offsets) : offsets;
+    const uint64_t mapped = self->inside ? 0 : moved;
+    return leaf->buffer ? fetched(self, leaf, linear, mapped)
+                        : leaf_offsets(self, leaf, linear, mapped, GA_I64);
 }
 
 static void start_rewrite(shift_rewrite *self, const ga_view *spec, const ga_view *source,

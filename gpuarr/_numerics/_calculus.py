@@ -24,6 +24,8 @@ from gpuarr._runtime._typing import ArrayLike, Axes
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
+_POWERS_OF_TWO = frozenset(2.0**exponent for exponent in range(-20, 21))
+
 
 def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
     return x[(slice(None),) * axis + (slice(start, stop),)]
@@ -103,11 +105,15 @@ def _central_differences(f: ndarray, axis: int, step: Any) -> ndarray:
         shifted(f, f.shape, [distance * (k == axis) for k in range(f.ndim)], "edge", "K")
         for distance in (-1, 1)
     )
-    spans, n, trailing = step, f.shape[axis], (1,) * (f.ndim - axis - 1)
+    # Dividing by a power of two, such as the default step, is multiplying by its reciprocal.
+    scales = f.dtype.char in "fd" and isinstance(step, int | float) and step in _POWERS_OF_TWO
+    ends, between = (1 / step, 0.5 / step) if scales else (step, 2.0 * step)
+    factors, n, trailing = ends, f.shape[axis], (1,) * (f.ndim - axis - 1)
     if n > 2:
-        inner = full((n - 2, *trailing), 2.0 * step, result_type(f, 2.0 * step), device=f)
-        spans = shifted(inner, (n, *trailing), (1, *(0,) * len(trailing)), "constant", "C", step)
-    return ((ahead - behind) / spans).astype(f.dtype, copy=False)
+        inner = full((n - 2, *trailing), between, result_type(f, between), device=f)
+        factors = shifted(inner, (n, *trailing), (1, *(0,) * len(trailing)), "constant", "C", ends)
+    rises = ahead - behind
+    return (rises * factors if scales else rises / factors).astype(f.dtype, copy=False)
 
 
 def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:

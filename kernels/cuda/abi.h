@@ -39,6 +39,7 @@ typedef enum {
     GA_NUMBERED,  // and are consecutive, from a multiple of the width
     GA_STAGED,    // transposed through shared memory
     GA_ABUTTING,  // a nested reduction's rows lie end to end, and the chunk's are aligned vectors
+    GA_COUNTED_UNIFORM, // counted, and all the same offset
 } ga_access;
 
 // The most bytes that one load takes of a nested reduction's packed values.

@@ -151,7 +151,12 @@ template <class T> struct alignas(sizeof(T)) Aligned {
 };
 
 template <class T> GA_INLINE T fetch(i64 address, i64 offset) {
-    return convert<T>(reinterpret_cast<const Aligned<T> *>(address + offset)->value);
+#ifdef __CUDA_ARCH__
+    const void *at = __cvta_global_to_generic(address + offset);
+#else
+    const void *at = reinterpret_cast<const void *>(address + offset);
+#endif
+    return convert<T>(static_cast<const Aligned<T> *>(at)->value);
 }
 
 } // namespace ga

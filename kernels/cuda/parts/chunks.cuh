@@ -165,7 +165,8 @@ GA_INLINE char *address_of(const Args &args, const Chunk &chunk, int j) {
             return args.data[Operand] + split_offset<Operand>(args, chunk, j * STEP);
         return args.data[Operand] + split_offset<Operand>(args, chunk, 0) +
                j * STEP * int(sizeof(T));
-    } else if constexpr (Access == GA_COUNTED || Access == GA_NUMBERED) {
+    } else if constexpr (Access == GA_COUNTED || Access == GA_NUMBERED ||
+                         Access == GA_COUNTED_UNIFORM) {
         const Index moved = WALK_AXIS < 0 ? 0 : chunk.moved * stride(max(WALK_AXIS, 0));
         return args.data[Operand] + Index(Wrapping<Index>(j * STEP) * stride(CHUNK_AXIS) +
                                           chunk.offsets[Operand] + moved);

@@ -55,6 +55,8 @@ template <class T> struct Fragment<T, GA_UNIFORM> {
     GA_INLINE T get(int) const { return item; }
 };
 
+template <class T> struct Fragment<T, GA_COUNTED_UNIFORM> : Fragment<T, GA_UNIFORM> {};
+
 // The mask changes nothing, but shows the compiler which bits the elements have in common.
 // The elements that a short chunk lacks are numbered too.
 template <class T> struct Fragment<T, GA_NUMBERED> {
@@ -75,12 +77,22 @@ GA_INLINE void load(const Args &args, const Chunk &chunk, Fragment<T, Access> &f
         fragment.first = reinterpret_cast<i64>(first);
     } else if constexpr (Access == GA_UNIFORM) {
         fragment.item = read_element<T, Access>(first);
+    } else if constexpr (Access == GA_COUNTED_UNIFORM) {
+        fragment.item = reinterpret_cast<i64>(first);
+    } else if constexpr (Access == GA_COUNTED) {
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) {
+            // This does the work of element_of, with one choice for all the counted operands.
+            const int counted = TRUSTS && j >= chunk.present ? 0 : j;
+            const bool is_even = !((IRREGULAR | SPLIT_OPERANDS) >> Operand & 1);
+            const char *at = address_of<Operand, T, Access>(args, chunk, is_even ? counted : j);
+            fragment.set(j, reinterpret_cast<i64>(is_even || counted == j ? at : first));
+        }
     } else if constexpr (Access != GA_STAGED) {
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
             const char *at = address_of<Operand, T, Access>(args, chunk, j);
-            const bool safe =
-                j == 0 || Access == GA_COUNTED || IRREGULAR >> Operand & 1 || j < chunk.present;
+            const bool safe = j == 0 || IRREGULAR >> Operand & 1 || j < chunk.present;
             fragment.set(j, safe ? read_element<T, Access>(at) : T{});
         }
     }
@@ -89,7 +101,7 @@ GA_INLINE void load(const Args &args, const Chunk &chunk, Fragment<T, Access> &f
 // A program that TRUSTS its operands, as a gather does its indices, sees only elements that exist.
 template <class T, ga_access Access>
 GA_INLINE T element_of(const Fragment<T, Access> &fragment, int j, int present) {
-    if constexpr (TRUSTS && Access != GA_NUMBERED)
+    if constexpr (TRUSTS && Access != GA_NUMBERED && Access != GA_COUNTED)
         return j < present ? fragment.get(j) : fragment.get(0);
     else return fragment.get(j);
 }

@@ -7,8 +7,8 @@
 #define GA_TYPE_NAME(enumerator, type, numpy) #type,
 static const char *const type_names[] = {GA_DTYPES(GA_TYPE_NAME)};
 static const char *const access_names[] = {
-    "GA_STRIDED",   "GA_VECTOR",  "GA_SHIFTED",  "GA_PACKED", "GA_UNIFORM",
-    "GA_UNALIGNED", "GA_COUNTED", "GA_NUMBERED", "GA_STAGED", "GA_ABUTTING"};
+    "GA_STRIDED", "GA_VECTOR",   "GA_SHIFTED", "GA_PACKED",   "GA_UNIFORM",        "GA_UNALIGNED",
+    "GA_COUNTED", "GA_NUMBERED", "GA_STAGED",  "GA_ABUTTING", "GA_COUNTED_UNIFORM"};
 
 // After a failure *text is NULL, and further calls do nothing.
 static void emit(PyObject **text, const char *format, ...) {

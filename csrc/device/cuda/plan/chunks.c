@@ -74,8 +74,10 @@ static bool jumps_within_chunks(const ga_plan *plan, int k) {
 
 static ga_access counted_access(const ga_task *task, const ga_plan *plan, int k) {
     const ga_kernel_class *kernel = &plan->kernel;
-    const bool numbered = kernel->width > 1 && kernel->step == 1 && !jumps_within_chunks(plan, k) &&
-                          plan->layout.axes[kernel->chunk_axis].strides[k] == 1 &&
+    if (kernel->width == 1 || jumps_within_chunks(plan, k)) return GA_COUNTED;
+    const int64_t stride = plan->layout.axes[kernel->chunk_axis].strides[k];
+    if (stride == 0 && !ga_is_nested(task, k)) return GA_COUNTED_UNIFORM;
+    const bool numbered = kernel->step == 1 && stride == 1 &&
                           ga_operand_is_aligned(plan, k, kernel->width, kernel->chunk_axis);
     return numbered && neighbours_share_work(&task->program, k) ? GA_NUMBERED : GA_COUNTED;
 }

@@ -34,6 +34,10 @@ typedef struct ga_array {
         union {
             int64_t true_count, index_bound;
         };
+        // For an index array that has been stored through: the length of that axis, and whether two
+        // of the indices name one element of it.
+        int64_t stored_length;
+        enum { GA_REPEATS_UNKNOWN, GA_NO_REPEATS, GA_REPEATS } repeats;
     } cache;
     ga_axis_storage axes;
 } ga_array;

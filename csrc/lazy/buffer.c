@@ -17,8 +17,12 @@ int ga_buffer_new(ga_buffer **buffer, ga_device *device, size_t nbytes, ga_memor
         ga_device_release(device, data, nbytes, memory);
         return ga_fail_host_memory();
     }
-    **buffer = (ga_buffer){
-        .device = device, .data = data, .nbytes = nbytes, .memory = memory, .arrays = 1};
+    **buffer = (ga_buffer){.device = device,
+                           .data = data,
+                           .nbytes = nbytes,
+                           .memory = memory,
+                           .arrays = 1,
+                           .maker = pthread_self()};
     return 0;
 }
 

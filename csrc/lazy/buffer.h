@@ -1,6 +1,8 @@
 // A block of a device's memory, shared by arrays and by the pending nodes that read it.
 #ifndef GA_LAZY_BUFFER_H
 #define GA_LAZY_BUFFER_H
+#include <pthread.h>
+
 #include "base/list.h"
 #include "device/device.h"
 
@@ -15,6 +17,9 @@ typedef struct {
     int64_t exports;        // while positive, outside code may read or write it at any time
     bool address_exported;  // a raw address was handed out: an export that never ends
     bool has_had_consumers; // other libraries have used it, on streams that gpuarr does not track
+    // The thread that made it. Any other that has asked for its address may still be using that.
+    pthread_t maker;
+    bool is_shared;
     uint64_t writes;
     ga_link *readers;
     ga_link orphan;

@@ -14,6 +14,7 @@ static inline int ga_evaluate(ga_array *array) {
     // Another thread may give a pending array a new node while the old one is evaluated.
     while (ga_is_pending(array))
         if (ga_evaluate_node(ga_pending_op(array), array->device) < 0) return -1;
+    array->buffer->is_shared |= !pthread_equal(array->buffer->maker, pthread_self());
     return 0;
 }
 

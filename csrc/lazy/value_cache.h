@@ -16,6 +16,7 @@ static inline void ga_note_replacement(ga_array *array) { array->replacements = 
 // Nothing is cached for exported memory, which outside code may write unseen.
 static inline void ga_cache_value(ga_array *array, uint64_t version, int64_t value) {
     if (array->buffer && array->buffer->exports > 0) return;
+    if (array->cache.version != version) array->cache.stored_length = 0;
     array->cache.version = version;
     array->cache.true_count = value;
 }

@@ -132,7 +132,8 @@ static PyObject *get_advanced(PyObject *self, PyObject *index) {
 }
 
 static int set_advanced(PyObject *self, PyObject *index, PyObject *value) {
-    const int stored = ga_resolve(index) < 0 ? -1 : ga_store_through_mask(self, index, value);
+    int stored = ga_resolve(index) < 0 ? -1 : ga_store_through_mask(self, index, value);
+    if (stored == 0) stored = ga_store_at_indices(ga_array_of(self), index, value);
     if (stored != 0) return stored < 0 ? -1 : 0;
     return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
 }

@@ -1,9 +1,13 @@
 #include "py/offsets.h"
 
+#include "base/overlap.h"
+#include "lazy/claims.h"
 #include "lazy/reduce.h"
+#include "lazy/scatter.h"
 #include "lazy/value_cache.h"
+#include "py/operands.h"
 
-enum { MAX_ARRAYS = 4, STEPS_PER_ARRAY = 4 };
+enum { MAX_ARRAYS = 4, STEPS_PER_ARRAY = 4, MOST_COUNTERS = 1 << 22 };
 
 // Intermediate values. After a failure, further steps do nothing.
 typedef struct {
@@ -104,18 +108,26 @@ static bool is_plain(const ga_array *x, PyObject *const *entries, Py_ssize_t cou
     return ga_size(block) > 0 && block->ndim + x->view.ndim - count <= GA_MAX_DIMS;
 }
 
-// Makes *result from the offsets, or from the elements at them, unless the index is declined.
-static int look_up(ga_array *x, PyObject *index, bool fetches, PyObject **result) {
+// The offsets are one of the formula's steps. There are none if it has failed or the index is
+// declined.
+static ga_array *checked_offsets(formula *f, const ga_array *x, PyObject *index) {
     const bool several = PyTuple_Check(index);
     PyObject *const *entries = several ? &PyTuple_GET_ITEM(index, 0) : &index;
     const Py_ssize_t count = several ? PyTuple_GET_SIZE(index) : 1;
-    if (!is_plain(x, entries, count)) return 0;
+    if (!is_plain(x, entries, count)) return NULL;
     // The offsets come first, so that a write to the indices during the wait cannot reach them.
-    formula steps, *f = start(&steps, x->device);
-    const ga_value offsets = offsets_of(f, &x->view, entries, (int)count);
+    ga_array *offsets = offsets_of(f, &x->view, entries, (int)count).array;
     bool outside = false;
     if (f->status == 0) f->status = find_outside(&outside, x, entries, (int)count);
-    if (f->status < 0 || outside) return finish(f);
+    return f->status < 0 || outside ? NULL : offsets;
+}
+
+// Makes *result from the offsets, or from the elements at them, unless the index is declined.
+static int look_up(ga_array *x, PyObject *index, bool fetches, PyObject **result) {
+    formula steps, *f = start(&steps, x->device);
+    ga_array *checked = checked_offsets(f, x, index);
+    if (!checked) return finish(f);
+    const ga_value offsets = ga_array_value(checked);
     *result = ga_ndarray_new();
     if (*result)
         *result = ga_finish(*result, fetches ? ga_apply(ga_array_of(*result), x->device,
@@ -139,4 +151,79 @@ PyObject *ga_checked_offsets(PyObject *module, PyObject *args) {
 int ga_gather(ga_array *x, PyObject *index, PyObject **result) {
     return ga_is_aligned(&x->view, ga_itemsize(x->view.dtype)) ? look_up(x, index, true, result)
                                                                : 0;
+}
+
+// Counts how often each element of the axis is named. The indices are in range.
+static int find_repeats(ga_array *index, int64_t length, ga_scalar *most) {
+    int64_t stride = sizeof(int32_t);
+    const ga_view spec = {NULL, GA_I32, 1, &length, &stride};
+    ga_array counts = {0}, one = {.flags = GA_TRANSIENT};
+    formula steps, *f = start(&steps, index->device);
+    const ga_value from_front =
+        STEP(wrap_index, GA_I64, ga_array_value(index), number(length, GA_I64));
+    ga_array *offsets = STEP(multiply, GA_I64, from_front, number(stride, GA_I64)).array;
+    if (f->status < 0 || ga_record_cast(&counts, f->device, &spec, number(0, GA_I32)) < 0 ||
+        ga_record_cast(&one, f->device, &(ga_view){.dtype = GA_I32}, number(1, GA_I32)) < 0 ||
+        ga_scatter(&counts, offsets, &one, NULL, GA_OP_add) < 0 ||
+        ga_reduce_to_host(most, &counts, GA_OP_maximum, GA_I32) < 0)
+        f->status = -1;
+    ga_array_clear(&one);
+    ga_array_clear(&counts);
+    return finish(f);
+}
+
+// Returns 1 if the index is known to name no element twice. Finding out takes a wait, so that is
+// left to the second store through the same indices.
+static int is_distinct(ga_array *index, int64_t length) {
+    if (!ga_has_cached_value(index) || index->cache.index_bound > length) return 0;
+    if (index->cache.stored_length != length) {
+        index->cache.stored_length = length;
+        index->cache.repeats = GA_REPEATS_UNKNOWN;
+        return 0;
+    }
+    const int64_t count = ga_size(&index->view);
+    if (index->cache.repeats == GA_REPEATS_UNKNOWN && count <= INT32_MAX &&
+        length <= ga_max(MOST_COUNTERS, count)) {
+        const uint64_t version = ga_version(index);
+        ga_scalar most;
+        if (find_repeats(index, length, &most) < 0) return -1;
+        if (version != ga_version(index) || index->cache.stored_length != length) return 0;
+        index->cache.repeats = most.integer > 1 ? GA_REPEATS : GA_NO_REPEATS;
+    }
+    return index->cache.repeats == GA_NO_REPEATS;
+}
+
+static int scatter(ga_array *x, PyObject *index, ga_value value) {
+    if (value.array && ga_size(&value.array->view) != 1) {
+        const bool may_know = is_plain(x, &index, 1) && !ga_may_overlap_itself(&x->view);
+        const int distinct = may_know ? is_distinct(ga_array_of(index), x->view.shape[0]) : 0;
+        if (distinct <= 0) return distinct;
+    }
+    formula steps, *f = start(&steps, x->device);
+    ga_array *offsets = checked_offsets(f, x, index), number = {.flags = GA_TRANSIENT};
+    const bool stores =
+        offsets && (!value.array || ga_broadcasts_to(&value.array->view, &offsets->view));
+    if (stores && !value.array)
+        f->status = ga_record_cast(&number, x->device, &(ga_view){.dtype = value.dtype}, value);
+    if (stores && f->status == 0)
+        f->status = ga_scatter(x, offsets, value.array ? value.array : &number, NULL, GA_OP_CAST);
+    ga_array_clear(&number);
+    return finish(f) < 0 ? -1 : stores;
+}
+
+int ga_store_at_indices(ga_array *x, PyObject *index, PyObject *value) {
+    const bool is_simple =
+        ga_is_ndarray(value)
+            ? ga_array_of(value)->view.dtype == x->view.dtype
+            : PyFloat_CheckExact(value) || PyLong_CheckExact(value) || PyBool_Check(value);
+    // In a tuple, xarray may mean an outer index, which the hook finds out.
+    if (!is_simple || !ga_is_ndarray(index) || !ga_is_aligned(&x->view, ga_itemsize(x->view.dtype)))
+        return 0;
+    ga_operand operand;
+    if (ga_parse_assigned(value, x->view.dtype, x->device, &operand) < 0) return -1;
+    ga_claim *claim;
+    const int status = ga_claim_begin(&claim, &x, 1, 1) < 0 ? -1 : scatter(x, index, operand.value);
+    ga_claim_end(claim);
+    ga_release_operands(&operand, 1);
+    return status;
 }

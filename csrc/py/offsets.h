@@ -9,5 +9,8 @@
 PyObject *ga_checked_offsets(PyObject *module, PyObject *args);
 // x[index] for such an index. Otherwise it leaves *result NULL.
 int ga_gather(ga_array *x, PyObject *index, PyObject **result);
+// x[index] = value, for one index array and an array or a number, where the order of the writes
+// cannot matter. Returns 1 if it has stored it, 0 to decline, or -1.
+int ga_store_at_indices(ga_array *x, PyObject *index, PyObject *value);
 
 #endif

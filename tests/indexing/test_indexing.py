@@ -286,3 +286,22 @@ def test_numpy_reaches_these_functions():
     x = ga.to_device(VECTOR)
     assert_same(np.take(x, np.array([1, 2])), VECTOR[1:3])
     assert_same(np.compress(VECTOR > 0, x), VECTOR[VECTOR > 0])
+
+
+@pytest.mark.parametrize(("places", "distinct"), [([4, 0, -2], True), ([4, 0, -1], False)])
+def test_indices_that_are_stored_through_again_are_checked_for_repeats(places, distinct):
+    def body(xp, x, longer, index, values):
+        for step in range(4):
+            with counted() as counts:
+                x[index] = values + step
+        assert xp is np or (counts["launches"] == 1, counts["downloads"]) == (distinct, 0)
+        kept = x.copy()
+        # Along another length, and after a write, other indices meet.
+        for step in range(3):
+            longer[index] = values + step
+        index[1, ...] = 4
+        for step in range(3):
+            x[index] = values - step
+        return kept
+
+    agree(body, np.zeros((5, 2)), np.zeros((6, 2)), np.array(places), sample("f8", (3, 2)))

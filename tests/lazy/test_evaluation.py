@@ -210,3 +210,28 @@ def test_nothing_leaks():
         x + y[:3] * 2
     del x, y
     assert ga.counters()["bytes_in_use"] == before
+
+
+def test_an_array_that_is_overwritten_from_its_own_elements_takes_one_launch():
+    def body(xp, u):
+        before, row = u + 1, u[2].copy()
+        with counted() as counts:
+            rolled = xp.roll(u, 1, 0) * 2
+            u[...] = rolled
+        assert xp is np or (counts["launches"], counts["peak_bytes"]) == (1, u.nbytes)
+        u += 1
+        return before, row, rolled
+
+    agree(body, sample("i4", (5, 6)))
+    agree(body, np.asfortranarray(sample("i4", (5, 6))))
+
+
+def test_an_array_whose_address_others_have_stays_where_it_is():
+    viewed, shared = (ga.to_device(np.arange(4)) for _ in range(2))
+    view = viewed[1:]
+    with ThreadPoolExecutor(1) as pool:
+        address = pool.submit(lambda: shared._address).result()
+    for x in (viewed, shared):
+        x[...] = ga.roll(x, 1)
+    assert view.tolist() == [0, 1, 2]
+    assert (shared._address, shared.tolist()) == (address, [3, 0, 1, 2])

@@ -16,8 +16,6 @@ from gpuarr._core import empty, ndarray
 from gpuarr.ndimage._arguments import Shape
 from gpuarr.ndimage._launching import by_scipy, for_axes, integers, launch, on_gpu
 
-_WORDS_PER_WARP = 8
-
 
 class Layout(NamedTuple):
     """Of a binary image that has at least one axis and one pixel."""
@@ -26,11 +24,6 @@ class Layout(NamedTuple):
     word_shape: Shape
     words: int
     fields: bytes
-
-    @property
-    def pixel_threads(self) -> int:
-        """For the kernels that use map_pixels."""
-        return 32 * -(-self.words // _WORDS_PER_WARP)
 
 
 @functools.lru_cache(maxsize=64)
@@ -48,8 +41,8 @@ def to_bits(x: ndarray, inverted: bool = False) -> ndarray:
         return x == 0 if inverted else x != 0
     layout = layout_of(x.shape)
     bits = empty(layout.word_shape, np.uint32, device=x.device)
-    arguments = (packed(x, bool), layout.fields, not inverted)
-    launch("morphology.pack", layout.pixel_threads, (bits,), arguments)
+    arguments = (packed(x, bool), x.size, layout.fields, -inverted)
+    launch("morphology.pack", layout.words, (bits,), arguments)
     return bits
 
 
@@ -57,9 +50,7 @@ def from_bits(bits: ndarray, layout: Layout, inverted: bool = False) -> ndarray:
     if not on_gpu(bits):
         return ~bits if inverted else bits
     pixels = empty(layout.shape, bool, device=bits.device)
-    launch(
-        "morphology.unpack", layout.pixel_threads, (pixels,), (bits, layout.fields, not inverted)
-    )
+    launch("morphology.unpack", 2 * layout.words, (pixels,), (bits, layout.fields, -inverted))
     return pixels
 
 

@@ -61,7 +61,7 @@ class _Runs:
         is_root = roots == arange(roots.size, dtype=self._dtype, device=self._device)
         numbers = is_root.cumsum(dtype=self._dtype)
         labels = empty(layout.shape, self._dtype, device=self._device)
-        self._launch("paint", layout.pixel_threads, labels, roots, numbers, layout.fields)
+        self._launch("paint", 4 * layout.words, labels, roots, numbers, layout.fields)
         return labels, numbers[-1:].item() if self.count else 0
 
     def reached_from(self, seeds: ndarray) -> ndarray:

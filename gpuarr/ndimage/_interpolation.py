@@ -181,7 +181,7 @@ def zoom(
 
 def _rotation(degrees: float) -> Table:
     """Exact at the right angles, where rounding would move a whole edge outside the input."""
-    quarters = round(degrees / 90)
+    quarters = int(degrees / 90 + math.copysign(0.5, degrees))
     rest = math.radians(degrees - 90 * quarters)
     cos, sin = math.cos(rest), math.sin(rest)
     for _ in range(quarters % 4):

@@ -22,7 +22,7 @@ from gpuarr.ndimage._bits import layout_of, to_bits
 from gpuarr.ndimage._launching import THREADS, launch, launch_grid
 
 UNREACHED = 2**31 - 1
-_LARGEST_BLOCK = 1024
+_LONGEST_AXIS, _BLOCK_THREADS = 2**31 - 64, 512
 
 
 def axis_indices(x: ndarray) -> list[ndarray]:
@@ -43,7 +43,7 @@ def _along_rows(x: ndarray, metric: str, spacing: float, nearest: ndarray | None
     )
     costs = empty(x.shape, np.float64 if metric == "scaled" else np.int32, device=x.device)
     arguments = (background, earlier, later, layout.fields, spacing)
-    launch(f"distance.along_rows_{metric}", layout.pixel_threads, (costs, nearest), arguments)
+    launch(f"distance.along_rows_{metric}", 4 * layout.words, (costs, nearest), arguments)
     return costs
 
 
@@ -54,7 +54,7 @@ def _across_rows(
     lines, bands = costs.size // length, -(-length // 32)
     # Blocks take fewer lines where there would be too few of them to fill the GPU.
     width = min(32 if lines >= 64 * _core.gpu_limits(costs)[0] else 8, lines)
-    workers = min(bands, _LARGEST_BLOCK // 2 // width)
+    workers = min(bands, _BLOCK_THREADS // width)
     width = min(max(width, THREADS // workers // width * width), lines)
     out = empty(costs.shape, costs.dtype, device=costs.device)
     masks, heads = (empty(lines * bands, np.int32, device=costs.device) for _ in range(2))
@@ -73,8 +73,8 @@ def by_envelopes(
     kernels/ndimage/distance.cu has the metrics. With no zero, a cost is UNREACHED or infinite.
     Ties go to the least index on the first axis, then on the second, and so on.
     """
-    if max(x.shape) >= UNREACHED:
-        raise ValueError(f"a distance transform takes axes of under {UNREACHED} elements")
+    if max(x.shape) > _LONGEST_AXIS:
+        raise ValueError(f"a distance transform takes axes of at most {_LONGEST_AXIS} elements")
     costs = x
     indices: list[ndarray] = []
     for axis in reversed(range(x.ndim)):

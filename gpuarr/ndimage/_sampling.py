@@ -30,8 +30,8 @@ Table = NDArray[np.float64]
 
 # SciPy's prefilter has no rule for these modes, and extends the array by so many elements first.
 _PADDED_MODES, _PADDING = ("nearest", "grid-constant"), 12
-# As in kernels/ndimage/interpolate.cu.
-_MOST_WEIGHTS, _LINES_PER_THREAD = 48, 16
+# As in interpolate.cu and resample.cu of kernels/ndimage/.
+_MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD = 48, 4, 16
 _TALLEST_GRID = 65535
 
 
@@ -117,15 +117,17 @@ def _pointwise(
         coordinates = packed(points, np.promote_types(points.dtype, np.float32))
         source = integers(coordinates.itemsize).ljust(8 * (2 + MOST_DIMS * (MOST_DIMS + 4)), b"\0")
     out = empty(shape, dtype, device=c.device)
-    rows, columns = out.size // shape[-1], shape[-1]
-    fields = spline.fields(c.dtype, dtype) + integers(len(axes), rows, columns)
+    # Given points need no shape, and a vector of them is cut into rows.
+    columns = 32 if coordinates is not None and len(shape) == 1 else shape[-1]
+    rows = -(-out.size // columns)
+    fields = spline.fields(c.dtype, dtype) + integers(len(axes), out.size, rows, columns)
     fields += for_axes([c.shape[k] for k in axes]) + for_axes([strides[k] for k in axes]) + source
 
-    width = min(1 << (columns - 1).bit_length(), 32 if rows >= THREADS // 32 else THREADS)
-    patches = -(-rows // (THREADS // width))
+    width = min(1 << (columns - 1).bit_length(), 32 if rows >= 16 else THREADS)
+    patches = -(-rows // (_ROWS_PER_THREAD * THREADS // width))
     grid = (-(-columns // width), min(patches, _TALLEST_GRID), -(-patches // _TALLEST_GRID))
     is_common = spline.order in (0, 1, 3) and len(axes) <= 3 and c.size < 2**31
-    kernel = f"sample_order{spline.order}_{len(axes)}d" if is_common else "sample"
+    kernel = f"order{spline.order}_{len(axes)}d" if is_common else "any"
     launch_grid(
         f"interpolate.{kernel}_{spline.suffix}",
         grid,
@@ -153,7 +155,7 @@ def _axis_by_axis(c: ndarray, spline: Spline, points: Affine, dtype: np.dtype[An
             lines = outer * -(-inner // (32 * _LINES_PER_THREAD)) * 32
         else:
             lines = -(-outer // _LINES_PER_THREAD) * inner
-        kernel = f"interpolate.resample_order{spline.order}_{spline.suffix}"
+        kernel = f"resample.order{spline.order}_{spline.suffix}"
         launch(kernel, lines * length, (out,), (c, fields))
         c = out
     return c

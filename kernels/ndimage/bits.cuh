@@ -54,46 +54,40 @@ GA_INLINE u32 pixels_from(const BitImage &image, const u32 *row, i64 first, u32 
     return __funnelshift_r(word(first >> 5), shift ? word((first >> 5) + 1) : 0, shift);
 }
 
-struct Pixel {
-    i64 word, column; // of its word: in the image, and in the row
-    i64 index;        // in the unpacked image
-    int bit;
-    bool exists;
-};
+// Some pixels of one word, for kernels that give a thread so many of an unpacked output.
+template <int Count> struct Span {
+    i64 word, column; // of the word: in the image, and in its row
+    i64 index;        // of the first pixel, in the unpacked image
+    int bit, count;   // the first pixel's bit, and how many exist
 
-constexpr int WORDS_PER_WARP = 8;
-
-// Gives each lane of a warp one pixel of each of a few words. All of `compute` comes before any
-// `store`, so that the loads overlap. Both see pixels that do not exist, but only words that do.
-template <class Compute, class Store>
-GA_INLINE void map_pixels(const BitImage &image, Compute compute, Store store) {
-    const i64 first = thread_number() / 32 * WORDS_PER_WARP;
-    if (first >= image.words) return;
-    const int lane = threadIdx.x % 32, count = int(min(image.words - first, i64(WORDS_PER_WARP)));
-    i64 row = first, column = divide(row, image.row_words);
-    i64 index = row * image.row_length + 32 * column + lane;
-    Pixel pixels[WORDS_PER_WARP];
-    decltype(compute(pixels[0])) values[WORDS_PER_WARP];
-#pragma unroll
-    for (int k = 0; k < WORDS_PER_WARP; k++) {
-        const int width = int(min(image.row_length - 32 * column, i64(32)));
-        pixels[k] = {first + min(k, count - 1), column, index, lane, k < count && lane < width};
-        values[k] = compute(pixels[k]);
-        index += width;
-        if (k + 1 < count) column = column + 1 == image.row_words ? 0 : column + 1;
+    GA_INLINE explicit Span(const BitImage &image) {
+        word = thread_number() / (32 / Count), bit = threadIdx.x % (32 / Count) * Count;
+        i64 row = word;
+        column = divide(row, image.row_words);
+        index = row * image.row_length + 32 * column + bit;
+        const i64 left = word < image.words ? image.row_length - 32 * column - bit : 0;
+        count = int(min(left, i64(Count)));
     }
-#pragma unroll
-    for (int k = 0; k < WORDS_PER_WARP; k++)
-        if (k < count) store(pixels[k], values[k]);
-}
 
-// As map_pixels, for an unpacked image of the computed values.
-template <class T, class Compute>
-GA_INLINE void write_pixels(const BitImage &image, T *out, Compute compute) {
-    map_pixels(image, compute, [&](Pixel pixel, T value) {
-        if (pixel.exists) out[pixel.index] = value;
-    });
-}
+    template <class T> GA_INLINE void store(T *out, const T (&values)[Count]) const {
+        struct alignas(16) Chunk {
+            T values[16 / sizeof(T)];
+        };
+        out += index;
+        if (count == Count && reinterpret_cast<u64>(out) % sizeof(Chunk) == 0) {
+#pragma unroll
+            for (int k = 0; k < Count; k += sizeof(Chunk) / sizeof(T)) {
+                Chunk chunk;
+                memcpy(&chunk, values + k, sizeof chunk);
+                *reinterpret_cast<Chunk *>(out + k) = chunk;
+            }
+        } else {
+#pragma unroll
+            for (int k = 0; k < Count; k++)
+                if (k < count) out[k] = values[k];
+        }
+    }
+};
 
 } // namespace ga
 #endif

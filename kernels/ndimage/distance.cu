@@ -29,7 +29,7 @@ template <class T> struct Euclidean {
     using Cost = T;
     T spacing;
 
-    GA_INLINE T across(i64 distance) const {
+    GA_INLINE T across(int distance) const {
         const T scaled = is_float<T> ? T(distance) * spacing : T(distance);
         return scaled * scaled;
     }
@@ -47,7 +47,7 @@ template <bool IsChessboard> struct Stepwise {
     using Cost = i32;
     i32 spacing;
 
-    GA_INLINE i32 across(i64 distance) const { return i32(distance); }
+    GA_INLINE i32 across(int distance) const { return distance; }
     GA_INLINE i32 cost(Site<i32> site, int x) const {
         return IsChessboard ? max(site.cost, abs(x - site.at)) : site.cost + abs(x - site.at);
     }
@@ -70,28 +70,29 @@ template <class Metric>
 GA_INLINE void along_rows(typename Metric::Cost *costs, i32 *nearest, const u32 *background,
                           const i32 *earlier, const i32 *later, const BitImage &image,
                           Metric metric) {
-    const auto nearest_to = [&](Pixel pixel) {
-        const i64 row = pixel.word - pixel.column, mirrored = image.row_words - 1 - pixel.column;
-        const u32 word = background[pixel.word];
-        i64 left = pixel.column, right = pixel.column;
-        u32 on_left = word & ~bits_above(pixel.bit), on_right = word & bits_above(pixel.bit);
-        if (on_left >> pixel.bit) return 32 * left + pixel.bit;
-        if (!on_left && left > 0 && (left = earlier[pixel.word - 1]) >= 0)
-            on_left = background[row + left];
-        if (!on_right && mirrored > 0 && (right = later[row + mirrored - 1]) >= 0)
-            on_right = background[row + (right = image.row_words - 1 - right)];
-        left = on_left ? 32 * left + highest_bit(on_left) : -1;
-        right = on_right ? 32 * right + lowest_bit(on_right) : -1;
-        const i64 x = 32 * pixel.column + pixel.bit;
-        return on_right && (!on_left || right - x < x - left) ? right : left;
-    };
-    map_pixels(image, nearest_to, [&](Pixel pixel, i64 found) {
-        if (!pixel.exists) return;
-        const i64 distance = abs(32 * pixel.column + pixel.bit - found);
-        costs[pixel.index] =
-            found < 0 ? unreached<typename Metric::Cost>() : metric.across(distance);
-        if (nearest) nearest[pixel.index] = i32(max(found, i64(0)));
-    });
+    using Cost = typename Metric::Cost;
+    const Span<8> span(image);
+    if (span.count <= 0) return;
+    const u32 word = background[span.word], *row = background + (span.word - span.column);
+    const int column = int(span.column), last = int(image.row_words) - 1;
+    const int before = column > 0 ? earlier[span.word - 1] : -1;
+    const int after = column < last ? later[span.word - column + (last - column - 1)] : -1;
+    const int outer_left = before < 0 ? -1 : 32 * before + highest_bit(row[before]);
+    const int outer_right = after < 0 ? -1 : 32 * (last - after) + lowest_bit(row[last - after]);
+    Cost own_costs[8];
+    i32 found[8];
+#pragma unroll
+    for (int k = 0; k < 8; k++) {
+        const int bit = span.bit + k, x = 32 * column + bit;
+        const u32 on_left = word << (31 - bit), on_right = word >> bit;
+        const int left = on_left ? x - __clz(on_left) : outer_left;
+        const int right = on_right ? x + lowest_bit(on_right) : outer_right;
+        const int best = right >= 0 && (left < 0 || right - x < x - left) ? right : left;
+        own_costs[k] = best < 0 ? unreached<Cost>() : metric.across(abs(x - best));
+        found[k] = max(best, 0);
+    }
+    span.store(costs, own_costs);
+    if (nearest) span.store(nearest, found);
 }
 
 template <class Metric> struct Envelope {
@@ -202,13 +203,17 @@ template <class Metric> struct Envelope {
     GA_INLINE void read_off(int band, Cost *out, i32 *nearest) const {
         const int first = 32 * band, end = first + min(length - first, 32);
         Point best = site(head(starting_band(first))), next = best.at < 0 ? best : following(best);
-        for (int x = first; x < end; x++) {
-            while (next.at >= 0 && metric.later_wins(best, next, x)) {
+        u32 rest = next.at < 0 ? 0 : mask(next.at >> 5) & bits_above(next.at & 31);
+        for (i64 x = first, at = x * stride; x < end; x++, at += stride) {
+            while (next.at >= 0 && metric.later_wins(best, next, int(x))) {
                 best = next;
-                next = following(best);
+                int start = next.at & ~31;
+                if (!rest && (start = head((start >> 5) + 1)) >= 0) rest = mask(start >> 5);
+                next = site(rest ? (start & ~31) + lowest_bit(rest) : -1);
+                rest &= rest - 1;
             }
-            out[x * stride] = best.at < 0 ? unreached<Cost>() : metric.cost(best, x);
-            if (nearest) nearest[x * stride] = max(best.at, 0);
+            out[at] = best.at < 0 ? unreached<Cost>() : metric.cost(best, int(x));
+            if (nearest) nearest[at] = max(best.at, 0);
         }
     }
 };
@@ -245,7 +250,7 @@ GA_INLINE void across_rows(Cost *out, i32 *nearest, u32 *masks, i32 *heads, cons
         along_rows(costs, nearest, background, earlier, later, image,                              \
                    Metric{Metric::Cost(spacing)});                                                 \
     }                                                                                              \
-    GA_KERNEL(1024)                                                                                \
+    GA_KERNEL(512)                                                                                 \
     across_rows_##name(Metric::Cost *out, i32 *nearest, u32 *masks, i32 *heads,                    \
                        const Metric::Cost *costs, i64 lines, int length, i64 stride,               \
                        f64 spacing) {                                                              \

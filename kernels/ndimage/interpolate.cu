@@ -1,5 +1,4 @@
-// Evaluates splines: at points that are given or are an affine map of the output's indices, or
-// along one axis at a time, where the map keeps the axes apart.
+// Evaluates a spline at points that are given, or that are an affine map of the output's indices.
 #include "ndimage/splines.cuh"
 
 using namespace ga;
@@ -8,7 +7,7 @@ using namespace ga;
 struct Sampling {
     Spline spline;
     i64 ndim;                                 // the axes that are interpolated
-    i64 rows, columns;                        // of the output
+    i64 size, rows, columns;                  // of the output, whose last row may be short
     i64 length[MOST_DIMS], stride[MOST_DIMS]; // of those axes
     i64 coordinate_size;                      // in bytes, or 0 for the affine map that follows
     i64 output_dims;
@@ -18,7 +17,6 @@ struct Sampling {
     i64 rows_per_index[MOST_DIMS];
 };
 
-// Sets an output's coordinates by the affine map, and gives the offset of its plane of the input.
 GA_INLINE i64 map_affine(const Sampling &s, int ndim, i64 row, i64 column, f64 *x) {
     for (int axis = 0; axis < ndim; axis++) x[axis] = s.offset[axis];
     i64 plane = 0;
@@ -38,13 +36,19 @@ GA_INLINE i64 map_affine(const Sampling &s, int ndim, i64 row, i64 column, f64 *
     return plane;
 }
 
-template <class Real, class Body> GA_INLINE void with_input_type(const Spline &spline, Body body) {
-    if constexpr (is_same<Real, f32>) body(f32());
-    else with_type(spline.input_type, body);
-}
-
-GA_INLINE i64 coordinate_index(const Sampling &s, int axis, i64 row, i64 column) {
-    return (axis * s.rows + row) * s.columns + column;
+// Sets an output's coordinates, and gives the offset of its plane of the input.
+template <class Coordinate>
+GA_INLINE i64 locate(const void *coordinates, const Sampling &s, int ndim, i64 row, i64 column,
+                     Coordinate *x) {
+    if constexpr (is_same<Coordinate, f64>)
+        if (!coordinates) return map_affine(s, ndim, row, column, x);
+    const bool is_narrow = is_same<Coordinate, f32> || s.coordinate_size == 4;
+    for (int axis = 0; axis < ndim; axis++) {
+        const i64 at = axis * s.size + (row * s.columns + column);
+        x[axis] = is_narrow ? static_cast<const f32 *>(coordinates)[at]
+                            : static_cast<const Coordinate *>(coordinates)[at];
+    }
+    return 0;
 }
 
 constexpr int MOST_WEIGHTS = 48;
@@ -55,14 +59,11 @@ GA_INLINE Real sample_any(const void *image, const void *coordinates, const Samp
                           i64 column) {
     const int ndim = int(s.ndim), order = int(s.spline.order);
     f64 x[MOST_DIMS];
-    const i64 plane = coordinates ? 0 : map_affine(s, ndim, row, column, x);
+    const i64 plane = locate(coordinates, s, ndim, row, column, x);
     i64 first[MOST_DIMS];
     Real weights[MOST_WEIGHTS], t;
     int tap[MOST_DIMS];
     for (int axis = 0; axis < ndim; axis++) {
-        const i64 at = coordinate_index(s, axis, row, column);
-        if (s.coordinate_size == 4) x[axis] = static_cast<const f32 *>(coordinates)[at];
-        if (s.coordinate_size == 8) x[axis] = static_cast<const f64 *>(coordinates)[at];
         const f64 own = folded(x[axis] + f64(s.spline.padding), f64(s.length[axis]), s.spline.mode);
         if (own != own) return Real(s.spline.constant);
         first[axis] = first_tap<i64>(own, order, t);
@@ -82,7 +83,7 @@ GA_INLINE Real sample_any(const void *image, const void *coordinates, const Samp
             const i64 index = ga_beyond_edge(first[last] + k, s.length[last], edge);
             Real term = Real(s.spline.constant);
             if (line >= 0 && index >= 0)
-                with_input_type<Real>(s.spline, [&](auto zero) {
+                with_type_for<Real>(s.spline.input_type, [&](auto zero) {
                     term = Real(
                         static_cast<const decltype(zero) *>(image)[line + index * s.stride[last]]);
                 });
@@ -95,25 +96,37 @@ GA_INLINE Real sample_any(const void *image, const void *coordinates, const Samp
 }
 
 // The taps of a point in registers, for an image of under 2^31 elements.
-template <class Real, int Order, int Dims> struct Stencil {
-    const Sampling &s;
+template <class Real, int Order, int Dims, bool IsInside> struct Stencil {
     SplineTaps<int, Real, Order> taps[Dims];
+    int plane;
+
+    template <class Coordinate> GA_INLINE bool place(const Sampling &s, const Coordinate *x) {
+        bool is_placed = true;
+#pragma unroll
+        for (int axis = 0; axis < Dims; axis++) {
+            const int length = int(s.length[axis]);
+            if constexpr (IsInside) is_placed &= taps[axis].place_inside(x[axis], length, s.spline);
+            else is_placed = is_placed && taps[axis].place(x[axis], length, s.spline);
+        }
+        return is_placed;
+    }
 
     // `indices` are or-ed together, and so negative for the constant.
-    template <class T> GA_INLINE Real value(const T *image, int at, int indices) const {
-        return indices < 0 ? Real(s.spline.constant) : Real(image[at]);
+    template <class T>
+    GA_INLINE Real tap(const Sampling &s, const T *image, int at, int indices) const {
+        return !IsInside && indices < 0 ? Real(s.spline.constant) : Real(image[at]);
     }
 
     template <int Axis = 0>
-    GA_INLINE Real nested_sum(const Real *image, int at, int indices = 0) const {
+    GA_INLINE Real nested_sum(const Sampling &s, const Real *image, int at, int indices) const {
         if constexpr (Axis == Dims) {
-            return value(image, at, indices);
+            return tap(s, image, at, indices);
         } else {
             Real total = 0;
 #pragma unroll
             for (int k = 0; k <= Order; k++) {
                 const int index = taps[Axis].index[k], offset = index * int(s.stride[Axis]);
-                const Real inner = nested_sum<Axis + 1>(image, at + offset, indices | index);
+                const Real inner = nested_sum<Axis + 1>(s, image, at + offset, indices | index);
                 total = fma(taps[Axis].weight[k], inner, total);
             }
             return total;
@@ -121,7 +134,7 @@ template <class Real, int Order, int Dims> struct Stencil {
     }
 
     // As sample_any rounds it, for orders up to 1.
-    template <class T> GA_INLINE Real flat_sum(const T *image, int plane) const {
+    template <class T> GA_INLINE Real flat_sum(const Sampling &s, const T *image) const {
         Real total = 0;
 #pragma unroll
         for (int corner = 0; corner < 1 << Order * Dims; corner++) {
@@ -131,46 +144,49 @@ template <class Real, int Order, int Dims> struct Stencil {
                 at += taps[axis].index[side(axis)] * int(s.stride[axis]);
                 indices |= taps[axis].index[side(axis)];
             }
-            Real term = value(image, at, indices);
+            Real term = tap(s, image, at, indices);
             for (int axis = 0; axis < Dims; axis++) term *= taps[axis].weight[side(axis)];
             total += term;
         }
         return total;
     }
-
-    template <class T> GA_INLINE bool place(const T (&x)[Dims]) {
-#pragma unroll
-        for (int axis = 0; axis < Dims; axis++)
-            if (!taps[axis].place(x[axis], int(s.length[axis]), s.spline)) return false;
-        return true;
-    }
-
-    template <class T> GA_INLINE bool place(const void *coordinates, i64 row, i64 column) {
-        T x[Dims];
-#pragma unroll
-        for (int axis = 0; axis < Dims; axis++)
-            x[axis] = static_cast<const T *>(coordinates)[coordinate_index(s, axis, row, column)];
-        return place(x);
-    }
-
-    // Above order 1, the input has the type Real.
-    GA_INLINE Real sample(const void *image, const void *coordinates, i64 row, i64 column) {
-        f64 x[Dims];
-        const int plane = coordinates ? 0 : int(map_affine(s, Dims, row, column, x));
-        const bool is_placed = !coordinates             ? place(x)
-                               : s.coordinate_size == 4 ? place<f32>(coordinates, row, column)
-                                                        : place<f64>(coordinates, row, column);
-        Real total = Real(s.spline.constant);
-        if (!is_placed) return total;
-        if constexpr (Order > 1 || is_same<Real, f32>)
-            total = nested_sum(static_cast<const Real *>(image), plane);
-        else
-            with_type(s.spline.input_type, [&](auto zero) {
-                total = flat_sum(static_cast<const decltype(zero) *>(image), plane);
-            });
-        return total;
-    }
 };
+
+// Above order 1, the input has the type Real.
+template <class Real, int Order, int Dims, bool IsInside, int Count>
+GA_INLINE void evaluate(const Stencil<Real, Order, Dims, IsInside> (&points)[Count],
+                        const Sampling &s, const void *image, Real (&values)[Count]) {
+    if constexpr (Order > 1 || is_same<Real, f32>) {
+#pragma unroll
+        for (int k = 0; k < Count; k++)
+            values[k] =
+                points[k].nested_sum(s, static_cast<const Real *>(image), points[k].plane, 0);
+    } else {
+        with_type(s.spline.input_type, [&](auto zero) {
+#pragma unroll
+            for (int k = 0; k < Count; k++)
+                values[k] = points[k].flat_sum(s, static_cast<const decltype(zero) *>(image));
+        });
+    }
+}
+
+// Several rows' points at once, so that their loads overlap. False if any lies near an edge.
+template <class Coordinate, int Order, int Dims, class Real, int Count>
+GA_INLINE bool sample_inside(const void *image, const void *coordinates, const Sampling &s, i64 row,
+                             i64 column, Real (&values)[Count]) {
+    Stencil<Real, Order, Dims, true> points[Count];
+    Coordinate x[Count][Dims];
+#pragma unroll
+    for (int k = 0; k < Count; k++)
+        points[k].plane = int(locate(coordinates, s, Dims, row + k, column, x[k]));
+    bool is_inside = true;
+#pragma unroll
+    for (int k = 0; k < Count; k++) is_inside &= points[k].place(s, x[k]);
+    if (is_inside) evaluate(points, s, image, values);
+    return is_inside;
+}
+
+constexpr int ROWS_PER_THREAD = 4;
 
 // A block takes a patch of the output, whose taps lie close together under a rotation too.
 // Dims of 0 stands for any order and number of axes.
@@ -178,89 +194,51 @@ template <class Real, int Order, int Dims>
 GA_INLINE void sample_patch(void *out, const void *image, const void *coordinates,
                             const Sampling &s) {
     const i64 column = thread_number();
-    const i64 row = (i64(blockIdx.z) * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y;
-    if (row >= s.rows || column >= s.columns) return;
-    Real value;
-    if constexpr (Dims == 0) value = sample_any<Real>(image, coordinates, s, row, column);
-    else value = Stencil<Real, Order, Dims>{s}.sample(image, coordinates, row, column);
-    store_sample(out, row * s.columns + column, s.spline.output_type, value);
-}
-
-// The input has the shape (outer, length, inner), and the output (outer, output_length, inner).
-struct Resampling {
-    Spline spline;
-    i64 outer, length, output_length, inner;
-    f64 offset, bias, scale;
-};
-
-constexpr int LINES_PER_THREAD = 16;
-
-// A thread finds the taps for one index of the axis, and applies them to several lines: along the
-// inner axes if those are long, and otherwise along the outer ones.
-template <class Real, int Order>
-GA_INLINE void resample(void *__restrict__ out, const Real *__restrict__ image,
-                        const Resampling &r) {
-    constexpr int WIDE = 32 * LINES_PER_THREAD;
-    const bool is_wide = r.inner >= WIDE / 4;
-    i64 outer = thread_number();
-    i64 inner = divide(outer, is_wide ? (r.inner + WIDE - 1) / WIDE * 32 : r.inner);
-    const i64 index = divide(outer, r.output_length);
-    if (is_wide) inner = inner / 32 * WIDE + inner % 32;
-    else outer *= LINES_PER_THREAD;
-    if (outer >= r.outer) return;
-    const i64 left = is_wide ? (r.inner - inner + 31) / 32 : r.outer - outer;
-    const int count = int(min(left, i64(LINES_PER_THREAD)));
-    const i64 input_step = is_wide ? 32 : r.length * r.inner;
-    const i64 output_step = is_wide ? 32 : r.output_length * r.inner;
-
-    SplineTaps<i64, Real, Order> taps = {};
-    const f64 x = r.offset + (f64(index) + r.bias) * r.scale;
-    const bool is_placed = taps.place(x, r.length, r.spline);
-    const Real constant = Real(r.spline.constant), *sources[Order + 1];
-#pragma unroll
-    for (int k = 0; k <= Order; k++)
-        sources[k] = image + (outer * r.length + max(taps.index[k], i64(0))) * r.inner + inner;
-    const i64 target = (outer * r.output_length + index) * r.inner + inner;
-    constexpr int BATCH = 4;
+    i64 row =
+        ((i64(blockIdx.z) * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
+    const i64 rows = s.rows - ((s.rows - 1) * s.columns + column >= s.size);
+    const i64 end = column < s.columns ? min(row + ROWS_PER_THREAD, rows) : row;
+    const auto store = [&](const auto &values) {
+        store_samples(out, row * s.columns + column, s.columns, s.spline.output_type, values);
+    };
+    if constexpr (Dims > 0) {
+        constexpr int BATCH = Order > 1 ? 1 : sizeof(Real) == 8 || Dims == 3 ? 2 : ROWS_PER_THREAD;
 #pragma unroll 1
-    for (int first = 0; first < count; first += BATCH) {
-        Real totals[BATCH] = {};
-#pragma unroll
-        for (int b = 0; b < BATCH; b++)
-#pragma unroll
-            for (int k = 0; k <= Order; k++) {
-                const Real value = sources[k][min(first + b, count - 1) * input_step];
-                totals[b] = fma(taps.weight[k], taps.index[k] < 0 ? constant : value, totals[b]);
-            }
-#pragma unroll
-        for (int b = 0; b < BATCH; b++)
-            if (first + b < count)
-                store_sample(out, target + (first + b) * output_step, r.spline.output_type,
-                             is_placed ? totals[b] : constant);
+        for (Real values[BATCH]; row + BATCH <= end; row += BATCH) {
+            const bool is_done =
+                s.coordinate_size == 4 && is_same<Real, f32>
+                    ? sample_inside<Real, Order, Dims>(image, coordinates, s, row, column, values)
+                    : sample_inside<f64, Order, Dims>(image, coordinates, s, row, column, values);
+            if (!is_done) break;
+            store(values);
+        }
+    }
+#pragma unroll 1
+    for (; row < end; row++) {
+        Real value[1] = {Real(s.spline.constant)};
+        if constexpr (Dims == 0) {
+            value[0] = sample_any<Real>(image, coordinates, s, row, column);
+        } else {
+            Stencil<Real, Order, Dims, false> point[1];
+            f64 x[Dims];
+            point[0].plane = int(locate(coordinates, s, Dims, row, column, x));
+            if (point[0].place(s, x)) evaluate(point, s, image, value);
+        }
+        store(value);
     }
 }
 
-#define SAMPLE(name, Real, order, dims)                                                            \
+#define KERNEL(name, Real, order, dims)                                                            \
     GA_KERNEL(THREADS)                                                                             \
     name##_##Real(void *out, const void *image, const void *coordinates,                           \
                   const __grid_constant__ Sampling s) {                                            \
         sample_patch<Real, order, dims>(out, image, coordinates, s);                               \
     }
-#define SAMPLE_ORDER(Real, order)                                                                  \
-    SAMPLE(sample_order##order##_1d, Real, order, 1)                                               \
-    SAMPLE(sample_order##order##_2d, Real, order, 2)                                               \
-    SAMPLE(sample_order##order##_3d, Real, order, 3)
-#define RESAMPLE(Real, order)                                                                      \
-    GA_KERNEL(THREADS)                                                                             \
-    resample_order##order##_##Real(void *out, const Real *image, const Resampling r) {             \
-        resample<Real, order>(out, image, r);                                                      \
-    }
-#define KERNELS(Real)                                                                              \
-    SAMPLE(sample, Real, 0, 0)                                                                     \
-    SAMPLE_ORDER(Real, 0)                                                                          \
-    SAMPLE_ORDER(Real, 1)                                                                          \
-    SAMPLE_ORDER(Real, 3)                                                                          \
-    RESAMPLE(Real, 1) RESAMPLE(Real, 2) RESAMPLE(Real, 3) RESAMPLE(Real, 4) RESAMPLE(Real, 5)
+#define ORDER(Real, number)                                                                        \
+    KERNEL(order##number##_1d, Real, number, 1)                                                    \
+    KERNEL(order##number##_2d, Real, number, 2)                                                    \
+    KERNEL(order##number##_3d, Real, number, 3)
+#define KERNELS(Real) KERNEL(any, Real, 0, 0) ORDER(Real, 0) ORDER(Real, 1) ORDER(Real, 3)
 
 KERNELS(f32)
 KERNELS(f64)

@@ -30,8 +30,9 @@ template <class Index> struct Runs {
     }
 };
 
-// Halves the path as it goes. Racing stores do no harm, since each stores some ancestor.
-template <class Index> GA_INLINE Index find_root(volatile Index *parents, Index run) {
+// Halves the path as it goes. Racing stores and stale loads do no harm: a parent is always some
+// ancestor. Reading through the cache spares the root of a large region a queue.
+template <class Index> GA_INLINE Index find_root(Index *parents, Index run) {
     for (Index parent = parents[run]; parent != run;) {
         const Index grandparent = parents[parent];
         if (grandparent != parent) parents[run] = grandparent;
@@ -43,12 +44,11 @@ template <class Index> GA_INLINE Index find_root(volatile Index *parents, Index 
 
 template <class Index> GA_INLINE void unite(Index *parents, Index a, Index b) {
     using Word = Wrapping<Index>;
-    for (;;) {
-        a = find_root(parents, a);
-        b = find_root(parents, b);
+    for (a = find_root(parents, a), b = find_root(parents, b); a != b;) {
         const Word low = min(a, b), high = max(a, b);
-        if (a == b || atomicCAS(reinterpret_cast<Word *>(parents + high), high, low) == high)
-            return;
+        const Word parent = atomicCAS(reinterpret_cast<Word *>(parents + high), high, low);
+        if (parent == high) return;
+        a = find_root(parents, Index(parent)), b = Index(low);
     }
 }
 
@@ -82,12 +82,17 @@ template <class Index> GA_INLINE void find_roots(Index *roots, Index *parents, i
 template <class Index>
 GA_INLINE void paint(Index *labels, Runs<Index> runs, const Index *roots, const Index *numbers,
                      const BitImage &image) {
-    write_pixels(image, labels, [&](Pixel pixel) {
-        // The background reads run 0, which costs less than a branch.
-        const bool is_set = runs.bits[pixel.word] >> pixel.bit & 1;
-        const Index run = runs.at(pixel.word, pixel.bit), label = numbers[roots[is_set ? run : 0]];
-        return is_set ? label : 0;
-    });
+    const Span<8> span(image);
+    if (span.count <= 0) return;
+    const u32 set = runs.bits[span.word] >> span.bit,
+              heads = runs.starts[span.word] >> span.bit | 1;
+    Index values[8], label = 0;
+#pragma unroll
+    for (int k = 0; k < 8; k++) {
+        if ((set & heads) >> k & 1) label = numbers[roots[runs.at(span.word, span.bit + k)]];
+        values[k] = set >> k & 1 ? label : 0;
+    }
+    span.store(labels, values);
 }
 
 template <class Index>

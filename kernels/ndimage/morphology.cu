@@ -3,18 +3,48 @@
 
 using namespace ga;
 
-GA_KERNEL(THREADS) pack(u32 *bits, const u8 *pixels, const BitImage image, int wanted) {
-    map_pixels(
-        image, [&](Pixel pixel) { return pixel.exists ? pixels[pixel.index] : u8(0); },
-        [&](Pixel pixel, u8 value) {
-            const u32 word = __ballot_sync(ALL_LANES, pixel.exists && (value != 0) == wanted);
-            if (pixel.bit == 0) bits[pixel.word] = word;
-        });
+struct alignas(16) Bytes {
+    u32 words[4];
+};
+
+// A bit for each byte that is not zero.
+GA_INLINE u32 nonzero(Bytes bytes) {
+    u32 bits = 0;
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+        const u32 word = bytes.words[k],
+                  tops = ((word & 0x7f7f7f7f) + 0x7f7f7f7f | word) & 0x80808080;
+        bits |= tops * 0x00204081 >> 28 << 4 * k;
+    }
+    return bits;
 }
 
-GA_KERNEL(THREADS) unpack(u8 *pixels, const u32 *bits, const BitImage image, int wanted) {
-    write_pixels(image, pixels,
-                 [&](Pixel pixel) { return u8((bits[pixel.word] >> pixel.bit & 1) == wanted); });
+// Reads the aligned chunks that cover a word's pixels, except at the ends of the array.
+GA_KERNEL(THREADS)
+pack(u32 *bits, const u8 *pixels, i64 size, const BitImage image, u32 inversion) {
+    const Span<32> span(image);
+    if (span.count <= 0) return;
+    const int skipped = int(reinterpret_cast<u64>(pixels + span.index) % sizeof(Bytes));
+    const i64 first = span.index - skipped;
+    u32 word = 0;
+    if (first >= 0 && first + 3 * i64(sizeof(Bytes)) <= size) {
+        const Bytes *chunks = reinterpret_cast<const Bytes *>(pixels + first);
+        const u32 low = nonzero(chunks[0]) | nonzero(chunks[1]) << 16;
+        word = __funnelshift_r(low, skipped ? nonzero(chunks[2]) : 0, skipped);
+    } else {
+        for (int k = 0; k < span.count; k++) word |= u32(pixels[span.index + k] != 0) << k;
+    }
+    bits[span.word] = (word ^ inversion) & pixel_bits(image, span.column);
+}
+
+GA_KERNEL(THREADS) unpack(u8 *pixels, const u32 *bits, const BitImage image, u32 inversion) {
+    const Span<16> span(image);
+    if (span.count <= 0) return;
+    const u32 own = (bits[span.word] ^ inversion) >> span.bit;
+    u8 values[16];
+#pragma unroll
+    for (int k = 0; k < 16; k++) values[k] = own >> k & 1;
+    span.store(pixels, values);
 }
 
 // Sets each pixel in the mask to whether any of its neighbours is set. The neighbours come in runs

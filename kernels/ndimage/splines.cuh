@@ -81,17 +81,34 @@ template <class Index, class Real, int Order> struct SplineTaps {
     Index index[Order + 1]; // negative for the constant
     Real weight[Order + 1];
 
+    // Has no branch, and is true if all the taps lie inside. Only then are they of use.
+    GA_INLINE bool place_inside(f64 x, Index length, const Spline &spline) {
+        Real t;
+        if (Order > 1) x += f64(spline.padding);
+        const bool is_inside = x >= Order / 2 && x < f64(length - 1 - Order / 2);
+        const Index first = first_tap<Index>(is_inside ? x : 0, Order, t);
+        set(first, t);
+        return is_inside;
+    }
+
+    // A float32 coordinate splits exactly without float64.
+    GA_INLINE bool place_inside(f32 x, Index length, const Spline &spline) {
+        static_assert(Order == 0 || Order % 2 == 1);
+        const f32 knot = floor(x);
+        const Index padding = Order > 1 ? Index(spline.padding) : 0;
+        const Index whole = Index(fmin(fmax(knot, -1.0f), 0x1p30f));
+        set(whole + padding - Order / 2 + (Order == 0 && x - knot >= 0.5f), Real(x - knot));
+        return whole >= Order / 2 && whole < min(length - 1 - Order / 2 - padding, Index(1) << 30);
+    }
+
     // False if the point has the constant for its value.
     GA_INLINE bool place(f64 x, Index length, const Spline &spline) {
+        if (place_inside(x, length, spline)) return true;
         x += f64(spline.padding);
-        Real t;
-        if (x >= Order / 2 && x < f64(length - 1 - Order / 2)) {
-            const Index first = first_tap<Index>(x, Order, t);
-            return set(first, t);
-        }
         if (spline.mode == CONSTANT && !(x >= 0 && x <= f64(length - 1))) return false;
         x = folded(x, f64(length), spline.mode);
         if (x != x) return false;
+        Real t;
         const i64 first = first_tap<i64>(x, Order, t);
         spline_weights<Order>(t, weight);
 #pragma unroll
@@ -100,41 +117,38 @@ template <class Index, class Real, int Order> struct SplineTaps {
         return true;
     }
 
-    // Away from the edges, a float32 coordinate splits exactly without float64.
-    GA_INLINE bool place(f32 x, Index length, const Spline &spline) {
-        const f32 knot = floor(x);
-        const Index padding = Index(spline.padding), end = length - 1 - Order / 2 - padding;
-        if (!(x >= Order / 2 && x < 0x1p30f && Index(knot) < end))
-            return place(f64(x), length, spline);
-        const Index first = Index(knot) + padding - Order / 2;
-        static_assert(Order == 0 || Order % 2 == 1);
-        return set(first + (Order == 0 && x - knot >= 0.5f), Real(x - knot));
-    }
-
-    GA_INLINE bool set(Index first, Real t) {
+    GA_INLINE void set(Index first, Real t) {
         spline_weights<Order>(t, weight);
 #pragma unroll
         for (int k = 0; k <= Order; k++) index[k] = first + k;
-        return true;
     }
 };
 
-// Integers round half away from zero, and saturate. Work in float32 has only float32 outputs.
-template <class Real> GA_INLINE void store_sample(void *out, i64 index, i64 type, Real value) {
-    if constexpr (is_same<Real, f32>) {
-        static_cast<f32 *>(out)[index] = value;
-    } else {
-        with_type(type, [&](auto zero) {
-            using T = decltype(zero);
-            if constexpr (!is_float<T>) {
-                constexpr u64 largest = ~0ull >> (64 - 8 * sizeof(T) + is_signed<T>);
-                const f64 least = is_signed<T> ? -f64(largest) - 1 : 0;
-                value = fmax(value > 0 ? value + 0.5 : value - 0.5, value == value ? least : 0);
-                zero = value >= f64(largest) ? T(largest) : T(value);
-            }
-            static_cast<T *>(out)[index] = is_float<T> ? T(value) : zero;
-        });
-    }
+// Rounds half away from zero, and saturates. NaN gives 0.
+template <class T> GA_INLINE T rounded(f64 value) {
+    constexpr u64 largest = ~0ull >> (64 - 8 * sizeof(T) + is_signed<T>);
+    const f64 least = is_signed<T> && value == value ? -f64(largest) - 1 : 0;
+    value = fmax(value > 0 ? value + 0.5 : value - 0.5, least);
+    return value >= f64(largest) ? T(largest) : T(value);
+}
+
+// Work in float32 has only float32 inputs and outputs.
+template <class Real, class Body> GA_INLINE void with_type_for(i64 type, Body body) {
+    if constexpr (is_same<Real, f32>) body(f32());
+    else with_type(type, body);
+}
+
+template <class Real, int Count>
+GA_INLINE void store_samples(void *out, i64 first, i64 step, i64 type,
+                             const Real (&values)[Count]) {
+    with_type_for<Real>(type, [&](auto zero) {
+        using T = decltype(zero);
+#pragma unroll
+        for (int k = 0; k < Count; k++) {
+            if constexpr (is_float<T>) static_cast<T *>(out)[first + k * step] = T(values[k]);
+            else static_cast<T *>(out)[first + k * step] = rounded<T>(values[k]);
+        }
+    });
 }
 
 } // namespace ga

@@ -43,6 +43,8 @@ def test_transforms(order, mode):
         points[0] = np.round(2 * points[0]) / 2
         points = np.moveaxis(points, -1, 0).astype(pick(rng, ["f4", "f8", "i4"]))
         like_scipy("map_coordinates", x, points, **options)
+        inner = rng.uniform(0.3, 0.7, (1001, x.ndim)) * np.subtract(x.shape, 1)
+        like_scipy("map_coordinates", x, inner.T.astype(points.dtype), **options)
         like_scipy("shift", x, pick(rng, [rng.normal(0, 3, x.ndim), 0.5, -2]), **options)
         grid_mode = (
             mode not in ("constant", "wrap") and x.dtype.kind != "c" and pick(rng, [False, True])
@@ -54,6 +56,11 @@ def test_transforms(order, mode):
         x = random_image(rng, mode, 2)
         axes = tuple(rng.permutation(x.ndim)[:2].tolist())
         angle = pick(rng, [rng.uniform(-400, 400), 90, -180])
+        # The last bit of the angle's sine moves a point in proportion to its distance.
+        options["closeness"] = {
+            "ulps": CLOSE["ulps"],
+            "scale": 4 + max(x.shape) / 8 * (x.dtype == "f8"),
+        }
         like_scipy("rotate", x, angle, axes, pick(rng, [False, True]), **options)
 
 
@@ -72,6 +79,11 @@ def test_integers_round_and_saturate(dtype):
 @pytest.mark.parametrize("shape", [(5, 700), (3, 4, 130), (40, 3, 2)])
 def test_zoom_along_long_and_short_inner_axes(shape):
     like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
+
+
+@pytest.mark.parametrize("angle", [30, 45, -45, 60, 135, 270])
+def test_the_usual_angles_pick_the_same_neighbours(angle):
+    like_scipy("rotate", sample("u1", (21, 30)), angle, order=0)
 
 
 def test_the_forms_of_an_affine_matrix():

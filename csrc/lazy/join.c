@@ -18,9 +18,11 @@ static int64_t length_of(const join *j, int64_t part) {
 
 // A choice computes every part at every index. That is free while the launch takes longer than the
 // kernel. In a large join it has to hide behind the memory traffic, and narrow items have little.
+// A CPU cannot hide it at all.
 static bool stays_pending(const join *j) {
     const bool large = ga_size(j->spec) >= GA_LARGE_JOIN;
     if (j->count > (large ? GA_LARGE_JOIN_PARTS : GA_JOINED_PARTS)) return false;
+    if (!ga_is_gpu(j->parts[0]->device) && ga_size(j->spec) > GA_CPU_JOIN / j->count) return false;
     int ops = 0;
     bool costly = false;
     for (int64_t i = 0; i < j->count; i++) {

@@ -36,8 +36,9 @@ static bool suits_a_table(gather *g, ga_array *const *parts) {
     }
     // Large parts keep the device busy with a launch each, and then need no search.
     const bool is_quick = g->equal_lengths && ga_itemsize(g->dtype) >= 4;
-    return !parts[0]->device->has_streams &&
-           (is_quick || ga_size(g->spec) / g->count < GA_LARGE_JOIN);
+    const ga_device *device = parts[0]->device;
+    if (!ga_is_gpu(device)) return ga_size(g->spec) <= GA_CPU_JOIN;
+    return !device->has_streams && (is_quick || ga_size(g->spec) / g->count < GA_LARGE_JOIN);
 }
 
 // Each buffer gets an array count, since another thread could resize a part during the upload.

@@ -16,6 +16,8 @@ enum {
     GA_JOINED_PARTS = 8,
     GA_LARGE_JOIN_PARTS = 4,
     GA_LARGE_JOIN = 1 << 18,
+    // On the cpu device, the most elements times parts.
+    GA_CPU_JOIN = 1 << 17,
     // From this many stored parts on, a join repays the upload of a table.
     GA_TABLED_PARTS = 25,
     // Selections x[mask] that are left unresolved: their number, their ops, and the elements that

@@ -73,9 +73,10 @@ static ga_node *inside_source(const shift_rewrite *self) {
 // axes.
 static ga_node *leaf_offsets(shift_rewrite *self, const ga_node *leaf, const ga_view *offsets,
                              uint64_t mapped, ga_dtype type) {
-    ga_node *total = ga_node_new(GA_OP_POSITION, GA_I64, offsets);
+    ga_node *total = ga_size(offsets) == 1 ? integer((int64_t)offsets->data, type)
+                                           : ga_node_new(GA_OP_POSITION, GA_I64, offsets);
     // It stands for the same input as the address does.
-    if (total) total->input_count = leaf->buffer ? 0 : leaf->input_count;
+    if (total && leaf->buffer) total->input_count = 0;
     for (; total && mapped; mapped &= mapped - 1) {
         const int axis = __builtin_ctzll(mapped);
         const int64_t stride = ga_broadcast_stride(&leaf->view, offsets->ndim, axis);

@@ -1,5 +1,5 @@
 // What explain() and profile() see of the core.
-#include "py/ndarray.h"
+#include "py/selection.h"
 
 #include "device/cuda/cuda.h"
 #include "device/profile.h"
@@ -36,6 +36,7 @@ static PyObject *describe_task(const ga_task *task) {
 
 static PyObject *pending_program(PyObject *module, PyObject *argument) {
     ga_array *array;
+    if (ga_is_selection(argument)) argument = ((ga_ndarray *)argument)->selection->values;
     if (!ga_array_converter(argument, (void *)&array)) return NULL;
     if (!ga_is_pending(array)) Py_RETURN_NONE;
     ga_node *node = ga_pending_op(array);
@@ -51,6 +52,10 @@ static PyObject *pending_program(PyObject *module, PyObject *argument) {
     return description;
 }
 
+static PyObject *is_selection(PyObject *module, PyObject *argument) {
+    return PyBool_FromLong(ga_is_selection(argument));
+}
+
 static PyObject *open_profile(PyObject *module, PyObject *unused) {
     return PyLong_FromLongLong(ga_profile_open());
 }
@@ -63,6 +68,7 @@ static PyObject *close_profile(PyObject *module, PyObject *args) {
 PyMethodDef ga_inspection_functions[] = {
     {"pending_program", pending_program, METH_O,
      "(steps, the result's step, GPU source); () if no one kernel holds it; None if evaluated."},
+    {"is_selection", is_selection, METH_O, "Whether it is an x[mask] of a length not yet known."},
     {"open_profile", open_profile, METH_NOARGS,
      "Start logging, and give close_profile's argument."},
     {"close_profile", close_profile, METH_VARARGS, "What was logged since open_profile."},

@@ -185,7 +185,7 @@ static int is_distinct(ga_array *index, int64_t length) {
     if (index->cache.repeats == GA_REPEATS_UNKNOWN && count <= INT32_MAX &&
         length <= ga_max(MOST_COUNTERS, count)) {
         const uint64_t version = ga_version(index);
-        ga_scalar most;
+        ga_scalar most = {{0, 0}};
         if (find_repeats(index, length, &most) < 0) return -1;
         if (version != ga_version(index) || index->cache.stored_length != length) return 0;
         index->cache.repeats = most.integer > 1 ? GA_REPEATS : GA_NO_REPEATS;

@@ -51,3 +51,11 @@ def places_among(ascending: ndarray, values: ndarray, side: str) -> ndarray:
 def flat(x: ndarray) -> ndarray:
     """The elements as a vector. Unlike a reshape, this leaves a pending vector pending."""
     return x if x.ndim == 1 else x.reshape(-1)
+
+
+def shifts_quickly(x: ndarray, size: int) -> bool:
+    """Whether a pending shift of x into that many elements is as quick as copies of its slices.
+
+    Its index arithmetic hides behind a launch, or behind a GPU's memory traffic for wide items.
+    """
+    return size <= 2**15 or (x.itemsize >= 4 and x.device.type != "cpu")

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gpuarr import _core
 from gpuarr._array._creation import counting, zeros
-from gpuarr._array._lookup import places_among
+from gpuarr._array._lookup import places_among, shifts_quickly
 from gpuarr._array._parameters import host_parameter, listed
 from gpuarr._array._transfer import array, asarray
 from gpuarr._array._views import broadcast_shapes, moveaxis, swapaxes
@@ -45,8 +45,7 @@ def tile(A: Any, reps: ShapeLike) -> ndarray:
         return array(x)
     counts = [1] * (x.ndim - len(counts)) + counts
     shape = list(map(operator.mul, counts, x.shape))
-    # An index for each element would take longer than the memory traffic of narrow ones.
-    if x.size and x.itemsize >= 4:
+    if x.size and shifts_quickly(x, math.prod(shape)):
         return _core.shifted(x, shape, [0] * x.ndim, "wrap", "C")
     axes = []
     for count, length, stride in zip(counts, x.shape, x.strides, strict=True):

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from gpuarr._array._creation import empty_like, full
 from gpuarr._array._dtypes import result_type
 from gpuarr._array._joining import concatenate
-from gpuarr._array._lookup import flat
+from gpuarr._array._lookup import flat, shifts_quickly
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
 from gpuarr._core import as_array, ndarray, shifted, where
@@ -123,7 +123,7 @@ def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
     def step(start: int, count: int = 1) -> Any:
         return steps if even else _part(steps, axis - f.ndim + steps.ndim, start, start + count)
 
-    if even and edge_order == 1:
+    if even and edge_order == 1 and f.size and shifts_quickly(f, f.size):
         return _central_differences(f, axis, steps)
     if even:
         inner = (_part(f, axis, 2, None) - _part(f, axis, None, -2)) / (2.0 * steps)

@@ -50,12 +50,15 @@ def _listing(steps: list[tuple[str, Any, Any]], result: int) -> list[tuple[str, 
 def explain(x: ndarray, *, source: bool = False) -> str:
     """The steps that one kernel would fuse to compute x. Nothing is evaluated.
 
-    With `source`, the kernel's CUDA text follows, on either device. A launch may also store other
-    pending arrays that share steps with x. Products, writes and most reductions run at their
-    call, so they leave nothing pending: profile() shows those.
+    For a view they are its base's, and for x[mask] those at full size. With `source`, the kernel's
+    CUDA text follows, on either device. Products, writes and most reductions run at their call:
+    profile() shows those.
     """
     program = _core.pending_program(x)
-    heading = f"{x.dtype} array of shape {x.shape} on {x.device}"
+    # Asking for a selection's shape would evaluate it.
+    extent = "selected by a mask" if _core.is_selection(x) else f"of shape {x.shape}"
+    view = "view" if program and x.base is not None else "array"
+    heading = f"{x.dtype} {view} {extent} on {x.device}"
     if program is None:
         return _Text(f"{heading}: evaluated, no pending steps")
     if not program:

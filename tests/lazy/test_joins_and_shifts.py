@@ -6,7 +6,8 @@ from oracle import agree, assert_same, counted, sample
 
 import gpuarr as ga
 
-LARGE = 2**18
+# The cpu device copies the parts of a large join.
+LONG = 2**17 if ga.Device().type != "cpu" else 1000
 
 
 def laplacian(xp, u):
@@ -41,7 +42,7 @@ def runge_kutta_step(xp, y):
         (lambda xp, x: xp.gradient(x, 0.3, axis=1), 1),
     ],
 )
-@pytest.mark.parametrize("length", [200, LARGE // 2])
+@pytest.mark.parametrize("length", [200, LONG])
 def test_launches(body, launches, length):
     host = sample("f4", (3, length))
     x = ga.to_device(host)
@@ -109,6 +110,16 @@ def test_a_part_is_never_gathered_at_an_index_that_is_not_its_own():
     agree(body, sample("f8", 6), np.array([5, 0, 2]) + 10**9)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize("length", [2**14, 2**17])
+def test_long_parts(dtype, length):
+    def body(xp, x):
+        pairs = [xp.stack([x, x[::-1] + 1], axis) for axis in (0, 1)]
+        return pairs, xp.concatenate([x[1:], x]), xp.tile(x, 3), xp.gradient(x)
+
+    agree(body, sample(dtype, length))
+
+
 def test_unaligned_parts():
     def body(xp, raw):
         x = raw[1:].view("i4")
@@ -131,4 +142,4 @@ def test_indices_past_32_bits():
     ramp = ga.arange(length)
     assert (ga.roll(ramp, 3)[:5] + 0).tolist() == [length - 3, length - 2, length - 1, 0, 1]
     assert (ga.pad(ramp, 2, "reflect")[-4:] + 0).tolist() == [length - k for k in (2, 1, 2, 3)]
-    assert (ga.tile(ga.arange(3), length)[-4:] + 0).tolist() == [2, 0, 1, 2]
+    assert (ga.resize(ga.arange(3), length)[-4:] + 0).tolist() == [0, 1, 2, 0]

@@ -190,3 +190,14 @@ def test_selections_do_not_keep_their_sources_alive():
             kept.append(batch[batch < 2])
     assert counts["peak_bytes"] <= 3.2 * block.nbytes
     assert ga.concatenate(kept).tolist() == [0, 1] * 10
+
+
+def test_explain_evaluates_neither_a_selection_nor_a_view():
+    x = ga.to_device(np.arange(6.0))
+    with counted() as counts:
+        selected, view = ga.explain(ga.exp(x[x > 2])), ga.explain(ga.exp(x)[1:])
+    assert counts["launches"] == 0
+    assert selected.startswith("float64 array selected by a mask")
+    assert view.startswith("float64 view of shape (5,)")
+    assert "= exp(x0)" in selected
+    assert "= exp(x0)" in view

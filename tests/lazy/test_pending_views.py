@@ -122,3 +122,23 @@ def test_pending_views_know_their_memory():
     with pytest.raises(ValueError, match="resize"):
         other.resize(20)
     assert view.tolist() == list(range(2, 20, 2))
+
+
+def test_any_strides_over_any_layout():
+    rng = np.random.default_rng(0)
+    host = np.arange(24).reshape(2, 3, 4)
+    x, pushed = ga.to_device(host), 0
+    cuts = [slice(None), slice(1), slice(None, None, -1)]
+    for _ in range(2000):
+        axes, start = rng.permutation(3), rng.integers(24)
+        cut = tuple(cuts[k] for k in rng.integers(3, size=3))
+        shape, steps = rng.integers(1, 4, 2), rng.integers(-6, 13, 2)
+        offsets = start + np.tensordot(steps, np.indices(shape), 1)
+        if offsets.min() < 0 or offsets.max() >= 24:
+            continue
+        want = (host + host[cut]).transpose(axes).copy().ravel()[offsets]
+        base = (x + x[cut]).transpose(axes).copy()
+        view = ga.lib.stride_tricks.as_strided(base.reshape(-1)[start:], shape, steps * 8)
+        assert_same(view + 0, want)
+        pushed += "pending" in ga.explain(base)
+    assert pushed > 100

@@ -361,3 +361,19 @@ def test_scopes_that_end_out_of_order_undo_their_own_setting():
         suspended.close()
         assert observed_settings(x) == [True, True, False]
     assert observed_settings(x) == [False, True, False]
+
+
+def test_a_shared_selection_and_a_moving_array():
+    host = sample("i4", 3000)
+    for _ in range(10):
+        x, moving = ga.to_device(host), ga.to_device(np.arange(3000))
+        chosen = x[x > 0] + 1
+
+        def work(number, x=x, chosen=chosen, moving=moving):
+            if number % 4 == 0:
+                x[x > 0] -= 1
+            moving[...] = ga.roll(moving, number)
+            assert_same(chosen * 2, (host[host > 0] + 1) * 2)
+            assert moving.to_host().sum() == 3000 * 2999 // 2
+
+        in_threads(work)

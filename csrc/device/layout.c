@@ -24,7 +24,9 @@ static int64_t append_group(const ga_task *task, const int *order, uint64_t grou
             added->strides[k] =
                 ga_broadcast_stride(task->operands[k], space->ndim + ga_is_nested(task, k), axis);
             if (any_direction && space->strides[axis] < 0) {
-                layout->data[k] += (added->length - 1) * added->strides[k];
+                // A counter's data is an integer, which may pass zero.
+                layout->data[k] =
+                    (char *)((int64_t)layout->data[k] + (added->length - 1) * added->strides[k]);
                 added->strides[k] = -added->strides[k];
             }
         }

@@ -16,6 +16,19 @@ static int64_t length_of(const join *j, int64_t part) {
     return j->parts[part]->view.shape[j->axis];
 }
 
+// Whether neighbours in the result lie far apart in the part. Only a copy transposes those in
+// tiles.
+static bool is_transposed(const ga_view *part, const ga_view *spec) {
+    int axes[GA_MAX_DIMS], last = spec->ndim - 1;
+    ga_sort_axes(spec, axes);
+    while (last > 0 && part->shape[axes[last]] == 1) last--;
+    for (int axis = 0; axis < part->ndim; axis++)
+        if (part->shape[axis] > 1 && part->strides[axis] != 0 &&
+            llabs(part->strides[axis]) < llabs(part->strides[axes[last]]))
+            return true;
+    return false;
+}
+
 // A choice computes every part at every index. That is free while the launch takes longer than the
 // kernel. In a large join it has to hide behind the memory traffic, and narrow items have little.
 // A CPU cannot hide it at all.
@@ -28,7 +41,7 @@ static bool stays_pending(const join *j) {
     for (int64_t i = 0; i < j->count; i++) {
         const ga_node *node = ga_pending_op(j->parts[i]);
         ops += node ? node->op_count : 0;
-        costly |= node && node->costly;
+        costly |= (node && node->costly) || (large && is_transposed(&j->parts[i]->view, j->spec));
     }
     return large ? ops <= GA_CHEAP_OPS && !costly && ga_itemsize(j->spec->dtype) >= 4
                  : ops + j->count <= GA_GRAPH_OPS;

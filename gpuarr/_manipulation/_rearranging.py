@@ -45,7 +45,11 @@ def tile(A: Any, reps: ShapeLike) -> ndarray:
         return array(x)
     counts = [1] * (x.ndim - len(counts)) + counts
     shape = list(map(operator.mul, counts, x.shape))
-    if x.size and shifts_quickly(x, math.prod(shape)):
+    if (
+        x.size
+        and (x.ndim < 2 or abs(x.strides[-1]) <= x.itemsize)
+        and shifts_quickly(x, math.prod(shape))
+    ):
         return _core.shifted(x, shape, [0] * x.ndim, "wrap", "C")
     axes = []
     for count, length, stride in zip(counts, x.shape, x.strides, strict=True):

@@ -136,11 +136,14 @@ static PyObject *new_shifted(ga_array *source, const ga_view *spec, const ga_shi
 
 static PyObject *roll(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
     if (nargs != 3) return PyErr_Format(PyExc_TypeError, "roll(a, shift, axis)");
-    if (!is_plain_array(args[0]) || !PyLong_CheckExact(args[1])) Py_RETURN_NONE;
+    if (!is_plain_array(args[0]) ||
+        !(PyLong_CheckExact(args[1]) || PyArray_IsScalar(args[1], SignedInteger)))
+        Py_RETURN_NONE;
     ga_array *source = ga_array_of(args[0]);
     const ga_view *view = &source->view;
     int axis = 0, overflow;
     const int64_t distance = PyLong_AsLongLongAndOverflow(args[1], &overflow);
+    if (distance == -1 && PyErr_Occurred()) return NULL;
     if (overflow || ga_size(view) == 0 ||
         (args[2] == Py_None ? view->ndim != 1 : !read_axis(args[2], view->ndim, &axis)))
         Py_RETURN_NONE;

@@ -40,46 +40,90 @@ static int finish(formula *f) {
     return f->status;
 }
 
-// Adds the offsets within a row, along the axes of x from `first` on.
-static ga_value with_rows(formula *f, ga_value starts, const ga_view *x, int first) {
-    ga_array *longer = &f->steps[f->count++], *row = &f->steps[f->count++];
-    *longer = *row = (ga_array){.flags = GA_TRANSIENT};
-    if (f->status < 0) return starts;
-    ga_stack_view storage[2];
-    ga_view *view = ga_view_copy(&storage[0], &starts.array->view);
-    for (int axis = first; axis < x->ndim; axis++) ga_append_axis(view, 1, 0);
-    const ga_view within = {NULL, GA_I64, x->ndim - first, x->shape + first, x->strides + first};
-    f->status = ga_array_view(longer, starts.array, view);
-    if (f->status == 0)
-        f->status = ga_record_cast(row, f->device, ga_spec_like(&storage[1], &within, GA_I64, 'C'),
-                                   (ga_value){.positions = &within, .dtype = GA_I64});
-    return STEP(add, GA_I64, ga_array_value(row), ga_array_value(longer));
+// Integer arrays of one shape, for neighbouring axes from `first` on. All other axes are taken
+// whole.
+typedef struct {
+    int first, count;
+    ga_array *arrays[MAX_ARRAYS];
+} plain_index;
+
+static bool is_whole(PyObject *entry) {
+    const PySliceObject *slice = (PySliceObject *)entry;
+    return PySlice_Check(entry) && slice->start == Py_None && slice->stop == Py_None &&
+           slice->step == Py_None;
 }
 
-static ga_value offsets_of(formula *f, const ga_view *x, PyObject *const *arrays, int count) {
-    ga_value total = {0};
-    for (int axis = 0; axis < count; axis++) {
-        const ga_value from_front =
-            STEP(wrap_index, GA_I64, ga_array_value(ga_array_of(arrays[axis])),
-                 number(x->shape[axis], GA_I64));
-        const ga_value term = STEP(multiply, GA_I64, from_front, number(x->strides[axis], GA_I64));
-        total = axis == 0 ? term : STEP(add, GA_I64, total, term);
+static bool read_plain_index(plain_index *plain, const ga_array *x, PyObject *index) {
+    const bool several = PyTuple_Check(index);
+    PyObject *const *entries = several ? &PyTuple_GET_ITEM(index, 0) : &index;
+    Py_ssize_t first = 0, end = several ? PyTuple_GET_SIZE(index) : 1;
+    const bool from_last = end > 0 && entries[0] == Py_Ellipsis;
+    if (end - from_last > x->view.ndim) return false;
+    const Py_ssize_t skipped = from_last ? x->view.ndim - end : 0;
+    for (first = from_last; first < end && is_whole(entries[first]);) first++;
+    while (end > first && is_whole(entries[end - 1])) end--;
+    if (end == first || end - first > MAX_ARRAYS) return false;
+    plain->first = (int)(first + skipped);
+    plain->count = (int)(end - first);
+    for (int i = 0; i < plain->count; i++) {
+        if (!ga_is_ndarray(entries[first + i])) return false;
+        const ga_array *array = plain->arrays[i] = ga_array_of(entries[first + i]);
+        if (array->device != x->device || !ga_dtype_in(array->view.dtype, GA_INTEGERS) ||
+            !ga_same_shape(&array->view, &plain->arrays[0]->view))
+            return false;
     }
-    return count < x->ndim ? with_rows(f, total, x, count) : total;
+    const ga_view *block = &plain->arrays[0]->view;
+    return ga_size(block) > 0 && block->ndim + x->view.ndim - plain->count <= GA_MAX_DIMS;
+}
+
+// Adds the offsets along the axes that are taken whole.
+static ga_value with_whole_axes(formula *f, ga_value block, const ga_view *x,
+                                const plain_index *index) {
+    ga_array *longer = &f->steps[f->count++], *whole = &f->steps[f->count++];
+    *longer = *whole = (ga_array){.flags = GA_TRANSIENT};
+    if (f->status < 0) return block;
+    ga_stack_view storage[3];
+    ga_view *view = ga_view_copy(&storage[0], &block.array->view);
+    ga_view *offsets = ga_view_init(&storage[1], NULL, GA_I64);
+    for (int axis = 0; axis < index->first; axis++)
+        ga_append_axis(offsets, x->shape[axis], x->strides[axis]);
+    for (int axis = 0; axis < view->ndim; axis++) ga_append_axis(offsets, 1, 0);
+    for (int axis = index->first + index->count; axis < x->ndim; axis++) {
+        ga_append_axis(offsets, x->shape[axis], x->strides[axis]);
+        ga_append_axis(view, 1, 0);
+    }
+    f->status = ga_array_view(longer, block.array, view);
+    if (f->status == 0)
+        f->status =
+            ga_record_cast(whole, f->device, ga_spec_like(&storage[2], offsets, GA_I64, 'C'),
+                           (ga_value){.positions = offsets, .dtype = GA_I64});
+    return STEP(add, GA_I64, ga_array_value(whole), ga_array_value(longer));
+}
+
+static ga_value offsets_of(formula *f, const ga_view *x, const plain_index *index) {
+    ga_value total = {0};
+    for (int i = 0; i < index->count; i++) {
+        const int axis = index->first + i;
+        const ga_value from_front = STEP(wrap_index, GA_I64, ga_array_value(index->arrays[i]),
+                                         number(x->shape[axis], GA_I64));
+        const ga_value term = STEP(multiply, GA_I64, from_front, number(x->strides[axis], GA_I64));
+        total = i == 0 ? term : STEP(add, GA_I64, total, term);
+    }
+    return index->count < x->ndim ? with_whole_axes(f, total, x, index) : total;
 }
 
 // An index is in range if index + length, taken as unsigned, is below twice the length.
-static int find_outside(bool *found, const ga_array *x, PyObject *const *arrays, int count) {
+static int find_outside(bool *found, const ga_array *x, const plain_index *plain) {
+    const int64_t *lengths = x->view.shape + plain->first;
     formula steps, *f = start(&steps, x->device);
     ga_value any = {0};
     uint64_t versions[MAX_ARRAYS];
-    for (int axis = 0; axis < count; axis++) {
-        ga_array *index = ga_array_of(arrays[axis]);
-        const int64_t length = x->view.shape[axis];
-        versions[axis] = ga_has_cached_value(index) && index->cache.index_bound <= length
-                             ? 0
-                             : ga_version(index);
-        if (!versions[axis]) continue;
+    for (int i = 0; i < plain->count; i++) {
+        ga_array *index = plain->arrays[i];
+        const int64_t length = lengths[i];
+        const bool is_checked = ga_has_cached_value(index) && index->cache.index_bound <= length;
+        versions[i] = is_checked ? 0 : ga_version(index);
+        if (is_checked) continue;
         const ga_value shifted = STEP(add, GA_I64, ga_array_value(index), number(length, GA_I64));
         const ga_value outside =
             STEP(greater_equal, GA_U64, shifted, number((int64_t)(2 * (uint64_t)length), GA_U64));
@@ -89,36 +133,20 @@ static int find_outside(bool *found, const ga_array *x, PyObject *const *arrays,
     if (f->status == 0 && any.array)
         f->status = ga_reduce_to_host(&answer, any.array, GA_OP_logical_or, GA_BOOL);
     *found = answer.integer != 0;
-    for (int axis = 0; axis < count && f->status == 0 && !*found; axis++)
-        if (versions[axis])
-            ga_cache_value(ga_array_of(arrays[axis]), versions[axis], x->view.shape[axis]);
+    for (int i = 0; i < plain->count && f->status == 0 && !*found; i++)
+        if (versions[i]) ga_cache_value(plain->arrays[i], versions[i], lengths[i]);
     return finish(f);
-}
-
-static bool is_plain(const ga_array *x, PyObject *const *entries, Py_ssize_t count) {
-    if (count == 0 || count > MAX_ARRAYS || count > x->view.ndim) return false;
-    for (int i = 0; i < count; i++) {
-        if (!ga_is_ndarray(entries[i])) return false;
-        const ga_array *index = ga_array_of(entries[i]);
-        if (index->device != x->device || !ga_dtype_in(index->view.dtype, GA_INTEGERS) ||
-            !ga_same_shape(&index->view, &ga_array_of(entries[0])->view))
-            return false;
-    }
-    const ga_view *block = &ga_array_of(entries[0])->view;
-    return ga_size(block) > 0 && block->ndim + x->view.ndim - count <= GA_MAX_DIMS;
 }
 
 // The offsets are one of the formula's steps. There are none if it has failed or the index is
 // declined.
 static ga_array *checked_offsets(formula *f, const ga_array *x, PyObject *index) {
-    const bool several = PyTuple_Check(index);
-    PyObject *const *entries = several ? &PyTuple_GET_ITEM(index, 0) : &index;
-    const Py_ssize_t count = several ? PyTuple_GET_SIZE(index) : 1;
-    if (!is_plain(x, entries, count)) return NULL;
+    plain_index plain;
+    if (!read_plain_index(&plain, x, index)) return NULL;
     // The offsets come first, so that a write to the indices during the wait cannot reach them.
-    ga_array *offsets = offsets_of(f, &x->view, entries, (int)count).array;
+    ga_array *offsets = offsets_of(f, &x->view, &plain).array;
     bool outside = false;
-    if (f->status == 0) f->status = find_outside(&outside, x, entries, (int)count);
+    if (f->status == 0) f->status = find_outside(&outside, x, &plain);
     return f->status < 0 || outside ? NULL : offsets;
 }
 
@@ -195,7 +223,9 @@ static int is_distinct(ga_array *index, int64_t length) {
 
 static int scatter(ga_array *x, PyObject *index, ga_value value) {
     if (value.array && ga_size(&value.array->view) != 1) {
-        const bool may_know = is_plain(x, &index, 1) && !ga_may_overlap_itself(&x->view);
+        plain_index plain;
+        const bool may_know =
+            read_plain_index(&plain, x, index) && !ga_may_overlap_itself(&x->view);
         const int distinct = may_know ? is_distinct(ga_array_of(index), x->view.shape[0]) : 0;
         if (distinct <= 0) return distinct;
     }

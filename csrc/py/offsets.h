@@ -1,11 +1,11 @@
-// The commonest advanced index, x[i] or x[i, j] with arrays on the device, is checked and turned
-// into byte offsets here. gpuarr/_indexing has the general case, and words the errors.
+// The commonest advanced index, x[i], x[i, j] or x[:, i] with arrays on the device, is checked and
+// turned into byte offsets here. gpuarr/_indexing has the general case, and words the errors.
 #ifndef GA_PY_OFFSETS_H
 #define GA_PY_OFFSETS_H
 #include "py/ndarray.h"
 
-// checked_offsets(x, index): the pending offsets for integer arrays of one shape on x's first axes.
-// None for any other index, and for one that is out of range.
+// checked_offsets(x, index): the pending offsets for integer arrays of one shape on neighbouring
+// axes. None for any other index, and for one that is out of range.
 PyObject *ga_checked_offsets(PyObject *module, PyObject *args);
 // x[index] for such an index. Otherwise it leaves *result NULL.
 int ga_gather(ga_array *x, PyObject *index, PyObject **result);

@@ -44,8 +44,8 @@ def _joined(
     dtypes = {part.dtype for part in parts}
     if dtype is None:
         dtype = out.dtype if isinstance(out, ndarray) else result_type(*dtypes)
-    for source in dtypes:
-        # NumPy refuses, or warns of, the casts that it would.
+    # NumPy refuses, or warns of, the casts that it would.
+    for source in dtypes - {np.dtype(dtype)} if casting == "same_kind" else dtypes:
         np.copyto(np.empty(1, dtype), np.zeros(1, source), casting)
     joined = join(parts, axis, stacks, dtype)
     assert joined is not None

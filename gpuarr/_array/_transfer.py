@@ -108,6 +108,9 @@ def _upload(host: NDArray[Any], device: Any, memory: str = "device") -> ndarray:
 def _from_object(obj: Any, dtype: Any, device: Any) -> ndarray:
     """Uploads host data. The device items of a list are stacked where they are."""
     if isinstance(obj, LISTS):
+        plain = dtype is None and device is None
+        if plain and (stacked := _core.join(obj, 0, True, None)) is not None:
+            return stacked
         within = _arrays_within(obj)
         if on_device := [item for item in within if isinstance(item, ndarray)]:
             device = on_device[0].device if device is None else device
@@ -116,9 +119,8 @@ def _from_object(obj: Any, dtype: Any, device: Any) -> ndarray:
                 shapes = " and ".join(sorted({str(item.shape) for item in items})[:2])
                 raise ValueError(f"cannot make one array of items with shapes {shapes}")
             common = result_type(*{item.dtype for item in items})
-            stacked = _core.empty((len(items), *items[0].shape), common, device=device)
-            for row, item in enumerate(items):
-                stacked[row, ...] = item
+            if (stacked := _core.join(items, 0, True, common)) is None:
+                raise ValueError(f"an array can have at most {_MAX_DIMS} dimensions")
             return stacked
         for item in within:
             host_array(item)

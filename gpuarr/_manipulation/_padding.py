@@ -64,9 +64,23 @@ def _lengths(name: str, value: Any, ndim: int) -> Widths:
     return [(int(before), int(after)) for before, after in _pairs(name, lengths, ndim)]
 
 
+def _is_width(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**63
+
+
+def _is_pair(value: Any) -> bool:
+    return type(value) in (tuple, list) and len(value) == 2 and all(map(_is_width, value))
+
+
 def _widths(pad_width: Any, ndim: int) -> Widths:
-    if type(pad_width) is int and 0 <= pad_width < 2**63:
+    if _is_width(pad_width):
         return [(pad_width, pad_width)] * ndim
+    if (
+        type(pad_width) in (tuple, list)
+        and len(pad_width) == ndim > 0
+        and all(map(_is_pair, pad_width))
+    ):
+        return list(map(tuple, pad_width))
     if isinstance(pad_width, dict):
         by_axis = {normalize_axis_index(axis, ndim): width for axis, width in pad_width.items()}
         pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(ndim)]

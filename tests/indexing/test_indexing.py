@@ -305,3 +305,16 @@ def test_indices_that_are_stored_through_again_are_checked_for_repeats(places, d
         return kept
 
     agree(body, np.zeros((5, 2)), np.zeros((6, 2)), np.array(places), sample("f8", (3, 2)))
+
+
+def test_indices_among_whole_axes_are_checked_once():
+    def body(xp, x, i):
+        first = x[:, i]
+        with counted() as counts:
+            others = x[..., i], x[:, i, :], x[..., i, :], x[:, i, i], x[..., i, i, i], x[i, :, :]
+        assert counts["downloads"] == 0
+        return first, others
+
+    agree(body, sample("i4", (3, 3, 4)), np.array([[2, -3], [0, 2]]))
+    for index in (slice(None),) * 3, (..., slice(None), slice(None), slice(None)), (slice(None),):
+        agree(lambda xp, x, i, index=index: x[(*index, i)], sample("i4", (4, 3, 4)), np.array([3]))

@@ -33,6 +33,8 @@ def runge_kutta_step(xp, y):
         (lambda xp, x: xp.stack([x, x[::-1], x], axis=-1), 1),
         (lambda xp, x: xp.stack([x, x * 2]) - x, 1),
         (lambda xp, x: xp.stack([(x * k + 1) * x - k for k in range(3)], 1), 1),
+        (lambda xp, x: xp.array([x[1] - x[0], x[2] * 2]) * 2, 1),
+        (lambda xp, x: xp.roll(x, np.int8(-3), 1) - x, 1),
         (laplacian, 1),
         (lambda xp, x: xp.roll(xp.roll(x * 2, 1, 0), -7, 1), 1),
         (lambda xp, x: xp.pad(x, 2, "reflect") + 1, 1),

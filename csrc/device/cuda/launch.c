@@ -89,22 +89,24 @@ static int run_image(ga_gpu *gpu, int stream, const ga_task *task, ga_image *ima
         status = GA_CU(cuMemcpyAsync, (CUdeviceptr)parameter.image, (CUdeviceptr)image->bytes,
                        image->size, handle);
     if (status == 0)
-        status = launch(gpu->interpreter, image->grid, image->shared_bytes, handle, &parameter);
+        status = launch(gpu->interpreter[image->kernel], image->grid, image->shared_bytes, handle,
+                        &parameter);
     if (status == 0) ga_counters.interpreted++;
     return drop_scratch(gpu, &s, status);
 }
 
-// Roughly: a quick step takes a multiprocessor an eighth of a nanosecond for each element.
+// Roughly: an inline step takes a multiprocessor a twentieth of a nanosecond for each element.
 static double estimated_seconds(const ga_gpu *gpu, const ga_image *image) {
-    return 5e-6 + 125e-12 * (double)image->header.size * image->work / gpu->multiprocessors;
+    return 5e-6 + 50e-12 * (double)image->header.size * image->work / gpu->multiprocessors;
 }
 
 // `key` is NULL if the program is to stay interpreted.
 static int interpret(ga_gpu *gpu, int stream, const ga_task *task, const ga_plan *plan,
                      const ga_key *key) {
-    if (!gpu->interpreter) return ga_gpu_load_interpreter(gpu) < 0 ? -1 : GA_RETRY;
+    if (!gpu->interpreter[GA_INTERPRET_ANY])
+        return ga_gpu_load_interpreter(gpu) < 0 ? -1 : GA_RETRY;
     ga_image image;
-    ga_encode_task(task, plan, gpu->interpreter_shared_bytes, &image);
+    ga_encode_task(task, plan, gpu->most_shared_bytes, &image);
     const int status = key ? ga_note_interpreted(gpu, key, estimated_seconds(gpu, &image),
                                                  ga_stream_handle(gpu, stream))
                            : 0;
@@ -127,20 +129,18 @@ int ga_gpu_run(ga_gpu *gpu, const ga_task *task) {
 }
 
 int ga_gpu_load_interpreter(ga_gpu *gpu) {
-    ga_prebuilt_kernel *kernel;
-    if (ga_find_prebuilt(gpu, "cuda/interpreter/interpreter", "gpuarr_interpreter", &kernel) < 0) {
-        // The build left this GPU out. Any other failure will show again in a compiled kernel.
-        if (!PyErr_ExceptionMatches(ga_DeviceError)) return -1;
-        PyErr_Clear();
-        gpu->lacks_interpreter = true;
-        return 0;
+    static const char *const names[] = {"interpret_map", "interpret_lines", "interpret_any"};
+    for (int i = 0; i < GA_INTERPRETER_KERNELS; i++) {
+        ga_prebuilt_kernel *kernel;
+        if (ga_find_prebuilt(gpu, "cuda/interpreter/interpreter", names[i], &kernel) < 0) {
+            // The build left this GPU out. Any other failure will show again in a compiled kernel.
+            if (!PyErr_ExceptionMatches(ga_DeviceError)) return -1;
+            PyErr_Clear();
+            gpu->lacks_interpreter = true;
+            return 0;
+        }
+        if (ga_allow_shared_bytes(kernel, gpu->most_shared_bytes) < 0) return -1;
+        gpu->interpreter[i] = kernel->function;
     }
-    int static_bytes;
-    if (GA_CU(cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-              kernel->function) < 0)
-        return -1;
-    gpu->interpreter_shared_bytes = gpu->most_shared_bytes - static_bytes;
-    if (ga_allow_shared_bytes(kernel, gpu->interpreter_shared_bytes) < 0) return -1;
-    gpu->interpreter = kernel->function;
     return 0;
 }

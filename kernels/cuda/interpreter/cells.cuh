@@ -1,4 +1,4 @@
-// The image and the planes in shared memory, and values of any dtype.
+// The image and the frames in shared memory, and values of any dtype.
 #pragma once
 #include "cuda/interpreter/abi.h"
 #include "cuda/parts/memory.cuh"
@@ -9,6 +9,13 @@ extern __shared__ uint4 block_memory[];
 
 template <class T> GA_INLINE T *shared_at(u32 offset) {
     return reinterpret_cast<T *>(reinterpret_cast<char *>(block_memory) + offset);
+}
+
+// An address is an offset plus the image's own, which a function would have to find anew.
+GA_INLINE u32 image_address() { return __cvta_generic_to_shared(block_memory); }
+
+template <class T> GA_INLINE T *at_address(u32 address) {
+    return static_cast<T *>(__cvta_shared_to_generic(address));
 }
 
 GA_INLINE ga_interpreter_header &header() { return *shared_at<ga_interpreter_header>(0); }
@@ -28,18 +35,13 @@ struct Cell {
     }
 };
 
-// A thread's elements lie in units of 16 bytes, and neighbouring threads' units side by side.
-constexpr int UNIT_STRIDE = 16 * GA_THREADS;
-
-// `byte` counts through the thread's own.
-GA_INLINE u32 offset_in_planes(u32 slot, int byte) {
-    return (slot & ~GA_SLOT_FLAGS) + byte / 16 * UNIT_STRIDE + threadIdx.x * 16 + byte % 16;
-}
+GA_INLINE u32 frame_offset() { return header().frames + threadIdx.x * header().frame_bytes; }
 
 GA_INLINE char *cell_at(u32 slot, int element) {
+    const u32 offset = (slot & ~GA_SLOT_FLAGS) + (element << (slot & GA_SLOT_SIZE) + 1);
     if (slot & GA_SLOT_SCALAR) return shared_at<char>(slot & ~GA_SLOT_FLAGS);
-    return (slot & GA_SLOT_SPILLED ? header().spill : shared_at<char>(0)) +
-           offset_in_planes(slot, element << (slot & GA_SLOT_SIZE) + 1);
+    if (!header().spill_count) return shared_at<char>(frame_offset() + offset);
+    return header().spill + threadIdx.x * (header().spill_bytes / GA_THREADS) + offset;
 }
 
 GA_INLINE Cell read_cell(u32 slot, int element) {
@@ -58,34 +60,50 @@ GA_INLINE void write_cell(u32 slot, int element, Cell cell) {
 
 #define GA_EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
-// Four elements of up to 8 bytes, in registers. Their slot is not spilled.
-template <class T> struct Quad {
-    static constexpr int UNITS = sizeof(T) == 8 ? 2 : 1;
-    If<sizeof(T) == 8, u64, u32> cells[4];
+// The addresses from which slots count, where frames are not spilled.
+struct Bases {
+    u32 image, frame;
 
-    GA_INLINE T get(int i) const { return Cell{cells[i]}.as<T>(); }
-    GA_INLINE void set(int i, T value) { cells[i] = Cell::of(value).low; }
-
-    static GA_INLINE Quad read(u32 slot, int number) {
-        const u32 moves = slot & GA_SLOT_SCALAR ? 0 : 1;
-        const u32 first = (slot & ~GA_SLOT_FLAGS) + moves * (threadIdx.x * 16);
-        Quad quad;
-        GA_EACH(i, UNITS) {
-            const uint4 unit =
-                *shared_at<uint4>(first + moves * ((number * UNITS + i) * UNIT_STRIDE));
-            memcpy(quad.cells + 2 * i, &unit, sizeof unit);
-        }
-        return quad;
-    }
-    GA_INLINE void write(u32 slot, int number) const {
-        GA_EACH(i, UNITS) {
-            uint4 unit;
-            memcpy(&unit, cells + 2 * i, sizeof unit);
-            *shared_at<uint4>(offset_in_planes(slot, 0) + (number * UNITS + i) * UNIT_STRIDE) =
-                unit;
-        }
+    GA_INLINE u32 of(u32 slot) const {
+        return (slot & ~GA_SLOT_FLAGS) + (slot & GA_SLOT_SCALAR ? image : frame);
     }
 };
+
+GA_INLINE Bases bases() { return {image_address(), image_address() + frame_offset()}; }
+
+// Count elements of up to 8 bytes, in registers.
+template <int Count> struct Values {
+    u32 words[2 * Count];
+
+    template <class T> static constexpr int UNITS = (sizeof(T) == 8 ? 2 : 1) * Count / 4;
+
+    template <class T> GA_INLINE T get(int i) const {
+        if constexpr (sizeof(T) == 8) return bit_cast<T>(uint2{words[2 * i], words[2 * i + 1]});
+        else return Cell{words[i]}.as<T>();
+    }
+    template <class T> GA_INLINE void set(int i, T value) {
+        if constexpr (sizeof(T) == 8) memcpy(words + 2 * i, &value, 8);
+        else words[i] = u32(Cell::of(value).low);
+    }
+
+    // `part` counts in Count elements.
+    template <class T> GA_INLINE void read(u32 address, int part = 0) {
+        GA_EACH(i, UNITS<T>) {
+            const uint4 unit = at_address<uint4>(address)[part * UNITS<T> + i];
+            memcpy(words + 4 * i, &unit, sizeof unit);
+        }
+    }
+    template <class T> GA_INLINE void write(u32 address, int part = 0) const {
+        GA_EACH(i, UNITS<T>)
+        at_address<uint4>(address)[part * UNITS<T> + i] = {words[4 * i], words[4 * i + 1],
+                                                           words[4 * i + 2], words[4 * i + 3]};
+    }
+};
+
+template <class T> GA_INLINE T *global_at(const char *at) {
+    __builtin_assume(__isGlobal(at));
+    return reinterpret_cast<T *>(const_cast<char *>(at));
+}
 
 template <class T> struct TypeTag {
     using type = T;

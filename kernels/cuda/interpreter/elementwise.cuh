@@ -7,20 +7,29 @@
 
 namespace ga {
 
-// A thread's runs lie a whole grid apart, so that a small space is spread over many threads.
-template <class Use> GA_INLINE void for_whole_space(Use use) {
-    const i64 threads = i64(gridDim.x) * GA_THREADS;
-    const int run_log2 = header().run_log2;
+// A thread's runs lie a whole grid apart, so that a small space is spread over many threads. All
+// threads of a block make as many passes.
+template <class Index, class Pass> GA_INLINE void for_whole_space(Pass pass) {
+    const Index threads = Index(gridDim.x) * GA_THREADS;
 #pragma unroll 1
-    for (i64 first = i64(blockIdx.x * GA_THREADS + threadIdx.x) << run_log2; first < header().size;
-         first += threads * GA_ELEMENTS)
-        use(interpret({first, header().size - first, threads << run_log2, 1, run_log2}, 0,
-                      GA_ELEMENTS));
+    for (Index start = Index(blockIdx.x) * GA_THREADS << header().run_log2;
+         start < Index(header().size); start += threads * GA_ELEMENTS) {
+        const int run_log2 = header().run_log2;
+        const Index first = start + (threadIdx.x << run_log2);
+        pass(Line<Index>{first, Index(header().size) - first, threads << run_log2, 1, run_log2});
+    }
 }
 
-// Its steps store the results.
+// The steps store the results.
 GA_INLINE void run_map() {
-    for_whole_space([](int) {});
+    const Bases own = bases();
+    for_whole_space<i32>([&](Line<i32> line) __attribute__((always_inline)) {
+        run_steps(own, number_elements(line, 0, GA_ELEMENTS, own.frame));
+    });
+}
+
+GA_OUTLINE void run_any_map() {
+    for_whole_space<i64>([](Elements line) { interpret(line, 0, GA_ELEMENTS); });
 }
 
 GA_OUTLINE void run_select() {
@@ -61,7 +70,8 @@ template <class T> GA_INLINE void merge_as_planned(char *at, T value) {
 
 GA_OUTLINE void run_scatter() {
     const ga_interpreted_operand &target = operand_at(header().output);
-    for_whole_space([&](int count) {
+    for_whole_space<i64>([&](Elements elements) {
+        const int count = interpret(elements, 0, GA_ELEMENTS);
 #pragma unroll 1
         for (int i = 0; i < count; i++) {
             if (!result_at(2, i).as<bool>()) continue;

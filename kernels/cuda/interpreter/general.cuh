@@ -1,4 +1,5 @@
-// General steps: every op in every dtype, and every access to memory, for one element at a time.
+// The general function: every op in every dtype, and every access to memory, for one element at a
+// time.
 #pragma once
 #include "scalar/all_ops.h"
 
@@ -63,7 +64,7 @@ GA_OUTLINE char *address_of(int number, u64 index) {
     u64 offset = index * operand.stride;
 #pragma unroll 1
     for (int axis = 0; axis < operand.depth; axis++) {
-        const ga_divisor &divisor = shared_at<ga_divisor>(header().divisors)[axis];
+        const ga_divisor &divisor = shared_at<ga_divisor>(GA_DIVISORS)[axis];
         index = header().wide_index ? quotient_by(divisor, i64(index))
                                     : quotient_by(divisor, i32(index));
         offset += index * shared_at<i64>(operand.jumps)[axis];
@@ -112,35 +113,35 @@ GA_INLINE void store_element(int number, i64 index, Cell value) {
 
 GA_INLINE i64 index_of(int element) {
     const int run_log2 = header().run_log2, run = element >> run_log2;
-    const u32 *low = shared_at<u32>(header().indices) + run * GA_THREADS + threadIdx.x;
-    const u64 high = header().wide_index ? low[GA_PLANE_BYTES / 4] : 0;
-    return (*low | high << 32) + (element - (run << run_log2));
+    const u32 frame = frame_offset();
+    return (header().wide_index ? shared_at<u64>(frame)[run] : shared_at<u32>(frame)[run]) +
+           (element - (run << run_log2));
 }
 
-GA_OUTLINE void general_step(u32 offset, int count, int iteration) {
-    const ga_step &step = *shared_at<ga_step>(offset);
+GA_OUTLINE void general_call(u32 address, Bases, int count, int iteration) {
+    const ga_call &call = *at_address<ga_call>(address);
 #pragma unroll 1
     for (int element = 0; element < count; element++) {
         const auto operand = [&](int k) {
-            return step.operands[k] ? read_cell(step.operands[k], element) : Cell{};
+            return call.operands[k] ? read_cell(call.operands[k], element) : Cell{};
         };
         const Cell a = operand(0), b = operand(1);
         Cell result;
-        if (step.op == GA_OP_COUNT) {
-            store_element(step.argument, index_of(element), a);
+        if (call.op == GA_OP_COUNT) {
+            store_element(call.argument, index_of(element), a);
             continue;
-        } else if (step.op == GA_OP_LOAD) {
-            result = load_element(step.argument, index_of(element), iteration);
-        } else if (step.op == GA_OP_FETCH) {
-            result = read_bytes(reinterpret_cast<char *>(a.low + b.low), step.argument, false);
-        } else if (step.op == GA_OP_CAST) {
-            result = cast(a, step.loop, step.argument);
+        } else if (call.op == GA_OP_LOAD) {
+            result = load_element(call.argument, index_of(element), iteration);
+        } else if (call.op == GA_OP_FETCH) {
+            result = read_bytes(reinterpret_cast<char *>(a.low + b.low), call.argument, false);
+        } else if (call.op == GA_OP_CAST) {
+            result = cast(a, call.loop, call.argument);
         } else {
             Cell c = operand(2);
-            if (step.operands[3]) c.high = operand(3).low;
-            result = apply(step.op, step.loop, a, b, c);
+            if (call.operands[3]) c.high = operand(3).low;
+            result = apply(call.op, call.loop, a, b, c);
         }
-        write_cell(step.result, element, result);
+        write_cell(call.result, element, result);
     }
 }
 

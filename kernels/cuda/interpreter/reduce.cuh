@@ -60,25 +60,33 @@ template <class State> GA_INLINE State state_of_batch(Batch batch, State empty) 
     });
 }
 
-template <class State, class Value> GA_INLINE void reduce() {
+// Merges the states of the threads that share an output, and stores its total.
+template <class State> GA_INLINE void finish_reduction(State empty, State (&running)[1]) {
     const ga_interpreter_header &task = header();
     const Position position(task.launch.block, task.shared);
-    const i64 output = i64(blockIdx.x) * position.columns + position.column;
-    const bool has_output = !position.is_idle() && output < task.kept_size;
-    const State empty = State::empty(read_words<Value>(task.launch.start));
-    State running[] = {empty};
-#pragma unroll 1
-    for (i64 number = blockIdx.y * position.lanes + position.lane;
-         has_output && number < task.launch.reduced_chunks; number += gridDim.y * position.lanes)
-        running[0] = State::merge(running[0], state_of_batch(batch_at(output, number), empty));
     if (task.shared) {
-        // The states take the place of the planes.
+        // The states take the place of the frames.
         __syncthreads();
         if (!reduce_across_grid<1>(task.launch, position, shared_at<Words<State>>(task.exchange),
                                    empty, running))
             return;
     }
-    if (has_output) store_total(output, Cell::of(running[0].result()));
+    const i64 output = i64(blockIdx.x) * position.columns + position.column;
+    if (!position.is_idle() && output < task.kept_size) store_total(output, running[0].result());
+}
+
+template <class State> GA_OUTLINE void reduce() {
+    const ga_interpreter_header &task = header();
+    const Position position(task.launch.block, task.shared);
+    const i64 output = i64(blockIdx.x) * position.columns + position.column;
+    const bool has_output = !position.is_idle() && output < task.kept_size;
+    const State empty = State::empty(read_words<Cell>(task.launch.start));
+    State running[] = {empty};
+#pragma unroll 1
+    for (i64 number = blockIdx.y * position.lanes + position.lane;
+         has_output && number < task.launch.reduced_chunks; number += gridDim.y * position.lanes)
+        running[0] = State::merge(running[0], state_of_batch(batch_at(output, number), empty));
+    finish_reduction(empty, running);
 }
 
 GA_OUTLINE void reduce_in_order() {
@@ -95,13 +103,9 @@ GA_OUTLINE void reduce_in_order() {
 
 GA_INLINE void run_reduce() {
     switch (header().state) {
-    default: return reduce<AnyState<false>, Cell>();
-    case GA_STATE_VARIANCE: return reduce<AnyState<true>, Cell>();
+    default: return reduce<AnyState<false>>();
+    case GA_STATE_VARIANCE: return reduce<AnyState<true>>();
     case GA_STATE_IN_ORDER: return reduce_in_order();
-#define GA_QUICK_CASE(name, dtype, type, op)                                                       \
-    case GA_STATE_##name: return reduce<Combined<type, Row_##op>, type>();
-        GA_QUICK_REDUCTIONS(GA_QUICK_CASE)
-#undef GA_QUICK_CASE
     }
 }
 

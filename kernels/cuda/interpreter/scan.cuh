@@ -7,18 +7,15 @@
 
 namespace ga {
 
-using ScanState = Segmented<AnyState<false>>;
-static_assert(sizeof(ScanState) == GA_LARGEST_SCAN_STATE);
+static_assert(sizeof(Segmented<AnyState<false>>) == GA_LARGEST_SCAN_STATE);
 
-GA_OUTLINE void store_running(i64 index, ScanState state) {
+GA_OUTLINE void store_running(i64 index, Cell value) {
     const ga_interpreter_header &task = header();
-    Cell value = state.result();
     if (task.output_dtype != task.dtype) value = cast(value, task.dtype, task.output_dtype);
     store_element(task.output, index, value);
 }
 
-GA_OUTLINE void scan_rows() {
-    using State = ScanState;
+template <class State> GA_OUTLINE void scan_rows() {
     const ga_interpreter_header &task = header();
     const int count = task.width * task.unroll;
     const i64 first = (i64(blockIdx.x) * GA_THREADS + threadIdx.x) * count;
@@ -36,7 +33,9 @@ GA_OUTLINE void scan_rows() {
             }
             running = k == 0 ? next : State::merge(running, next);
             if (stores)
-                store_running(first + k, follows ? State::merge(earlier, running) : running);
+                store_running(
+                    first + k,
+                    Cell::of((follows ? State::merge(earlier, running) : running).result()));
         });
         if (!stores)
             follows = shared_at<GridScan<State>>(task.exchange)
@@ -44,8 +43,7 @@ GA_OUTLINE void scan_rows() {
     }
 }
 
-GA_INLINE void scan_columns() {
-    using State = ScanState;
+template <class State> GA_OUTLINE void scan_columns() {
     const ga_interpreter_header &task = header();
     ColumnScan<State> position = {Position(task.launch.block, task.shared),
                                   shared_at<State>(task.exchange), task.radix, task.shared != 0};
@@ -84,8 +82,10 @@ GA_INLINE void scan_columns() {
                     const bool follows = k > 0 || (carries && position.lane == 0);
                     running = follows ? State::merge(running, next) : next;
                     if (stores)
-                        store_running(elements.index(k),
-                                      position.lane > 0 ? State::merge(earlier, running) : running);
+                        store_running(
+                            elements.index(k),
+                            Cell::of((position.lane > 0 ? State::merge(earlier, running) : running)
+                                         .result()));
                 });
                 if (stores == !task.shared) carry = position.scan(running, position.lanes, earlier);
             }
@@ -94,6 +94,21 @@ GA_INLINE void scan_columns() {
         carries = true;
         totals_only &= !starts_again;
         first = starts_again ? begin : first + round;
+    }
+}
+
+template <class Inner> GA_INLINE void scan() {
+    if (header().kind == GA_KERNEL_SCAN) scan_rows<Segmented<Inner>>();
+    else scan_columns<Segmented<Inner>>();
+}
+
+GA_INLINE void run_scan() {
+    switch (header().state) {
+    default: return scan<AnyState<false>>();
+#define GA_TYPED_CASE(name, dtype, type, op)                                                       \
+    case GA_STATE_##name: return scan<Combined<type, Row_##op>>();
+        GA_TYPED_SUMS(GA_TYPED_CASE)
+#undef GA_TYPED_CASE
     }
 }
 

@@ -77,7 +77,8 @@ template <bool Variances> struct AnyState {
 template <class State> GA_INLINE State state_at(int element) {
     const Cell extra = result_at(1, element);
     const bool positions = (header().results[1] & GA_SLOT_SIZE) == GA_SLOT_TWO_WORDS;
-    return State::of(result_at(0, element), positions ? extra.as<i64>() : extra.as<bool>());
+    return State::of(result_at(0, element).as<decltype(State().result())>(),
+                     positions ? extra.as<i64>() : extra.as<bool>());
 }
 
 // Merges state(0) to state(count - 1) in the tree of merge_all. `count` is at most 2^Levels.
@@ -112,20 +113,6 @@ template <class State> GA_INLINE State merge_values(Elements elements, int count
     Reader reader = {elements, count};
     return merge_pairwise<5>(
         count, [&](int k) { return reader.reach(k) ? state_at<State>(k % GA_ELEMENTS) : empty; });
-}
-
-template <class T, class Op>
-GA_INLINE Combined<T, Op> merge_values(Elements elements, int count, Combined<T, Op> empty) {
-    using State = Combined<T, Op>;
-    return merge_pairwise<2>((count + GA_ELEMENTS - 1) / GA_ELEMENTS, [&](int pass) {
-        const int present = interpret(elements, pass * GA_ELEMENTS, count);
-        const Quad<T> quads[] = {Quad<T>::read(header().results[0], 0),
-                                 Quad<T>::read(header().results[0], 1)};
-        State states[GA_ELEMENTS];
-        // Merging a neutral element changes no bit of these ops' totals.
-        GA_EACH(i, GA_ELEMENTS) states[i] = i < present ? State{quads[i / 4].get(i % 4)} : empty;
-        return merge_all<GA_ELEMENTS>(states);
-    });
 }
 
 // A variance takes two passes over its values, and interprets them for each.

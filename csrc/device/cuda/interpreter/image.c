@@ -15,7 +15,7 @@ _Static_assert(sizeof(ga_interpreter_header) +
                        (GA_MAX_DIMS + 2) * (sizeof(ga_divisor) + sizeof(ga_planned_axis)) +
                        GA_MAX_OPERANDS *
                            (sizeof(ga_interpreted_operand) + GA_MAX_DIMS * sizeof(int64_t)) +
-                       GA_MAX_SCALARS * sizeof(ga_scalar) + GA_MAX_STEPS * sizeof(ga_step) + 64 <=
+                       GA_MAX_SCALARS * sizeof(int64_t[GA_ELEMENTS]) + GA_MAX_STEP_BYTES + 64 <=
                    GA_MAX_IMAGE_BYTES,
                "any task fits an image");
 
@@ -36,8 +36,7 @@ static void list_axes(const ga_layout *layout, axis_list *list) {
 static void encode_operands(const ga_task *task, const ga_layout *layout, const axis_list *list,
                             ga_image *image) {
     ga_interpreter_header *header = &image->header;
-    header->divisors = ga_image_extend(image, (list->count - 1) * sizeof(ga_divisor));
-    ga_divisor *divisors = ga_image_at(image, header->divisors);
+    ga_divisor *divisors = ga_image_at(image, GA_DIVISORS);
     for (int i = 0; i < list->count - 1; i++)
         divisors[i] = ga_divisor_for(list->axes[i]->length, header->wide_index);
     header->operands =
@@ -63,14 +62,6 @@ static void encode_operands(const ga_task *task, const ga_layout *layout, const 
     }
 }
 
-// A run stays within a row. Rows of a nested reduction are better dealt out one to a thread.
-static int run_log2(const ga_task *task, const ga_axis *row, int64_t most) {
-    for (int k = 0; k < task->input_count; k++)
-        if (ga_is_nested(task, k) && llabs(row->strides[k]) > ga_itemsize(task->operands[k]->dtype))
-            return 0;
-    return __builtin_ctzll(row->length | most | LONGEST_RUN);
-}
-
 static ga_dtype widest_of_its_kind(ga_dtype dtype) {
     if (ga_dtype_in(dtype, GA_COMPLEXES)) return GA_C128;
     return ga_dtype_in(dtype, GA_FLOATS) ? GA_F64 : dtype == GA_U64 ? GA_U64 : GA_I64;
@@ -88,11 +79,17 @@ static ga_state_kind state_kind(const ga_task *task, const ga_kernel_class *kern
     }
 }
 
-static ga_state_kind quick_state(ga_op combine, ga_dtype value) {
-#define QUICK_STATE(name, dtype, type, op)                                                         \
-    if (combine == GA_OP_##op && value == (dtype)) return GA_STATE_##name;
-    GA_QUICK_REDUCTIONS(QUICK_STATE)
-    return combine == GA_OP_add && value == GA_U64 ? GA_STATE_SUM_I64 : GA_STATE_COMBINED;
+// The state that has typed code, and stands for the header's. Otherwise the header's own.
+static ga_state_kind typed_state(const ga_interpreter_header *header) {
+    const ga_state_kind state = header->state;
+    const bool reduces = header->kind == GA_KERNEL_REDUCE, adds = header->combine == GA_OP_add;
+    if (state == GA_STATE_ARGMAX && header->dtype == GA_F64) return GA_STATE_ARGMAX_F64;
+    if (state == GA_STATE_ARGMIN && header->dtype == GA_F64) return GA_STATE_ARGMIN_F64;
+    if (state != GA_STATE_COMBINED || !(reduces || adds)) return state;
+#define TYPED_STATE(name, value, type, op)                                                         \
+    if (header->combine == GA_OP_##op && header->dtype == (value)) return GA_STATE_##name;
+    GA_TYPED_REDUCTIONS(TYPED_STATE)
+    return adds && header->dtype == GA_U64 ? GA_STATE_SUM_I64 : state;
 }
 
 // What reductions and scans take over from the plan that fixes their order.
@@ -183,28 +180,46 @@ static unsigned exchange_bytes(ga_kernel_kind kind) {
     }
 }
 
-// After the image come the indices, the exchange and the planes. A reduction is done with the other
-// two by the time that it exchanges states.
-static void lay_out_shared_memory(ga_image *image, unsigned plane_bytes, int shared_limit,
-                                  int multiprocessors) {
+// After the image come the exchange and the frames. A reduction is done with its frames by the time
+// that it exchanges states.
+static void lay_out_shared_memory(ga_image *image, unsigned frame_bytes) {
     ga_interpreter_header *header = &image->header;
-    const unsigned index_bytes =
-        header->wide_index ? 2 * GA_PLANE_BYTES : GA_PLANE_BYTES >> header->run_log2;
-    const bool overlaps = header->kind == GA_KERNEL_REDUCE;
-    header->indices = image->size;
-    header->exchange = header->indices + (overlaps ? 0 : index_bytes);
-    const unsigned exchange_end = header->exchange + exchange_bytes(header->kind);
-    const unsigned planes = overlaps ? header->indices + index_bytes : exchange_end;
-    image->shared_bytes = ga_max(planes + plane_bytes, exchange_end);
+    const unsigned exchange_end = image->size + exchange_bytes(header->kind);
+    header->exchange = image->size;
+    header->frames = header->kind == GA_KERNEL_REDUCE ? header->exchange : exchange_end;
+    header->frame_bytes = frame_bytes | 16;
+    image->shared_bytes = ga_max(header->frames + GA_THREADS * header->frame_bytes, exchange_end);
+}
+
+static ga_interpreter_kernel kernel_for(const ga_interpreter_header *header) {
+    if (header->wide_index) return GA_INTERPRET_ANY;
+    if (header->kind == GA_KERNEL_MAP) return GA_INTERPRET_MAP;
+    const bool is_typed = typed_state(header) >= GA_STATE_ARGMAX_F64;
+    return header->kind == GA_KERNEL_REDUCE && header->planned_ndim == 1 && is_typed
+               ? GA_INTERPRET_LINES
+               : GA_INTERPRET_ANY;
+}
+
+static void encode_program(const ga_task *task, int shared_limit, int multiprocessors,
+                           ga_image *image) {
+    ga_interpreter_header *header = &image->header;
+    const unsigned start = image->size;
+    image->kernel = kernel_for(header);
+    const unsigned number_bytes =
+        ga_max((header->wide_index ? 8 : 4) * GA_ELEMENTS >> header->run_log2, 16);
+    lay_out_shared_memory(image, ga_encode_steps(task, image, number_bytes, false));
     if (image->shared_bytes <= (unsigned)shared_limit) {
-        ga_place_planes(image, planes);
+        if (image->kernel == GA_INTERPRET_LINES || header->kind != GA_KERNEL_REDUCE)
+            header->state = typed_state(header);
         return;
     }
-    ga_place_planes(image, GA_SLOT_SPILLED);
-    // With all of the shared memory, a block has its multiprocessor to itself.
-    image->shared_bytes = ga_max(shared_limit, ga_max(planes, exchange_end));
-    header->spill_bytes = plane_bytes;
+    image->size = start;
+    image->kernel = GA_INTERPRET_ANY;
+    header->spill_bytes = (int64_t)GA_THREADS * ga_encode_steps(task, image, 0, true);
     header->spill_count = multiprocessors;
+    lay_out_shared_memory(image, number_bytes);
+    // With all of the shared memory, a block has its multiprocessor to itself.
+    image->shared_bytes = ga_max(shared_limit, image->shared_bytes);
 }
 
 // One wave of blocks, each of which loops.
@@ -228,20 +243,19 @@ void ga_encode_task(const ga_task *task, const ga_plan *plan, int shared_limit, 
         .output_dtype = task->operands[task->input_count]->dtype,
         .wide_index = plan->kernel.wide_index,
     };
-    image->size = image->look_back_bytes = image->work = 0;
+    image->size = image->look_back_bytes = 0;
     image->grid[1] = 1;
-    ga_image_extend(image, sizeof *header);
+    ga_image_extend(image, GA_DIVISORS + task->space->ndim * sizeof(ga_divisor));
     ga_layout layout;
     const int consecutive = describe_skeleton(task, plan, &layout, image);
     axis_list list;
     list_axes(&layout, &list);
-    header->run_log2 = run_log2(task, list.axes[0], consecutive);
+    // A run stays within a row.
+    if (!task->nested && !header->wide_index)
+        header->run_log2 = __builtin_ctzll(list.axes[0]->length | consecutive | LONGEST_RUN);
     encode_operands(task, &layout, &list, image);
-    lay_out_shared_memory(image, ga_encode_steps(task, image), shared_limit, plan->multiprocessors);
+    encode_program(task, shared_limit, plan->multiprocessors, image);
     if (header->kind == GA_KERNEL_MAP || header->kind == GA_KERNEL_SCATTER)
         image->grid[0] = blocks_for_whole_space(image, shared_limit, plan->multiprocessors);
     header->spill_count = ga_min(header->spill_count, image->grid[0] * image->grid[1]);
-    if (header->kind == GA_KERNEL_REDUCE && header->state == GA_STATE_COMBINED &&
-        !header->spill_count)
-        header->state = quick_state(task->combine, header->dtype);
 }

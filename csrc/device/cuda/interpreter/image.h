@@ -7,21 +7,23 @@
 #include "cuda/interpreter/abi.h"
 
 enum {
-    // An instruction takes at most two steps, and an output one.
-    GA_MAX_STEPS = 2 * GA_MAX_INSTRUCTIONS + GA_MAX_RESULTS + 2,
-    GA_MAX_IMAGE_BYTES = 46 << 10,
+    // At most three steps move an instruction's values, and it makes at most two calls.
+    GA_MAX_STEP_BYTES = (GA_MAX_INSTRUCTIONS + GA_MAX_RESULTS + 1) *
+        (5 * sizeof(ga_step) + 2 * sizeof(ga_call)),
+    GA_MAX_IMAGE_BYTES = 80 << 10,
 };
 
 typedef struct {
-    union {
+    _Alignas(16) union {
         ga_interpreter_header header;
         char bytes[GA_MAX_IMAGE_BYTES];
     };
     unsigned size;
+    ga_interpreter_kernel kernel;
     int64_t grid[2];
     unsigned shared_bytes;
     size_t look_back_bytes; // of zeros, that the kernel finds at header.launch.partials
-    int work;               // for each element, in quick steps
+    int work;               // for each element, in inline steps
 } ga_image;
 
 // `plan` is that of the task's own kernel. A block may have up to `shared_limit` bytes of shared

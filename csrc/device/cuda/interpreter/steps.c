@@ -1,20 +1,36 @@
-// Turns a program's instructions into steps, and its registers into planes by a linear scan.
+// Turns a program's instructions into steps. A value stays in the accumulator for as long as it
+// can, and gets a slot only if it must outlast that. Slots are assigned by a linear scan.
 #include "device/cuda/interpreter/steps.h"
 
-enum { MAX_PLANES = 4 * (GA_MAX_INSTRUCTIONS + 2), GENERAL_STEP_WORK = 10, NEVER = UINT8_MAX };
+#include "device/cuda/interpreter/codes.h"
 
-_Static_assert((int)GA_MAX_INSTRUCTIONS < NEVER, "an instruction's number fits a byte");
+enum {
+    PIECE_BYTES = 4 * GA_ELEMENTS, // a value takes 1, 2 or 4 pieces of a frame
+    MAX_PIECES = 4 * (GA_MAX_INSTRUCTIONS + 3),
+    NONE = UINT8_MAX,
+    SHORTEST_ROW = 6,
+    // In inline steps.
+    TYPED_CALL_WORK = 2,
+    GENERAL_CALL_WORK = 20,
+};
+
+_Static_assert((int)GA_MAX_INSTRUCTIONS < NONE, "an instruction's number fits a byte");
 
 typedef struct {
     const ga_task *task;
+    const ga_instruction *code;
     ga_image *image;
-    unsigned slots[GA_MAX_INSTRUCTIONS];
-    uint8_t last_use[GA_MAX_INSTRUCTIONS]; // of each register, or NEVER if it stays to the end
-    bool taken[MAX_PLANES];
-    int plane_count;
+    unsigned first; // the offset of the first piece
+    bool spilled;
+    int held;                              // the register in the accumulator, or NONE
+    unsigned slots[GA_MAX_INSTRUCTIONS];   // or 0
+    uint8_t last_use[GA_MAX_INSTRUCTIONS]; // of each register, or NONE if it stays to the end
+    bool taken[MAX_PIECES];
+    int piece_count;
     // The open nested reduction, if `iterations` is over 1.
     int iterations;
     unsigned body;
+    bool by_rows;
 } encoder;
 
 static unsigned size_code(ga_dtype dtype) {
@@ -22,19 +38,21 @@ static unsigned size_code(ga_dtype dtype) {
     return size <= 4 ? GA_SLOT_ONE_WORD : size == 8 ? GA_SLOT_TWO_WORDS : GA_SLOT_FOUR_WORDS;
 }
 
-static int planes_in(unsigned slot) { return 1 << (slot & GA_SLOT_SIZE) >> 1; }
+static int pieces_in(unsigned slot) { return 1 << (slot & GA_SLOT_SIZE) >> 1; }
+static bool is_wide(unsigned slot) { return (slot & GA_SLOT_SIZE) == GA_SLOT_TWO_WORDS; }
 
-static void mark_planes(encoder *e, unsigned slot, bool taken) {
-    if (!(slot & GA_SLOT_SCALAR)) memset(&e->taken[slot / GA_PLANE_BYTES], taken, planes_in(slot));
+static void mark_slot(encoder *e, unsigned slot, bool taken) {
+    if (slot && !(slot & GA_SLOT_SCALAR))
+        memset(&e->taken[(slot - e->first) / PIECE_BYTES], taken, pieces_in(slot));
 }
 
-static unsigned take_planes(encoder *e, ga_dtype dtype) {
-    const int count = planes_in(size_code(dtype));
-    int first = 0;
-    while (memchr(&e->taken[first], true, count)) first += count;
-    const unsigned slot = first * GA_PLANE_BYTES | size_code(dtype);
-    mark_planes(e, slot, true);
-    e->plane_count = (int)ga_max(e->plane_count, first + count);
+static unsigned take_slot(encoder *e, ga_dtype dtype) {
+    const int count = pieces_in(size_code(dtype));
+    int piece = 0;
+    while (memchr(&e->taken[piece], true, count)) piece++;
+    const unsigned slot = (e->first + piece * PIECE_BYTES) | size_code(dtype);
+    mark_slot(e, slot, true);
+    e->piece_count = (int)ga_max(e->piece_count, piece + count);
     return slot;
 }
 
@@ -47,205 +65,252 @@ static void find_last_uses(encoder *e) {
     const ga_program *program = &e->task->program;
     for (int i = 0; i < program->length; i++) {
         e->last_use[i] = i;
-        for (int k = 0; k < arity_of(&program->code[i]); k++)
-            e->last_use[program->code[i].args[k]] = i;
+        for (int k = 0; k < arity_of(&e->code[i]); k++) e->last_use[e->code[i].args[k]] = i;
     }
-    for (int i = 0; i < program->result_count; i++) e->last_use[program->results[i]] = NEVER;
+    for (int i = 0; i < program->result_count; i++) e->last_use[program->results[i]] = NONE;
 }
 
-// A step reads an element before it writes it, so its result may replace an operand of equal size.
-// Planes of another size hold their elements elsewhere, and are freed only afterwards.
-static unsigned slot_for_result(encoder *e, int i) {
-    const ga_instruction *instruction = &e->task->program.code[i];
-    unsigned slot = 0;
-    for (int k = 0; k < arity_of(instruction); k++) {
-        const unsigned operand = e->slots[instruction->args[k]];
-        if (e->last_use[instruction->args[k]] == i &&
-            (operand & GA_SLOT_FLAGS) == size_code(instruction->dtype))
-            slot = operand;
+static void free_operands(encoder *e, int i) {
+    for (int k = 0; k < arity_of(&e->code[i]); k++)
+        if (e->last_use[e->code[i].args[k]] == i) mark_slot(e, e->slots[e->code[i].args[k]], false);
+}
+
+static void append_bytes(encoder *e, const void *record, size_t size, int work) {
+    memcpy(ga_image_at(e->image, ga_image_extend(e->image, size)), record, size);
+    e->image->work += e->iterations * work;
+}
+
+// `place` is a slot, or an offset in the image.
+static void append(encoder *e, unsigned code, unsigned place, unsigned argument) {
+    const bool in_frame = place & GA_SLOT_SIZE && !(place & GA_SLOT_SCALAR);
+    append_bytes(e, &(ga_step){code, place & ~GA_SLOT_FLAGS, in_frame, argument}, sizeof(ga_step),
+                 1);
+}
+
+// A register that has no slot is in the accumulator.
+static unsigned slot_of(encoder *e, int r) {
+    if (!e->slots[r]) {
+        e->slots[r] = take_slot(e, e->code[r].dtype);
+        append(e, GA_STEP_PUT + is_wide(e->slots[r]), e->slots[r], 0);
     }
-    if (!slot) slot = take_planes(e, instruction->dtype);
-    for (int k = 0; k < arity_of(instruction); k++)
-        if (e->last_use[instruction->args[k]] == i)
-            mark_planes(e, e->slots[instruction->args[k]], false);
-    mark_planes(e, slot, true);
-    return slot;
+    return e->slots[r];
 }
 
-static void append(encoder *e, ga_step step) {
-    memcpy(ga_image_at(e->image, ga_image_extend(e->image, sizeof step)), &step, sizeof step);
-    e->image->work += e->iterations * (step.handler == GA_HANDLER_GENERAL ? GENERAL_STEP_WORK : 1);
+// Comes before a step that overwrites the accumulator, for registers that outlive instruction i.
+static void vacate(encoder *e, int i) {
+    if (e->held != NONE && e->last_use[e->held] > i) slot_of(e, e->held);
+    e->held = NONE;
 }
 
-// The dtype's number among the quick ones, or -1.
-static int quick_dtype(ga_dtype dtype) {
-    switch (dtype) {
-#define QUICK_CASE(number, enumerator, ...)                                                        \
-    case enumerator: return number;
-        GA_QUICK_DTYPES(QUICK_CASE)
-    default: return -1;
+// Brings an operand of instruction i into the accumulator.
+static void hold(encoder *e, int r, int i) {
+    if (e->held == r) return;
+    vacate(e, i - 1);
+    append(e, GA_STEP_GET + is_wide(e->slots[r]), e->slots[r], 0);
+    e->held = r;
+}
+
+// The accumulator has been vacated. It then holds the result as `r`, unless that is NONE.
+static void append_call(encoder *e, ga_call call, int r) {
+    const bool gets = r != NONE && !e->spilled && pieces_in(call.result) <= 2;
+    const unsigned function = e->spilled ? GA_CALL_GENERAL : ga_function_for(&call);
+    append(e, gets ? GA_STEP_CALL_AND_GET + is_wide(call.result) : GA_STEP_CALL, call.result,
+           function);
+    append_bytes(e, &call, sizeof call,
+                 function == GA_CALL_GENERAL ? GENERAL_CALL_WORK : TYPED_CALL_WORK);
+    e->held = gets ? r : NONE;
+}
+
+static void append_cast(encoder *e, unsigned result, unsigned source, ga_dtype from, ga_dtype to,
+                        int r) {
+    append_call(e, (ga_call){result, {source}, GA_OP_CAST, from, to}, r);
+}
+
+// A call reads an element before it writes it, so its result may replace an operand of equal size.
+static void encode_call(encoder *e, int i) {
+    const ga_instruction *own = &e->code[i];
+    ga_call call = {.op = ga_op_is_leaf(own->op) ? GA_OP_LOAD : own->op, .loop = own->loop};
+    call.argument = ga_op_is_leaf(own->op)   ? own->args[0]
+                    : own->op == GA_OP_FETCH ? ga_itemsize(own->dtype)
+                                             : own->dtype;
+    for (int k = 0; k < arity_of(own); k++) {
+        call.operands[k] = slot_of(e, own->args[k]);
+        if (e->last_use[own->args[k]] == i &&
+            (call.operands[k] & GA_SLOT_FLAGS) == size_code(own->dtype))
+            call.result = call.operands[k];
     }
+    vacate(e, i);
+    if (!call.result) call.result = take_slot(e, own->dtype);
+    free_operands(e, i);
+    mark_slot(e, e->slots[i] = call.result, true);
+    append_call(e, call, i);
 }
 
-static int log2_of(int size) { return __builtin_ctz(size); }
-
-static unsigned op_handler(ga_op op, ga_dtype loop) {
-    if (op == GA_OP_where && ga_itemsize(loop) <= 8)
-        return GA_HANDLER_WHERE + (ga_itemsize(loop) == 8);
-    if (quick_dtype(loop) < 0 || !ga_has_quick_step(op, loop, ga_ops[op].arity, ga_ops[op].flags))
-        return GA_HANDLER_GENERAL;
-    return GA_HANDLER_OP + (op - GA_FIRST_TABLE_OP) * GA_QUICK_DTYPE_COUNT + quick_dtype(loop);
+static void encode_inline_op(encoder *e, int i, unsigned code) {
+    const ga_instruction *own = &e->code[i];
+    const bool binary = arity_of(own) == 2;
+    const bool second = binary && e->held == own->args[1] && e->held != own->args[0];
+    hold(e, own->args[second], i);
+    const unsigned other = binary ? slot_of(e, own->args[!second]) : 0;
+    vacate(e, i);
+    append(e, code + 2 * second, other, 0);
+    free_operands(e, i);
+    e->held = i;
 }
 
-static void append_cast(encoder *e, unsigned result, unsigned source, ga_dtype from, ga_dtype to) {
-    const int row = quick_dtype(from), column = quick_dtype(to);
-    const unsigned handler = row < 0 || column < 0
-                                 ? GA_HANDLER_GENERAL
-                                 : GA_HANDLER_CAST + row * GA_QUICK_DTYPE_COUNT + column;
-    append(e, (ga_step){result, {source}, handler, GA_OP_CAST, from, to});
+static unsigned access_code(const encoder *e, int k, unsigned first) {
+    return e->spilled ? GA_STEP_END : ga_access_code(e->image, k, first);
 }
 
-// Whether each run of the operand is one aligned vector.
-static bool moves_vectors(ga_image *image, const ga_interpreted_operand *operand) {
-    const int bytes = operand->itemsize << image->header.run_log2;
-    if (image->header.run_log2 == 0 || bytes > 16 || operand->stride != operand->itemsize)
-        return false;
-    int64_t bits = (int64_t)operand->data | operand->nested_stride;
-    const int64_t *jumps = ga_image_at(image, operand->jumps);
-    for (int i = 0; i < operand->depth; i++) bits |= jumps[i];
-    return bits % bytes == 0;
-}
-
-// `first` is GA_HANDLER_LOAD or GA_HANDLER_STORE.
-static unsigned access_handler(ga_image *image, int k, unsigned first) {
-    const ga_interpreted_operand *operands = ga_image_at(image, image->header.operands),
-                                 *own = &operands[k];
-    if (image->header.wide_index || own->unaligned || own->itemsize > 8) return GA_HANDLER_GENERAL;
-    return first + image->header.run_log2 * GA_ACCESS_VARIANTS +
-           (own->counted ? GA_COUNTING : 2 * log2_of(own->itemsize) + moves_vectors(image, own));
+static unsigned operand_offset(const encoder *e, int k) {
+    return e->image->header.operands + k * sizeof(ga_interpreted_operand);
 }
 
 static void encode_instruction(encoder *e, int i) {
-    const ga_instruction *instruction = &e->task->program.code[i];
-    const int size = ga_itemsize(instruction->dtype);
-    ga_step step = {.op = instruction->op, .loop = instruction->loop};
-    for (int k = 0; k < arity_of(instruction); k++)
-        step.operands[k] = e->slots[instruction->args[k]];
-    step.result = e->slots[i] = slot_for_result(e, i);
-    if (step.op == GA_OP_CAST) {
-        append_cast(e, step.result, step.operands[0], instruction->loop, instruction->dtype);
-        return;
-    }
-    if (ga_op_is_leaf(step.op)) {
-        step.op = GA_OP_LOAD;
-        step.argument = instruction->args[0];
-        step.handler = access_handler(e->image, instruction->args[0], GA_HANDLER_LOAD);
-    } else if (step.op == GA_OP_FETCH) {
-        step.argument = size;
-        step.handler = size > 8 ? GA_HANDLER_GENERAL : GA_HANDLER_FETCH + log2_of(size);
+    const ga_instruction *own = &e->code[i];
+    const bool loads = ga_op_is_leaf(own->op);
+    const unsigned code =
+        loads        ? access_code(e, own->args[0], e->by_rows ? GA_STEP_LOAD_ROW : GA_STEP_LOAD)
+        : e->spilled ? GA_STEP_END
+                     : ga_op_code(own->op, own->loop);
+    if (code == GA_STEP_END) {
+        encode_call(e, i);
+    } else if (loads) {
+        vacate(e, i);
+        append(e, code, operand_offset(e, own->args[0]), 0);
+        e->held = i;
     } else {
-        step.handler = op_handler(step.op, step.loop);
+        encode_inline_op(e, i, code);
     }
-    append(e, step);
     // A bool in memory may be any byte.
-    if (step.op < GA_FIRST_TABLE_OP && instruction->dtype == GA_BOOL)
-        append_cast(e, step.result, step.result, GA_U8, GA_BOOL);
+    if (own->dtype == GA_BOOL && (loads || own->op == GA_OP_FETCH))
+        append_cast(e, slot_of(e, i), slot_of(e, i), GA_U8, GA_BOOL, i);
+}
+
+// Worth it where some operand is packed along a nested axis that fills most of the accumulator.
+static bool suits_rows(const encoder *e, int start, int end) {
+    const ga_instruction *nested = &e->code[end];
+    if (e->spilled || nested->args[2] < SHORTEST_ROW ||
+        ga_fold_code(nested->combine, nested->loop) == GA_STEP_END)
+        return false;
+    bool packed = false;
+    for (const ga_instruction *own = &e->code[start]; own < nested; own++) {
+        if (own->op != GA_OP_LOAD && own->op != GA_OP_POSITION) continue;
+        if (access_code(e, own->args[0], GA_STEP_LOAD_ROW) == GA_STEP_END) return false;
+        packed |= ga_nested_stride(e->task, own->args[0]) == ga_itemsize(own->dtype);
+    }
+    return packed;
 }
 
 // Opens the loop of the nested reduction that starts from the register, if there is one.
 static void open_nested(encoder *e, int start) {
-    const ga_program *program = &e->task->program;
-    for (int i = start; i < program->length; i++) {
-        const ga_instruction *nested = &program->code[i];
+    for (int i = start; i < e->task->program.length; i++) {
+        const ga_instruction *nested = &e->code[i];
         if (nested->op != GA_OP_NESTED || nested->args[1] != start) continue;
-        e->slots[i] = take_planes(e, nested->dtype);
-        append_cast(e, e->slots[i], e->slots[start], nested->dtype, nested->dtype);
+        vacate(e, start);
+        e->slots[i] = take_slot(e, nested->dtype);
+        append_cast(e, e->slots[i], e->slots[start], nested->dtype, nested->dtype, NONE);
+        e->by_rows = suits_rows(e, start, i);
+        if (e->by_rows) append(e, GA_STEP_START_ROWS, 0, nested->args[2]);
         e->iterations = nested->args[2];
         e->body = e->image->size;
     }
 }
 
 static void close_nested(encoder *e, int i) {
-    const ga_instruction *nested = &e->task->program.code[i];
-    const unsigned total = e->slots[i], value = e->slots[nested->args[0]];
-    append(e, (ga_step){total,
-                        {total, value},
-                        op_handler(nested->combine, nested->loop),
-                        nested->combine,
-                        nested->loop});
-    append(e, (ga_step){e->body, .handler = GA_HANDLER_REPEAT, .argument = e->iterations});
-    mark_planes(e, value, false);
+    const ga_instruction *nested = &e->code[i];
+    const unsigned total = e->slots[i],
+                   code = e->spilled ? GA_STEP_END : ga_op_code(nested->combine, nested->loop);
+    if (code != GA_STEP_END) hold(e, nested->args[0], i);
+    if (e->by_rows) {
+        append(e, ga_fold_code(nested->combine, nested->loop), total, e->body);
+    } else {
+        if (code == GA_STEP_END) {
+            append_call(
+                e,
+                (ga_call){
+                    total, {total, slot_of(e, nested->args[0])}, nested->combine, nested->loop},
+                NONE);
+        } else {
+            append(e, code + 2, total, 0);
+            append(e, GA_STEP_PUT + is_wide(total), total, 0);
+        }
+        append(e, GA_STEP_REPEAT, e->body, e->iterations);
+    }
+    free_operands(e, i);
+    e->held = NONE;
     e->iterations = 1;
+    e->by_rows = false;
 }
 
 static unsigned encode_scalar(ga_image *image, const ga_scalar *scalar, ga_dtype dtype) {
-    const unsigned offset = ga_image_extend(image, 16), size = ga_itemsize(dtype);
-    char *cells = memset(ga_image_at(image, offset), 0, 16);
-    for (unsigned at = 0; at < 16; at += size < 4 ? 4 : size) memcpy(cells + at, scalar, size);
+    const size_t size = ga_itemsize(dtype), cell = size < 4 ? 4 : size;
+    // Only the general function takes complex128, and it looks at the first element alone.
+    const size_t nbytes = size > 8 ? size : GA_ELEMENTS * cell;
+    const unsigned offset = ga_image_extend(image, nbytes);
+    char *cells = memset(ga_image_at(image, offset), 0, nbytes);
+    for (size_t at = 0; at < nbytes; at += cell) memcpy(cells + at, scalar, size);
     return offset | GA_SLOT_SCALAR | size_code(dtype);
 }
 
-// A map stores its results. The other skeletons find theirs in the header's slots.
-static void encode_results(encoder *e) {
+static void encode_store(encoder *e, int result) {
     const ga_task *task = e->task;
-    ga_interpreter_header *header = &e->image->header;
-    for (int i = 0; i < task->program.result_count; i++) {
-        const unsigned slot = e->slots[task->program.results[i]], k = task->input_count + i;
-        if (task->skeleton != GA_SKELETON_MAP) header->results[i] = slot;
-        else
-            append(e, (ga_step){0,
-                                {slot},
-                                access_handler(e->image, (int)k, GA_HANDLER_STORE),
-                                GA_OP_COUNT,
-                                0,
-                                k});
+    const int r = task->program.results[result], k = task->input_count + result;
+    const unsigned code = access_code(e, k, GA_STEP_STORE);
+    if (code == GA_STEP_END) {
+        const unsigned slot = slot_of(e, r);
+        vacate(e, task->program.length);
+        append_call(e, (ga_call){0, {slot}, GA_OP_COUNT, 0, k}, NONE);
+    } else {
+        hold(e, r, task->program.length);
+        append(e, code, operand_offset(e, k), 0);
     }
-    const ga_dtype dtype = ga_program_result_dtype(&task->program, 0);
-    if (dtype == header->dtype) return;
-    const unsigned widened = take_planes(e, header->dtype);
-    append_cast(e, widened, header->results[0], dtype, header->dtype);
-    header->results[0] = widened;
 }
 
-unsigned ga_encode_steps(const ga_task *task, ga_image *image) {
+// A map stores its results. The other skeletons find theirs in the header's slots, except that the
+// kernel for lines takes its value from the accumulator.
+static void encode_results(encoder *e) {
+    const ga_program *program = &e->task->program;
+    ga_interpreter_header *header = &e->image->header;
+    if (e->task->skeleton == GA_SKELETON_MAP) {
+        for (int i = 0; i < program->result_count; i++) encode_store(e, i);
+        return;
+    }
+    for (int i = 1; i < program->result_count; i++)
+        header->results[i] = slot_of(e, program->results[i]);
+    const int value = program->results[0];
+    if (e->code[value].dtype != header->dtype) {
+        const unsigned source = slot_of(e, value);
+        header->results[0] = take_slot(e, header->dtype);
+        append_cast(e, header->results[0], source, e->code[value].dtype, header->dtype, value);
+    } else if (e->image->kernel == GA_INTERPRET_LINES) {
+        hold(e, value, program->length);
+    } else {
+        header->results[0] = slot_of(e, value);
+    }
+}
+
+unsigned ga_encode_steps(const ga_task *task, ga_image *image, unsigned first, bool spilled) {
     const ga_program *program = &task->program;
-    encoder e = {task, image, .iterations = 1};
+    encoder e = {task, program->code, image, first, spilled, NONE, .iterations = 1};
     find_last_uses(&e);
     for (int i = 0; i < program->length; i++)
-        if (program->code[i].op == GA_OP_SCALAR)
-            e.slots[i] = encode_scalar(image, &task->scalars[program->code[i].args[0]],
-                                       program->code[i].dtype);
+        if (e.code[i].op == GA_OP_SCALAR)
+            e.slots[i] = encode_scalar(image, &task->scalars[e.code[i].args[0]], e.code[i].dtype);
     const bool folds = task->skeleton == GA_SKELETON_FOLD;
-    if (folds) image->header.carried = take_planes(&e, image->header.dtype);
+    if (folds) image->header.carried = take_slot(&e, image->header.dtype);
     image->header.steps = image->size;
+    image->work = 0;
     for (int i = 0; i < program->length; i++) {
-        const ga_instruction *instruction = &program->code[i];
-        if (instruction->op == GA_OP_SCALAR) open_nested(&e, i);
-        else if (instruction->op == GA_OP_NESTED) close_nested(&e, i);
-        else if (folds && ga_op_is_leaf(instruction->op) && instruction->args[0] == 0)
+        const ga_instruction *own = &e.code[i];
+        if (own->op == GA_OP_SCALAR) open_nested(&e, i);
+        else if (own->op == GA_OP_NESTED) close_nested(&e, i);
+        else if (folds && ga_op_is_leaf(own->op) && own->args[0] == 0)
             e.slots[i] = image->header.carried;
         else encode_instruction(&e, i);
-        if (e.last_use[i] == i) mark_planes(&e, e.slots[i], false);
+        if (e.last_use[i] == i) mark_slot(&e, e.slots[i], false);
     }
     encode_results(&e);
-    append(&e, (ga_step){.handler = GA_HANDLER_END});
-    return e.plane_count * GA_PLANE_BYTES;
-}
-
-static void place(unsigned *slot, unsigned start) {
-    if (*slot && !(*slot & GA_SLOT_SCALAR)) *slot += start;
-}
-
-void ga_place_planes(ga_image *image, unsigned start) {
-    ga_interpreter_header *header = &image->header;
-    for (ga_step *step = ga_image_at(image, header->steps); step->handler != GA_HANDLER_END;
-         step++) {
-        if (step->handler == GA_HANDLER_REPEAT) continue;
-        place(&step->result, start);
-        for (int k = 0; k < GA_MAX_ARITY; k++) place(&step->operands[k], start);
-        if (start == GA_SLOT_SPILLED) step->handler = GA_HANDLER_GENERAL;
-    }
-    for (size_t i = 0; i < sizeof header->results / sizeof *header->results; i++)
-        place(&header->results[i], start);
-    place(&header->carried, start);
+    append(&e, GA_STEP_END, 0, 0);
+    return first + e.piece_count * PIECE_BYTES;
 }

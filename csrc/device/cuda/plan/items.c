@@ -7,8 +7,8 @@ enum { HELD_BYTES = 128 };
 
 int ga_items_that_fit(const ga_task *task, const ga_plan *plan, int bytes, int most) {
     if (plan->layout.kept_size * plan->layout.reduced_size < GA_SMALL_SIZE) return 1;
-    bytes =
-        (int)ga_max(bytes, plan->kernel.scaled ? ga_state_size(task, plan) : ga_value_size(task));
+    const bool holds_products = plan->kernel.scaled && plan->kernel.kind == GA_KERNEL_SCAN_COLUMNS;
+    bytes = (int)ga_max(bytes, holds_products ? ga_state_size(task, plan) : ga_value_size(task));
     if (ga_ops[task->combine].flags & GA_COSTLY) most = (int)ga_min(most, 4);
     int items = 1;
     while (items * 2 <= most && items * 2 * bytes <= HELD_BYTES) items *= 2;

@@ -6,11 +6,19 @@
 // index.
 #include "device/cuda/plan/planning.h"
 
+// See kernels/scalar/compare.h.
+static bool finds_real_extreme(const ga_task *task) {
+    const ga_op op = task->combine;
+    return (op == GA_OP_maximum || op == GA_OP_minimum || op == GA_OP_fmax || op == GA_OP_fmin) &&
+           ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_FLOATS);
+}
+
 bool ga_order_shows(const ga_task *task, const ga_layout *layout) {
     const bool reduces = task->skeleton == GA_SKELETON_REDUCE;
     if ((!reduces && task->skeleton != GA_SKELETON_SCAN) ||
         (task->reducer != GA_REDUCE_OP && task->reducer != GA_REDUCE_VARIANCE) ||
-        !ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT))
+        !ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT) ||
+        finds_real_extreme(task))
         return false;
     // A scan of rows, and a small reduction to one value, number their elements alike in any
     // layout.

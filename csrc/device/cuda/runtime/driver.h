@@ -6,6 +6,7 @@
 #include <cuda.h>
 
 #include "base/table.h"
+#include "cuda/interpreter/abi.h"
 #include "device/cuda/runtime/library.h"
 
 // clang-format off
@@ -57,8 +58,7 @@ typedef struct {
     uint64_t answers_taken;
     struct ga_streams *streams; // NULL until the first Stream is made
     struct ga_staging *staging;
-    CUfunction interpreter;
-    int interpreter_shared_bytes; // the most that a launch may ask for
+    CUfunction interpreter[GA_INTERPRETER_KERNELS];
     bool lacks_interpreter;
     ga_table kernels;
     // See compile/background.c.

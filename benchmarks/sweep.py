@@ -119,6 +119,7 @@ def room_for(dtype: str) -> Any:
     return (ga.arange(8 * BYTES // np.dtype(dtype).itemsize) * 7919 % 1009 % 3 - 1).astype(dtype)
 
 
+@ga.kernels("compiled")
 def compile_kernels(cases: list[Case]) -> None:
     """Fills the disk cache."""
     for case in cases:
@@ -210,6 +211,7 @@ def main() -> int:
         torch = None if options.alone else LOADERS["torch"]()
         list(compiled)
     timings = []
+    ga.configure(kernels="compiled")
     for timing in measure(cases, torch):
         timings.append(timing)
         if options.all or timing.is_cliff:

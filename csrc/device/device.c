@@ -25,15 +25,19 @@ ga_device *ga_current_device(void) {
     return number < 0 ? NULL : ga_device_by_number(number);
 }
 
-PyObject *ga_kernel_sources;
+PyObject *ga_kernel_sources, *ga_kernel_plans;
+
+// Takes over `item`.
+static int collect(PyObject *list, PyObject *item) {
+    const int status = item ? PyList_Append(list, item) : -1;
+    Py_XDECREF(item);
+    return status;
+}
 
 int ga_device_run(ga_device *device, const ga_task *task) {
-    if (ga_kernel_sources) {
-        PyObject *source = ga_kernel_source_for(task);
-        int status = source ? PyList_Append(ga_kernel_sources, source) : -1;
-        Py_XDECREF(source);
-        if (status < 0) return -1;
-    }
+    if ((ga_kernel_sources && collect(ga_kernel_sources, ga_kernel_source_for(task)) < 0) ||
+        (ga_kernel_plans && collect(ga_kernel_plans, ga_describe_plan(task)) < 0))
+        return -1;
     int status = ga_open_profiles ? ga_log_task(device, task) : device->methods->run(device, task);
     if (status == 0) ga_counters.launches++;
     return status;

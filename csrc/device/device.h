@@ -151,8 +151,8 @@ int ga_device_run(ga_device *device, const ga_task *task);
 static inline int ga_device_record_access(ga_device *device, const ga_view *view, bool writes) {
     return device->has_streams ? device->methods->record_access(device, view, writes) : 0;
 }
-// While this is a list, each launch on any device appends the source of its GPU kernel.
-extern PyObject *ga_kernel_sources;
+// While these are lists, each launch on any device appends its GPU kernel's source, and its plan.
+extern PyObject *ga_kernel_sources, *ga_kernel_plans;
 
 // For tests: after `granted` more allocations on any device, the next `refused` find no room.
 typedef struct {

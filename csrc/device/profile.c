@@ -178,10 +178,6 @@ int ga_log_task(ga_device *device, const ga_task *task) {
         e->nbytes = 0;
     }
     ga_log_end(span, status == 0 || compiled);
-    if (status == 0 && compiled) {
-        // The cpu device counts a compile where a GPU would need one.
-        ga_span_end(begin(device, "compile", Py_NewRef(e->name), task->space, dtype, 0), 0);
-    }
     return status;
 }
 

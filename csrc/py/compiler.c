@@ -33,6 +33,11 @@ static PyObject *collect_kernel_sources(PyObject *module, PyObject *list) {
     Py_RETURN_NONE;
 }
 
+static PyObject *collect_kernel_plans(PyObject *module, PyObject *list) {
+    Py_XSETREF(ga_kernel_plans, PyList_Check(list) ? Py_NewRef(list) : NULL);
+    Py_RETURN_NONE;
+}
+
 PyMethodDef ga_compiler_functions[] = {
     {"nvrtc_compile", nvrtc_compile, METH_VARARGS, NULL},
     {"nvrtc_version", nvrtc_version, METH_NOARGS, NULL},
@@ -42,5 +47,6 @@ PyMethodDef ga_compiler_functions[] = {
     {"load_compiled_kernels", load_compiled_kernels, METH_NOARGS, NULL},
     {"collect_kernel_sources", collect_kernel_sources, METH_O,
      "Append each launch's GPU source to a list, on any device; None stops."},
+    {"collect_kernel_plans", collect_kernel_plans, METH_O, "The same for each launch's plan."},
     {NULL},
 };

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from oracle import TUNED_SIZE, agree, assert_same, counted, sample
+from oracle import TUNED_SIZE, agree, assert_same, collected, counted, sample
 
 import gpuarr as ga
 from benchmarks.libraries import LOADERS
@@ -176,10 +176,11 @@ def test_scalars_and_lengths_compile_nothing_new():
             ga.evaluate(x[: N - step] * float(step) + step)
             x[step * 4 :].sum()
 
-    run([0])
-    with counted() as counts:
+    with collected() as first:
+        run([0])
+    with collected() as later:
         run(range(1, 50))
-    assert counts["compiles"] == 0
+    assert set(later) == set(first)
 
 
 def test_threads_share_arrays_while_kernels_compile():

@@ -9,7 +9,7 @@ import pickle
 import sys
 
 import numpy as np
-from oracle import assert_same, counted
+from oracle import assert_same, collected, counted
 
 import gpuarr as ga
 
@@ -87,12 +87,12 @@ def test_a_million_held_pending_arrays():
 
 def test_a_chain_of_a_million_steps():
     x, one = ga.to_device(np.arange(3)), ga.to_device(np.ones(3, int))
-    with counted() as counts:
+    with counted() as counts, collected() as sources:
         for _ in range(MILLION):
             x = x + one
         assert_same(x, np.arange(3) + MILLION)
     assert counts["launches"] < MILLION / 32
-    assert counts["compiles"] < 9
+    assert len(set(sources)) < 9
     assert counts["peak_bytes"] < 1000
 
 

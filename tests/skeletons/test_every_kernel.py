@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from gpu_order import needs_gpu
-from oracle import agree, assert_same, sample, unaligned
+from oracle import agree, assert_same, collected, sample, unaligned
 
 import gpuarr as ga
 from gpuarr import _core
@@ -210,17 +210,13 @@ def test_case_of_a_user_s_kernels():
 
 
 def test_the_cases_leave_nothing_out(monkeypatch):
-    sources, routines, lapack = [], set(), _core.lapack
+    routines, lapack = set(), _core.lapack
     monkeypatch.setattr(
         _core, "lapack", lambda name, *rest: routines.add(name) or lapack(name, *rest)
     )
-    _core.collect_kernel_sources(sources)
-    try:
-        with ga.Device("cpu"):
-            for case in CASES.values():
-                case()
-    finally:
-        _core.collect_kernel_sources(None)
+    with collected() as sources, ga.Device("cpu"):
+        for case in CASES.values():
+            case()
     text = "".join(sources)
     skeletons = [
         f"cuda/skeletons/{path.name}" for path in (ROOT / "kernels/cuda/skeletons").iterdir()

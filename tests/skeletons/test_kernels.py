@@ -1,6 +1,7 @@
 """NVRTC compiles every op and dtype, and every skeleton and layout class, without a GPU."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +53,18 @@ def test_every_reducer_and_reduce_layout(dtype):
     with compiled_for_gpu():
         x.max(0), x.argmin(1), x.var(), x[:, 1:].prod(), x.reshape(-1, 4).sum(1), x[:2].any()
         ga.equal.reduce(x > 0) if dtype == "?" else ga.subtract.reduce(x, 1, initial=1, where=x > 0)
+
+
+@pytest.mark.parametrize("architecture", [75, 120])
+def test_every_skeleton_on_the_oldest_and_the_newest_gpus(architecture):
+    x, at = real((TUNED_SIZE // 64, 64), "f4"), ga.to_device(np.zeros(9, int))
+    with compiled_for_gpu(architecture) as sources:
+        ga.evaluate(ga.maximum(x, 0).astype("f2"))
+        ga.evaluate(x.T.copy(), (x - x[0]).sum(), x.cumsum(0), x.cumprod(1), x[x > 0])
+        ga.add.at(x[0], at, 1)
+        ga.multiply.at(x[0], at, 2)
+    skeletons = (Path(__file__).parents[2] / "kernels/cuda/skeletons").iterdir()
+    assert [path.name for path in skeletons if path.name not in "".join(sources)] == []
 
 
 def test_64_bit_indices():

@@ -182,17 +182,24 @@ def counted():
 
 
 @contextlib.contextmanager
-def compiled_for_gpu():
-    """Compiles the GPU kernel of each launch in the block with NVRTC, on any device."""
-    sources = []
-    _core.collect_kernel_sources(sources)
+def collected(collect=_core.collect_kernel_sources):
+    """Fills a list with the source of each launch's GPU kernel, or its plan, on any device."""
+    found = []
+    collect(found)
     try:
-        yield sources
+        yield found
     finally:
-        _core.collect_kernel_sources(None)
+        collect(None)
+
+
+@contextlib.contextmanager
+def compiled_for_gpu(architecture=90):
+    """Compiles the GPU kernel of each launch in the block with NVRTC, on any device."""
+    with collected() as sources:
+        yield sources
     assert sources
     for source in dict.fromkeys(sources):
-        assert _core.nvrtc_compile(source, 90).startswith(b"\x7fELF")
+        assert _core.nvrtc_compile(source, architecture).startswith(b"\x7fELF")
 
 
 def run_python(*arguments, **environment):

@@ -78,7 +78,8 @@ def test_records_agree_with_the_counters():
         ga.to_device(x.to_host())
     kinds = [r.kind for r in p.records]
     assert kinds.count("kernel") + kinds.count("library") == counts["launches"] >= 800
-    assert kinds.count("compile") == counts["compiles"] > 0
+    assert kinds.count("compile") == counts["compiles"]
+    assert sum(r.interpreted for r in p.records) == counts["interpreted"]
     assert (kinds.count("upload"), kinds.count("download")) == (1, 1)
     assert all(r.seconds > 0 for r in p.records if r.kind != "compile")
 

@@ -3,10 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/counters.h"
-#include "base/table.h"
-
-enum { CACHE_LINE = 64, LARGE_BLOCK = 128 << 10, HUGE_PAGE = 2 << 20, MAX_KNOWN_PROGRAMS = 4096 };
+enum { CACHE_LINE = 64, LARGE_BLOCK = 128 << 10, HUGE_PAGE = 2 << 20 };
 
 static bool is_large(size_t nbytes) {
 #ifdef __SANITIZE_ADDRESS__
@@ -43,20 +40,7 @@ static void cpu_release(ga_device *device, void *data, size_t nbytes, ga_memory 
     free((char *)data - (is_large(nbytes) ? ((char *)data)[-1] : 0));
 }
 
-// Counts the first run of a program as a compile, so that counters() means the same on a laptop.
-static int count_compile(const ga_task *task) {
-    static ga_table known;
-    uint64_t kind = task->skeleton;
-    if (kind != GA_SKELETON_MAP) kind |= task->reducer << 8 | task->combine << 16;
-    ga_key key = {&kind, &task->program, sizeof kind, ga_program_bytes(&task->program)};
-    if (ga_table_find(&known, &key)) return 0;
-    if (known.count == MAX_KNOWN_PROGRAMS) ga_table_remove(&known, ga_table_least_recent(&known));
-    ga_counters.compiles++;
-    return ga_table_insert(&known, &key, 0) ? 0 : -1;
-}
-
 static int cpu_run(ga_device *device, const ga_task *task) {
-    if (count_compile(task) < 0) return -1;
     switch (task->skeleton) {
     case GA_SKELETON_REDUCE: return ga_cpu_reduce(task);
     case GA_SKELETON_SCAN: return ga_cpu_scan(task);

@@ -38,5 +38,7 @@ PyObject *ga_nvrtc_version(void);
 PyObject *ga_nvrtc_inputs(void);
 // The source of the kernel that a GPU would compile for the task. Needs nothing.
 PyObject *ga_kernel_source_for(const ga_task *task);
+// For tests: a dict of the task's plan on a GPU of 132 multiprocessors. Needs nothing.
+PyObject *ga_describe_plan(const ga_task *task);
 
 #endif

@@ -148,8 +148,8 @@ static int describe_skeleton(const ga_task *task, const ga_plan *plan, ga_layout
     header->kept_size = layout->kept_size;
     header->size = layout->kept_size * layout->reduced_size;
     if (merges) follow_order(task, plan, &order, image);
+    if (merges && header->kind == GA_KERNEL_REDUCE) return describe_reduction(task, &order, image);
     switch (header->kind) {
-    case GA_KERNEL_REDUCE: return describe_reduction(task, &order, image);
     case GA_KERNEL_SCAN:
         image->look_back_bytes = ga_look_back_bytes(image->grid[0], GA_WARP, GA_LARGEST_SCAN_STATE);
         return header->width * header->unroll;

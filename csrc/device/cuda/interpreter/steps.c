@@ -14,7 +14,7 @@ enum {
     GENERAL_CALL_WORK = 20,
 };
 
-_Static_assert((int)GA_MAX_INSTRUCTIONS < NONE, "an instruction's number fits a byte");
+_Static_assert(GA_MAX_INSTRUCTIONS < UINT8_MAX, "an instruction's number fits a byte");
 
 typedef struct {
     const ga_task *task;

@@ -17,12 +17,14 @@ ga_divisor ga_divisor_for(int64_t extent, bool wide_index) {
     return (ga_divisor){extent, (uint64_t)(((unsigned __int128)excess << 64) / divisor) + 1, bits};
 }
 
+static int words_of(const ga_instruction *scalar) { return scalar->dtype == GA_C128 ? 2 : 1; }
+
 int ga_scalar_words(const ga_program *program, uint16_t *starts) {
     int words = 0;
     for (int i = 0; i < program->length; i++) {
         if (program->code[i].op != GA_OP_SCALAR) continue;
         starts[program->code[i].args[0]] = words;
-        words += program->code[i].dtype == GA_C128 ? 2 : 1;
+        words += words_of(&program->code[i]);
     }
     return words;
 }
@@ -49,12 +51,13 @@ void ga_pack_parameter(const ga_task *task, const ga_plan *plan, uint64_t *words
         for (int k = 0; k < layout->operand_count; k++)
             *words++ = own->strides[k] - (carries ? own[1].length * own[1].strides[k] : 0);
     }
-    uint16_t starts[GA_MAX_SCALARS];
-    uint64_t *rest = words + ga_scalar_words(&task->program, starts);
-    *rest = 0;
-    // Each scalar's spare word is overwritten by the next.
-    for (int i = 0; i < task->scalar_count; i++)
-        memcpy(words + starts[i], &task->scalars[i], sizeof(ga_scalar));
+    for (int i = 0; i < task->program.length; i++) {
+        const ga_instruction *step = &task->program.code[i];
+        if (step->op != GA_OP_SCALAR) continue;
+        // A scalar's spare word is overwritten by the next.
+        memcpy(words, &task->scalars[step->args[0]], sizeof(ga_scalar));
+        words += words_of(step);
+    }
     for (int k = 0; task->nested && k < layout->operand_count; k++)
-        rest[k] = ga_nested_stride(task, k);
+        words[k] = ga_nested_stride(task, k);
 }

@@ -78,7 +78,7 @@ class _Morphology:
         if mirrored:
             own, origins = np.flip(own), list(map(mirrored_origin, origins, shape))
         centre = tuple(length // 2 + o for length, o in zip(shape, origins, strict=True))
-        return Structure(own.reshape(shape or 1), centre or (0,), self.input.device)
+        return Structure(own.reshape(shape or 1), centre or (0,), self.input)
 
     def spread(
         self, value: bool, bits: ndarray, structure: Any, origin: Any, iterations: Any

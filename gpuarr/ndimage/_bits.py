@@ -5,16 +5,15 @@ Either form takes `&` and `|`, and `a & ~b`. kernels/ndimage/bits.cuh has the la
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._lookup import packed
-from gpuarr._array._transfer import to_device
 from gpuarr._core import empty, ndarray
 from gpuarr.ndimage._arguments import Shape
-from gpuarr.ndimage._launching import by_scipy, for_axes, integers, launch, on_gpu
+from gpuarr.ndimage._launching import by_scipy, for_axes, integers, launch, on_gpu, table_beside
 
 
 class Layout(NamedTuple):
@@ -63,13 +62,13 @@ def runs_of(footprint: NDArray[np.bool_]) -> NDArray[np.int64]:
 class Structure:
     """The pixels around each that a structure picks, when its element `centre` lies on that one."""
 
-    def __init__(self, structure: NDArray[np.bool_], centre: Shape, device: Any) -> None:
-        self.structure, self.centre, self._device = structure, centre, device
+    def __init__(self, structure: NDArray[np.bool_], centre: Shape, image: ndarray) -> None:
+        self.structure, self.centre, self._image = structure, centre, image
 
     @functools.cached_property
     def _runs(self) -> ndarray:
         runs = runs_of(self.structure) - [*self.centre, 0]
-        return to_device(runs.astype(np.int32, order="C"), self._device)
+        return table_beside(self._image, runs, np.int32)
 
     def spread(
         self, value: bool, bits: ndarray, layout: Layout, mask: ndarray | None, border: bool

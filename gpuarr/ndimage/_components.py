@@ -1,19 +1,19 @@
 """Connected components. kernels/ndimage/label.cu says how a GPU finds them."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._creation import arange, zeros
-from gpuarr._array._transfer import to_device
 from gpuarr._core import empty, ndarray
 from gpuarr._math._ufuncs import bitwise_count
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.ndimage._arguments import OutputLike, checked_output, names_dtype, on_host, real_image
 from gpuarr.ndimage._bits import Layout, layout_of, to_bits
-from gpuarr.ndimage._launching import by_scipy, launch, on_gpu
+from gpuarr.ndimage._launching import by_scipy, launch, on_gpu, table_beside
 from gpuarr.ndimage._structures import connections
 
 __all__ = ["label"]
@@ -32,7 +32,7 @@ class _Runs:
 
     def __init__(self, bits: ndarray, layout: Layout, structure: NDArray[np.bool_]) -> None:
         self._layout, self._device = layout, bits.device
-        self._dtype = _label_dtype(int(np.prod(layout.shape)))
+        self._dtype = _label_dtype(math.prod(layout.shape))
         starts = bits
         if structure.flat[structure.size // 2 - 1]:
             starts = empty(bits.shape, bits.dtype, device=self._device)
@@ -41,7 +41,7 @@ class _Runs:
         self._arrays = (bits, starts, totals)
         offsets = np.argwhere(structure) - 1
         earlier_rows = offsets[: np.count_nonzero(structure.flat[: structure.size // 2 - 1])]
-        neighbours = to_device(earlier_rows.astype(np.int32, order="C"), self._device)
+        neighbours = table_beside(bits, earlier_rows, np.int32)
 
         # The kernels read run 0 even if there is none.
         self.count = totals[-1:].item()

@@ -3,10 +3,11 @@
 import importlib
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._lookup import packed
@@ -17,11 +18,16 @@ THREADS = 256
 MOST_DIMS = 16
 # As ga_edge in kernels/window/rules.h.
 EDGES = {"constant": 0, "nearest": 1, "reflect": 2, "mirror": 3, "wrap": 4}
+_TABLE_BYTES = 2048
 _TYPE_CODES = {np.dtype(char): code for code, char in enumerate("BbHhIiQqfd")}
 
 
 def on_gpu(x: ndarray) -> bool:
     return _core.gpu_limits(x) is not None
+
+
+def scipys(name: str) -> Callable[..., Any]:
+    return getattr(importlib.import_module("scipy.ndimage"), name)
 
 
 def by_scipy(name: str, x: ndarray, *args: Any, **kwargs: Any) -> Any:
@@ -33,8 +39,9 @@ def by_scipy(name: str, x: ndarray, *args: Any, **kwargs: Any) -> Any:
     def wrapped(value: Any) -> Any:
         return to_device(value, x.device) if isinstance(value, np.ndarray) else value
 
-    function = getattr(importlib.import_module("scipy.ndimage"), name)
-    result = function(*map(unwrapped, (x, *args)), **{k: unwrapped(v) for k, v in kwargs.items()})
+    result = scipys(name)(
+        *map(unwrapped, (x, *args)), **{k: unwrapped(v) for k, v in kwargs.items()}
+    )
     return tuple(map(wrapped, result)) if isinstance(result, tuple) else wrapped(result)
 
 
@@ -48,6 +55,18 @@ def launch_grid(
 ) -> None:
     module, name = kernel.split(".")
     _core.launch_prebuilt(f"ndimage/{module}", name, grid, block, written, read)
+
+
+def table_beside(x: ndarray, values: NDArray[Any], dtype: Any) -> ndarray:
+    """A C-contiguous copy on the device of x. A small one does not wait for the queued work."""
+    values = values.astype(dtype, order="C")
+    if not on_gpu(x) or values.nbytes > _TABLE_BYTES:
+        return to_device(values, x.device)
+    table = _core.empty(values.shape, dtype, device=x.device)
+    launch(
+        "table.store", table.nbytes, (table,), (table.nbytes, values.tobytes().ljust(_TABLE_BYTES))
+    )
+    return table
 
 
 def integers(*values: int) -> bytes:

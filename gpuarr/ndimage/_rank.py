@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuarr._array._transfer import to_device
 from gpuarr._core import empty, ndarray
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._typing import ArrayLike, Axes
@@ -37,6 +36,7 @@ from gpuarr.ndimage._launching import (
     launch,
     launch_grid,
     on_gpu,
+    table_beside,
 )
 from gpuarr.ndimage._rank_plans import bits_of, key_code, tiled_plan
 
@@ -73,7 +73,7 @@ def _selected_on_gpu(
         runs_of(footprint),
     )
     starts = runs[:, :-1] @ c_strides(padded.shape)
-    bounds = to_device(np.column_stack([starts, starts + runs[:, -1]]), x.device)
+    bounds = table_beside(x, np.column_stack([starts, starts + runs[:, -1]]), np.int64)
     fields = (
         integers(x.size, rank, len(runs), x.ndim)
         + for_axes(x.shape)

@@ -12,7 +12,15 @@ from gpuarr._core import ndarray, ufunc, where
 from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._ufuncs import add, minimum
 from gpuarr.ndimage._arguments import on_device
-from gpuarr.ndimage._launching import THREADS, dense, integers, launch_grid, on_gpu, type_code
+from gpuarr.ndimage._launching import (
+    THREADS,
+    dense,
+    integers,
+    launch_grid,
+    on_gpu,
+    table_beside,
+    type_code,
+)
 
 # As in kernels/ndimage/measure.cu.
 _ELEMENTS_PER_BLOCK = 64 * THREADS
@@ -45,7 +53,9 @@ class Regions:
     A table has an entry for each of those regions, and `listed` reads it in the caller's order.
     """
 
-    def __init__(self, numbers: ndarray, least: int, count: int, order: Any = None) -> None:
+    def __init__(
+        self, numbers: ndarray, least: int, count: int, order: ndarray | None = None
+    ) -> None:
         self.numbers, self.least, self.count, self._order = dense(numbers), least, count, order
 
     @classmethod
@@ -57,16 +67,18 @@ class Regions:
             index = index.astype(np.int64)
             least, count = int(index.min()), int(index.max()) - int(index.min()) + 1
             if count <= 4 * index.size + 256:
-                return cls(labels, least, count, on_device(index - least, labels))
-        distinct, order = np.unique(index, return_inverse=True)
+                in_order = index.shape == (count,) and (np.diff(index) == 1).all()
+                order = None if in_order else table_beside(labels, index - least, np.intp)
+                return cls(labels, least, count, order)
+        distinct, inverse = np.unique(index, return_inverse=True)
         wanted = on_device(distinct, labels)
         places = minimum(places_among(wanted, labels, "left"), distinct.size - 1)
         numbers = where(fetch_from_vector(wanted, places) == labels, places, -1)
         narrow = numbers.astype(np.min_scalar_type(-distinct.size))
-        return cls(narrow, 0, distinct.size, on_device(order, labels))
+        return cls(narrow, 0, distinct.size, on_device(inverse, labels))
 
     def listed(self, table: ndarray) -> ndarray:
-        return fetch_from_vector(table, self._order)
+        return table if self._order is None else fetch_from_vector(table, self._order)
 
     def entries(self) -> tuple[ndarray, ndarray]:
         """Whether each element is in a region, and its entry in a table, or else 0."""

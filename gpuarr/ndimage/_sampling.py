@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._lookup import packed
+from gpuarr._array._transfer import to_device
 from gpuarr._core import empty, ndarray
 from gpuarr.ndimage._arguments import MODES, Shape, extended
 from gpuarr.ndimage._launching import (
     EDGES,
     MOST_DIMS,
     THREADS,
-    by_scipy,
     c_strides,
     dense,
     for_axes,
@@ -22,6 +22,7 @@ from gpuarr.ndimage._launching import (
     launch,
     launch_grid,
     on_gpu,
+    scipys,
     type_code,
 )
 from gpuarr.ndimage._splines import coefficients, working_dtype
@@ -32,7 +33,10 @@ Table = NDArray[np.float64]
 _PADDED_MODES, _PADDING = ("nearest", "grid-constant"), 12
 # As in interpolate.cu and resample.cu of kernels/ndimage/.
 _MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD = 48, 4, 16
+_FRACTION_BITS, _SAMPLING_BYTES = 42, 3464
 _TALLEST_GRID = 65535
+# Bounds the memory of the coordinates on cpu.
+_POINTS_PER_SLAB = 1 << 18
 
 
 class Affine(NamedTuple):
@@ -47,9 +51,11 @@ class Affine(NamedTuple):
     bias: Table
     axes: tuple[int, ...] | None = None
 
-    def coordinates(self, axes: tuple[int, ...]) -> Table:
-        """On the host, for a plane along these axes of the output."""
-        grid = np.indices([self.shape[k] for k in axes], sparse=True)
+    def coordinates(self, axes: tuple[int, ...], slab: range) -> Table:
+        """On the host, for these axes of the output, and a slab along the first of them."""
+        grid = np.ix_(
+            np.arange(slab.start, slab.stop), *(np.arange(self.shape[k]) for k in axes[1:])
+        )
         rows = zip(self.matrix, self.offset, strict=True)
         terms = [(i + self.bias[k], k) for i, k in zip(grid, axes, strict=True)]
         return np.array([sum((i * row[k] for i, k in terms), start) for row, start in rows])
@@ -74,28 +80,47 @@ class Spline(NamedTuple):
 
 
 def _on_cpu(c: ndarray, spline: Spline, points: ndarray | Affine, dtype: np.dtype[Any]) -> ndarray:
-    def sample(plane: ndarray, coordinates: Any) -> ndarray:
+    def sample(plane: NDArray[Any], coordinates: NDArray[Any]) -> NDArray[Any]:
+        shifted = coordinates + np.float64(spline.padding) if spline.padding else coordinates
         options = (dtype, spline.order, spline.mode, spline.cval, False)
-        return by_scipy(
-            "map_coordinates", plane, coordinates + np.float64(spline.padding), *options
-        )
+        return scipys("map_coordinates")(plane, shifted, *options)
 
     if not isinstance(points, Affine):
-        return sample(c, points)
-    if points.axes is None:
-        return sample(c, points.coordinates(tuple(range(len(points.shape)))))
-    out, coordinates = empty(points.shape, dtype, device=c.device), points.coordinates(points.axes)
-    for index in np.ndindex(*(1 if k in points.axes else n for k, n in enumerate(c.shape))):
-        plane = tuple(slice(None) if k in points.axes else i for k, i in enumerate(index))
-        out[plane] = sample(c[plane], coordinates)
-    return out
+        return to_device(sample(c.to_host(), dense(points).to_host()), c.device)
+    out, axes = np.empty(points.shape, dtype), points.axes or tuple(range(len(points.shape)))
+    # The axes that are passed through go first.
+    last = range(-len(axes), 0)
+    targets, sources = np.moveaxis(out, axes, last), c.to_host()
+    sources = np.moveaxis(sources, axes, last) if points.axes else sources
+    length = points.shape[axes[0]]
+    step = max(_POINTS_PER_SLAB // math.prod(points.shape[k] for k in axes[1:]), 1)
+    for start in range(0, length, step):
+        coordinates = points.coordinates(axes, range(start, min(start + step, length)))
+        for plane in np.ndindex(targets.shape[: -len(axes)]):
+            targets[*plane, start : start + step] = sample(sources[plane], coordinates)
+    return to_device(out, c.device)
+
+
+def _map_fields(offset: NDArray[Any], bias: Table, matrix: NDArray[Any], rows: int) -> bytes:
+    """An AffineMap with room for so many coordinates."""
+    padded = np.zeros((rows + 2, MOST_DIMS), matrix.dtype)
+    padded[0, : len(offset)], padded[1, : len(bias)] = offset, bias
+    padded[2 : 2 + len(matrix), : len(bias)] = matrix
+    return padded[0, :rows].tobytes() + padded[1:].tobytes()
 
 
 def _affine_fields(points: Affine, carried: list[int]) -> bytes:
-    matrix = np.zeros((MOST_DIMS, MOST_DIMS))
-    fields = for_axes(carried) + for_axes(points.offset, "d") + for_axes(points.bias, "d")
-    matrix[: len(points.matrix), : len(points.shape)] = points.matrix
-    return fields + matrix.tobytes() + for_axes(c_strides(points.shape[:-1]))
+    shape, matrix = points.shape, points.matrix
+    fields = integers(0, len(shape)) + for_axes(carried) + for_axes(c_strides(shape[:-1]))
+    fields += _map_fields(points.offset, points.bias, matrix, MOST_DIMS)
+    with np.errstate(all="ignore"):
+        offset = points.offset + matrix @ points.bias
+        fits = (abs(offset) + abs(matrix) @ shape < 2.0 ** (62 - _FRACTION_BITS)).all()
+    # The rounding of the matrix grows with the indices, and must stay under float32's.
+    if not fits or len(matrix) > 3 or sum(shape) > 2 ** (_FRACTION_BITS - 24):
+        return fields
+    start, steps = (np.rint(a * 2.0**_FRACTION_BITS).astype(np.int64) for a in (offset, matrix))
+    return fields + integers(1) + _map_fields(start, np.zeros(len(shape)), steps, 3)
 
 
 def _pointwise(
@@ -111,11 +136,11 @@ def _pointwise(
     if isinstance(points, Affine):
         shape = points.shape
         carried = [0 if k in axes else stride for k, stride in enumerate(strides)]
-        source = integers(0, len(shape)) + _affine_fields(points, carried)
+        source = _affine_fields(points, carried)
     else:
         shape = points.shape[1:]
         coordinates = packed(points, np.promote_types(points.dtype, np.float32))
-        source = integers(coordinates.itemsize).ljust(8 * (2 + MOST_DIMS * (MOST_DIMS + 4)), b"\0")
+        source = integers(coordinates.itemsize)
     out = empty(shape, dtype, device=c.device)
     # Given points need no shape, and a vector of them is cut into rows.
     columns = 32 if coordinates is not None and len(shape) == 1 else shape[-1]
@@ -126,14 +151,14 @@ def _pointwise(
     width = min(1 << (columns - 1).bit_length(), 32 if rows >= 16 else THREADS)
     patches = -(-rows // (_ROWS_PER_THREAD * THREADS // width))
     grid = (-(-columns // width), min(patches, _TALLEST_GRID), -(-patches // _TALLEST_GRID))
-    is_common = spline.order in (0, 1, 3) and len(axes) <= 3 and c.size < 2**31
+    is_common = len(axes) in ((1, 2, 3) if spline.order in (0, 1, 3) else (2,)) and c.size < 2**31
     kernel = f"order{spline.order}_{len(axes)}d" if is_common else "any"
     launch_grid(
         f"interpolate.{kernel}_{spline.suffix}",
         grid,
         (width, THREADS // width),
         (out,),
-        (c, coordinates, fields),
+        (c, coordinates, fields.ljust(_SAMPLING_BYTES, b"\0")),
     )
     return out
 

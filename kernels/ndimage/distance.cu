@@ -174,9 +174,9 @@ template <class Metric> struct Envelope {
         }
     }
 
-    GA_INLINE void find_heads() const {
-        int next = -1;
-        for (int band = bands - 1; band >= 0; band--) {
+    GA_INLINE void find_heads(int first, int end) const {
+        int next = after(32 * end - 1, bands).at;
+        for (int band = end - 1; band >= first; band--) {
             if (const u32 bits = mask(band)) next = 32 * band + lowest_bit(bits);
             heads[band * stride] = next;
         }
@@ -237,7 +237,8 @@ GA_INLINE void across_rows(Cost *out, i32 *nearest, u32 *masks, i32 *heads, cons
             envelope.merge(int(first), int(first + half), min(int(first + 2 * half), bands));
         __syncthreads();
     }
-    if (threadIdx.y == 0 && own_bands) envelope.find_heads();
+    const int share = (bands - 1) / blockDim.y + 1, first = share * threadIdx.y;
+    if (first < own_bands) envelope.find_heads(first, min(first + share, bands));
     __syncthreads();
     for (int band = threadIdx.y; band < own_bands; band += blockDim.y)
         envelope.read_off(band, out + line, nearest ? nearest + line : nullptr);

@@ -3,6 +3,11 @@
 
 using namespace ga;
 
+// coordinates = offset + matrix @ (indices + bias)
+template <class Coordinate, int Dims> struct AffineMap {
+    Coordinate offset[Dims], bias[MOST_DIMS], matrix[Dims][MOST_DIMS];
+};
+
 // Strides count elements.
 struct Sampling {
     Spline spline;
@@ -12,17 +17,21 @@ struct Sampling {
     i64 coordinate_size;                      // in bytes, or 0 for the affine map that follows
     i64 output_dims;
     i64 carried[MOST_DIMS]; // the input's stride for each output axis that is merely passed through
-    // coordinates = offset + matrix @ (indices + bias)
-    f64 offset[MOST_DIMS], bias[MOST_DIMS], matrix[MOST_DIMS][MOST_DIMS];
     i64 rows_per_index[MOST_DIMS];
+    AffineMap<f64, MOST_DIMS> map;
+    // Most GPUs are slow in float64, so float32 work has the map in fixed point too, if it fits.
+    i64 has_fixed_map;
+    AffineMap<Fixed, 3> fixed_map;
 };
 
-GA_INLINE i64 map_affine(const Sampling &s, int ndim, i64 row, i64 column, f64 *x) {
-    for (int axis = 0; axis < ndim; axis++) x[axis] = s.offset[axis];
+template <class Map, class Coordinate>
+GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, i64 row, i64 column,
+                         Coordinate *x) {
+    for (int axis = 0; axis < ndim; axis++) x[axis] = map.offset[axis];
     i64 plane = 0;
     const auto add = [&](int k, i64 index) {
-        const f64 biased = f64(index) + s.bias[k];
-        for (int axis = 0; axis < ndim; axis++) x[axis] += biased * s.matrix[axis][k];
+        const Coordinate biased = Coordinate(index) + map.bias[k];
+        for (int axis = 0; axis < ndim; axis++) x[axis] += biased * map.matrix[axis][k];
         plane += index * s.carried[k];
     };
     const int last = int(s.output_dims) - 1;
@@ -40,8 +49,8 @@ GA_INLINE i64 map_affine(const Sampling &s, int ndim, i64 row, i64 column, f64 *
 template <class Coordinate>
 GA_INLINE i64 locate(const void *coordinates, const Sampling &s, int ndim, i64 row, i64 column,
                      Coordinate *x) {
-    if constexpr (is_same<Coordinate, f64>)
-        if (!coordinates) return map_affine(s, ndim, row, column, x);
+    if (is_same<Coordinate, Fixed>) return map_affine(s.fixed_map, s, ndim, row, column, x);
+    if (is_same<Coordinate, f64> && !coordinates) return map_affine(s.map, s, ndim, row, column, x);
     const bool is_narrow = is_same<Coordinate, f32> || s.coordinate_size == 4;
     for (int axis = 0; axis < ndim; axis++) {
         const i64 at = axis * s.size + (row * s.columns + column);
@@ -205,10 +214,14 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
         constexpr int BATCH = Order > 1 ? 1 : sizeof(Real) == 8 || Dims == 3 ? 2 : ROWS_PER_THREAD;
 #pragma unroll 1
         for (Real values[BATCH]; row + BATCH <= end; row += BATCH) {
-            const bool is_done =
-                s.coordinate_size == 4 && is_same<Real, f32>
-                    ? sample_inside<Real, Order, Dims>(image, coordinates, s, row, column, values)
-                    : sample_inside<f64, Order, Dims>(image, coordinates, s, row, column, values);
+            const auto sample = [&](auto coordinate) {
+                return sample_inside<decltype(coordinate), Order, Dims>(image, coordinates, s, row,
+                                                                        column, values);
+            };
+            constexpr bool is_narrow = is_same<Real, f32>;
+            const bool is_done = is_narrow && s.coordinate_size == 4         ? sample(f32())
+                                 : is_narrow && Order > 0 && s.has_fixed_map ? sample(Fixed())
+                                                                             : sample(f64());
             if (!is_done) break;
             store(values);
         }
@@ -228,8 +241,10 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
     }
 }
 
+// Points with few taps wait on memory, and so trade registers for more blocks at a time.
+#define BOUNDS(order, dims) THREADS, (order) * (dims) <= 6 ? 4 : 2
 #define KERNEL(name, Real, order, dims)                                                            \
-    GA_KERNEL(THREADS)                                                                             \
+    GA_KERNEL(BOUNDS(order, dims))                                                                 \
     name##_##Real(void *out, const void *image, const void *coordinates,                           \
                   const __grid_constant__ Sampling s) {                                            \
         sample_patch<Real, order, dims>(out, image, coordinates, s);                               \
@@ -238,7 +253,10 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
     KERNEL(order##number##_1d, Real, number, 1)                                                    \
     KERNEL(order##number##_2d, Real, number, 2)                                                    \
     KERNEL(order##number##_3d, Real, number, 3)
-#define KERNELS(Real) KERNEL(any, Real, 0, 0) ORDER(Real, 0) ORDER(Real, 1) ORDER(Real, 3)
+#define PLANE(Real, number) KERNEL(order##number##_2d, Real, number, 2)
+#define KERNELS(Real)                                                                              \
+    KERNEL(any, Real, 0, 0)                                                                        \
+    ORDER(Real, 0) ORDER(Real, 1) ORDER(Real, 3) PLANE(Real, 2) PLANE(Real, 4) PLANE(Real, 5)
 
 KERNELS(f32)
 KERNELS(f64)

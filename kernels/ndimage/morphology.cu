@@ -60,9 +60,17 @@ dilate(u32 *out, const u32 *bits, const u32 *mask, const i32 *runs, int run_coun
         const i64 start = place.row_start(image, runs);
         const i64 first = 32 * place.column + runs[image.row_dims];
         if (start < 0) any |= border ^ inversion;
-        else
-            for (int k = 0; k < runs[image.row_dims + 1]; k++)
-                any |= pixels_from(image, bits + start, first + k, border) ^ inversion;
+        for (int k = 0, length = runs[image.row_dims + 1]; start >= 0 && k < length; k += 32) {
+            const auto from = [&](int offset) {
+                return pixels_from(image, bits + start, first + offset, border) ^ inversion;
+            };
+            // Each shift doubles the neighbours that a bit stands for.
+            const int count = min(length - k, 32);
+            u64 smeared = from(k) | u64(count > 1 ? from(k + 32) : 0) << 32;
+            for (int done = 1; done < count; done *= 2)
+                smeared |= smeared >> min(done, count - done);
+            any |= u32(smeared);
+        }
     }
     const u32 changes = mask ? mask[word] : pixel_bits(image, place.column);
     out[word] = ((any ^ inversion) & changes) | (bits[word] & ~changes);

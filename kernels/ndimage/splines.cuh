@@ -8,6 +8,9 @@ namespace ga {
 // In the order of MODES in gpuarr/ndimage/_arguments.py.
 enum Mode { REFLECT, CONSTANT, NEAREST, MIRROR, WRAP, GRID_MIRROR, GRID_CONSTANT, GRID_WRAP };
 
+using Fixed = i64;
+constexpr int FRACTION_BITS = 42;
+
 struct Spline {
     i64 order, mode;
     i64 edge;    // for taps beyond the ends, once a coordinate has been folded
@@ -93,12 +96,24 @@ template <class Index, class Real, int Order> struct SplineTaps {
 
     // A float32 coordinate splits exactly without float64.
     GA_INLINE bool place_inside(f32 x, Index length, const Spline &spline) {
-        static_assert(Order == 0 || Order % 2 == 1);
         const f32 knot = floor(x);
+        return place_near(Index(fmin(fmax(knot, -1.0f), 0x1p30f)), x - knot, 0, length, spline);
+    }
+
+    // The margin leaves it to float64 to say on which side of an edge a point lies.
+    GA_INLINE bool place_inside(Fixed x, Index length, const Spline &spline) {
+        const f32 fraction = f32(u32(x >> (FRACTION_BITS - 32))) * 0x1p-32f;
+        return place_near(Index(x >> FRACTION_BITS), fraction, 1, length, spline);
+    }
+
+    GA_INLINE bool place_near(Index whole, f32 fraction, int margin, Index length,
+                              const Spline &spline) {
         const Index padding = Order > 1 ? Index(spline.padding) : 0;
-        const Index whole = Index(fmin(fmax(knot, -1.0f), 0x1p30f));
-        set(whole + padding - Order / 2 + (Order == 0 && x - knot >= 0.5f), Real(x - knot));
-        return whole >= Order / 2 && whole < min(length - 1 - Order / 2 - padding, Index(1) << 30);
+        const bool rounds_up = Order % 2 == 0 && fraction >= 0.5f;
+        if (Order % 2 == 0) fraction += rounds_up ? -0.5f : 0.5f;
+        set(whole + padding + rounds_up - Order / 2, Real(fraction));
+        margin += Order / 2;
+        return whole >= margin && whole < min(length - 1 - margin - padding, Index(1) << 30);
     }
 
     // False if the point has the constant for its value.

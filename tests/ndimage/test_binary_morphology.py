@@ -43,7 +43,7 @@ def test_random_structures(name):
     for _ in range(50):
         x = random_mask(rng)
         window = [*rng.integers(1, 4, x.ndim - 1), pick(rng, [1, 2, 3, 5, 70])]
-        structure = rng.random(window) < 0.6
+        structure = rng.random(window) < pick(rng, [0.6, 0.6, 0.99])
         origin = [int(rng.integers(-(n // 2), (n + 1) // 2)) for n in window]
         # Without its centre, a structure may never come to rest.
         rests = structure[tuple(n // 2 + o for n, o in zip(window, origin, strict=True))]

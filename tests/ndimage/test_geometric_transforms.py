@@ -76,7 +76,7 @@ def test_integers_round_and_saturate(dtype):
         like_scipy("shift", x.astype("f4") * 2, 0.5, dtype, order=1)
 
 
-@pytest.mark.parametrize("shape", [(5, 700), (3, 4, 130), (40, 3, 2)])
+@pytest.mark.parametrize("shape", [(5, 700), (3, 4, 130), (40, 3, 2), (400, 330)])
 def test_zoom_along_long_and_short_inner_axes(shape):
     like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
 

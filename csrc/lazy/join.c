@@ -52,12 +52,12 @@ static int record_choice(const join *j) {
     ga_array earlier[GA_JOINED_PARTS];
     int64_t distances[GA_MAX_DIMS];
     memset(distances, 0, j->spec->ndim * sizeof *distances);
-    ga_shift shift = {distances, GA_EDGE_CONSTANT,
-                      ga_scalar_value((ga_scalar){{0, 0}}, j->spec->dtype), .inlines_costly = true};
+    ga_shift shift = {distances, GA_EDGE_CONSTANT, .inlines_costly = true};
     int made = 0, status = 0;
     for (; status == 0 && made < j->count; made++) {
         earlier[made] = (ga_array){.flags = GA_TRANSIENT};
         ga_array *joined = made == j->count - 1 ? j->result : &earlier[made];
+        shift.skips_fill = made == 0;
         status = ga_record_shift(joined, j->spec, j->parts[made], &shift);
         shift.fill = ga_array_value(joined);
         distances[j->axis] += length_of(j, made);

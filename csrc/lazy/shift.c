@@ -170,7 +170,8 @@ static ga_node *shifted(const ga_view *spec, ga_array *source, const ga_shift *s
     if (root) ga_node_release(root);
     for (int axis = 0; axis < spec->ndim; axis++)
         if (self.indices[axis]) ga_node_release(self.indices[axis]);
-    if (!fills) return node;
+    if (fills && shift->skips_fill) ga_node_release(self.inside);
+    if (!fills || shift->skips_fill) return node;
     ga_node *outside = !node        ? NULL
                        : fill.array ? ga_node_of(fill.array)
                                     : ga_node_of_scalar(fill.scalar, fill.dtype);

@@ -16,7 +16,8 @@ typedef enum {
 typedef struct {
     const int64_t *distances; // for each axis, the index that the source's first element moves to
     ga_edge edge;
-    ga_value fill; // the constant. An array broadcasts to the result
+    ga_value fill;   // the constant. An array broadcasts to the result
+    bool skips_fill; // what lies beyond a constant edge will not be used
     // Whether a costly source may stay pending. Otherwise it is stored, as more shifts may follow.
     bool inlines_costly;
 } ga_shift;

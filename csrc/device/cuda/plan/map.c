@@ -7,6 +7,18 @@ static bool stores_vectors(const ga_task *task, const ga_plan *plan) {
     return true;
 }
 
+// A vector store makes each of a warp's fetches span four cache lines. With this many fetches, and
+// no load that would gain from vectors, that outweighs what the store saves.
+static bool is_bound_by_fetches(const ga_task *task) {
+    enum { MANY_FETCHES = 4 };
+    int fetches = 0;
+    for (int i = 0; i < task->program.length; i++) {
+        if (task->program.code[i].op == GA_OP_LOAD) return false;
+        fetches += task->program.code[i].op == GA_OP_FETCH;
+    }
+    return fetches >= MANY_FETCHES && ga_largest_item(task) == 4;
+}
+
 static void choose_chunks(const ga_task *task, ga_plan *plan) {
     const int limit = (int)ga_max(ga_copies_allowed(task), 4), width = ga_vector_width(task, limit);
     const int64_t length = ga_chunk_axis_length(plan);
@@ -15,7 +27,8 @@ static void choose_chunks(const ga_task *task, ga_plan *plan) {
         ga_set_chunks(task, plan, 1, 1);
         return;
     }
-    if (width > 1 && (long_rows || length % width == 0) && ga_set_chunks(task, plan, width, 1))
+    if (width > 1 && (long_rows ? !is_bound_by_fetches(task) : length % width == 0) &&
+        ga_set_chunks(task, plan, width, 1))
         return;
     if (!long_rows) {
         ga_join_axes(plan);

@@ -86,7 +86,7 @@ def embed_kernels(target: Path) -> None:
     """Write the files that NVRTC includes as C strings."""
     files = sorted(
         path
-        for folder in ("scalar", "cuda")
+        for folder in ("scalar", "cuda", "window")
         for path in Path("kernels", folder).rglob("*.*h")
         if "interpreter" not in path.parts
     )

@@ -1,4 +1,4 @@
-"""Fourier transforms and einsum."""
+"""Fourier transforms, convolution and einsum."""
 
 from typing import Any
 
@@ -15,7 +15,29 @@ def stacks(shrink: int) -> list[Any]:
     return [uniform(64, 512 // shrink, 512 // shrink, seed=seed) for seed in range(2)]
 
 
+def two_vectors(shrink: int) -> list[Any]:
+    return [uniform(2**24 // shrink**2, seed=seed) - 1 for seed in range(2)]
+
+
+def conv1d(xp: Any, a: Any, b: Any) -> Any:
+    return xp.nn.functional.conv1d(a[None], b[:31].flip(0)[None, None], padding="same")[0]
+
+
 ROWS = [
+    Row(
+        '`convolve(a, b[:31], "same")`, 2^24',
+        1.05,
+        two_vectors,
+        lambda xp, a, b: xp.convolve(a, b[:31], "same"),
+        {"torch": conv1d},
+    ),
+    Row(
+        "`convolve(a[::16], b[::256])`, 2^24",
+        1.05,
+        two_vectors,
+        lambda xp, a, b: xp.convolve(a[::16], b[::256]),
+        {"torch": None, "jax": None},
+    ),
     Row("`fft2(Z)`, 4096x4096", 1.05, complex_image, lambda xp, z: xp.fft.fft2(z), jit=False),
     Row(
         "`irfft2(rfft2(M))`, 4096x4096",

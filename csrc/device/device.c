@@ -27,9 +27,9 @@ ga_device *ga_current_device(void) {
 
 PyObject *ga_kernel_sources, *ga_kernel_plans;
 
-// Takes over `item`.
+// Takes over `item`, and leaves out None.
 static int collect(PyObject *list, PyObject *item) {
-    const int status = item ? PyList_Append(list, item) : -1;
+    const int status = !item ? -1 : item == Py_None ? 0 : PyList_Append(list, item);
     Py_XDECREF(item);
     return status;
 }

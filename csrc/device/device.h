@@ -39,6 +39,10 @@ typedef struct {
     uint64_t positions; // a bit for each input that is counted, not read (GA_OP_POSITION)
     // A bit for each input whose last axis is none of the space's, but a nested reduction's.
     uint64_t nested;
+    // For a map that holds a window (device/window.h), and otherwise NULL. The inputs of its body
+    // are broadcast to its own input's shape.
+    const struct ga_sliding *sliding;
+    const ga_view *weights; // if it has any on the device
 
     ga_reducer reducer;
     ga_op combine;
@@ -94,6 +98,9 @@ static inline ga_dtype ga_quotient_dtype(const ga_task *task) {
         return GA_F32;
     return ga_dtype_in(total, GA_COMPLEXES) ? GA_C128 : GA_F64;
 }
+
+// A device may answer a task that holds a window with this. Nothing was done.
+enum { GA_DECLINED = GA_RETRY + 2 };
 
 typedef struct ga_device ga_device;
 

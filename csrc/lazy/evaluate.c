@@ -46,6 +46,8 @@ static int store_repeats(ga_launch *launch) {
 
 static int store_what_is_not_inlined(ga_launch *launch) {
     const ga_lowering *lowering = &launch->lowering;
+    if (lowering->unfit_window)
+        return evaluate_and_retry(lowering->unfit_window, launch->device, NULL);
     if (lowering->overflowed)
         return evaluate_and_retry(lowering->largest_operand, launch->device, NULL);
     const ga_skeleton skeleton = lowering->task.skeleton;
@@ -122,6 +124,15 @@ static int run_with_outputs(ga_launch *launch) {
     return 0;
 }
 
+// No device declines a window between two stored arrays.
+static int store_window_alone(ga_node *window, ga_device *device) {
+    ga_node_retain(window);
+    int status = evaluate(window->uses[0].operand, device, NULL);
+    if (status == 0) status = evaluate_and_retry(window, device, NULL);
+    ga_node_release(window);
+    return status;
+}
+
 int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
     int status;
     do {
@@ -129,6 +140,8 @@ int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
         status = build(launch, context);
         if (status == 0) status = store_what_is_not_inlined(launch);
         if (status == 0) status = run_with_outputs(launch);
+        if (status == GA_DECLINED)
+            status = store_window_alone(launch->lowering.window, launch->device);
     } while (status == GA_RETRY);
     return status;
 }

@@ -48,6 +48,8 @@ enum {
     GA_NESTED_BYTES_AN_OP = 8,
     GA_NESTED_WEIGHT_AN_OP = 32,
     GA_NESTED_OPS = 40,
+    // A window of more taps is stored by its first launch, if it is still wanted.
+    GA_REPEATED_TAPS = 100,
 };
 
 #endif

@@ -1,5 +1,13 @@
 #include "lazy/lower.h"
 
+static void hold_window(ga_lowering *lowering, ga_node *window) {
+    const ga_node *weights = window ? window->uses[1].operand : NULL;
+    lowering->window = window;
+    lowering->unfit_window = NULL;
+    lowering->task.sliding = window ? window->sliding : NULL;
+    lowering->task.weights = weights && weights->buffer ? &weights->view : NULL;
+}
+
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space) {
     lowering->overflowed = false;
     lowering->node_count = lowering->op_count = lowering->body_start = 0;
@@ -9,6 +17,7 @@ void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_vie
     task->space = space;
     task->input_count = task->output_count = task->scalar_count = 0;
     task->positions = task->nested = 0;
+    hold_window(lowering, NULL);
     memset(&task->program, 0, offsetof(ga_program, code) + sizeof(ga_instruction));
 }
 
@@ -61,7 +70,7 @@ static int earlier_load(const ga_lowering *lowering, int k) {
     for (int i = program->length - 1; i >= lowering->body_start; i--) {
         const ga_instruction *step = &program->code[i];
         if (step->op == GA_OP_LOAD && step->args[0] == k) return i;
-        if (step->op == GA_OP_NESTED) i = step->args[1];
+        if (step->op == GA_OP_NESTED || step->op == GA_OP_WINDOW) i = step->args[1];
     }
     return -1;
 }
@@ -70,7 +79,7 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
     ga_task *task = &lowering->task;
     const uint64_t counted = op == GA_OP_POSITION;
     bool nested = false;
-    if (lowering->nesting)
+    if (lowering->nesting && lowering->nesting->op == GA_OP_NESTED)
         view = nested_input(lowering->nesting, view, &lowering->nested_views[task->input_count],
                             &nested);
     int k = counted ? task->input_count : 0;
@@ -124,6 +133,26 @@ static int emit_nested(ga_lowering *lowering, ga_node *node) {
                                            {value, start, source->view.shape[node->axis]}});
 }
 
+static int emit_window(ga_lowering *lowering, ga_node *node) {
+    const ga_task *task = &lowering->task;
+    if (task->skeleton != GA_SKELETON_MAP || lowering->nesting || lowering->window ||
+        !ga_same_shape(&node->view, task->space)) {
+        lowering->unfit_window = node;
+        return overflow(lowering);
+    }
+    hold_window(lowering, node);
+    if (task->weights) ga_lower(lowering, node->uses[1].operand);
+    const int start = task->program.length;
+    lowering->nesting = node;
+    lowering->body_start = start;
+    const int input = lower_operand(lowering, node->uses[0].operand);
+    lowering->nesting = NULL;
+    lowering->body_start = 0;
+    lowering->op_count++;
+    return emit(lowering,
+                (ga_instruction){GA_OP_WINDOW, node->loop, node->loop, 0, {input, start}});
+}
+
 static int emit_node(ga_lowering *lowering, ga_node *node) {
     switch (node->op) {
     case GA_OP_LOAD:
@@ -132,6 +161,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     case GA_OP_ADDRESS:
         return ga_emit_scalar(lowering, (ga_scalar){.integer = (int64_t)node->view.data}, GA_I64);
     case GA_OP_NESTED: return emit_nested(lowering, node);
+    case GA_OP_WINDOW: return emit_window(lowering, node);
     default: break;
     }
     int operands[GA_MAX_ARITY];
@@ -163,12 +193,14 @@ bool ga_try_result(ga_lowering *lowering, ga_node *node) {
     if (task->program.result_count == GA_MAX_RESULTS) return false;
     const int nodes = lowering->node_count, ops = lowering->op_count, inputs = task->input_count,
               scalars = task->scalar_count, length = task->program.length;
+    ga_node *window = lowering->window;
     int result = ga_lower(lowering, node);
     if (!lowering->overflowed) {
         ga_add_result(lowering, result);
         return true;
     }
     lowering->overflowed = false;
+    hold_window(lowering, window);
     lowering->node_count = nodes;
     lowering->op_count = ops;
     task->input_count = inputs;

@@ -15,11 +15,13 @@ typedef struct {
     bool overflowed; // something did not fit, and the task is unusable
     // What to store if it overflowed: the largest op that is an operand of another.
     ga_node *largest_operand;
+    // The window that the task holds, and one that it could not hold, which is to be stored first.
+    ga_node *window, *unfit_window;
     int node_count, op_count;
     ga_node *nodes[GA_MAX_LOWERED];
     uint8_t registers[GA_MAX_LOWERED];
-    // The nested reduction in whose body each node was lowered, or NULL. A node that is used in
-    // several bodies is listed once for each.
+    // The nested reduction or the window in whose body each node was lowered, or NULL. A node that
+    // is used in several bodies is listed once for each.
     const ga_node *within[GA_MAX_LOWERED], *nesting;
     int body_start;
     ga_nested_view nested_views[GA_MAX_INPUTS + 1];

@@ -23,7 +23,7 @@ static void describe_leaf(ga_node *node) {
     node->op_count = 0;
     node->input_count = node->op != GA_OP_SCALAR;
     node->largest_input = node->buffer ? ga_size(&node->view) : 0;
-    node->costly = node->computed = false;
+    node->costly = node->may_hold_window = node->computed = false;
     node->exposed = node->buffer && node->buffer->exports > 0;
 }
 
@@ -37,6 +37,7 @@ ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
     node->references = 1;
     node->op = op;
     node->loop = loop;
+    node->sliding = NULL;
     node->holder = NULL;
     node->users = NULL;
     node->link.slot = NULL;
@@ -95,6 +96,7 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) 
     node->input_count = 0;
     node->largest_input = 0;
     node->costly = ga_ops[node->op].flags & GA_COSTLY;
+    node->may_hold_window = node->op == GA_OP_WINDOW;
     node->exposed = node->computed = false;
     for (int k = 0; k < ga_node_arity(node); k++) {
         ga_node *operand = operands[k];
@@ -105,11 +107,13 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) 
         node->input_count += operand->input_count;
         node->largest_input = ga_max(node->largest_input, operand->largest_input);
         node->costly |= operand->costly;
+        node->may_hold_window |= operand->may_hold_window;
         node->exposed |= operand->exposed;
     }
 }
 
 static void drop_operands(ga_node *node) {
+    if (node->op == GA_OP_WINDOW) PyMem_Free(node->sliding);
     for (int k = 0; k < ga_node_arity(node); k++) {
         ga_list_remove(&node->uses[k].link);
         ga_node_release(node->uses[k].operand);

@@ -13,13 +13,14 @@ typedef struct {
 
 // A node is a leaf or a pending op. Evaluating an op turns it, in place, into a load of its
 // result, so its users need not change. Operands broadcast to their user's shape, except in a
-// nested reduction, and are cast to the types that its signature asks for.
+// nested reduction or a window, and are cast to the types that its signature asks for.
 struct ga_node {
     int64_t references; // from users, from a pending holder, and from calls in progress
     ga_op op;
     ga_dtype loop;
     ga_op combine; // a nested reduction's, along this axis of its first operand
     int axis;
+    struct ga_sliding *sliding; // a window's own
     int own_ops;       // its share of op_count: 0 for index arithmetic, many for a nested reduction
     ga_view view;      // a leaf's elements, or the spec with which an op would be stored
     ga_array *holder;  // the array whose value this is, if it is still alive
@@ -31,7 +32,7 @@ struct ga_node {
     // Totals for the graph below it, itself included. The counts may be too high, never too low.
     int op_count, input_count;
     int64_t largest_input;
-    bool costly;
+    bool costly, may_hold_window;
     bool exposed; // reads exported memory, so the call that made it must evaluate it
 
     int copied_nodes; // by all rewrites of it so far; see rewrite.h

@@ -4,6 +4,7 @@
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
 #include "lazy/views.h"
+#include "lazy/window.h"
 
 typedef struct {
     int ops, inputs;
@@ -78,7 +79,7 @@ int ga_limit_orphans(void) { return too_many_orphans() ? ga_release_orphans() : 
 static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands,
                             graph_size *size) {
     const int arity = ga_ops[op].arity;
-    if (ga_limit_orphans() < 0) return -1;
+    if (ga_limit_orphans() < 0 || ga_keep_one_window(operands, arity) < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array)) continue;

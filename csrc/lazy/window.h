@@ -1,19 +1,18 @@
-// Slides a window over an array.
+// A sliding window is a pending op. It runs inside the map that needs it, with its pending input.
+//
+// A launch holds one window, so a graph does too: recording an op over two evaluates the earlier.
+// That also keeps a sum of many filtered images from holding them all at once.
 #ifndef GA_LAZY_WINDOW_H
 #define GA_LAZY_WINDOW_H
 #include "device/window.h"
-#include "lazy/array.h"
+#include "lazy/record.h"
 
-typedef struct {
-    ga_window_rules rules;
-    ga_dtype work;
-    // At most one of these is given. Both have the source's rank, and the dtype `work`.
-    ga_array *weights;
-    const ga_view *host_weights;
-    ga_window_axis axes[GA_MAX_DIMS]; // the taps, the start and the step for each of the source's
-} ga_sliding;
+// `spec` is the result's, and is C-contiguous. If it has elements, so has the source. `weights` are
+// those on the device, or NULL.
+int ga_record_window(ga_array *result, const ga_view *spec, ga_array *source, ga_array *weights,
+                     const ga_sliding *sliding);
 
-// `spec` is the result's, and is C-contiguous. If it has elements, so has the source.
-int ga_slide(ga_array *result, const ga_view *spec, ga_array *source, const ga_sliding *sliding);
+// Evaluates operands until those that are pending hold at most one window. None is a pending view.
+int ga_keep_one_window(const ga_value *operands, int count);
 
 #endif

@@ -11,6 +11,9 @@ enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12 };
 // A nested reduction merges register args[0] into a total that starts from register args[1], in
 // args[2] iterations. The instructions between that start and itself are its body, which runs at
 // each iteration and shares no register with the rest.
+//
+// A window slides over register args[0]. Its body starts at instruction args[1], and likewise
+// shares no register.
 typedef struct {
     uint8_t op;
     uint8_t dtype;   // of the result

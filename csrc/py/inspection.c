@@ -12,6 +12,7 @@ static PyObject *step_detail(const ga_task *task, const ga_instruction *step) {
         return PyArray_Scalar((void *)&task->scalars[step->args[0]], ga_descrs[step->dtype], NULL);
     if (step->op == GA_OP_NESTED)
         return Py_BuildValue("(sii)", ga_ops[step->combine].name, step->args[0], step->args[2]);
+    if (step->op == GA_OP_WINDOW) return Py_BuildValue("(i)", step->args[0]);
     if (ga_op_is_leaf(step->op)) {
         const ga_view *operand = task->operands[step->args[0]];
         return ga_integer_tuple(operand->shape, operand->ndim);

@@ -1,6 +1,6 @@
 """The window skeleton, on which convolutions and filters stand. Its entry is `slide`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from gpuarr._core import ndarray
 Reducer = Literal["sum", "min", "max"]
 Order = Literal["quick", "exact", "folded"]
 Weights = ndarray | NDArray[Any]
+Sliding = Callable[[ndarray], ndarray]
 
 # In the order of the enums in kernels/window/rules.h.
 _REDUCERS = ("sum", "min", "max")
@@ -34,15 +35,18 @@ def footprint_weights(footprint: Weights, heights: Any, reducer: Reducer) -> Wei
     return np.where(footprint, heights, np.inf if reducer == "min" else -np.inf)
 
 
-def _fit_for_launch(weights: Weights, work: np.dtype[Any], x: ndarray) -> Weights:
-    if isinstance(weights, ndarray):
-        return weights.astype(work, copy=False)
-    weights = np.array(weights, work, order="C")
-    return weights if weights.nbytes <= _HOST_WEIGHT_BYTES else asarray(weights, device=x.device)
-
-
 def slide(
-    x: ndarray,
+    x: ndarray, window: Weights | tuple[int, ...], reducer: Reducer = "sum", **rules: Any
+) -> ndarray:
+    """Correlate x with a window: `result[i] = sum(window[k] * x[starts + i * steps + k] for k)`.
+
+    The result is a pending C-contiguous array. `sliding` explains the arguments.
+    """
+    return sliding(x.dtype, window, reducer, **rules)(x)
+
+
+def sliding(
+    input_dtype: np.dtype[Any],
     window: Weights | tuple[int, ...],
     reducer: Reducer = "sum",
     *,
@@ -57,10 +61,8 @@ def slide(
     negligible: float = -1.0,
     divisor: float = 1.0,
     wraps_as: np.dtype[Any] | None = None,
-) -> ndarray:
-    """Correlate x with a window: `result[i] = sum(window[k] * x[starts + i * steps + k] for k)`.
-
-    The result is a new C-contiguous array, made in one launch. Nothing is flipped or conjugated.
+) -> Sliding:
+    """`slide` as a function of x, which may be kept. Nothing is flipped or conjugated.
 
     window      Weights with the rank of x, on the host or on its device, or a shape for a plain
                 box. "min" and "max" add each weight to its tap, and take bools as a footprint.
@@ -81,7 +83,7 @@ def slide(
     """
     weights = None if isinstance(window, tuple) else window
     taps = window if isinstance(window, tuple) else window.shape
-    natural = x.dtype
+    natural = input_dtype
     if weights is not None and reducer != "sum" and weights.dtype == np.bool_:
         weights = footprint_weights(weights, -0.0, reducer)
     elif weights is not None:
@@ -91,20 +93,18 @@ def slide(
     wrap = (0, 0) if wraps_as is None else (np.iinfo(wraps_as).min, 256**wraps_as.itemsize)
     with np.errstate(over="ignore"):
         constant = np.array(cval).astype(work)
-        weights = None if weights is None else _fit_for_launch(weights, work, x)
-    return _core.slide(
-        x,
-        weights,
-        taps,
-        [-(length // 2) for length in taps] if starts is None else starts,
-        (1,) * x.ndim if steps is None else steps,
-        x.shape if shape is None else shape,
-        dtype,
-        constant,
-        _REDUCERS.index(reducer),
-        _EDGES.index(mode),
-        _ORDERS.index(order),
-        negligible,
-        divisor,
-        wrap,
-    )
+        if isinstance(weights, np.ndarray):
+            weights = np.array(weights, work, order="C")
+        elif weights is not None:
+            weights = weights.astype(work, copy=False)
+    uploads = isinstance(weights, np.ndarray) and weights.nbytes > _HOST_WEIGHT_BYTES
+    starts = [-(length // 2) for length in taps] if starts is None else starts
+    axes = (taps, starts, (1,) * len(taps) if steps is None else steps)
+    codes = (_REDUCERS.index(reducer), _EDGES.index(mode), _ORDERS.index(order))
+    rest = (dtype, constant, *codes, negligible, divisor, wrap)
+
+    def apply(x: ndarray) -> ndarray:
+        beside = asarray(weights, device=x.device) if uploads else weights
+        return _core.slide(x, beside, *axes, x.shape if shape is None else shape, *rest)
+
+    return apply

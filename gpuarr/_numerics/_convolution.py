@@ -15,10 +15,10 @@ from gpuarr import _core
 from gpuarr._array._joining import stack
 from gpuarr._array._transfer import operands, to_host
 from gpuarr._core import ndarray, where
-from gpuarr._math._sliding import slide
+from gpuarr._math._sliding import slide, work_dtype
 from gpuarr._math._ufuncs import absolute, isnan, multiply, rint, square
+from gpuarr._numerics._overlap_save import convolved
 from gpuarr._runtime._typing import ArrayLike
-from gpuarr.fft._transforms import fft, ifft, irfft, rfft
 
 __all__ = ["convolve", "correlate"]
 
@@ -62,16 +62,6 @@ def _by_reduction(signal: ndarray, taps: ndarray, dtype: np.dtype[Any]) -> ndarr
     return multiply(windows, taps[::-1], dtype=work).sum(1, work).astype(dtype, copy=False)
 
 
-def _circular(signal: ndarray, taps: ndarray, kept: range) -> ndarray:
-    """Over a length at which nothing wraps round into the part that is kept."""
-    needed = max(kept.stop, len(signal) + len(taps) - 1 - kept.start)
-    unit = 1 << max(needed.bit_length() - 3, 1)
-    length = -(-needed // unit) * unit
-    forward, inverse = (fft, ifft) if signal.dtype.kind == "c" else (rfft, irfft)
-    spectrum = forward(signal, length) * forward(taps, length, norm="forward")
-    return inverse(spectrum, length, norm="forward")[kept.start : kept.stop]
-
-
 def _reached_by_nan(x: ndarray, other_length: int, kept: range) -> ndarray:
     so_far = isnan(x).cumsum()
     until, before = (
@@ -83,13 +73,10 @@ def _reached_by_nan(x: ndarray, other_length: int, kept: range) -> ndarray:
 
 
 def _survey(x: ndarray) -> ndarray:
-    """Its squared norm without the NaNs, and how many values are NaN and how many not whole."""
-    if x.dtype.kind in "biu":
-        total = square(x, dtype=np.float64).sum()
-        return stack([total, 0 * total, 0 * total])
-    missing, wide = isnan(x), np.promote_types(x.dtype, np.float32)
-    total = where(missing, 0, square(absolute(x.astype(wide, copy=False)))).sum()
-    return stack([total, missing.sum(), (x != rint(x)).sum()], dtype=np.float64)
+    """Its squared norm without the NaNs, and roughly how many values are NaN, and not whole."""
+    x = x.astype(np.float64 if x.dtype.kind in "biu" else work_dtype(x.dtype), copy=False)
+    missing = isnan(x)
+    return stack([where(missing, 0, square(absolute(x))), missing, x != rint(x)]).sum(1)
 
 
 def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -> ndarray | None:
@@ -105,7 +92,7 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
         (where(isnan(v), 0, v) if count else v).astype(work, copy=False)
         for v, count in zip((signal, taps), nans, strict=True)
     )
-    result = _circular(x, y, kept)
+    result = convolved(x, y, {0: kept})
     if stays_whole:
         # Through int64, a sum wraps round as NumPy's does. Adding 0 takes the sign off a zero.
         result = rint(result).astype(np.int64) if dtype.kind in "biu" else rint(result) + 0
@@ -113,7 +100,7 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
     for v, other, count in zip((signal, taps), (taps, signal), nans, strict=True):
         if count:
             result = where(_reached_by_nan(v, len(other), kept), nan, result)
-    return result.astype(dtype)
+    return result.astype(dtype, "C")
 
 
 def _convolution(signal: ndarray, taps: ndarray, kept: range) -> ndarray:

@@ -65,4 +65,6 @@ def explain(x: ndarray, *, source: bool = False) -> str:
         return _Text(f"{heading}: pending, with more steps than one kernel holds")
     steps, result, text = program
     listing = text_table(_listing(steps, result), "<<")
-    return _Text(f"{heading}: pending, one kernel\n{listing}" + (f"\n\n{text}" if source else ""))
+    return _Text(
+        f"{heading}: pending, one kernel\n{listing}" + (f"\n\n{text}" if source and text else "")
+    )

@@ -25,11 +25,13 @@ OutputLike: TypeAlias = ndarray | DTypeLike | None
 FILTER_MODES = ("reflect", "constant", "nearest", "mirror", "wrap")
 MODES = (*FILTER_MODES, "grid-mirror", "grid-constant", "grid-wrap")
 _PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "wrap": "wrap"}
+# Asking whether these are iterable would be wrong, or slow.
+_SINGLE = (str, int, float, type(None))
 
 
 def image(function: str, input: Any) -> ndarray:
     """The input as an array, under the transfer guard."""
-    return operands(function, input)[0]
+    return input if type(input) is ndarray else operands(function, input)[0]
 
 
 def real_image(function: str, input: Any) -> ndarray:
@@ -150,7 +152,7 @@ def per_axis(function: str, name: str, value: Any, count: int) -> list[Any]:
     """A value for each of `count` axes, from one for all or a sequence, on the host or a device."""
     if isinstance(value, ndarray):
         value = value.tolist()
-    if isinstance(value, str) or not np.iterable(value):
+    if isinstance(value, _SINGLE) or not np.iterable(value):
         return [value] * count
     values = [item.item() if isinstance(item, ndarray) else item for item in value]
     if len(values) != count:

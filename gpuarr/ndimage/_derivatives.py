@@ -29,8 +29,8 @@ __all__ = [
 Derivative = Callable[[ndarray, int, Any, DType], ndarray]
 Combine = Callable[[Iterator[ndarray]], ndarray]
 
-_DIFFERENCE = np.array([-1.0, 0, 1])
-_SECOND_DIFFERENCE = np.array([1.0, -2, 1])
+_DIFFERENCE = np.array([-1.0, 0, 1]).tobytes()
+_SECOND_DIFFERENCE = np.array([1.0, -2, 1]).tobytes()
 
 
 def _smoothed_difference(
@@ -40,7 +40,7 @@ def _smoothed_difference(
     axis = normalize_axis_index(axis, x.ndim)
     out = filter_output(function, output, x)
     modes = check.per_axis(function, "mode", edge.mode, x.ndim)
-    smoothing = np.array([1, centre, 1])
+    smoothing = np.array([1, centre, 1]).tobytes()
     steps = [
         AxisFilter(i, _DIFFERENCE if i == axis else smoothing, 0, check.filter_mode(function, mode))
         for i, mode in enumerate(modes)

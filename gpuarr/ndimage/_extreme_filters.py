@@ -81,7 +81,7 @@ def _over_footprint(
     dtype: DType,
 ) -> ndarray:
     """Heights are added to the taps."""
-    starts, work = starts_of(footprint.shape, origins), extreme_dtype(x, edge, dtype)
+    starts, work = starts_of(footprint.shape, origins), extreme_dtype(x.dtype, edge, dtype)
     rules: dict[str, Any] = {"mode": edge.mode, "cval": edge.cval}
     if heights is None or not heights[footprint].any():
         return slide(x, footprint, reducer, starts=starts, dtype=dtype, work=work, **rules)

@@ -1,14 +1,12 @@
 """Correlation, convolution, and the filters that smooth."""
 
 import functools
-import numbers
 import operator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.polynomial.hermite_e import hermeval
-from numpy.typing import NDArray
 
 from gpuarr._core import ndarray
 from gpuarr._math._sliding import Reducer, Weights
@@ -41,8 +39,10 @@ def _as_correlation(weights: Weights, convolves: bool) -> Weights:
     return weights.conj() if weights.dtype.kind == "c" else weights
 
 
-def filter_output(function: str, output: Any, x: ndarray, *weights: Weights) -> check.Output:
-    is_complex = any(a.dtype.kind == "c" for a in (x, *weights))
+def filter_output(
+    function: str, output: Any, x: ndarray, weights: Weights | None = None
+) -> check.Output:
+    is_complex = x.dtype.kind == "c" or (weights is not None and weights.dtype.kind == "c")
     return check.checked_output(function, output, x, is_complex=is_complex)
 
 
@@ -95,7 +95,9 @@ def _axis_filter(
     function: str, axis: int, window: Weights | int, origin: Any, mode: Any
 ) -> AxisFilter:
     length = window if isinstance(window, int) else window.size
-    (origin,) = check.checked_origins(function, operator.index(origin), (0,), (length,))
+    origin = operator.index(origin)
+    if origin:
+        check.checked_origins(function, origin, (0,), (length,))
     return AxisFilter(axis, window, origin, check.filter_mode(function, mode))
 
 
@@ -140,23 +142,21 @@ def convolve1d(
 
 
 @functools.lru_cache(maxsize=64, typed=True)
-def _gaussian_weights(sigma: float, order: int, radius: int) -> NDArray[np.float64]:
+def _gaussian_weights(sigma: float, order: int, radius: int) -> bytes:
     """For a correlation. Each derivative is the bell times a Hermite polynomial."""
     distances = np.arange(-radius, radius + 1)
     bell = np.exp(-0.5 / (sigma * sigma) * distances**2)
     bell /= bell.sum()
-    if order == 0:
-        return bell
-    return bell * hermeval(distances / sigma, [0] * order + [float(sigma) ** -order])
+    return (bell * hermeval(distances / sigma, [0] * order + [float(sigma) ** -order])).tobytes()
 
 
 def _gaussian_step(
     function: str, axis: int, sigma: Any, order: Any, mode: Any, truncate: float, radius: Any
 ) -> AxisFilter:
-    sigma = sigma if np.isscalar(sigma) else float(sigma)
+    sigma = sigma if isinstance(sigma, float | np.floating) else float(sigma)
     if radius is None:
         radius = int(truncate * float(sigma) + 0.5)
-    if not isinstance(radius, numbers.Integral) or int(radius) < 0:
+    if not isinstance(radius, int | np.integer) or radius < 0:
         raise ValueError(f"{function}: the radius must be an integer of at least 0, not {radius!r}")
     if order < 0:
         raise ValueError(f"{function}: the order must be at least 0, not {order}")
@@ -217,8 +217,11 @@ def gaussian_filter1d(
 ) -> ndarray:
     """Smooth along one axis with a Gaussian, or with its derivative of that order."""
     function = "gaussian_filter1d"
+    x = check.image(function, input)
+    out = filter_output(function, output, x)
+    axis = normalize_axis_index(axis, x.ndim)
     step = _gaussian_step(function, axis, sigma, order, mode, truncate, radius)
-    return _correlate1d(function, input, step.window, axis, output, Edge(mode, cval), 0)
+    return out.deliver(separable(x, [step], cval, out.dtype))
 
 
 def box_steps(

@@ -5,6 +5,7 @@ the fraction, so there the last bit shows, and a pass takes its taps in SciPy's 
 float32 if the result is float32, or if that is exact.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from gpuarr._core import ndarray
 from gpuarr._manipulation._rearranging import flip
 from gpuarr._math._elementwise import from_parts
-from gpuarr._math._sliding import Order, Reducer, Weights, slide
+from gpuarr._math._sliding import Order, Reducer, Sliding, Weights, slide, sliding
 from gpuarr._math._ufuncs import add, maximum, minimum
 from gpuarr.ndimage._arguments import Shape
 
@@ -33,10 +34,13 @@ class Edge(NamedTuple):
 
 
 class AxisFilter(NamedTuple):
-    """Weights along one axis, or the length of a box."""
+    """Weights along one axis, or the length of a box.
+
+    Weights that recur come as the bytes of float64s, so that the plan of their pass can be kept.
+    """
 
     axis: int
-    window: Weights | int
+    window: Weights | bytes | int
     origin: int
     mode: str
 
@@ -58,36 +62,38 @@ def _fits_float32(dtype: DType) -> bool:
     return dtype.itemsize <= (4 if dtype.kind == "f" else 2)
 
 
-def _sums_exactly_in_float32(x: ndarray, gain: float, edge: Edge) -> bool:
+def _sums_exactly_in_float32(source: DType, gain: float, edge: Edge) -> bool:
     """For whole weights whose sizes add up to `gain`. A mean then also has the right whole part."""
     cval = edge.cval if edge.mode == "constant" else 0
     return (
-        x.dtype.kind in "biu" and cval % 1 == 0 and gain * max(256**x.itemsize, abs(cval)) <= 2**24
+        source.kind in "biu"
+        and cval % 1 == 0
+        and gain * max(256**source.itemsize, abs(cval)) <= 2**24
     )
 
 
-def _sum_dtype(x: ndarray, window: Weights | int, edge: Edge, dtype: DType) -> DType:
-    if dtype.kind == "f" and _fits_float32(dtype) and _fits_float32(x.dtype):
+def _sum_dtype(source: DType, window: Weights | int, edge: Edge, dtype: DType) -> DType:
+    if dtype.kind == "f" and _fits_float32(dtype) and _fits_float32(source):
         return FLOAT32
     if isinstance(window, int):
-        exact = dtype.kind != "f" and _sums_exactly_in_float32(x, window, edge)
+        exact = dtype.kind != "f" and _sums_exactly_in_float32(source, window, edge)
     else:
         exact = (
             isinstance(window, np.ndarray)
-            and _sums_exactly_in_float32(x, np.abs(window).sum(), edge)
+            and _sums_exactly_in_float32(source, np.abs(window).sum(), edge)
             and not (window % 1).any()
         )
     return FLOAT32 if exact else FLOAT64
 
 
-def extreme_dtype(x: ndarray, edge: Edge, dtype: DType) -> DType:
+def extreme_dtype(source: DType, edge: Edge, dtype: DType) -> DType:
     """The narrower of the two dtypes that changes no result of a minimum or a maximum."""
     keeps_cval = (
         edge.mode != "constant"
         or dtype == FLOAT32
         or (abs(edge.cval) < 2**24 and edge.cval % 1 == 0)
     )
-    return FLOAT32 if _fits_float32(x.dtype) and keeps_cval else FLOAT64
+    return FLOAT32 if _fits_float32(source) and keeps_cval else FLOAT64
 
 
 def by_parts(
@@ -104,10 +110,40 @@ def by_parts(
     return apply(x[..., None].view(x.real.dtype), real, part).view(dtype)[..., 0]
 
 
+def _is_long_derivative(weights: Weights) -> bool:
+    """Folding such weights gives exactly 0 where the image is flat."""
+    if not isinstance(weights, np.ndarray):
+        return False
+    return weights.size > 3 and weights.flat[0] == -weights.flat[-1]
+
+
+def _weighted_sum(
+    source: DType, weights: Weights, origins: Sequence[int], edge: Edge, dtype: DType, is_1d: bool
+) -> Sliding:
+    """SciPy's filters along one axis have an order of their own, and skip no weight."""
+    work = _sum_dtype(source, weights, edge, dtype)
+    order: Order = "quick"
+    if is_1d and (work == FLOAT64 or _is_long_derivative(weights)):
+        order = "folded"
+    elif work == FLOAT64 and dtype.kind != "f":
+        order = "exact"
+    return sliding(
+        source,
+        weights,
+        starts=starts_of(weights.shape, origins),
+        mode=edge.mode,
+        cval=edge.cval,
+        dtype=dtype,
+        work=work,
+        order=order,
+        negligible=-1.0 if is_1d else 2.0**-52,
+    )
+
+
 def correlated(
     x: ndarray, weights: Weights, origins: Sequence[int], edge: Edge, dtype: DType, is_1d: bool
 ) -> ndarray:
-    """Weights of the image's rank. SciPy's filters along one axis have rules of their own."""
+    """The weights have the image's rank, and either may be complex."""
     if weights.dtype.kind == "c":
         if x.dtype.kind != "c" and np.iscomplexobj(edge.cval):
             raise ValueError("cval cannot be complex when the input is real")
@@ -117,34 +153,9 @@ def correlated(
 
     def apply(x: ndarray, edge: Edge, dtype: DType) -> ndarray:
         window = weights if weights.ndim == x.ndim else weights[..., None]
-        work = _sum_dtype(x, window, edge, dtype)
-        order: Order = "quick"
-        if is_1d and (work == FLOAT64 or _is_long_derivative(window)):
-            order = "folded"
-        elif work == FLOAT64 and dtype.kind != "f":
-            order = "exact"
-        return slide(
-            x,
-            window,
-            starts=starts_of(window.shape, [*origins, 0][: x.ndim]),
-            mode=edge.mode,
-            cval=edge.cval,
-            dtype=dtype,
-            work=work,
-            order=order,
-            negligible=-1.0 if is_1d else 2.0**-52,
-        )
+        return _weighted_sum(x.dtype, window, [*origins, 0][: x.ndim], edge, dtype, is_1d)(x)
 
     return by_parts(x, edge, dtype, apply)
-
-
-def _is_long_derivative(weights: Weights) -> bool:
-    """Folding such weights gives exactly 0 where the image is flat."""
-    return (
-        isinstance(weights, np.ndarray)
-        and weights.size > 3
-        and weights.flat[0] == -weights.flat[-1]
-    )
 
 
 def _from_running_totals(
@@ -165,36 +176,57 @@ def _from_running_totals(
     return ufunc(ends[*leading, :size], beginnings[*leading, block : block + size])
 
 
-def _boxed(
-    x: ndarray, box: AxisFilter, length: int, reducer: Reducer, edge: Edge, dtype: DType
-) -> ndarray:
-    """The mean, the minimum or the maximum of each window."""
-    is_mean = reducer == "sum"
-    work = _sum_dtype(x, length, edge, dtype) if is_mean else extreme_dtype(x, edge, dtype)
-    if _LONGEST_BOX < length <= x.shape[box.axis] and x.size:
-        total = _from_running_totals(x, box, length, reducer, edge, work)
-        return (total / length if is_mean else total).astype(dtype, "C", copy=False)
-    return slide(
-        x,
-        along(box.axis, length, x.ndim),
+def _box_dtype(source: DType, length: int, reducer: Reducer, edge: Edge, dtype: DType) -> DType:
+    if reducer == "sum":
+        return _sum_dtype(source, length, edge, dtype)
+    return extreme_dtype(source, edge, dtype)
+
+
+@functools.lru_cache(maxsize=128)
+def _planned(
+    source: DType,
+    ndim: int,
+    axis: int,
+    window: bytes | int,
+    origin: int,
+    reducer: Reducer,
+    edge: Edge,
+    dtype: DType,
+) -> Sliding:
+    """Planning takes longer than filtering a small image. The sum of a box becomes its mean."""
+    origins = along(axis, origin, ndim, 0)
+    if isinstance(window, bytes):
+        weights = np.frombuffer(window).reshape(along(axis, -1, ndim))
+        return _weighted_sum(source, weights, origins, edge, dtype, is_1d=True)
+    shape = along(axis, window, ndim)
+    return sliding(
+        source,
+        shape,
         reducer,
-        starts=along(box.axis, -(length // 2) - box.origin, x.ndim, 0),
+        starts=starts_of(shape, origins),
         mode=edge.mode,
         cval=edge.cval,
         dtype=dtype,
-        work=work,
-        divisor=length if is_mean else 1,
+        work=_box_dtype(source, window, reducer, edge, dtype),
+        divisor=window if reducer == "sum" else 1,
     )
 
 
 def _filtered(x: ndarray, step: AxisFilter, reducer: Reducer, cval: Any, dtype: DType) -> ndarray:
-    window, edge = step.window, Edge(step.mode, cval)
-    if isinstance(window, int):
-        return by_parts(
-            x, edge, dtype, lambda x, edge, dtype: _boxed(x, step, window, reducer, edge, dtype)
-        )
-    weights = window.reshape(along(step.axis, window.size, x.ndim))
-    return correlated(x, weights, along(step.axis, step.origin, x.ndim, 0), edge, dtype, is_1d=True)
+    axis, window, origin, mode = step
+    if not isinstance(window, bytes | int):
+        weights = window.reshape(along(axis, window.size, x.ndim))
+        origins = along(axis, origin, x.ndim, 0)
+        return correlated(x, weights, origins, Edge(mode, cval), dtype, is_1d=True)
+
+    def apply(x: ndarray, edge: Edge, dtype: DType) -> ndarray:
+        if isinstance(window, int) and _LONGEST_BOX < window <= x.shape[axis] and x.size:
+            work = _box_dtype(x.dtype, window, reducer, edge, dtype)
+            total = _from_running_totals(x, step, window, reducer, edge, work)
+            return (total / window if reducer == "sum" else total).astype(dtype, "C", copy=False)
+        return _planned(x.dtype, x.ndim, axis, window, origin, reducer, edge, dtype)(x)
+
+    return by_parts(x, Edge(mode, cval), dtype, apply)
 
 
 def separable(

@@ -16,9 +16,9 @@ from gpuarr._manipulation._rearranging import flip
 from gpuarr._math._sliding import slide
 from gpuarr._math._ufuncs import rint, sqrt, square
 from gpuarr._numerics._convolution import EXACT_NORMS
+from gpuarr._numerics._overlap_save import convolved
 from gpuarr._runtime._typing import ArrayLike, Axes
 from gpuarr.signal._arguments import beside, coefficients, fft_dtype
-from gpuarr.signal._overlap_save import convolved
 
 _MODES = ("full", "same", "valid")
 # The boundaries of the 2-D functions, as the window skeleton names them.

@@ -15,6 +15,7 @@ typedef enum {
     GA_KERNEL_SELECT,
     GA_KERNEL_SCATTER,
     GA_KERNEL_FOLD,
+    GA_KERNEL_WINDOW,
     GA_KERNEL_KINDS
 } ga_kernel_kind;
 

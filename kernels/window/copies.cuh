@@ -11,6 +11,28 @@ struct Strand {
     i64 offset, stride;
 };
 
+// Fills a strand's places in shared memory. On all but the oldest GPUs these copies pass through no
+// register, so that all of a stage's are under way at once.
+template <class T> GA_INLINE void start_copy(const char *from, i64 stride, const Strand &strand) {
+    T *to = shared_elements<T>() + strand.index;
+#pragma unroll 4
+    for (int j = 0; j < strand.count; j++, from += stride, to += strand.index_stride) {
+#if __CUDA_ARCH__ >= 800
+        asm volatile(
+            "cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(u32(__cvta_generic_to_shared(to))),
+            "l"(from), "n"(sizeof(T)));
+#else
+        *to = reinterpret_cast<const Aligned<T> *>(from)->value;
+#endif
+    }
+}
+
+GA_INLINE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 constexpr i64 NOWHERE = i64(1ull << 63);
 
 // The offset of the element that stands for a place beyond the array's edge, or NOWHERE.

@@ -56,4 +56,16 @@ typedef struct {
     unsigned long long host_weights[GA_HOST_WEIGHT_BYTES / 8];
 } ga_window_job;
 
+// Indices along the window's axes, as fields of one integer.
+typedef struct {
+    int shifts[GA_WINDOW_DIMS], bits[GA_WINDOW_DIMS];
+} ga_packed_indices;
+
+// How the parameter of a kernel with a program starts. Its axes are in the arrays' order.
+typedef struct {
+    ga_window_job job;
+    ga_packed_indices input, output;
+    long long slide_axis;
+} ga_fused_window;
+
 #endif

@@ -52,28 +52,9 @@ template <class T> struct StoredSource {
     const Job &job;
 
     GA_INLINE void read(const Strand &strand) const {
-#if __CUDA_ARCH__ >= 800
-        // These copies pass through no register, so all of a stage's are under way at once.
-        if (job.input_dtype == DTYPE_OF<T>) {
-            const char *from = job.input + strand.offset;
-            u32 to = u32(__cvta_generic_to_shared(shared_elements<T>() + strand.index));
-#pragma unroll 4
-            for (int j = 0; j < strand.count; j++) {
-                asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from),
-                             "n"(sizeof(T)));
-                from += strand.stride;
-                to += strand.index_stride * sizeof(T);
-            }
-            return;
-        }
-#endif
-        read_cast<T>(job.input, job.input_dtype, strand);
-    }
-
-    GA_INLINE void wait() const {
-#if __CUDA_ARCH__ >= 800
-        asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
+        if (job.input_dtype == DTYPE_OF<T>)
+            start_copy<T>(job.input + strand.offset, strand.stride, strand);
+        else read_cast<T>(job.input, job.input_dtype, strand);
     }
 };
 

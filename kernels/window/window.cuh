@@ -51,7 +51,7 @@ GA_INLINE void slide_window(const Job &job, Reducer reducer, const Source &sourc
         if (current_stage().has_taps) {
             load_stage<T>(job, source);
             load_weights(weights, job, reducer);
-            source.wait();
+            finish_copies();
             reducer.survey(weights);
             if (has_run) add_stage(totals, weights, job, reducer);
         }

@@ -41,6 +41,7 @@ static void cpu_release(ga_device *device, void *data, size_t nbytes, ga_memory 
 }
 
 static int cpu_run(ga_device *device, const ga_task *task) {
+    if (task->sliding) return ga_cpu_window(task);
     switch (task->skeleton) {
     case GA_SKELETON_REDUCE: return ga_cpu_reduce(task);
     case GA_SKELETON_SCAN: return ga_cpu_scan(task);

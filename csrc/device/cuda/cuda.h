@@ -36,7 +36,8 @@ PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *c
 PyObject *ga_nvrtc_version(void);
 // (options, headers' texts), which needs no NVRTC.
 PyObject *ga_nvrtc_inputs(void);
-// The source of the kernel that a GPU would compile for the task. Needs nothing.
+// The source of the kernel that a GPU would compile for the task, or None if it would decline it.
+// Needs nothing.
 PyObject *ga_kernel_source_for(const ga_task *task);
 // For tests: a dict of the task's plan on a GPU of 132 multiprocessors. Needs nothing.
 PyObject *ga_describe_plan(const ga_task *task);

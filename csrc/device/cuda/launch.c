@@ -114,6 +114,7 @@ static int interpret(ga_gpu *gpu, int stream, const ga_task *task, const ga_plan
 }
 
 int ga_gpu_run(ga_gpu *gpu, const ga_task *task) {
+    if (task->sliding) return ga_gpu_window(gpu, task);
     const int mode =
         gpu->lacks_interpreter ? GA_KERNELS_COMPILED : ga_setting_get(GA_SETTING_KERNELS);
     const int stream = ga_current_stream(gpu);

@@ -3,6 +3,10 @@
 
 #include "device/cuda/cuda.h"
 #include "device/cuda/plan/parameter.h"
+#include "device/cuda/plan/window.h"
+
+// Of ga_program_weight, in which the window counts as one costly op.
+enum { HEAVY_WINDOW_PROGRAM = 60 };
 
 #define GA_TYPE_NAME(enumerator, type, numpy) #type,
 static const char *const type_names[] = {GA_DTYPES(GA_TYPE_NAME)};
@@ -57,6 +61,7 @@ static void emit_instruction(PyObject **text, const ga_instruction *step, const 
         break;
     case GA_OP_SCALAR: emit(text, "GA_SCALAR(%s, %d)", type, words[step->args[0]]); break;
     case GA_OP_CAST: emit(text, "convert<%s>(%s)", type, names[0]); break;
+    case GA_OP_WINDOW: emit(text, "convert<%s>(GA_WINDOW_TOTAL)", type); break;
     case GA_OP_FETCH: emit(text, "fetch<%s>(%s, %s)", type, names[0], names[1]); break;
     default: emit_call(text, step->op, step->loop, operands);
     }
@@ -133,16 +138,21 @@ static bool emit_inputs(PyObject **text, const ga_program *program, const ga_ker
     return listed != 0;
 }
 
+static void emit_outputs(PyObject **text, const ga_program *program,
+                         const ga_kernel_class *kernel) {
+    emit(text, "\n#define GA_OUTPUTS(X)");
+    for (int i = 0, k = kernel->input_count; i < kernel->output_count; i++, k++)
+        emit(text, " X(%d, %s, %s)", k, type_names[output_dtype(program, kernel, i)],
+             access_names[kernel->access[k]]);
+}
+
 static void emit_operands(PyObject **text, const ga_program *program,
                           const ga_kernel_class *kernel) {
     emit(text, "#define GA_INPUTS(X)");
     emit_inputs(text, program, kernel, false);
     emit(text, "\n#define GA_NESTED_INPUTS(X)");
     emit(text, "\nconstexpr bool NESTED = %d;", emit_inputs(text, program, kernel, true));
-    emit(text, "\n#define GA_OUTPUTS(X)");
-    for (int i = 0, k = kernel->input_count; i < kernel->output_count; i++, k++)
-        emit(text, " X(%d, %s, %s)", k, type_names[output_dtype(program, kernel, i)],
-             access_names[kernel->access[k]]);
+    emit_outputs(text, program, kernel);
 }
 
 static const char *state_name(const ga_kernel_class *kernel) {
@@ -195,7 +205,57 @@ static void emit_splits(PyObject **text, const ga_kernel_class *kernel) {
     emit(text, "\n");
 }
 
+// The window's body, or the rest of its program, with the inputs that it loads. A thread loads a
+// batch of their elements before it computes any.
+static void emit_window_part(PyObject **text, const ga_program *program,
+                             const ga_kernel_class *kernel, const uint16_t *words, bool is_body) {
+    const ga_instruction *window = ga_window_step(program);
+    const char *prefix = is_body ? "BODY_" : "";
+    PyObject *steps = PyUnicode_FromString("");
+    int bytes = 4 * !is_body;
+    emit(text, "#define GA_%sINPUTS(X)", prefix);
+    for (int i = 0; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        if (is_body != (i >= window->args[1] && step < window)) continue;
+        emit(&steps, "    %s r%d = ", type_names[step->dtype], i);
+        emit_instruction(&steps, step, words);
+        emit(&steps, "; \\\n");
+        if (step->op != GA_OP_LOAD && step->op != GA_OP_POSITION) continue;
+        emit(text, " X(%d, %s, %s)", step->args[0], type_names[step->dtype],
+             access_names[kernel->access[step->args[0]]]);
+        bytes += (int)ga_max(ga_itemsize(step->dtype), 4);
+    }
+    const int most = ga_program_weight(program) > HEAVY_WINDOW_PROGRAM ? 2 : 8;
+    emit(text, "\nconstexpr int %sBATCH = %d;\n", prefix,
+         (int)ga_min(ga_ceil_divide(32, ga_max(bytes, 1)), most));
+    if (!steps) Py_CLEAR(*text);
+    emit(text, "#define GA_%s \\\n%U    GA_RETURN(", is_body ? "BODY" : "PROGRAM", steps);
+    Py_XDECREF(steps);
+    for (int i = 0; i < (is_body ? 1 : program->result_count); i++)
+        emit(text, i ? ", r%d" : "r%d", is_body ? window->args[0] : program->results[i]);
+    emit(text, ")\n");
+}
+
+static PyObject *window_source(const ga_program *program, const ga_kernel_class *kernel) {
+    uint16_t words[GA_MAX_SCALARS];
+    const ga_instruction *input = &program->code[ga_window_step(program)->args[0]];
+    PyObject *text = PyUnicode_FromString("");
+    emit_includes(&text, program, kernel->combine);
+    emit(&text, "\nusing namespace ga;\nusing Work = %s;\n#define GA_REDUCER %s\n",
+         type_names[kernel->running_dtype], ga_window_reducer_names[kernel->reducer]);
+    emit(&text, "constexpr int NDIM = %d, OPERANDS = %d, SCALAR_WORDS = %d;\n", kernel->ndim,
+         kernel->input_count + kernel->output_count, ga_scalar_words(program, words));
+    emit(&text, "#define GA_BODY_COPIES %d\n",
+         input->op == GA_OP_LOAD && input->dtype == kernel->running_dtype);
+    emit_window_part(&text, program, kernel, words, true);
+    emit_window_part(&text, program, kernel, words, false);
+    emit_outputs(&text, program, kernel);
+    emit(&text, "\n\n#include \"cuda/skeletons/window.cuh\"\n");
+    return text;
+}
+
 PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *kernel) {
+    if (kernel->kind == GA_KERNEL_WINDOW) return window_source(program, kernel);
     uint16_t words[GA_MAX_SCALARS];
     PyObject *text = PyUnicode_FromString("");
     emit_includes(&text, program, kernel->combine);
@@ -218,6 +278,12 @@ PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *ker
 }
 
 PyObject *ga_kernel_source_for(const ga_task *task) {
+    if (task->sliding) {
+        ga_window window;
+        if (!ga_bind_window(task, &window)) Py_RETURN_NONE;
+        const ga_kernel_class kernel = ga_window_kernel_class(task, &window);
+        return window_source(&task->program, &kernel);
+    }
     ga_plan plan;
     ga_plan_task(task, 1, &plan);
     return ga_kernel_source(&task->program, &plan.kernel);

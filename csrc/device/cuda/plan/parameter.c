@@ -29,6 +29,17 @@ int ga_scalar_words(const ga_program *program, uint16_t *starts) {
     return words;
 }
 
+uint64_t *ga_pack_scalars(const ga_task *task, uint64_t *words) {
+    for (int i = 0; i < task->program.length; i++) {
+        const ga_instruction *step = &task->program.code[i];
+        if (step->op != GA_OP_SCALAR) continue;
+        // A scalar's spare word is overwritten by the next.
+        memcpy(words, &task->scalars[step->args[0]], sizeof(ga_scalar));
+        words += words_of(step);
+    }
+    return words;
+}
+
 // Joined axes, and those of a tile's side, have for their strides what they add to the next one's.
 static bool counts_with_the_next(const ga_plan *plan, int axis) {
     const ga_kernel_class *kernel = &plan->kernel;
@@ -51,13 +62,7 @@ void ga_pack_parameter(const ga_task *task, const ga_plan *plan, uint64_t *words
         for (int k = 0; k < layout->operand_count; k++)
             *words++ = own->strides[k] - (carries ? own[1].length * own[1].strides[k] : 0);
     }
-    for (int i = 0; i < task->program.length; i++) {
-        const ga_instruction *step = &task->program.code[i];
-        if (step->op != GA_OP_SCALAR) continue;
-        // A scalar's spare word is overwritten by the next.
-        memcpy(words, &task->scalars[step->args[0]], sizeof(ga_scalar));
-        words += words_of(step);
-    }
+    words = ga_pack_scalars(task, words);
     for (int k = 0; task->nested && k < layout->operand_count; k++)
         words[k] = ga_nested_stride(task, k);
 }

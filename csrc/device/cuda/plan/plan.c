@@ -2,8 +2,8 @@
 
 #include "device/cuda/cuda.h"
 
-const char *const ga_kernel_names[GA_KERNEL_KINDS] = {"map",          "tile",   "reduce",  "scan",
-                                                      "scan_columns", "select", "scatter", "fold"};
+const char *const ga_kernel_names[GA_KERNEL_KINDS] = {
+    "map", "tile", "reduce", "scan", "scan_columns", "select", "scatter", "fold", "window"};
 
 // The plan has its layout already.
 static void plan_as_laid_out(const ga_task *task, int multiprocessors, ga_plan *plan) {
@@ -52,6 +52,7 @@ void ga_plan_task(const ga_task *task, int multiprocessors, ga_plan *plan) {
 }
 
 PyObject *ga_describe_plan(const ga_task *task) {
+    if (task->sliding) Py_RETURN_NONE;
     ga_plan plan;
     ga_plan_task(task, 132, &plan);
     const ga_kernel_class *kernel = &plan.kernel;

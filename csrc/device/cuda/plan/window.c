@@ -105,9 +105,9 @@ static double cost_of(const tiling *t) {
     // Folding needs the whole row at once, which matters more than speed.
     if (t->window->rules.order == GA_ORDER_FOLDED && stages > 1) stages *= 1e6;
     const double threads = (double)threads_of(t), tap_cost = t->window->weights ? t->run + 4 : 3;
-    return tiles * (stages * (copy_cost(t, loaded, t->window->input->dtype) +
-                              threads * THREAD_COST + STAGE_COST) +
-                    threads * taps * tap_cost + copy_cost(t, t->tile, t->window->output->dtype));
+    return tiles * (stages * (copy_cost(t, loaded, t->window->input_dtype) + threads * THREAD_COST +
+                              STAGE_COST) +
+                    threads * taps * tap_cost + copy_cost(t, t->tile, t->window->output_dtype));
 }
 
 static void choose_tile(tiling *best, int64_t threads) {
@@ -185,16 +185,15 @@ static int number_axes(const tiling *t, const int *order, ga_window_plan *plan) 
 }
 
 static void bind_arrays(const ga_window *window, ga_window_job *job) {
-    const ga_view *weights = window->weights;
     job->rules = window->rules;
-    job->input = window->input->data;
-    job->input_dtype = window->input->dtype;
-    job->output = window->output->data;
-    job->output_dtype = window->output->dtype;
-    job->has_weights = weights != NULL;
-    job->weights = weights && !window->weights_on_host ? weights->data : NULL;
-    if (weights && window->weights_on_host)
-        memcpy(job->host_weights, weights->data, ga_nbytes(weights));
+    job->input = window->input;
+    job->input_dtype = window->input_dtype;
+    job->output = window->output;
+    job->output_dtype = window->output_dtype;
+    job->has_weights = window->weights != NULL;
+    job->weights = window->host_weight_bytes ? NULL : window->weights;
+    if (window->host_weight_bytes)
+        memcpy(job->host_weights, window->weights, window->host_weight_bytes);
 }
 
 int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan *plan) {
@@ -207,9 +206,9 @@ int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan 
         t.chunk[i] = 1;
     }
     // A small array takes small blocks, to reach more multiprocessors.
-    int64_t threads = GA_WINDOW_THREADS;
-    while (threads > FEWEST_THREADS && ga_size(window->output) < threads * t.run * multiprocessors)
-        threads /= 2;
+    int64_t threads = GA_WINDOW_THREADS, outputs = 1;
+    for (int axis = 0; axis < window->ndim; axis++) outputs *= window->axes[axis].output_length;
+    while (threads > FEWEST_THREADS && outputs < threads * t.run * multiprocessors) threads /= 2;
     choose_tile(&t, threads);
 
     ga_window_job *job = &plan->job;

@@ -6,11 +6,10 @@ transforms are short enough to run on chip, and the kernel's own costs next to n
 
 from typing import NamedTuple
 
-from gpuarr import fft
+from gpuarr import _core, fft
 from gpuarr._array._views import expand_dims, moveaxis
 from gpuarr._core import ndarray
 from gpuarr._manipulation._padding import pad
-from gpuarr.lib.stride_tricks import sliding_window_view
 
 # A block is at least this many kernels long, so that most of it is kept.
 _KERNELS_PER_BLOCK = 6
@@ -44,14 +43,18 @@ def _blocks(length: int, taps: int, wanted: range, shortest: int) -> _Blocks:
 
 def _cut(x: ndarray, plans: dict[int, _Blocks]) -> ndarray:
     """The planned axes number the blocks, and as many new ones at the end run through each."""
-    widths, used, starts = [(0, 0)] * x.ndim, [slice(None)] * x.ndim, [slice(None)] * x.ndim
+    widths, used = [(0, 0)] * x.ndim, [slice(None)] * x.ndim
     for axis, plan in plans.items():
         end = plan.origin + (plan.number - 1) * plan.step + plan.size
         widths[axis] = max(-plan.origin, 0), max(end - x.shape[axis], 0)
-        used[axis], starts[axis] = slice(max(plan.origin, 0), end), slice(None, None, plan.step)
+        used[axis] = slice(max(plan.origin, 0), end)
     padded = pad(x[tuple(used)], widths)
-    sizes = [plan.size for plan in plans.values()]
-    return sliding_window_view(padded, sizes, tuple(plans))[tuple(starts)].copy()
+    shape, strides = list(padded.shape), list(padded.strides)
+    for axis, plan in plans.items():
+        shape.append(plan.size)
+        strides.append(strides[axis])
+        shape[axis], strides[axis] = plan.number, strides[axis] * plan.step
+    return _core.strided(padded, shape, strides).copy()
 
 
 def convolved(x: ndarray, kernel: ndarray, wanted: dict[int, range]) -> ndarray:

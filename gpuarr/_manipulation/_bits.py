@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr import _core
 from gpuarr._array._creation import counting, zeros
+from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import array
 from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._gathering import fortran_or_c, gathered, with_length
@@ -32,16 +33,14 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
     x, axis = _array_and_axis(as_array(a, "packbits"), axis, bitorder)
     if x.dtype.kind not in "biu":
         raise TypeError(f"packbits takes integers or bools, not {x.dtype}")
-    length, trailing = x.shape[axis], x.ndim - axis - 1
-    shape = with_length(x.shape, axis, (length + 7) // 8)
-    packed = zeros(shape, np.uint8, device=x)
-    firsts = counting(shape[axis], x, trailing) * 8
-    for bit in range(min(length, 8)):
-        places = firsts + bit
-        is_set = gathered(x, shape, {axis: minimum(places, length - 1)}).astype(bool)
-        weight = np.uint8(128 >> bit if bitorder == "big" else 1 << bit)
-        packed = packed | (is_set & (places < length)) * weight
-    return packed.astype(np.uint8, fortran_or_c(x), copy=False)
+    order, length = fortran_or_c(x), (x.shape[axis] + 7) // 8
+    if missing := 8 * length - x.shape[axis]:
+        x = concatenate([x, zeros(with_length(x.shape, axis, missing), x.dtype, device=x)], axis)
+    octets = x.reshape(*x.shape[:axis], length, 8, *x.shape[axis + 1 :])
+    bit = counting(8, x, x.ndim - axis - 1).astype(np.uint8)
+    weights = 128 >> bit if bitorder == "big" else 1 << bit
+    packed = (octets.astype(bool) * weights).sum(axis + 1, np.uint8)
+    return packed.astype(np.uint8, order, copy=False)
 
 
 def unpackbits(

@@ -1,13 +1,14 @@
-"""Finds elements by their rank in each row. A GPU selects them by their digits, with no sort.
+"""Finds elements by their rank in each row. A GPU selects by digits, and the cpu device by NumPy.
 
 Sorting is quicker for very short rows and for many ranks at once, and serves the other cases.
 """
 
 import math
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._creation import empty, full, zeros
@@ -42,18 +43,33 @@ def _threads_for(length: int, most: int) -> int:
 
 def _selects(rows: ndarray, rank_count: int) -> bool:
     most = max(count for least, count in _MOST_RANKS.items() if rows.shape[-1] >= least)
-    is_real = rows.dtype.kind != "c"
-    return is_real and rows.size > 0 and 0 < rank_count <= most and bool(_core.gpu_limits(rows))
+    return rows.dtype.kind != "c" and rows.size > 0 and 0 < rank_count <= most
+
+
+def _select_on_cpu(found: NDArray[Any], keys: NDArray[Any], ranks: NDArray[Any]) -> None:
+    """For one rank that all rows share. Only then is NumPy's selection quicker than its sort."""
+    rank = ranks.item()
+    parted = np.partition(keys, rank)
+    found[0] = parted[:, rank]
+    found[1] = np.fmin.reduce(parted[:, min(rank + 1, keys.shape[1] - 1) :], 1)
+    found[2] = parted[:, rank:].max(1)
+
+
+def _partition_on_cpu(result: NDArray[Any], keys: NDArray[Any], rank: int, indices: bool) -> None:
+    result[...] = (np.argpartition if indices else np.partition)(keys, rank).reshape(result.shape)
 
 
 def _select(keys: ndarray, ranks: ndarray) -> ndarray:
     """The three parts of Ranked, stacked, for a packed matrix and ranks of shape (n, rows or 1)."""
     (count, length), per_row, width = keys.shape, len(ranks), 8 * keys.itemsize
     found = empty((3, per_row, count), keys.dtype, device=keys.device)
+    if not (limits := _core.gpu_limits(keys)):
+        _core.call_on_cpu(_select_on_cpu, (found,), (keys, ranks))
+        return found
     steps = (stride // ranks.itemsize for stride in broadcast_to(ranks, found.shape[1:]).strides)
     inputs = (keys, ranks, struct.pack("6q", length, per_row, count, *steps, ord(keys.dtype.kind)))
     searches = count * per_row
-    blocks_each = _core.gpu_limits(keys)[0] // searches
+    blocks_each = limits[0] // searches
     if length <= _SHORT_FOR_A_BLOCK or (blocks_each < 2 and length < 2**31):
         kernel, grid, steps_needed = "search_in_block", (searches, 1), 1
         threads, outputs = _threads_for(length, _MOST_THREADS), [found]
@@ -80,7 +96,8 @@ def at_ranks(rows: ndarray, ranks: ndarray) -> Ranked:
     """`ranks` are int64, and in range. Their last axes are the rows' others, or have length 1."""
     stack, length = rows.shape[:-1], rows.shape[-1]
     leading = ranks.shape[: max(ranks.ndim - len(stack), 0)]
-    if not _selects(rows, per_row := math.prod(leading)):
+    per_row = math.prod(leading)
+    if not (_selects(rows, per_row) and (ranks.size == 1 or _core.gpu_limits(rows))):
         ordered = packed(sorted_rows(rows))
         following = pick(ordered, minimum(ranks + 1, length - 1))
         return Ranked(pick(ordered, ranks), following, ordered[..., -1])
@@ -89,12 +106,8 @@ def at_ranks(rows: ndarray, ranks: ndarray) -> Ranked:
     return Ranked(*(from_keys(found[part, ...], rows.dtype) for part in range(3)))
 
 
-def partitioned_rows(rows: ndarray, rank: int, wants_indices: bool) -> ndarray:
-    """Each row with the element of that rank in its sorted place, or the indices that do this."""
-    length, device = rows.shape[-1], rows.device
-    if length < _LEAST_TO_PARTITION or not _selects(rows, 1):
-        return (order_of_rows if wants_indices else sorted_rows)(rows)
-    keys = packed(as_keys(rows)[0]).reshape(-1, length)
+def _partition_on_gpu(result: ndarray, keys: ndarray, rank: int, wants_indices: bool) -> None:
+    length, device = keys.shape[1], keys.device
     pivots = _select(keys, full((1, 1), rank, np.int64, device=device))
     threads = _threads_for(length, _MOST_TILE_THREADS)
     tiles = math.ceil(length / (threads * _ITEMS_PER_THREAD))
@@ -111,6 +124,17 @@ def partitioned_rows(rows: ndarray, rank: int, wants_indices: bool) -> ndarray:
         counts = empty((len(keys), tiles, 2), np.int64, device=device)
         launch((None, None, counts), None)
         running = packed(cumsum(counts, 1))
-    result = empty(rows.shape, np.int64 if wants_indices else keys.dtype, device=device)
     launch((None, result, None) if wants_indices else (result, None, None), running)
+
+
+def partitioned_rows(rows: ndarray, rank: int, wants_indices: bool) -> ndarray:
+    """Each row with the element of that rank in its sorted place, or the indices that do this."""
+    if rows.shape[-1] < _LEAST_TO_PARTITION or not _selects(rows, 1):
+        return (order_of_rows if wants_indices else sorted_rows)(rows)
+    keys = packed(as_keys(rows)[0]).reshape(-1, rows.shape[-1])
+    result = empty(rows.shape, np.int64 if wants_indices else keys.dtype, device=rows.device)
+    if _core.gpu_limits(keys):
+        _partition_on_gpu(result, keys, rank, wants_indices)
+    else:
+        _core.call_on_cpu(_partition_on_cpu, (result,), (keys, rank, wants_indices))
     return result if wants_indices else from_keys(result, rows.dtype)

@@ -46,7 +46,7 @@ from gpuarr.linalg._stacks import (
 
 _UNCONVERGED = "Eigenvalues did not converge"
 # Up to this side, gpuarr's own Jacobi kernel is as quick as cuSOLVER's.
-_TINY_SIDE = 4
+_TINY_SIDE = 8
 
 
 class EigResult(NamedTuple):
@@ -101,8 +101,7 @@ def _takes_bisection(a: ndarray, with_vectors: bool) -> bool:
 
 
 def _takes_exact_jacobi(a: ndarray, with_vectors: bool) -> bool:
-    is_tiny = _lapack.takes_jacobi(a) and a.shape[-1] <= _TINY_SIDE
-    return is_tiny and not _takes_bisection(a, with_vectors)
+    return a.shape[-1] <= _TINY_SIDE and not _takes_bisection(a, with_vectors)
 
 
 def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:

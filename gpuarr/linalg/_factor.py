@@ -33,7 +33,7 @@ from gpuarr.linalg._stacks import (
     working_dtype,
 )
 
-_THIN_COLUMNS, _THIN_ROWS, _THIN_RATIO = 64, 1 << 14, 512
+_THIN_COLUMNS, _THIN_ROWS, _THIN_RATIO = 64, 1 << 12, 512
 _BLOCK_ROWS, _SHRINKAGE = 256, 16
 
 
@@ -68,6 +68,9 @@ def orthogonal_factor(packed: ndarray, scales: ndarray, columns: int) -> ndarray
     The product of the reflectors is I - V T V^H, where (I + diag(scales) U) T = diag(scales) and U
     is the strict upper triangle of V^H V. Unlike orgqr, that works on a whole stack at once.
     """
+    if _small.takes_reflectors(packed, columns):
+        shape = (packed.shape[:-2], packed.shape[-2], columns)
+        return _small.times_q(packed, scales, identities(*shape, packed.dtype, packed.device))
     v = packed[..., : scales.shape[-1]]
     v = where(diagonal_numbers(v) < 0, v, diagonal_numbers(v) == 0)
     vh, weights = adjoint(v), scales[..., None]

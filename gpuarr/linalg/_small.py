@@ -15,6 +15,9 @@ _WARP, _THREADS = 32, 256
 SYSTEM_SIDE = {"f": 32, "c": 16}
 # Small blocks leave little of the shared memory unused.
 _SPECTRUM_THREADS = 64
+# Beyond these, matrix products apply reflectors sooner.
+_MOST_REFLECTORS, _MOST_REFLECTED = 64, 1 << 16
+_ROWS_PER_LANE = 8
 
 
 def _lanes_for(side: int) -> int:
@@ -73,3 +76,25 @@ def spectrum(a: ndarray, hermitian: bool) -> ndarray:
         per_block * (m * (n | 1) + 5 * lanes) * a.itemsize,
     )
     return values
+
+
+def takes_reflectors(reflectors: ndarray, columns: int) -> bool:
+    m, n = reflectors.shape[-2:]
+    is_small = n <= _MOST_REFLECTORS and m * n <= _MOST_REFLECTED and columns <= _MOST_REFLECTORS
+    return is_small and _takes(reflectors, _MOST_REFLECTED)
+
+
+def times_q(reflectors: ndarray, scales: ndarray, x: ndarray) -> ndarray:
+    """Q @ x, from what geqrf returned. x has the same stack, and as many rows."""
+    (m, n), columns = reflectors.shape[-2:], x.shape[-1]
+    count, lanes = math.prod(x.shape[:-2]), min(_lanes_for(math.ceil(m / _ROWS_PER_LANE)), _WARP)
+    product = x.mT.astype(reflectors.dtype, "C")
+    _core.launch_prebuilt(
+        "linalg/small_qr",
+        f"apply_q_{_suffix(product.dtype)}",
+        math.ceil(count * columns * lanes / _THREADS),
+        _THREADS,
+        (product,),
+        (packed(reflectors.mT), packed(scales), count, m, n, columns, lanes),
+    )
+    return product.mT

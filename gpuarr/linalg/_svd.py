@@ -58,8 +58,8 @@ from gpuarr.linalg._stacks import (
 )
 
 _UNCONVERGED = "SVD did not converge"
-# For such stacks, gpuarr's own Jacobi kernel is quicker than cuSOLVER's.
-_TINY_SIDE, _LONG_STACK = 8, 4096
+# Up to this side, gpuarr's own Jacobi kernel is as quick as cuSOLVER's.
+_TINY_SIDE = 8
 _FEW_COLUMNS = 16
 # Past this, the roundings of Jacobi's rotations add up to several times LAPACK's error.
 _FEW_ROTATIONS_SIDE = 16
@@ -148,7 +148,7 @@ def _by_exact_jacobi(a: ndarray, columns: int) -> list[ndarray]:
 def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
     """For at most JACOBI_SIDE columns. Gives flags for the failures too, if there may be any."""
     bisects = not columns and _small.takes_spectrum(a)
-    if a.shape[-1] <= _TINY_SIDE and math.prod(a.shape[:-2]) >= _LONG_STACK and not bisects:
+    if a.shape[-1] <= _TINY_SIDE and not bisects:
         *found, info = _by_exact_jacobi(a, columns)
         return SVDResult(*found) if columns else SVDResult(a, found[0], a), info
     quick = _by_qr_iteration if a.shape[-2] > JACOBI_SIDE else _by_quick_jacobi

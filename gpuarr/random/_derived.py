@@ -11,8 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from gpuarr._array._lookup import fetch_from_vector
 from gpuarr._array._transfer import asarray
+from gpuarr._array._views import broadcast_to
 from gpuarr._core import evaluate, ndarray, where
+from gpuarr._indexing._nonzero import flatnonzero
+from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._elementwise import as_scalar, clip
 from gpuarr._math._ufuncs import (
     arccos,
@@ -35,7 +39,6 @@ from gpuarr._runtime._typing import ArrayLike, ShapeLike
 from gpuarr.random import _multivariate
 from gpuarr.random._distributions import LARGEST_POISSON_MEAN, Distributions
 from gpuarr.random._parameters import (
-    anywhere,
     non_negative,
     positive,
     real,
@@ -47,6 +50,8 @@ from gpuarr.random._parameters import (
 from gpuarr.random._scalars import number_without_size
 
 Draw = Callable[..., ndarray]
+# Takes a Draw and the parameters, and returns values and whether each is rejected.
+Propose = Callable[..., tuple[ndarray, ndarray]]
 
 # Beyond these, a von Mises distribution cannot be told from a uniform or from a normal one.
 _FLATTEST, _SHARPEST = 1e-12, 1e6
@@ -55,16 +60,6 @@ _LARGEST_COUNT = np.iinfo(np.int64).max
 
 def _count(whole: ndarray) -> ndarray:
     return as_scalar(where(whole < 2.0**63, whole.astype(np.int64), _LARGEST_COUNT))
-
-
-def _accepted(propose: Callable[[], tuple[ndarray, ndarray]]) -> ndarray:
-    """Each element's first proposal that is not rejected. It waits for a flag after each round."""
-    values, rejected = propose()
-    while anywhere(rejected):
-        others, rejected_too = propose()
-        values, rejected = where(rejected, others, values), rejected & rejected_too
-        evaluate(values, rejected)
-    return values
 
 
 def _noncentral_gamma(draw: Draw, df: Any, nonc: Any) -> ndarray:
@@ -85,6 +80,24 @@ class AllDistributions(Distributions):
             return self._stream.draw(sampler, np.float64, shape, parameter)
 
         return draw, *(asarray(value, device=device) for value in values)
+
+    def _accepted(self, propose: Propose, draw: Draw, *parameters: ndarray) -> ndarray:
+        """Each element's first proposal that is not rejected. It waits after each round."""
+        first, rejected = propose(draw, *parameters)
+        evaluate(first, rejected)
+        values, left = first.reshape(-1), flatnonzero(rejected)
+        spread = [broadcast_to(x, first.shape).reshape(-1) if x.ndim else x for x in parameters]
+
+        def draw_again(sampler: str, parameter: float = 1.0) -> ndarray:
+            return self._stream.draw_some(sampler, values.size, left, parameter)
+
+        while left.size:
+            own = (fetch_from_vector(x, left) if x.ndim else x for x in spread)
+            others, rejected = propose(draw_again, *own)
+            evaluate(others, rejected)
+            scatter_into(values, left * values.itemsize, others, unique=True)
+            left = left[rejected]
+        return as_scalar(values.reshape(first.shape))
 
     @number_without_size
     def laplace(
@@ -201,7 +214,7 @@ class AllDistributions(Distributions):
         moderate = clip(kappa, _FLATTEST, _SHARPEST)
         pole = (0.5 + hypot(moderate, 0.5)) / moderate
 
-        def propose() -> tuple[ndarray, ndarray]:
+        def propose(draw: Draw, moderate: ndarray, pole: ndarray) -> tuple[ndarray, ndarray]:
             """Best and Fisher: a wrapped Cauchy draw."""
             turn = draw("uniform", 2.0) - 1
             z = cos(math.pi * turn)
@@ -209,14 +222,16 @@ class AllDistributions(Distributions):
             y = moderate * (pole - cosine)
             return copysign(arccos(cosine), turn), log(y) + 1 - y < -draw("exponential")
 
-        angle = where(kappa > _SHARPEST, draw("normal") / sqrt(kappa), _accepted(propose))
-        angle = angle + mu
+        sharp = draw("normal") / sqrt(kappa)
+        angle = where(kappa > _SHARPEST, sharp, self._accepted(propose, draw, moderate, pole)) + mu
         return angle - math.tau * rint(angle / math.tau)
 
     @number_without_size
     def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """The trials up to and including the first success, as int64."""
-        draw, p = self._sampler(size, positive("p", within("p", p, 1)))
+        p = real("p", p)
+        refuse((p <= 0) | (p > 1) | (p != p), "p <= 0, p > 1 or p is NaN")
+        draw, p = self._sampler(size, p)
         return _count(floor(draw("exponential") / -log1p(-p)) + 1)
 
     @number_without_size
@@ -251,12 +266,12 @@ class AllDistributions(Distributions):
         # Devroye's rejection from a Pareto draw, which is cut off where int64 ends.
         reach = expm1(slope * math.log(_LARGEST_COUNT))
 
-        def propose() -> tuple[ndarray, ndarray]:
+        def propose(draw: Draw, slope: ndarray, reach: ndarray) -> tuple[ndarray, ndarray]:
             k = floor(exp(log1p(draw("uniform") * reach) / slope))
             mass = -k * expm1(slope * log1p(1 / k))
             return k, draw("uniform") * mass > -expm1(slope * math.log(2))
 
-        return _count(_accepted(propose))
+        return _count(self._accepted(propose, draw, slope, reach))
 
     def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """How often each outcome occurs in n trials, along a last axis, as int64."""

@@ -55,6 +55,11 @@ class Stream:
         positions = _core.positions(shape, self._reserve(count), steps[::-1], device)
         return as_scalar(_core.apply("random_" + sampler, dtype, self._key, positions, *parameters))
 
+    def draw_some(self, sampler: str, count: int, indices: ndarray, parameter: float) -> ndarray:
+        """Those elements of a float64 draw of `count`. The stream moves past all of them."""
+        positions = indices + self._reserve(count)
+        return _core.apply("random_" + sampler, np.float64, self._key, positions, parameter)
+
     def spawn(self, count: int) -> list[SeedSequence]:
         with self._lock:
             return self._seeds.spawn(count)

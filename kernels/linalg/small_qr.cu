@@ -1,5 +1,6 @@
-// LAPACK's geqrf for a stack of small matrices. cuBLAS's batched one does not scale its norms, so
-// its reflectors are not orthogonal where columns are large, tiny, or dependent on one another.
+// LAPACK's geqrf and ormqr for a stack of small matrices. cuBLAS's batched one does not scale its
+// norms, so its reflectors are not orthogonal where columns are large, tiny, or dependent on one
+// another.
 //
 // Some lanes of a warp share a column, and each matrix has one such group, or a block of them.
 #include "linalg/lanes.cuh"
@@ -65,9 +66,30 @@ GA_INLINE void factorise(T *a, T *taus, int count, int m, int n, int per_matrix)
     }
 }
 
+// Multiplies matrices of m by `columns` by the Qs, in place. `lanes` threads take each column.
+template <class T>
+GA_INLINE void apply_q(T *x, const T *a, const T *taus, i64 count, int m, int n, int columns,
+                       int lanes) {
+    const i64 column = (i64(blockIdx.x) * GA_THREADS + threadIdx.x) / lanes,
+              index = column / columns;
+    if (index >= count) return;
+    const Group<T> group(lanes);
+    const int steps = min(m, n);
+    a += index * m * n, taus += index * steps, x += column * m;
+    for (int k = steps - 1; k >= 0; k--) {
+        group.reflect(a + k * m + k, op_conjugate(taus[k]), x + k, m - k);
+        __syncwarp(group.mask);
+    }
+}
+
 #define KERNEL(T)                                                                                  \
     GA_KERNEL(GA_THREADS) small_qr_##T(T *a, T *taus, int count, int m, int n, int per_matrix) {   \
         factorise(a, taus, count, m, n, per_matrix);                                               \
+    }                                                                                              \
+    GA_KERNEL(GA_THREADS)                                                                          \
+    apply_q_##T(T *x, const T *a, const T *taus, i64 count, int m, int n, int columns,             \
+                int lanes) {                                                                       \
+        apply_q(x, a, taus, count, m, n, columns, lanes);                                          \
     }
 GA_EACH_INEXACT(KERNEL)
 

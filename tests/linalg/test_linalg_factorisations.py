@@ -323,14 +323,14 @@ def check_eigh_of_any(a):
 
 
 QUICK_AND_SURE = [
-    (check_svd, (7, 3), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (17, 9), "gesvdj_batched", "small_jacobi"),
     (check_svd, (3, 32, 32), "gesvdj_batched", "small_jacobi"),
-    (check_svd, (2, 3, 1, 1), "gesvdj_batched", "small_jacobi"),
-    (check_svd, (3, 5, 50), "gesvdj_batched", "small_jacobi"),
-    (check_svd, (50, 6), "gesvd", "small_jacobi"),
+    (check_svd, (2, 3, 9, 9), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (3, 9, 50), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (50, 10), "gesvd", "small_jacobi"),
     (check_svd, (90, 40), "gesvdp", "gesvd"),
     (check_svd, (2, 40, 50), "gesvdp", "gesvd"),
-    (check_eigh_of_any, (5, 5), "syevd", "small_jacobi"),
+    (check_eigh_of_any, (9, 9), "syevd", "small_jacobi"),
     (check_eigh_of_any, (3, 31, 31), "syevj_batched", "small_jacobi"),
     (check_eigh_of_any, (3, 33, 33), "syev_batched", "syevd"),
     (check_eig, (9, 4, 4), "small_eig", "geev"),

@@ -57,7 +57,8 @@ def test_tall_thin_matrices(dtype, shape):
 def test_thin_factors_have_numpys_signs(dtype):
     a = sample(dtype, (70_001, 5))
     agree(lambda xp, a: (*xp.linalg.qr(a), xp.linalg.qr(a, "r")), a, ulps=50, scale=1)
-    agree(lambda xp, a: xp.linalg.pinv(a) * len(a), a, ulps=200, scale=1)
+    # Scaled so that its rows have a length of about 1, as Q's columns do.
+    agree(lambda xp, a: xp.linalg.pinv(a) * len(a) ** 0.5, a, ulps=8, scale=1)
 
 
 def test_tall_least_squares_of_low_rank_and_with_a_nan():

@@ -1,4 +1,4 @@
-"""Medians, quantiles and partitions of rows long enough that a GPU selects, and does not sort."""
+"""Medians, quantiles and partitions of rows long enough to be selected, and not sorted."""
 
 import numpy as np
 import pytest

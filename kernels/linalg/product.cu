@@ -1,7 +1,7 @@
-// Matrix products of integers and of booleans, which cuBLAS lacks. Sums wrap, so the signed types
-// share the kernels of the unsigned.
+// Matrix products of integers and of booleans, which cuBLAS lacks, and small ones of floats. Sums
+// of integers wrap, so the signed types share the kernels of the unsigned.
 #include "cuda/prebuilt.cuh"
-#include "linalg/integer_product.h"
+#include "linalg/product.h"
 
 namespace ga {
 
@@ -9,13 +9,15 @@ constexpr int TILE = GA_PRODUCT_TILE, DEPTH = 16, PATCH = 4;
 constexpr int LOADS = TILE * DEPTH / GA_THREADS;
 static_assert((TILE / PATCH) * (TILE / PATCH) == GA_THREADS);
 
+template <class T> using SumOf = If<is_float<T>, T, Wrapping<T>>;
+
 template <class Sum> struct alignas(16) Strip {
     Sum items[PATCH];
 };
 
 // Takes DEPTH steps along the inner axis of TILE lines: rows on the left, columns on the right.
 template <class T> struct Panel {
-    using Sum = Wrapping<T>;
+    using Sum = SumOf<T>;
     using Shared = Strip<Sum>[DEPTH][TILE / PATCH + 1];
     const Stored<T> *next;
     i64 between_loads, between_panels;
@@ -56,7 +58,7 @@ template <class T> struct Panel {
 // A block takes a tile of the packed result, and a thread a patch of that. The next panels are
 // loaded while these are multiplied.
 template <class T> GA_INLINE void multiply(T *result, const ga_product &product) {
-    using Sum = Wrapping<T>;
+    using Sum = SumOf<T>;
     __shared__ typename Panel<T>::Shared left_shared, right_shared;
     const u32 across = (product.n + TILE - 1) / TILE, down = (product.m + TILE - 1) / TILE;
     const i64 matrix = blockIdx.x / across / down;
@@ -77,6 +79,8 @@ template <class T> GA_INLINE void multiply(T *result, const ga_product &product)
             for (int i = 0; i < PATCH * PATCH; i++) {
                 Sum &sum = sums[i / PATCH][i % PATCH];
                 if constexpr (is_bool<T>) sum |= a.items[i / PATCH] & b.items[i % PATCH];
+                else if constexpr (is_float<T>)
+                    sum = fma(a.items[i / PATCH], b.items[i % PATCH], sum);
                 else sum += a.items[i / PATCH] * b.items[i % PATCH];
             }
         }
@@ -97,5 +101,7 @@ KERNEL(u8);
 KERNEL(u16);
 KERNEL(u32);
 KERNEL(u64);
+KERNEL(f32);
+KERNEL(f64);
 
 } // namespace ga

@@ -1,6 +1,6 @@
-// What the host and integer_product.cu agree on. Valid as C and as C++.
-#ifndef GA_LINALG_INTEGER_PRODUCT_H
-#define GA_LINALG_INTEGER_PRODUCT_H
+// What the host and product.cu agree on. Valid as C and as C++.
+#ifndef GA_LINALG_PRODUCT_H
+#define GA_LINALG_PRODUCT_H
 
 // The side of the part of a result that one block computes.
 enum { GA_PRODUCT_TILE = 64 };

@@ -33,7 +33,7 @@ from gpuarr.linalg._stacks import (
     working_dtype,
 )
 
-_THIN_COLUMNS, _THIN_ROWS, _THIN_RATIO = 64, 1 << 12, 512
+_THIN_COLUMNS = 64
 _BLOCK_ROWS, _SHRINKAGE = 256, 16
 
 
@@ -93,8 +93,9 @@ def qr_in_blocks(a: ndarray, count: int, with_q: bool) -> Any:
 
 def is_thin(shape: tuple[int, ...]) -> bool:
     """Whether thin_qr is the quickest way to a matrix's factors."""
+    # Each of its rounds takes about as long as one block does, which grows with the cube of a side.
     is_narrow = len(shape) == 2 and 0 < shape[1] <= _THIN_COLUMNS
-    return is_narrow and shape[0] >= max(_THIN_ROWS, _THIN_RATIO * shape[1])
+    return is_narrow and shape[0] >= max(_lapack.LITTLE_QR_ROWS, shape[1] ** 4 // 16)
 
 
 @tf32(False)

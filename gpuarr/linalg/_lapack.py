@@ -31,7 +31,7 @@ _SMALL_COLUMNS, _FEW_COLUMNS, _WIDE_SIDE, _MANY_ELEMENTS = 32, 8, 17, 1 << 20
 # Another finds eigenvalues with one thread for each matrix, which only a long enough stack repays.
 _THREAD_SIDE, _THREAD_ELEMENTS_PER_MATRIX = 32, 32
 # A lone QR of so few multiplications is not worth loading cuSOLVER for.
-_LITTLE_QR_WORK, _LITTLE_QR_ROWS = 1 << 18, 1 << 12
+_LITTLE_QR_WORK, LITTLE_QR_ROWS = 1 << 17, 512
 # cuSOLVER can read out of bounds in a column of so many bytes.
 _TOO_LONG = 2**31
 
@@ -87,7 +87,7 @@ def row_blocks(a: ndarray, dtype: Any) -> int:
 def geqrf(a: ndarray, dtype: Any) -> list[ndarray]:
     """R with Householder's vectors below it, and their scales."""
     side = max(a.shape[-1], math.isqrt(a.shape[-2] * a.shape[-1]))
-    is_little = a.shape[-2] * a.shape[-1] ** 2 <= _LITTLE_QR_WORK and a.shape[-2] <= _LITTLE_QR_ROWS
+    is_little = a.shape[-2] * a.shape[-1] ** 2 <= _LITTLE_QR_WORK and a.shape[-2] <= LITTLE_QR_ROWS
     return run("small_qr" if is_little or is_batched(a.shape[:-2], side) else "geqrf", dtype, a)
 
 

@@ -54,7 +54,8 @@ def determinants(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndarray]:
 
 
 def takes_spectrum(a: ndarray) -> bool:
-    return _takes(a, _WARP)
+    # Bisection is one long chain of steps, which only other matrices can overlap.
+    return _takes(a, _WARP if math.prod(a.shape[:-2]) > 1 else _WARP // 2)
 
 
 def spectrum(a: ndarray, hermitian: bool) -> ndarray:

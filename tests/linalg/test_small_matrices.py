@@ -45,7 +45,7 @@ def test_values_of_diagonal_matrices_are_exact(dtype):
 
 
 @each_dtype
-@pytest.mark.parametrize("shape", [(16_384, 1), (20_011, 3), (17_500, 33)], ids=str)
+@pytest.mark.parametrize("shape", [(512, 1), (20_011, 3), (10_500, 18)], ids=str)
 def test_tall_thin_matrices(dtype, shape):
     a, b = sample(dtype, shape), sample(dtype, (shape[0], 2), 1)
     agree(

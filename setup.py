@@ -33,6 +33,8 @@ LOOP_FLAGS = [
 ]
 # A cubin also serves the later GPUs of its generation.
 DEFAULT_ARCHS = "75 80 90 100 120"
+# No kernel uses a later feature. Later GPUs share this PTX, which saves a quarter of the build.
+NEWEST_PTX = 90
 
 
 def tool(variable: str, default: str) -> list[str]:
@@ -61,12 +63,13 @@ def architectures() -> list[int]:
 
 def nvcc_command() -> list[str]:
     archs = architectures()
+    newest = min(archs[-1], NEWEST_PTX)
     return [
         *tool("NVCC", shlex.quote(str(toolkit.find() / "bin/nvcc"))),
         *["-std=c++17", "-O2", "-Ikernels", "-Xcompiler=-fPIC,-fvisibility=hidden"],
         *["--threads=0"] * (len(archs) > 1),
-        *(f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs),
-        f"-gencode=arch=compute_{archs[-1]},code=compute_{archs[-1]}",
+        *(f"-gencode=arch=compute_{min(arch, newest)},code=sm_{arch}" for arch in archs),
+        f"-gencode=arch=compute_{newest},code=compute_{newest}",
         "-Xfatbin=-compress-all",
     ]
 

@@ -6,6 +6,8 @@ import pytest
 from oracle import run_python
 
 import gpuarr as ga
+from benchmarks import functions
+from benchmarks.expressions import EXPRESSIONS
 
 ROOT = Path(__file__).parents[2]
 KMEANS = ROOT / "examples/kmeans.py"
@@ -74,3 +76,9 @@ def test_the_benchmark_checks_its_rows():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("\n| ") == 4
+
+
+def test_the_sweep_of_functions_agrees_with_numpy():
+    runner = functions.runner_for("gpuarr")
+    wrong = [text for _, text in EXPRESSIONS if not functions.is_right(runner, text, 128)]
+    assert wrong == []

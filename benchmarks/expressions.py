@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 _TOPICS = {
     "pointwise": """
         angle(z); around(a, 2); clip(a, 0.2, 0.8); i0(a); isclose(a, b); nan_to_num(a); sinc(a)
-        fix(a * 9); where(m, a, b); select([a < 0.3, a > 0.6], [a, b]); choose(u % 2, [a, b])
+        trunc(a * 9); where(m, a, b); select([a < 0.3, a > 0.6], [a, b]); choose(u % 2, [a, b])
         piecewise(a, [a < 0.5], [1, 2]); polyval(w[:8], a); interp(a, t, w); power(a, b); a % b
         gcd(i, j); i // 7; logaddexp(a, b); arctan2(a, b); exp(z); sin(d); a.astype("float16")
         allclose(a, a); array_equal(i, j); unwrap(d * 9); vander(a[::8], 8)

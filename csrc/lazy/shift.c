@@ -185,9 +185,10 @@ static ga_array *stored(ga_array *copy, ga_array *source) {
     return ga_array_dense(copy, source, source->view.dtype, 'K') < 0 ? NULL : copy;
 }
 
-static int record(ga_array *result, const ga_view *spec, ga_array *source, const ga_shift *shift,
-                  ga_value fill) {
-    ga_node *node = shifted(spec, source, shift, fill);
+// `values` is the source, or what it has been pushed down to.
+static int record(ga_array *result, const ga_view *spec, ga_array *source, ga_array *values,
+                  const ga_shift *shift, ga_value fill) {
+    ga_node *node = shifted(spec, values, shift, fill);
     ga_array copy = {0};
     if (!node && !PyErr_Occurred()) {
         source = stored(&copy, source);
@@ -211,9 +212,10 @@ int ga_record_shift(ga_array *result, const ga_view *spec, ga_array *source,
     if (op && !ga_node_is_cheap(op) && !shift->inlines_costly && ga_evaluate(source) < 0) return -1;
     ga_array pushed_source = {0}, pushed_fill = {0};
     ga_value fill = shift->fill;
-    int status = ga_push_down_view(&source, &pushed_source);
+    ga_array *values = source;
+    int status = ga_push_down_view(&values, &pushed_source);
     if (status == 0) status = ga_push_down_view(&fill.array, &pushed_fill);
-    if (status == 0) status = record(result, spec, source, shift, fill);
+    if (status == 0) status = record(result, spec, source, values, shift, fill);
     ga_array_clear(&pushed_fill);
     ga_array_clear(&pushed_source);
     return status;

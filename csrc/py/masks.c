@@ -66,8 +66,13 @@ static PyObject *new_selection(const struct ga_selection *model, PyObject *value
 }
 
 int ga_select_later(PyObject *x, PyObject *index, PyObject **result) {
-    const ga_array *array = ga_array_of(x);
+    ga_array *array = ga_array_of(x);
     if (!lone_mask(array, index)) return 0;
+    // A launch now leaves room for work on the selection, which would otherwise end in a wait.
+    const ga_node *op = ga_pending_op(array);
+    if (op && (op->op_count > GA_SELECTED_OPS / 2 || op->input_count > GA_GRAPH_INPUTS / 2) &&
+        ga_evaluate(array) < 0)
+        return -1;
     const int defers = ga_limit_selections() < 0 ? -1 : ga_setting_get(GA_SETTING_FUSION);
     PyObject *mask = defers > 0 ? lone_mask(array, index) : NULL;
     if (!mask || is_exported(array) ||

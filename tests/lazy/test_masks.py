@@ -201,3 +201,16 @@ def test_explain_evaluates_neither_a_selection_nor_a_view():
     assert view.startswith("float64 view of shape (5,)")
     assert "= exp(x0)" in selected
     assert "= exp(x0)" in view
+
+
+def test_updates_of_an_array_that_stays_pending_never_wait():
+    def body(xp, x, v):
+        with counted() as counts:
+            for _ in range(100):
+                x = x + v * 0.25
+                x[x > 1] -= 2
+                v[x < -1] *= -1
+        assert counts["downloads"] == 0
+        return x
+
+    agree(body, sample("f8", 20), sample("f8", 20, 1))

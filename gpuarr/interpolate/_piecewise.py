@@ -2,12 +2,11 @@
 
 import math
 import operator
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpuarr._array._creation import zeros_like
 from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._lookup import packed, pick, places_among
 from gpuarr._array._transfer import asarray
@@ -20,6 +19,8 @@ from gpuarr._math._ufuncs import maximum, minimum, sign
 from gpuarr._numerics._calculus import diff
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.interpolate._bspline import BSpline
+from gpuarr.interpolate._power_basis import differentiated, horner, integrated
+from gpuarr.interpolate._roots import real_roots
 from gpuarr.interpolate._tables import (
     coordinates,
     extrapolation,
@@ -32,28 +33,6 @@ from gpuarr.interpolate._tables import (
     trailed,
     wrapped,
 )
-
-
-def _horner(coefficients: Sequence[ndarray], x: ndarray) -> ndarray:
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
-        total = total * x + coefficient
-    return total
-
-
-def _differentiated(rows: Sequence[ndarray], nu: int) -> list[ndarray]:
-    """The coefficients, from the highest power down, of the polynomial's nu-th derivative."""
-    powers = range(len(rows) - 1, nu - 1, -1)
-    kept = [
-        row * float(math.perm(power, nu)) if nu else row
-        for power, row in zip(powers, rows, strict=False)
-    ]
-    return kept or [zeros_like(rows[0])]
-
-
-def _integrated(rows: Sequence[ndarray]) -> list[ndarray]:
-    """The coefficients of the antiderivative, without its constant."""
-    return [row / (len(rows) - index) for index, row in enumerate(rows)]
 
 
 def _is_monotonic(x: ndarray) -> ndarray:
@@ -128,8 +107,8 @@ class PPoly:
         evaluate(direction)
         piece = places_among(breaks[1:-1] * direction, at * direction, "right")
         offsets = piece * c.strides[1]
-        rows = _differentiated([fetched(row, offsets, 1) for row in c], nu)
-        values = _horner(rows, at - pick(breaks, piece))
+        rows = differentiated([fetched(row, offsets, 1) for row in c], nu)
+        values = horner(rows, at - pick(breaks, piece))
         if not mode:
             inside = (at >= minimum(first, last)) & (at <= maximum(first, last))
             values = nan_unless(inside, values)
@@ -141,7 +120,7 @@ class PPoly:
         """The piecewise polynomial of the nu-th derivative."""
         if nu < 0:
             return self.antiderivative(-nu)
-        c = stack(_differentiated(list(self.c), nu))
+        c = stack(differentiated(list(self.c), nu))
         return self.construct_fast(c, self.x, self.extrapolate, self.axis)
 
     def antiderivative(self, nu: int = 1) -> Self:
@@ -150,19 +129,19 @@ class PPoly:
             return self.derivative(-nu)
         rows, widths = list(self.c), trailed(diff(self.x), self.c.ndim - 2)
         for _ in range(nu):
-            rows = _integrated(rows)
-            areas = _horner(rows, widths) * widths
+            rows = integrated(rows)
+            areas = horner(rows, widths) * widths
             rows.append(cumulative_sum(areas[:-1], axis=0, include_initial=True))
         return self.construct_fast(stack(rows), self.x, self.extrapolate is True, self.axis)
 
     def _area(self, a: ndarray, b: ndarray) -> ndarray:
         """The sum of each piece's share. The end pieces go on for ever."""
         c, x = self._checked_tables()
-        rows, inner, far = _integrated(list(c)), x[1:-1], (x[-1:] - x[:1]) * math.inf
+        rows, inner, far = integrated(list(c)), x[1:-1], (x[-1:] - x[:1]) * math.inf
         ends = concatenate([-far, inner]), concatenate([inner, far])
         low, high = minimum(*ends), maximum(*ends)
         start, stop = (trailed(clip(t, low, high) - x[:-1], c.ndim - 2) for t in (a, b))
-        shares = _horner(rows, stop) * stop - _horner(rows, start) * start
+        shares = horner(rows, stop) * stop - horner(rows, start) * start
         return where(start == stop, 0, shares).sum(0)
 
     def integrate(
@@ -184,6 +163,30 @@ class PPoly:
             low, high = minimum(first, last), maximum(first, last)
             area = nan_unless((minimum(a, b) >= low) & (maximum(a, b) <= high), area)
         return asarray(area)
+
+    def solve(
+        self, y: float = 0.0, discontinuity: bool = True, extrapolate: bool | str | None = None
+    ) -> ndarray | NDArray[np.object_]:
+        """The real x at which the value is y. Several curves give NumPy's array of such arrays.
+
+        A piece that is y throughout gives its start and a NaN. With `discontinuity`, a jump
+        across y counts too.
+        """
+        c, x = self._checked_tables()
+        if c.dtype.kind == "c":
+            raise ValueError("solve: only a real polynomial has real roots to find")
+        is_open = bool(extrapolation(extrapolate, self.extrapolate))
+        found = np.empty(c.shape[2:], object)
+        for index in np.ndindex(found.shape):
+            *rows, constant = c[:, :, *index]
+            found[index] = real_roots([*rows, constant - float(y)], x, discontinuity, is_open)
+        return found[()]
+
+    def roots(
+        self, discontinuity: bool = True, extrapolate: bool | str | None = None
+    ) -> ndarray | NDArray[np.object_]:
+        """The real x at which the value is 0."""
+        return self.solve(0.0, discontinuity, extrapolate)
 
     def extend(self, c: ArrayLike, x: ArrayLike) -> None:
         """Adds the pieces c, with one more breakpoint each, before the first or after the last."""

@@ -104,7 +104,7 @@ class RBFInterpolator:
         if epsilon is None and _KERNELS[kernel].needs_epsilon:
             raise ValueError(f"{_NAME}: the kernel {kernel} needs epsilon")
         self.kernel, self.epsilon = kernel, 1.0 if epsilon is None else float(epsilon)
-        self.neighbors = None if neighbors is None else min(int(neighbors), count)
+        self.neighbors = None if neighbors is None else int(min(neighbors, count))
         # Each monomial lists its factors' axes.
         self._monomials = [
             axes

@@ -72,7 +72,7 @@ def _widths(
     found = _peak_search.crossings(x, peaks, stack(bases), levels)
     for outside, inwards in zip(found, (1, -1), strict=True):
         below, above = pick(x, outside), pick(x, clip(outside + inwards, 0, len(x) - 1))
-        fraction = where(below < levels, (levels - below) / (above - below), 0)
+        fraction = where((below < levels) & (below != above), (levels - below) / (above - below), 0)
         places.append(outside + inwards * fraction)
     widths = places[1] - places[0]
     _warn_of_zeros(widths, "width")

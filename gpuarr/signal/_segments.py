@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuarr import fft
 from gpuarr._array._creation import arange, ones
-from gpuarr._core import evaluate, ndarray, where
+from gpuarr._core import as_array, evaluate, ndarray, where
 from gpuarr._math._elementwise import complex_parts
 from gpuarr._math._ufuncs import multiply, sqrt
 from gpuarr._runtime._typing import ArrayLike
@@ -110,7 +110,7 @@ class Segments(NamedTuple):
         """The last axis gives way to one for the segments and one for the frequencies."""
         segments = sliding_window_view(x, len(self.window), -1)[..., :: self.hop, :]
         if callable(self.detrend):
-            segments = self.detrend(segments).astype(x.dtype, copy=False)
+            segments = as_array(self.detrend(segments), "detrend").astype(x.dtype, copy=False)
         elif self.detrend:
             segments = _trends.detrend(segments, type=str(self.detrend))
         windowed = multiply(segments, self.window, order="C")

@@ -43,6 +43,22 @@ def test_ppoly(seed, extrapolate):
     INTERPOLATE.agree(body, c, pick(rng, x, Host(x)), points_around(x), ulps=256)
 
 
+@pytest.mark.parametrize("extrapolate", [True, False])
+@pytest.mark.parametrize("degree", [0, 1, 3, 5])
+def test_roots(degree, extrapolate):
+    def body(module, c, x):
+        one, several = module.PPoly(c[..., 0], x), module.PPoly(c, x, extrapolate)
+        return one.solve(0.3, False, extrapolate), list(several.roots())
+
+    x = rising(13)[:: -1 if degree == 3 else 1].copy()
+    INTERPOLATE.agree(body, sample("f8", (degree + 1, 12, 2), degree), x)
+
+
+def test_roots_of_flat_touching_and_lower_pieces():
+    c = np.array([[0, -1, 0.25], [0, 0, 0], [1, -1, 0.25], [0, 1, -1], [0, 2, 0]]).T
+    INTERPOLATE.agree(lambda module, c: module.PPoly(c, [-0.5, 0, 1, 2, 3, 4]).roots(), c)
+
+
 def test_extend_at_both_ends():
     def body(module, c, more):
         curve = module.PPoly(c, [0, 1, 2.5])

@@ -1,7 +1,12 @@
 """SciPy's filter design and windows. They make coefficients on the host, and see no signal."""
 
+import functools
 import importlib
 from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 # fmt: off
 NAMES = [
@@ -26,3 +31,20 @@ def scipy_signal() -> ModuleType:
             "gpuarr.signal needs SciPy for filter design, for windows and on the cpu device: "
             'pip install "gpuarr[scipy]"'
         ) from error
+
+
+@functools.lru_cache(maxsize=32)
+def _remembered(name: str, *args: Any, **options: Any) -> NDArray[Any]:
+    return getattr(scipy_signal(), name)(*args, **options)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, tuple | list | np.ndarray) else value
+
+
+def designed(name: str, *args: Any, **options: Any) -> NDArray[Any]:
+    """A few coefficients from that function of SciPy's, which can take longer than the filtering.
+
+    The result is shared between calls, so it is only for reading.
+    """
+    return _remembered(name, *_frozen(args), **{key: _frozen(v) for key, v in options.items()})

@@ -23,7 +23,7 @@ from gpuarr.signal._design import scipy_signal
 
 _MODULE = "signal/peaks"
 # These follow the kernels.
-_THREADS, _BLOCK, _KEPT = 128, 32, 1
+_THREADS, _BLOCK, _THINNED_TOGETHER, _KEPT = 128, 32, 32, 1
 
 
 def _pyramid(x: ndarray, extreme: Any) -> ndarray:
@@ -102,7 +102,8 @@ def spaced(x: ndarray, peaks: ndarray, distance: int) -> ndarray:
     if _core.gpu_limits(x):
         outputs = verdicts, zeros(1, np.uint32, like=x)
         inputs = packed(peaks), packed(by_rank), ranks, count, distance
-        _core.launch_prebuilt(_MODULE, "thin", -(-count // _THREADS), _THREADS, outputs, inputs)
+        blocks = -(-count // _THINNED_TOGETHER)
+        _core.launch_prebuilt(_MODULE, "thin", blocks, 32 * _THINNED_TOGETHER, outputs, inputs)
     elif count:
         _core.call_on_cpu(_thin_on_cpu, (verdicts,), (peaks, ranks, distance))
     return verdicts == _KEPT

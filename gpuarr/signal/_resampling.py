@@ -1,6 +1,5 @@
 """Changes of the sample rate, by a polyphase filter or after a recursive one."""
 
-import functools
 import math
 import operator
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from gpuarr._array._lookup import packed
 from gpuarr._core import ndarray
 from gpuarr._manipulation._gathering import along, with_length
 from gpuarr._math._reductions import amax, amin, mean
+from gpuarr._math._sliding import slide
 from gpuarr._math._ufuncs import subtract
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._statistics._quantiles import median
@@ -26,10 +26,11 @@ from gpuarr.signal._arguments import (
     element_strides,
     fft_dtype,
     kernel_suffix,
+    on_axis,
     packed_integers,
     signal_and_axis,
 )
-from gpuarr.signal._design import scipy_signal
+from gpuarr.signal._design import designed, scipy_signal
 from gpuarr.signal._extension import MODES, extended
 from gpuarr.signal._filtering import lfilter, sosfilt
 from gpuarr.signal._zero_phase import filtfilt, sosfiltfilt
@@ -71,6 +72,11 @@ def _polyphase(
     if mode != "constant" or cval != 0:
         margin = -(-len(taps) // up)
         x, first = extended(x, axis, margin, margin, mode, cval), first + margin * up
+    if up == 1:
+        window = on_axis(taps[::-1].astype(dtype), axis, x.ndim)
+        starts = with_length((0,) * x.ndim, axis, first + 1 - len(taps))
+        steps = with_length((1,) * x.ndim, axis, down)
+        return slide(x, window, starts=starts, steps=steps, shape=shape, mode="omit")
     y, taps = empty(shape, dtype, like=x), packed(beside(x, taps, dtype))
     x = as_batch(x, axis)
     if _core.gpu_limits(x):
@@ -117,9 +123,8 @@ def upfirdn(
     return _polyphase(taps, x, axis, (up, down), 0, max(count, 0), mode, cval)
 
 
-@functools.lru_cache(maxsize=32)
 def _low_pass(order: int, factor: int, window: Any) -> NDArray[np.float64]:
-    return scipy_signal().firwin(order + 1, 1 / factor, window=window)
+    return designed("firwin", order + 1, 1 / factor, window=window)
 
 
 def resample_poly(
@@ -163,7 +168,7 @@ def _antialiasing_filter(ftype: Any, q: int, n: int | None, dtype: np.dtype[Any]
     if ftype == "fir":
         return _low_pass(20 * q if n is None else n, q, "hamming").astype(dtype)
     if ftype == "iir":
-        return design.cheby1(8 if n is None else n, 0.05, 0.8 / q, output="sos").astype(dtype)
+        return designed("cheby1", 8 if n is None else n, 0.05, 0.8 / q, output="sos").astype(dtype)
     if not isinstance(ftype, design.dlti):
         raise ValueError(f'decimate: ftype is "iir", "fir" or a dlti, not {ftype!r}')
     roots, ratio = ftype.to_zpk(), ftype.to_tf()

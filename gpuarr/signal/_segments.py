@@ -15,13 +15,14 @@ from gpuarr._runtime._typing import ArrayLike
 from gpuarr.lib.stride_tricks import sliding_window_view
 from gpuarr.signal import _trends
 from gpuarr.signal._arguments import beside, coefficients
-from gpuarr.signal._design import scipy_signal
+from gpuarr.signal._design import designed, scipy_signal
 
 # A name for get_window, alone or with parameters, or the values.
 Window: TypeAlias = str | tuple[Any, ...] | ArrayLike
 Detrend: TypeAlias = str | bool | Callable[[ndarray], ndarray]
 
 _DEFAULT_SEGMENT = 256
+_LONGEST_KEPT_WINDOW = 1 << 14
 
 
 def in_spectral_precision(*signals: ndarray) -> list[ndarray]:
@@ -38,8 +39,13 @@ def window_of(function: str, window: Window, nperseg: int | None, like: ndarray)
         raise ValueError(f"{function}: nperseg must be positive, not {nperseg}")
     if isinstance(window, str) and window == "boxcar" and nperseg:
         return ones(nperseg, dtype, like=like)
-    if isinstance(window, str | tuple):
-        window = scipy_signal().get_window(window, nperseg)
+    if isinstance(window, str | tuple) and nperseg:
+        is_short = nperseg <= _LONGEST_KEPT_WINDOW
+        window = (
+            designed("get_window", window, nperseg)
+            if is_short
+            else scipy_signal().get_window(window, nperseg)
+        )
     values = coefficients(function, window)
     if values.ndim != 1 or values.size == 0 or values.dtype.kind == "c":
         raise ValueError(f"{function}: the window must be a real vector that is not empty")

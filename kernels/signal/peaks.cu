@@ -1,9 +1,9 @@
-// Searches outwards from the peaks of a signal. Each thread takes one side of one peak.
+// Searches outwards from the peaks of a signal.
 #include "signal/signals.cuh"
 
 namespace ga {
 
-constexpr int PEAK_THREADS = 128;
+constexpr int PEAK_THREADS = 128, THINNING_THREADS = 1024;
 
 // A signal, and the extremes of its aligned blocks of 32, 32², ... samples, level after level.
 // With them a search passes over any distance in a few hundred steps. A NaN is both extremes.
@@ -40,7 +40,8 @@ struct Pyramid {
     }
 };
 
-// `found` and `ends` have a row for the left sides and one for the right.
+// A thread takes one side of one peak. `found` and `ends` have a row for the left sides and one for
+// the right.
 #define GA_SEARCH_PARAMETERS                                                                       \
     i64 *found, const f64 *x, const f64 *lows, const f64 *highs, i64 length, const i64 *peaks,     \
         const i64 *ends, i64 count
@@ -71,38 +72,39 @@ GA_KERNEL(PEAK_THREADS) crossings(GA_SEARCH_PARAMETERS, const f64 *levels) {
 
 enum Verdict : i32 { UNDECIDED, KEPT, DROPPED };
 
-// Keeps each peak that has no kept peak of a higher rank closer than `distance`. A thread waits for
-// the verdicts on such neighbours. Blocks take the peaks from the highest down, in the order in
-// which they start, so whatever a thread waits for is already running. `verdicts` and `started`
-// begin as zeros.
-GA_KERNEL(PEAK_THREADS)
+// Keeps each peak that has no kept peak of a higher rank closer than `distance`. A warp takes a
+// peak, and waits for the verdicts on such neighbours. Blocks take the peaks from the highest down,
+// in the order in which they start, so whatever a warp waits for is already running. `verdicts` and
+// `started` begin as zeros.
+GA_KERNEL(THINNING_THREADS)
 thin(volatile i32 *verdicts, u32 *started, const i64 *peaks, const i64 *by_rank, const i64 *ranks,
      i64 count, i64 distance) {
     __shared__ u32 turn;
     if (threadIdx.x == 0) turn = atomicAdd(started, 1u);
     __syncthreads();
-    const i64 rank = count - 1 - (i64(turn) * blockDim.x + threadIdx.x);
+    const i64 rank = count - 1 - (i64(turn) * blockDim.x + threadIdx.x) / WARP;
     if (rank < 0) return;
     const i64 own = by_rank[rank], place = peaks[own];
+    const int lane = threadIdx.x % WARP;
+    // Half the lanes go to the left, and half to the right.
+    const int side = lane % 2 ? 1 : -1, step = side * WARP / 2;
+    const i64 first = own + side * (1 + lane / 2);
     const auto is_near = [&](i64 other) {
         return other >= 0 && other < count && llabs(peaks[other] - place) < distance;
     };
 
-    for (int step = -1; step <= 1; step += 2) {
-        for (i64 other = own + step; is_near(other); other += step) {
-            if (verdicts[own] == DROPPED) return;
-            if (ranks[other] < rank) continue;
-            while (verdicts[other] == UNDECIDED) __nanosleep(20);
-            if (verdicts[other] == KEPT) {
-                verdicts[own] = DROPPED;
-                return;
-            }
+    for (i64 other = first; __any_sync(~0u, is_near(other)); other += step) {
+        if (__any_sync(~0u, verdicts[own] == DROPPED)) return;
+        const bool is_rival = is_near(other) && ranks[other] > rank;
+        while (is_rival && verdicts[other] == UNDECIDED) __nanosleep(20);
+        if (__any_sync(~0u, is_rival && verdicts[other] == KEPT)) {
+            if (lane == 0) verdicts[own] = DROPPED;
+            return;
         }
     }
-    verdicts[own] = KEPT;
+    if (lane == 0) verdicts[own] = KEPT;
     // This spares the neighbours their own searches.
-    for (int step = -1; step <= 1; step += 2)
-        for (i64 other = own + step; is_near(other); other += step) verdicts[other] = DROPPED;
+    for (i64 other = first; is_near(other); other += step) verdicts[other] = DROPPED;
 }
 
 } // namespace ga

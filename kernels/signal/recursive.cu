@@ -10,7 +10,7 @@
 
 namespace ga {
 
-constexpr int WARP = 32, CHUNK_THREADS = 64, RING_THREADS = 256, SCAN_THREADS = 256;
+constexpr int CHUNK_THREADS = 64, RING_THREADS = 256, SCAN_THREADS = 256;
 
 template <class T> using Wide = If<is_same<RealOf<T>, f32>, f64, Doubled>;
 

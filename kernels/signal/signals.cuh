@@ -6,6 +6,8 @@
 
 namespace ga {
 
+constexpr int WARP = 32;
+
 // The strides, in elements, of an array whose middle axis is time.
 struct SignalStrides {
     i64 outer, time, inner;

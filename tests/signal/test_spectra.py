@@ -22,7 +22,12 @@ def random_case(seed):
         {
             "fs": pick(rng, 1, 44.1),
             "window": pick(
-                rng, "hann", ("kaiser", 4), "boxcar", values[:size], Host(values[:size])
+                rng,
+                "hann",
+                ("general_cosine", [0.6, 0.3]),
+                "boxcar",
+                values[:size],
+                Host(values[:size]),
             ),
             "nperseg": size,
             "noverlap": pick(rng, None, 0, 13),

@@ -52,7 +52,7 @@ def test_design_functions_are_scipy_s_own():
 
 def test_a_missing_scipy_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.signal", None)
-    for use in (lambda: ga.signal.butter, lambda: ga.signal.welch(ga.ones(300))):
+    for use in (lambda: ga.signal.butter, lambda: ga.signal.filtfilt([1.0], [1, 0.5], ga.ones(30))):
         with pytest.raises(ImportError, match=r"gpuarr\[scipy\]"):
             use()
 

@@ -19,7 +19,7 @@ from gpuarr.signal._lomb_scargle import lombscargle
 from gpuarr.signal._peaks import find_peaks, peak_prominences, peak_widths
 from gpuarr.signal._resampling import decimate, resample_poly, upfirdn
 from gpuarr.signal._short_time import istft, spectrogram, stft
-from gpuarr.signal._smoothing import savgol_filter, wiener
+from gpuarr.signal._smoothing import medfilt, medfilt2d, savgol_filter, wiener
 from gpuarr.signal._spectra import coherence, csd, periodogram, welch
 from gpuarr.signal._trends import detrend
 from gpuarr.signal._waveforms import chirp, sawtooth, square
@@ -29,7 +29,7 @@ from gpuarr.signal._zero_phase import filtfilt, sosfiltfilt
 __all__ = [
     "chirp", "choose_conv_method", "coherence", "convolve", "convolve2d", "correlate",
     "correlate2d", "correlation_lags", "csd", "czt", "decimate", "detrend", "fftconvolve",
-    "filtfilt", "find_peaks", "hilbert", "istft", "lfilter", "lombscargle",
+    "filtfilt", "find_peaks", "hilbert", "istft", "lfilter", "lombscargle", "medfilt", "medfilt2d",
     "oaconvolve", "peak_prominences", "peak_widths", "periodogram", "resample", "resample_poly",
     "savgol_filter", "sawtooth", "sosfilt", "sosfiltfilt", "spectrogram", "square", "stft",
     "upfirdn", "welch", "wiener", "zoom_fft",

@@ -3,16 +3,19 @@
 import functools
 import math
 import operator
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
+from gpuarr import ndimage
 from gpuarr._array._parameters import host_parameter
 from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._manipulation._gathering import with_length
+from gpuarr._manipulation._stacking import atleast_1d
 from gpuarr._math._sliding import slide
 from gpuarr._runtime._typing import ArrayLike, ShapeLike
 from gpuarr.signal._arguments import beside, on_axis, signal_and_axis
@@ -76,6 +79,31 @@ def _window_shape(function: str, size: Any, ndim: int) -> tuple[int, ...]:
     if sizes.shape not in ((), (ndim,)) or (sizes < 1).any():
         raise ValueError(f"{function}: the size is one positive length or {ndim}, not {size}")
     return tuple(map(operator.index, np.broadcast_to(sizes, ndim)))
+
+
+def _median(function: str, x: ndarray, kernel_size: Any, warns: bool) -> ndarray:
+    if x.dtype.kind not in "iu" and x.dtype.char not in "fd":
+        raise ValueError(f"{function} takes integers, float32 or float64, not {x.dtype}")
+    shape = _window_shape(function, kernel_size, x.ndim)
+    if any(length % 2 == 0 for length in shape):
+        raise ValueError(f"{function}: each length of the kernel must be odd, unlike {shape}")
+    if warns and any(map(operator.gt, shape, x.shape)):
+        message = f"{function}: the kernel is larger than the array, which is padded with zeros"
+        warnings.warn(message, stacklevel=3)
+    return ndimage.median_filter(x, shape, mode="constant")
+
+
+def medfilt(volume: ArrayLike, kernel_size: ShapeLike | None = None) -> ndarray:
+    """The median of the window around each element. Zeros lie beyond the edges."""
+    return _median("medfilt", atleast_1d(as_array(volume, "medfilt")), kernel_size, True)
+
+
+def medfilt2d(input: ArrayLike, kernel_size: ShapeLike | None = 3) -> ndarray:
+    """medfilt of a matrix."""
+    x = as_array(input, "medfilt2d")
+    if x.ndim != 2:
+        raise ValueError(f"medfilt2d takes a matrix, not the shape {x.shape}")
+    return _median("medfilt2d", x, kernel_size, False)
 
 
 def wiener(

@@ -112,6 +112,14 @@ def test_savgol_filter_keeps_a_polynomial_of_high_degree():
     assert_close(ga.signal.savgol_filter(ga.to_device(t**12), 201, 12), t**12, 64)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f4", "f8"])
+def test_medians(dtype):
+    SIGNAL.agree("medfilt", sample(dtype, 30), 5, ulps=0)
+    SIGNAL.agree("medfilt", sample(dtype, (4, 5, 6)), ulps=0)
+    SIGNAL.agree("medfilt", sample(dtype, 3), 5, ulps=0)
+    SIGNAL.agree("medfilt2d", sample(dtype, (9, 8)), (3, 5), ulps=0)
+
+
 def test_wiener():
     SIGNAL.agree("wiener", sample("f8", (12, 9)))
     SIGNAL.agree("wiener", sample("i4", 40), 4, 0.5, ulps=256)
@@ -150,6 +158,9 @@ V, M = np.ones(5), np.ones((4, 5))
         ("savgol_filter", (V, 3, 3)),
         ("savgol_filter", (V, 7, 2)),
         ("savgol_filter", (V, 3, 2, 0, 1.0, -1, "reflect")),
+        ("medfilt", (V, 4)),
+        ("medfilt", (V * 1j,)),
+        ("medfilt2d", (V,)),
     ],
 )
 def test_bad_arguments(name, args):

@@ -57,7 +57,7 @@ def test_a_missing_scipy_names_the_extra(monkeypatch):
             use()
 
 
-@pytest.mark.parametrize("name", ["welch", "hilbert", "find_peaks", "detrend", "square"])
+@pytest.mark.parametrize("name", ["welch", "hilbert", "find_peaks", "detrend", "square", "medfilt"])
 def test_a_host_signal_meets_the_transfer_guard(name):
     with pytest.raises(ga.TransferError, match=name):
         getattr(ga.signal, name)(np.ones(300))

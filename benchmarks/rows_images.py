@@ -1,17 +1,14 @@
 """ndimage, beside CuPy's. Each row's name is the expression that it times."""
 
 import functools
-import importlib
-import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.ndimage
 
-from benchmarks.row import Row, uniform
-
-MODULES = {"gpuarr": "gpuarr.ndimage", "numpy": "scipy.ndimage", "cupy": "cupyx.scipy.ndimage"}
+from benchmarks.row import uniform
+from benchmarks.scipy_expressions import expression_row
 
 
 def image(shrink: int) -> Any:
@@ -46,22 +43,7 @@ INPUTS: dict[str, Callable[[int], Any]] = {
 }
 
 
-def row(expression: str, **spellings: str) -> Row:
-    names = [name for name in INPUTS if re.search(rf"\b{name}\b", expression)]
-
-    @functools.cache
-    def function(xp: Any) -> Any:
-        scope = {**vars(importlib.import_module(MODULES[xp.library])), "hypot": xp.hypot}
-        return eval(f"lambda {', '.join(names)}: {spellings.get(xp.library, expression)}", scope)
-
-    return Row(
-        f"`{expression}`",
-        1,
-        lambda shrink: [INPUTS[name](shrink) for name in names],
-        lambda xp, *inputs: function(xp)(*inputs),
-        {"torch": None, "jax": None},
-    )
-
+row = functools.partial(expression_row, "ndimage", INPUTS)
 
 ROWS = [
     row("gaussian_filter(M, 1)"),

@@ -18,7 +18,7 @@ from gpuarr._manipulation._rearranging import flip
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.interpolate import _stencils
 from gpuarr.interpolate._collocation import make_interp_spline
-from gpuarr.interpolate._tables import coordinates, nan_unless, queries, require, trailed
+from gpuarr.interpolate._tables import coordinates, nan_unless, require, trailed
 
 _NAME = "RegularGridInterpolator"
 _LOCAL = {"linear": _stencils.linear, "nearest": _stencils.nearest, "pchip": _stencils.pchip}
@@ -102,14 +102,17 @@ class RegularGridInterpolator:
         """The points' coordinates along each axis, which broadcast together."""
         rank = len(self.grid)
         if isinstance(xi, tuple) and len(xi) != 1:
-            columns = [queries(_NAME, column, self.values) for column in xi]
+            columns = [as_array(column, _NAME, self.values) for column in xi]
             np.broadcast_shapes(*(column.shape for column in columns))
         else:
             points = as_array(xi[0] if isinstance(xi, tuple) else xi, _NAME, self.values)
             points = points.reshape(-1, rank) if points.ndim < 2 else points
-            columns = [queries(_NAME, points[..., i], points) for i in range(points.shape[-1])]
+            columns = [points[..., i] for i in range(points.shape[-1])]
         if len(columns) != rank:
             raise ValueError(f"{_NAME}: the points have {len(columns)} coordinates, not {rank}")
+        if any(column.dtype.kind == "c" for column in columns):
+            raise TypeError(f"{_NAME}: the points must be real")
+        # They keep their dtype, since a copy in float64 would be stored for all its readers.
         return [trailed(column, self.values.ndim - rank) for column in columns]
 
     def _inside(self, columns: list[ndarray]) -> Iterator[ndarray]:

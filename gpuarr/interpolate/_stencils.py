@@ -49,7 +49,7 @@ def linear(axis: ndarray, x: ndarray) -> Stencil:
 
 
 def spline(t: ndarray, k: int, x: ndarray, nu: int) -> Stencil:
-    first, weights = basis_at(t, k, x, nu)
+    first, weights = basis_at(t, k, x.astype(np.float64, copy=False), nu)
     evaluate(first, *weights)
     return Stencil(first, range(k + 1), functools.partial(weighted_sum, weights))
 

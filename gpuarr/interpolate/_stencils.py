@@ -27,9 +27,8 @@ class Stencil(NamedTuple):
 def _cell(axis: ndarray, x: ndarray) -> tuple[ndarray, ndarray]:
     """The interval that holds x, or the nearest, and how far through it x lies."""
     index = places_among(axis[1:-1], x, "right")
-    start = pick(axis, index)
-    fraction = (x - start) / (pick(axis[1:], index) - start)
-    # All the corners use them, which would be more than one kernel holds.
+    fraction = (x - pick(axis, index)) / (pick(axis[1:], index) - pick(axis, index))
+    # Every corner reads them, and with the corners they would be more than one kernel holds.
     evaluate(index, fraction)
     return index, fraction
 
@@ -71,15 +70,23 @@ def pchip(axis: ndarray, x: ndarray) -> Stencil:
     return Stencil(index, steps, combine)
 
 
+def _combined(
+    stencils: Sequence[Stencil],
+    strides: Sequence[int],
+    offset: ndarray | int,
+    read: Callable[[ndarray | int], ndarray],
+) -> ndarray:
+    if not stencils:
+        return read(offset)
+    offsets = (offset + step * strides[0] for step in stencils[0].steps)
+    return stencils[0].combine([_combined(stencils[1:], strides[1:], at, read) for at in offsets])
+
+
 def contracted(table: ndarray, stencils: Sequence[Stencil], dtype: np.dtype[Any]) -> ndarray:
     """Applies the stencils to the table's first axes, the last of them first."""
-    strides = table.strides[: len(stencils)]
-    origin = weighted_sum(strides, (stencil.origin for stencil in stencils))
+    origin = weighted_sum(table.strides, (stencil.origin for stencil in stencils))
 
-    def along(axis: int, offset: ndarray | int) -> ndarray:
-        if axis == len(stencils):
-            return fetched(table, origin + offset, axis).astype(dtype, copy=False)
-        _, steps, combine = stencils[axis]
-        return combine([along(axis + 1, offset + step * strides[axis]) for step in steps])
+    def read(offset: ndarray | int) -> ndarray:
+        return fetched(table, origin + offset, len(stencils)).astype(dtype, copy=False)
 
-    return along(0, 0)
+    return _combined(stencils, table.strides, 0, read)

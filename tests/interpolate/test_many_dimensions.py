@@ -65,6 +65,17 @@ def test_layouts_and_no_wait_without_a_check_of_bounds(layout):
     assert_close(got, scipy.interpolate.interpn(grid, *host, bounds_error=False), 8)
 
 
+def test_a_grid_stores_two_numbers_for_each_coordinate_and_then_frees_them():
+    axis, points = ga.linspace(0, 1, 5), ga.to_device(np.full((1000, 3), 0.3, "f4"))
+    interpolator = ga.interpolate.RegularGridInterpolator([axis] * 3, ga.ones((5, 5, 5)))
+    ga.evaluate(interpolator.values)
+    before = ga.counters()["bytes_in_use"]
+    with counted() as counts:
+        ga.evaluate(values := interpolator(points))
+    assert counts["peak_bytes"] < 8 * values.nbytes
+    assert counts["bytes_in_use"] - before < 2 * values.nbytes
+
+
 @pytest.mark.parametrize("neighbors", [None, 12])
 @pytest.mark.parametrize("kernel", _radial._KERNELS)
 def test_radial_functions(kernel, neighbors, monkeypatch):

@@ -17,7 +17,6 @@ from gpuarr._array._transfer import operands, to_host
 from gpuarr._core import ndarray, where
 from gpuarr._math._sliding import slide, work_dtype
 from gpuarr._math._ufuncs import absolute, isnan, multiply, rint, square
-from gpuarr._numerics._overlap_save import convolved
 from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["convolve", "correlate"]
@@ -81,6 +80,9 @@ def _survey(x: ndarray) -> ndarray:
 
 def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -> ndarray | None:
     """None where FFTs would change the answer by more than their rounding. It waits to know."""
+    # It loads gpuarr.fft, which `import gpuarr` leaves until its first use.
+    from gpuarr._numerics._overlap_save import convolved
+
     squares, nans, fractions = to_host(stack([_survey(signal), _survey(taps)], 1)).tolist()
     norms = math.sqrt(squares[0]) * math.sqrt(squares[1])
     stays_whole = not any(fractions) and norms < EXACT_NORMS

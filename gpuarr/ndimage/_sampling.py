@@ -34,7 +34,9 @@ _PADDED_MODES, _PADDING = ("nearest", "grid-constant"), 12
 # As in interpolate.cu and resample.cu of kernels/ndimage/.
 _MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD = 48, 4, 16
 _FRACTION_BITS, _SAMPLING_BYTES = 42, 3464
-_TALLEST_GRID = 65535
+_PATCH_WIDTH, _TALLEST_GRID = 32, 65535
+# The elements that a pass between two axes may always take.
+_LEAST_SCRATCH = 1 << 22
 # Bounds the memory of the coordinates on cpu.
 _POINTS_PER_SLAB = 1 << 18
 
@@ -148,7 +150,7 @@ def _pointwise(
     fields = spline.fields(c.dtype, dtype) + integers(len(axes), out.size, rows, columns)
     fields += for_axes([c.shape[k] for k in axes]) + for_axes([strides[k] for k in axes]) + source
 
-    width = min(1 << (columns - 1).bit_length(), 32 if rows >= 16 else THREADS)
+    width = min(1 << (columns - 1).bit_length(), _PATCH_WIDTH if rows >= 16 else THREADS)
     patches = -(-rows // (_ROWS_PER_THREAD * THREADS // width))
     grid = (-(-columns // width), min(patches, _TALLEST_GRID), -(-patches // _TALLEST_GRID))
     is_common = len(axes) in ((1, 2, 3) if spline.order in (0, 1, 3) else (2,)) and c.size < 2**31
@@ -163,27 +165,42 @@ def _pointwise(
     return out
 
 
+def _resample(
+    out: ndarray, c: ndarray, spline: Spline, points: Affine, axis: int, first: int
+) -> ndarray:
+    """Fills `out` along one axis, where it holds the outputs from `first` on."""
+    outer, inner = math.prod(c.shape[:axis]), math.prod(c.shape[axis + 1 :])
+    fields = spline.fields(c.dtype, out.dtype)
+    fields += integers(outer, c.shape[axis], out.shape[axis], inner, first)
+    fields += struct.pack("3d", points.offset[axis], points.bias[axis], points.matrix[axis, axis])
+    if inner >= 8 * _LINES_PER_THREAD:
+        lines = outer * -(-inner // (32 * _LINES_PER_THREAD)) * 32
+    else:
+        lines = -(-outer // _LINES_PER_THREAD) * inner
+    kernel = f"resample.order{spline.order}_{spline.suffix}"
+    launch(kernel, lines * out.shape[axis], (out,), (c, fields))
+    return out
+
+
 def _axis_by_axis(c: ndarray, spline: Spline, points: Affine, dtype: np.dtype[Any]) -> ndarray:
-    """The axes that shrink most go first, which keeps the arrays in between small."""
-    c = packed(c, spline.work)
-    order = sorted(range(c.ndim), key=lambda k: (points.shape[k] / c.shape[k], -k))
-    for axis in order:
-        outer, inner = math.prod(c.shape[:axis]), math.prod(c.shape[axis + 1 :])
-        length = points.shape[axis]
-        shape = (*c.shape[:axis], length, *c.shape[axis + 1 :])
-        out = empty(shape, dtype if axis == order[-1] else c.dtype, device=c.device)
-        fields = spline.fields(c.dtype, out.dtype) + integers(outer, c.shape[axis], length, inner)
-        fields += struct.pack(
-            "3d", points.offset[axis], points.bias[axis], points.matrix[axis, axis]
-        )
-        if inner >= 8 * _LINES_PER_THREAD:
-            lines = outer * -(-inner // (32 * _LINES_PER_THREAD)) * 32
-        else:
-            lines = -(-outer // _LINES_PER_THREAD) * inner
-        kernel = f"resample.order{spline.order}_{spline.suffix}"
-        launch(kernel, lines * length, (out,), (c, fields))
-        c = out
-    return c
+    """The axes that shrink most go first, which keeps the arrays in between small.
+
+    Where those would still be large, the output is made in slabs along its first axis.
+    """
+    c, out = packed(c, spline.work), empty(points.shape, dtype, device=c.device)
+    growth = [after / before for after, before in zip(out.shape, c.shape, strict=True)]
+    order = sorted(range(c.ndim), key=lambda k: (growth[k], -k))
+    slabs = math.ceil(out.size / growth[order[-1]] / max(c.size, _LEAST_SCRATCH))
+    if slabs > 1:
+        order = [0, *(axis for axis in order if axis)]
+    step = -(-len(out) // slabs)
+    for first in range(0, len(out), step):
+        slab, part = out[first : first + step], c
+        for axis in order:
+            shape = (*part.shape[:axis], slab.shape[axis], *part.shape[axis + 1 :])
+            target = slab if axis == order[-1] else empty(shape, c.dtype, device=c.device)
+            part = _resample(target, part, spline, points, axis, 0 if axis else first)
+    return out
 
 
 def _separates(c: ndarray, spline: Spline, points: Affine, dtype: np.dtype[Any]) -> bool:

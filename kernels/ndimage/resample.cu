@@ -7,6 +7,7 @@ using namespace ga;
 struct Resampling {
     Spline spline;
     i64 outer, length, output_length, inner;
+    i64 first; // where the output starts along the axis
     f64 offset, bias, scale;
 };
 
@@ -31,7 +32,7 @@ GA_INLINE void resample(void *out, const Real *image, const Resampling &r) {
     i64 target = (outer * r.output_length + index) * r.inner + inner;
 
     SplineTaps<i64, Real, Order> taps;
-    const f64 x = r.offset + (f64(index) + r.bias) * r.scale;
+    const f64 x = r.offset + (f64(r.first + index) + r.bias) * r.scale;
     const bool is_placed = taps.place(x, r.length, r.spline);
     i64 offsets[Order + 1], any_constant = is_placed ? 0 : -1;
 #pragma unroll

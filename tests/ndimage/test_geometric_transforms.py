@@ -77,7 +77,10 @@ def test_integers_round_and_saturate(dtype):
 
 
 @pytest.mark.parametrize("shape", [(5, 700), (3, 4, 130), (40, 3, 2), (400, 330)])
-def test_zoom_along_long_and_short_inner_axes(shape):
+def test_zoom_along_long_and_short_inner_axes(shape, monkeypatch):
+    like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
+    # In slabs, as a large array would be.
+    monkeypatch.setattr("gpuarr.ndimage._sampling._LEAST_SCRATCH", 1)
     like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
 
 

@@ -5,6 +5,7 @@
 #include "program/program.h"
 
 enum { GA_MAX_INPUTS = 32, GA_MAX_OPERANDS = GA_MAX_INPUTS + GA_MAX_RESULTS, GA_MAX_SCALARS = 128 };
+enum { GA_MAX_TOTALS = 6 };
 
 // An answer is one element that a call makes only to download it. No user's array is one.
 typedef enum { GA_MEMORY_DEVICE, GA_MEMORY_PINNED, GA_MEMORY_UNIFIED, GA_MEMORY_ANSWER } ga_memory;
@@ -14,6 +15,9 @@ typedef enum { GA_MEMORY_DEVICE, GA_MEMORY_PINNED, GA_MEMORY_UNIFIED, GA_MEMORY_
 typedef enum {
     GA_SKELETON_MAP,
     GA_SKELETON_REDUCE,
+    // A map whose program holds reductions along the reduced axes (device/stages.h). Its last
+    // results are their totals. An output has an element for each index, or one for each row.
+    GA_SKELETON_STAGES,
     // The running combination, along the reduced axes, of (value) or (value, whether it restarts).
     GA_SKELETON_SCAN,
     // Packs the values of (value, whether it is selected), up to `capacity` of them.
@@ -54,6 +58,9 @@ typedef struct {
     bool divides;
     double divisor;
     int64_t capacity;
+    // Of stages: for each total, the space of the plain reduction whose bits it must have.
+    int total_count;
+    const ga_view *total_spaces[GA_MAX_TOTALS];
 
     ga_scalar scalars[GA_MAX_SCALARS];
     ga_program program;
@@ -79,27 +86,25 @@ static inline bool ga_rounds_to_half(const ga_task *task) {
 
 // Of what a reduction finds, before any division.
 static inline ga_dtype ga_total_dtype(const ga_task *task) {
-    const ga_dtype value = ga_program_result_dtype(&task->program, 0);
-    if (ga_finds_position(task->reducer)) return GA_I64;
-    return task->reducer == GA_REDUCE_VARIANCE ? ga_real_dtype(value) : value;
+    return ga_reduced_dtype(task->reducer, ga_program_result_dtype(&task->program, 0));
 }
 
-// Whether a reduction or a scan keeps its exponent apart (Product, in kernels/scalar/reducers.h).
-// A device multiplies in an order of its own, which could overflow where NumPy's does not.
 static inline bool ga_scales_products(const ga_task *task) {
-    return task->reducer == GA_REDUCE_OP && task->combine == GA_OP_multiply &&
-           ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT);
+    return ga_is_scaled_product(task->reducer, task->combine,
+                                ga_program_result_dtype(&task->program, 0));
 }
 
 // NumPy divides a total in double precision. float32 gives the same if it holds the divisor.
-static inline ga_dtype ga_quotient_dtype(const ga_task *task) {
-    const ga_dtype total = ga_total_dtype(task);
-    if (total == GA_F32 && task->divisor <= 0x1p24 && (float)task->divisor == task->divisor)
-        return GA_F32;
+static inline ga_dtype ga_dividing_dtype(ga_dtype total, double divisor) {
+    if (total == GA_F32 && divisor <= 0x1p24 && (float)divisor == divisor) return GA_F32;
     return ga_dtype_in(total, GA_COMPLEXES) ? GA_C128 : GA_F64;
 }
 
-// A device may answer a task that holds a window with this. Nothing was done.
+static inline ga_dtype ga_quotient_dtype(const ga_task *task) {
+    return ga_dividing_dtype(ga_total_dtype(task), task->divisor);
+}
+
+// A device may answer a task that has stages or a window with this. Nothing was done.
 enum { GA_DECLINED = GA_RETRY + 2 };
 
 typedef struct ga_device ga_device;

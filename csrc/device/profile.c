@@ -6,6 +6,7 @@
 
 #include "base/counters.h"
 #include "device/cuda/cuda.h"
+#include "program/stages.h"
 
 typedef struct {
     const char *kind;
@@ -134,14 +135,12 @@ static int64_t task_bytes(const ga_task *task) {
 }
 
 static PyObject *skeleton_name(const ga_task *task) {
-    static const char *const skeletons[] = {"map", "reduce", "scan", "select", "scatter", "fold"};
-    static const char *const reducers[] = {
-        [GA_REDUCE_ARGMAX] = "argmax", [GA_REDUCE_ARGMIN] = "argmin", [GA_REDUCE_VARIANCE] = "var"};
+    static const char *const skeletons[] = {"map",    "reduce",  "stages", "scan",
+                                            "select", "scatter", "fold"};
     const char *name = skeletons[task->skeleton];
     if (task->skeleton == GA_SKELETON_MAP || task->combine == GA_OP_CAST)
         return PyUnicode_FromString(name);
-    const char *reducer = reducers[task->reducer];
-    return PyUnicode_FromFormat("%s %s", name, reducer ? reducer : ga_ops[task->combine].name);
+    return PyUnicode_FromFormat("%s %s", name, ga_reducer_name(task->reducer, task->combine));
 }
 
 // Such as "reduce add: exp, subtract, square".
@@ -150,12 +149,18 @@ static PyObject *task_name(const ga_task *task) {
         return PyUnicode_FromString(task->input_count && !task->positions ? "copy" : "fill");
     PyObject *name = skeleton_name(task);
     const char *separator = ": ";
-    for (int i = 0; name && i < task->program.length; i++) {
-        const ga_op op = task->program.code[i].op;
-        if (ga_op_is_leaf(op)) continue;
+    ga_schedule schedule;
+    if (task->total_count) ga_schedule_stages(&task->program, 0, &schedule);
+    for (int at = 0; name && at < (task->total_count ? schedule.length : task->program.length);
+         at++) {
+        const ga_instruction *step =
+            &task->program.code[task->total_count ? schedule.order[at] : at];
+        if (ga_op_is_leaf(step->op)) continue;
+        const ga_op op = ga_arithmetic_of(step);
+        const ga_reducer reducer = step->op == GA_OP_REDUCE ? ga_reducer_of(step) : GA_REDUCE_OP;
+        const char *format = op != step->op && reducer == GA_REDUCE_OP ? "%s%s.reduce" : "%s%s";
         PyUnicode_AppendAndDel(
-            &name, PyUnicode_FromFormat(op == GA_OP_NESTED ? "%s%s.reduce" : "%s%s", separator,
-                                        ga_ops[ga_arithmetic_of(&task->program.code[i])].name));
+            &name, PyUnicode_FromFormat(format, separator, ga_reducer_name(reducer, op)));
         separator = ", ";
     }
     return name;

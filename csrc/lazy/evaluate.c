@@ -1,5 +1,7 @@
 #include "lazy/evaluate.h"
 
+#include "lazy/stages.h"
+
 // Other arrays that the caller wants too, and that may share a launch.
 typedef struct {
     ga_array *const *arrays;
@@ -17,7 +19,7 @@ int ga_lower_array(ga_launch *launch, ga_array *array) {
 bool ga_store_too(ga_launch *launch, ga_node *node) {
     for (int i = 0; i < launch->stored_count; i++)
         if (launch->stored[i] == node) return true;
-    if (!ga_same_shape(&node->view, launch->lowering.task.space) ||
+    if (node->op == GA_OP_REDUCE || !ga_same_shape(&node->view, launch->lowering.task.space) ||
         !ga_try_result(&launch->lowering, node))
         return false;
     launch->stored[launch->stored_count++] = node;
@@ -112,7 +114,10 @@ static int run_with_outputs(ga_launch *launch) {
         outputs[made] = &views[made];
         made++;
     }
+    ga_nested_view rooms[GA_MAX_RESULTS];
+    if (status == 0 && task->total_count) ga_bind_totals(launch, rooms);
     if (status == 0) status = run_task(launch);
+    if (task->total_count) status = ga_finish_stages(launch, status);
     if (status != 0) {
         while (made > 0) ga_buffer_drop_array(buffers[--made]);
         return status;
@@ -139,6 +144,7 @@ int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
         launch->target_count = launch->stored_count = 0;
         status = build(launch, context);
         if (status == 0) status = store_what_is_not_inlined(launch);
+        if (status == 0 && launch->lowering.postponed_count) status = ga_meet_postponed(launch);
         if (status == 0) status = run_with_outputs(launch);
         if (status == GA_DECLINED)
             status = store_window_alone(launch->lowering.window, launch->device);
@@ -157,7 +163,8 @@ static void store_linked(ga_launch *launch) {
     int count = 0;
     const uint64_t mark = ga_new_mark();
 #define VISIT(next)                                                                                \
-    if (count < GA_LINKED_SEARCH && ga_node_is_op(next) && (next)->mark != mark) {                 \
+    if (count < GA_LINKED_SEARCH && ga_node_is_op(next) && !ga_node_awaits(next) &&                \
+        (next)->mark != mark) {                                                                    \
         (next)->mark = mark;                                                                       \
         queue[count++] = (next);                                                                   \
     }
@@ -200,6 +207,7 @@ static int build_evaluation(ga_launch *launch, void *context) {
 
 // With `others` NULL, nothing but the node is stored.
 static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
+    if (node->op == GA_OP_REDUCE) return ga_run_reduction(node, device);
     ga_launch launch;
     ga_start_launch(&launch, device);
     launch.stores_repeats = others;

@@ -31,6 +31,11 @@ typedef struct {
     bool stores_repeats; // whether ops that it would compute for the second time are stored
     bool must_wait;      // it uses exported memory
     bool tried_reclaiming;
+    // For stages.h: the reductions that it holds, whether it returns from totals to elements, and
+    // the space of its map if that is over their results.
+    ga_node *totals[GA_MAX_TOTALS];
+    bool holds_rows;
+    const ga_view *map_over_results;
     ga_lowering lowering;
 } ga_launch;
 

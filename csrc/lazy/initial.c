@@ -19,7 +19,7 @@ static int multiply_from_initial(ga_array *result, ga_array *source, ga_reductio
                                  : ga_scalar_value((ga_scalar){.integer = 1}, GA_BOOL);
     r.initial = NULL;
     r.mask = NULL;
-    r.may_nest = false;
+    r.may_defer = false;
 
     ga_array factors = {.flags = GA_TRANSIENT}, is_later = factors, first = factors, all = factors;
     const bool failed = ga_record(&factors, device, spec, GA_OP_where, r.dtype,

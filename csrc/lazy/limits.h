@@ -50,6 +50,12 @@ enum {
     GA_NESTED_OPS = 40,
     // A window of more taps is stored by its first launch, if it is still wanted.
     GA_REPEATED_TAPS = 100,
+    // Pending reductions in a chain, each of which reads the one before, and those that a launch
+    // looks through for siblings.
+    GA_CHAINED_REDUCTIONS = 4,
+    GA_SIBLING_SEARCH = 16,
+    // No device keeps a longer row on chip.
+    GA_HELD_ROW = 1 << 15,
 };
 
 #endif

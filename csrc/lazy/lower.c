@@ -9,13 +9,14 @@ static void hold_window(ga_lowering *lowering, ga_node *window) {
 }
 
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space) {
-    lowering->overflowed = false;
+    lowering->overflowed = lowering->has_bodies = false;
+    lowering->postponed_count = 0;
     lowering->node_count = lowering->op_count = lowering->body_start = 0;
     lowering->nesting = lowering->largest_operand = NULL;
     ga_task *task = &lowering->task;
     task->skeleton = skeleton;
     task->space = space;
-    task->input_count = task->output_count = task->scalar_count = 0;
+    task->input_count = task->output_count = task->scalar_count = task->total_count = 0;
     task->positions = task->nested = 0;
     hold_window(lowering, NULL);
     memset(&task->program, 0, offsetof(ga_program, code) + sizeof(ga_instruction));
@@ -32,6 +33,8 @@ static int emit(ga_lowering *lowering, ga_instruction instruction) {
     program->code[program->length] = instruction;
     return program->length++;
 }
+
+int ga_emit_placeholder(ga_lowering *lowering) { return emit(lowering, (ga_instruction){0}); }
 
 int ga_emit_cast(ga_lowering *lowering, int source, ga_dtype dtype) {
     ga_dtype from = lowering->task.program.code[source].dtype;
@@ -119,6 +122,7 @@ static int emit_nested(ga_lowering *lowering, ga_node *node) {
     if (lowering->nesting) return overflow(lowering);
     ga_node *source = node->uses[0].operand;
     const int start = ga_emit_scalar(lowering, node->uses[1].operand->scalar, node->loop);
+    lowering->has_bodies = true;
     lowering->nesting = node;
     lowering->body_start = start;
     const int value = ga_emit_cast(lowering, lower_operand(lowering, source), node->loop);
@@ -141,6 +145,7 @@ static int emit_window(ga_lowering *lowering, ga_node *node) {
         return overflow(lowering);
     }
     hold_window(lowering, node);
+    lowering->has_bodies = true;
     if (task->weights) ga_lower(lowering, node->uses[1].operand);
     const int start = task->program.length;
     lowering->nesting = node;
@@ -162,6 +167,8 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
         return ga_emit_scalar(lowering, (ga_scalar){.integer = (int64_t)node->view.data}, GA_I64);
     case GA_OP_NESTED: return emit_nested(lowering, node);
     case GA_OP_WINDOW: return emit_window(lowering, node);
+    case GA_OP_REDUCE:
+    case GA_OP_AWAIT: return ga_lower(lowering, node->uses[1].operand);
     default: break;
     }
     int operands[GA_MAX_ARITY];
@@ -176,6 +183,7 @@ int ga_lower(ga_lowering *lowering, ga_node *node) {
     if (lowering->overflowed) return 0;
     int result = emit_node(lowering, node);
     if (lowering->node_count == GA_MAX_LOWERED) return overflow(lowering);
+    lowering->postponed_count += node->postponed;
     node->slot = lowering->node_count++;
     lowering->nodes[node->slot] = node;
     lowering->registers[node->slot] = result;
@@ -192,10 +200,11 @@ bool ga_try_result(ga_lowering *lowering, ga_node *node) {
     ga_task *task = &lowering->task;
     if (task->program.result_count == GA_MAX_RESULTS) return false;
     const int nodes = lowering->node_count, ops = lowering->op_count, inputs = task->input_count,
-              scalars = task->scalar_count, length = task->program.length;
+              scalars = task->scalar_count, length = task->program.length,
+              postponed = lowering->postponed_count;
     ga_node *window = lowering->window;
     int result = ga_lower(lowering, node);
-    if (!lowering->overflowed) {
+    if (!lowering->overflowed && lowering->postponed_count == postponed) {
         ga_add_result(lowering, result);
         return true;
     }
@@ -203,6 +212,7 @@ bool ga_try_result(ga_lowering *lowering, ga_node *node) {
     hold_window(lowering, window);
     lowering->node_count = nodes;
     lowering->op_count = ops;
+    lowering->postponed_count = postponed;
     task->input_count = inputs;
     task->positions &= ga_all_axes(inputs);
     task->nested &= ga_all_axes(inputs);

@@ -17,7 +17,8 @@ typedef struct {
     ga_node *largest_operand;
     // The window that the task holds, and one that it could not hold, which is to be stored first.
     ga_node *window, *unfit_window;
-    int node_count, op_count;
+    bool has_bodies; // of nested reductions, or of a window
+    int node_count, op_count, postponed_count;
     ga_node *nodes[GA_MAX_LOWERED];
     uint8_t registers[GA_MAX_LOWERED];
     // The nested reduction or the window in whose body each node was lowered, or NULL. A node that
@@ -34,12 +35,15 @@ void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_vie
 int ga_lower(ga_lowering *lowering, ga_node *node);
 int ga_emit_cast(ga_lowering *lowering, int source, ga_dtype dtype);
 int ga_emit_scalar(ga_lowering *lowering, ga_scalar scalar, ga_dtype dtype);
+// A register whose instruction the caller will write.
+int ga_emit_placeholder(ga_lowering *lowering);
 // `op` is GA_OP_LOAD or GA_OP_POSITION. The view must outlive the lowering.
 int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view);
 int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operands);
 
 void ga_add_result(ga_lowering *lowering, int result);
-// Lowers the node as one more result. If it does not fit, changes nothing and returns false.
+// Lowers the node as one more result. If it does not fit, or would bring more postponed nodes,
+// changes nothing and returns false.
 bool ga_try_result(ga_lowering *lowering, ga_node *node);
 
 static inline bool ga_is_lowered(const ga_lowering *lowering, const ga_node *node) {

@@ -1,6 +1,7 @@
 #include "lazy/node.h"
 
 #include "base/counters.h"
+#include "lazy/pending_reduction.h"
 
 ga_link *ga_held_ops;
 int64_t ga_orphan_allowance;
@@ -20,7 +21,8 @@ static bool has_room_for_a_spare(void) {
 }
 
 static void describe_leaf(ga_node *node) {
-    node->op_count = 0;
+    node->op_count = node->reductions = 0;
+    node->postponed = false;
     node->input_count = node->op != GA_OP_SCALAR;
     node->largest_input = node->buffer ? ga_size(&node->view) : 0;
     node->costly = node->may_hold_window = node->computed = false;
@@ -93,7 +95,8 @@ ga_node *ga_node_of(ga_array *array) {
 
 void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
     node->op_count = node->own_ops = own_ops;
-    node->input_count = 0;
+    node->input_count = node->reductions = 0;
+    node->postponed = ga_node_awaits(node);
     node->largest_input = 0;
     node->costly = ga_ops[node->op].flags & GA_COSTLY;
     node->may_hold_window = node->op == GA_OP_WINDOW;
@@ -103,17 +106,24 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) 
         node->uses[k].operand = operand;
         node->uses[k].user = node;
         ga_list_push(&operand->users, &node->uses[k].link);
+        node->reductions = (int)ga_max(node->reductions, operand->reductions);
+        node->exposed |= operand->exposed;
+        if (k == 0 && ga_node_awaits(node)) continue;
         node->op_count += operand->op_count;
         node->input_count += operand->input_count;
         node->largest_input = ga_max(node->largest_input, operand->largest_input);
         node->costly |= operand->costly;
         node->may_hold_window |= operand->may_hold_window;
-        node->exposed |= operand->exposed;
     }
 }
 
 static void drop_operands(ga_node *node) {
     if (node->op == GA_OP_WINDOW) PyMem_Free(node->sliding);
+    if (node->op == GA_OP_REDUCE) {
+        ga_list_remove(&node->pending->link);
+        PyMem_Free(node->pending);
+        ga_buffer_drop_array(node->uses[1].operand->buffer);
+    }
     for (int k = 0; k < ga_node_arity(node); k++) {
         ga_list_remove(&node->uses[k].link);
         ga_node_release(node->uses[k].operand);

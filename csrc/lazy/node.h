@@ -20,7 +20,8 @@ struct ga_node {
     ga_dtype loop;
     ga_op combine; // a nested reduction's, along this axis of its first operand
     int axis;
-    struct ga_sliding *sliding; // a window's own
+    struct ga_sliding *sliding;           // a window's own
+    struct ga_pending_reduction *pending; // a GA_OP_REDUCE node's own
     int own_ops;       // its share of op_count: 0 for index arithmetic, many for a nested reduction
     ga_view view;      // a leaf's elements, or the spec with which an op would be stored
     ga_array *holder;  // the array whose value this is, if it is still alive
@@ -32,13 +33,17 @@ struct ga_node {
     // Totals for the graph below it, itself included. The counts may be too high, never too low.
     int op_count, input_count;
     int64_t largest_input;
+    int reductions; // the longest chain of pending ones
     bool costly, may_hold_window;
     bool exposed; // reads exported memory, so the call that made it must evaluate it
 
     int copied_nodes; // by all rewrites of it so far; see rewrite.h
-    bool computed;    // some launch has computed it without storing it
-    int slot;         // its index in the last lowering that included it
-    uint64_t mark;    // the last search that saw it
+    // Is no step of its users' programs, except in stages.h: a pending reduction, a view of one, or
+    // a costly value that reads one and is broadcast.
+    bool postponed;
+    bool computed; // some launch has computed it without storing it
+    int slot;      // its index in the last lowering that included it
+    uint64_t mark; // the last search that saw it
     union {
         ga_use uses[GA_MAX_ARITY];
         ga_scalar scalar;
@@ -95,6 +100,10 @@ static inline uint64_t ga_new_mark(void) { return ++ga_last_mark; }
 static inline bool ga_node_is_op(const ga_node *node) { return !ga_op_is_leaf(node->op); }
 static inline bool ga_node_is_elementwise(const ga_node *node) {
     return node->op == GA_OP_CAST || node->op >= GA_OP_FETCH;
+}
+// To its users, such a node is its second operand. See pending_reduction.h.
+static inline bool ga_node_awaits(const ga_node *node) {
+    return node->op == GA_OP_REDUCE || node->op == GA_OP_AWAIT;
 }
 static inline int ga_node_arity(const ga_node *node) { return ga_ops[node->op].arity; }
 static inline ga_node *ga_user_at(const ga_link *link) {

@@ -79,7 +79,7 @@ static int try_to_copy(ga_node *reader, bool *tried) {
 }
 
 int ga_detach_from_reader(ga_node *user, ga_node *reader) {
-    while (!user->holder && user->users) user = ga_user_at(user->users);
+    while (!user->holder && user->op != GA_OP_REDUCE && user->users) user = ga_user_at(user->users);
     if (!prefers_copy(user, reader)) return ga_evaluate_node(user, reader->buffer->device);
     bool tried = false;
     int status;
@@ -115,7 +115,8 @@ static double cost_of_storing(const ga_node *node, const ga_node *reader, uint64
     double cost = 0;
     for (const ga_link *link = node->users; link; link = link->next) {
         ga_node *user = ga_user_at(link);
-        if (user->mark == mark) continue;
+        // A pending reduction has its memory already.
+        if (user->mark == mark || user->op == GA_OP_REDUCE) continue;
         user->mark = mark;
         if (!user->holder) {
             cost += cost_of_storing(user, reader, mark, copies);

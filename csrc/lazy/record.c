@@ -84,6 +84,11 @@ static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array)) continue;
         bool repeated = !ga_node_is_cheap(array->node) && ga_size(&array->view) < elements;
+        // It may yet be computed once for each row, in the launch of the reduction that it reads.
+        if (repeated && array->node->reductions > 0) {
+            array->node->postponed = true;
+            repeated = false;
+        }
         if ((repeated || ga_ops[op].signature[k] == 'p') && ga_evaluate(array) < 0) return -1;
     }
     *size = size_with(operands, arity);

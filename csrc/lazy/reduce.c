@@ -2,18 +2,9 @@
 
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
+#include "lazy/pending_reduction.h"
 #include "lazy/transfer.h"
 #include "lazy/views.h"
-
-// NumPy too adds float16 in float32, where it can.
-static ga_dtype running_dtype(const ga_reduction *r) {
-    return r->dtype == GA_F16 && r->reducer != GA_REDUCE_ORDERED ? GA_F32 : r->dtype;
-}
-
-static ga_dtype result_dtype(const ga_reduction *r) {
-    if (ga_finds_position(r->reducer)) return GA_I64;
-    return r->reducer == GA_REDUCE_VARIANCE ? ga_real_dtype(r->dtype) : r->dtype;
-}
 
 // Numbers the elements along the reduced axes, in C order.
 static ga_view *count_positions(ga_stack_view *storage, const ga_view *space, uint64_t axes) {
@@ -40,20 +31,11 @@ static int build_reduction(ga_launch *launch, void *context) {
     const ga_reduction *r = wanted->reduction;
     ga_array *source = wanted->source;
     ga_lowering *lowering = &launch->lowering;
-    const ga_dtype dtype = running_dtype(r);
+    const ga_dtype dtype = ga_running_dtype(r);
     const bool ordered = r->reducer == GA_REDUCE_ORDERED;
-    ga_lowering_start(lowering, GA_SKELETON_REDUCE, wanted->space);
-    ga_task *task = &lowering->task;
-    task->reducer = r->reducer;
-    task->combine = r->op;
-    task->reduced_axes = r->axes;
-    task->seeded = ordered && r->initial;
-    task->divides = r->divisor;
-    task->divisor = r->divisor ? *r->divisor : 1;
-    task->start = task->seeded ? r->initial->scalar : ga_neutral_scalar(r->op, dtype);
-
-    int value = ga_emit_cast(lowering, ga_lower_array(launch, source), r->dtype);
-    value = ga_emit_cast(lowering, value, dtype);
+    ga_start_reduction(lowering, wanted->space, r);
+    const ga_task *task = &lowering->task;
+    int value = ga_emit_summand(lowering, ga_lower_array(launch, source), r);
     int mask = r->mask ? ga_lower_array(launch, r->mask) : 0;
     if (r->mask && !ordered)
         value = ga_emit_op(lowering, GA_OP_where, dtype,
@@ -108,9 +90,9 @@ static int reduce(ga_array *result, const ga_view *space, ga_array *source, cons
     ga_device *device = source->device;
     ga_stack_view storage[3];
     ga_view *kept = ga_view_copy(&storage[0], space);
-    const ga_dtype dtype = result_dtype(r);
+    const ga_dtype dtype = ga_reduced_dtype(r->reducer, r->dtype);
     const bool merges_initial = r->initial && r->reducer == GA_REDUCE_OP;
-    kept->dtype = merges_initial ? running_dtype(r) : dtype;
+    kept->dtype = merges_initial ? ga_running_dtype(r) : dtype;
     for (int axis = 0; axis < space->ndim; axis++)
         if (r->axes & ga_axis_bit(axis)) kept->shape[axis] = 1;
     ga_pack_like(kept, &space, ga_finds_position(r->reducer) ? 0 : 1);
@@ -119,8 +101,11 @@ static int reduce(ga_array *result, const ga_view *space, ga_array *source, cons
         if (r->keepdims || !(r->axes & ga_axis_bit(axis)))
             ga_append_axis(spec, kept->shape[axis], kept->strides[axis]);
 
-    if (r->may_nest && ga_is_short_reduction(space, r))
+    if (r->may_defer && ga_is_short_reduction(space, r))
         return reduce_short(result, kept, spec, space, source, r);
+    const int defers = ga_defers_reduction(space, source, r);
+    if (defers != 0)
+        return defers < 0 ? -1 : ga_record_reduction(result, spec, kept, space, source, r);
     if (ga_size(space) > 0 && !merges_initial) return run(result, kept, spec, space, source, r);
 
     const ga_view *final = ga_spec_like(&storage[2], spec, dtype, 'K');

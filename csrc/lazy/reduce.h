@@ -1,4 +1,5 @@
-// Reductions run at once, with their pending operands inlined. nested.h has the exception.
+// A reduction runs at once, with its pending operands inlined, unless it is short (nested.h) or
+// large (pending_reduction.h).
 #ifndef GA_LAZY_REDUCE_H
 #define GA_LAZY_REDUCE_H
 #include "lazy/reduction.h"

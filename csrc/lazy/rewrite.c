@@ -1,5 +1,7 @@
 #include "lazy/rewrite.h"
 
+#include "base/spec.h"
+
 static void release_all(ga_node *const *nodes, int count) {
     for (int k = 0; k < count; k++)
         if (nodes[k]) ga_node_release(nodes[k]);
@@ -48,7 +50,23 @@ static bool is_costly_repeat(const ga_node *node) {
 
 static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node);
 
+// The load of a pending reduction's result is reindexed like any other, and waits for it.
+static ga_node *copy_awaiting(ga_rewrite *rewrite, ga_node *node) {
+    ga_node *load = copy_of(rewrite, node->uses[1].operand);
+    if (load == node->uses[1].operand) {
+        ga_node_release(load);
+        return ga_node_retain(node);
+    }
+    if (!load) return NULL;
+    ga_node *reduction = node->op == GA_OP_AWAIT ? node->uses[0].operand : node;
+    ga_stack_view storage;
+    return op_with_spec(GA_OP_AWAIT, node->loop,
+                        ga_spec_like(&storage, &load->view, node->loop, 'C'),
+                        (ga_node *[]){ga_node_retain(reduction), load});
+}
+
 static ga_node *copy_op(ga_rewrite *rewrite, ga_node *node) {
+    if (ga_node_awaits(node)) return copy_awaiting(rewrite, node);
     const bool fits = ga_broadcasts_to(&node->view, rewrite->result);
     if (!ga_node_is_elementwise(node))
         return fits && ga_size(&node->view) == 1 ? ga_node_retain(node) : NULL;
@@ -73,6 +91,7 @@ static ga_node *copy_op(ga_rewrite *rewrite, ga_node *node) {
     copy->op_count = (int)ga_min(copy->op_count + copy->own_ops, node->op_count);
     copy->input_count = (int)ga_min(copy->input_count, GA_MAX_INPUTS);
     copy->costly &= node->costly;
+    copy->postponed = node->postponed;
     return copy;
 }
 

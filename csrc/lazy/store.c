@@ -5,6 +5,7 @@
 #include "lazy/claims.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
+#include "lazy/stages.h"
 #include "lazy/value_cache.h"
 
 // Steps through the readers that a write to `target` would disturb.
@@ -66,7 +67,10 @@ static int detach_and_retry(ga_node *user, ga_node *reader) {
 static int preserve_users(store *s, const ga_node *node, ga_node *reader) {
     for (const ga_link *link = node->users; link; link = link->next) {
         ga_node *user = ga_user_at(link);
-        if (!ga_is_lowered(&s->launch.lowering, user)) return detach_and_retry(user, reader);
+        if (!ga_is_lowered(&s->launch.lowering, user) || user->op == GA_OP_REDUCE) {
+            if (ga_ends_with_launch(&s->launch, user)) continue;
+            return detach_and_retry(user, reader);
+        }
         if (s->climbed[user->slot]) continue;
         s->climbed[user->slot] = true;
         int status = 0;

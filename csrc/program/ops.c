@@ -16,6 +16,8 @@ const ga_op_info ga_ops[GA_OP_COUNT] = {
                       GA_NEUTRAL_ORDERED},
     [GA_OP_WINDOW] = {"window", "Tp>T", "types", 2, GA_ALL, GA_INTERNAL | GA_COSTLY,
                       GA_NEUTRAL_ORDERED},
+    [GA_OP_REDUCE] = {"reduce", "TT>T", "types", 2, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},
+    [GA_OP_AWAIT] = {"await", "TT>T", "types", 2, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},
     [GA_OP_FETCH] = {"fetch", "pl>T", "types", 2, GA_ALL, GA_INTERNAL | GA_COSTLY | GA_TRUSTS,
                      GA_NEUTRAL_ORDERED},
 #define GA_OP(name, signature, types, file, neutral, flags)                                        \

@@ -11,6 +11,8 @@ typedef enum {
     GA_OP_CAST,
     GA_OP_NESTED, // a short reduction; see ga_instruction
     GA_OP_WINDOW, // a sliding window, with the address of any weights; see ga_instruction
+    GA_OP_REDUCE, // a pending reduction; see ga_instruction
+    GA_OP_AWAIT,  // a node for a view of one, and in no program
     GA_OP_FETCH,  // the element at an address plus a byte offset
 #define GA_OP(name, signature, types, file, neutral, flags) GA_OP_##name,
 #include "program/ops.def"

@@ -1,5 +1,11 @@
 #include "program/program.h"
 
+const ga_reducer_info ga_reducers[] = {
+#define GA_REDUCER(enumerator, ...) {__VA_ARGS__},
+#include "program/reducers.def"
+#undef GA_REDUCER
+};
+
 int ga_program_weight(const ga_program *program) {
     // weights[i] is that of the instructions before i.
     int weights[GA_MAX_INSTRUCTIONS], weight = 0;

@@ -14,11 +14,15 @@ enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12 };
 //
 // A window slides over register args[0]. Its body starts at instruction args[1], and likewise
 // shares no register.
+//
+// A total (GA_OP_REDUCE) reduces register args[0] from the start in register args[1], by the
+// reducer args[3]. It is divided by register args[2], unless that is the start's. A program with
+// totals need not list a step after its operands; see stages.h.
 typedef struct {
     uint8_t op;
     uint8_t dtype;   // of the result
     uint8_t loop;    // the signature's T; for a cast, the source's dtype
-    uint8_t combine; // the op of a nested reduction
+    uint8_t combine; // the op of a nested reduction or a total
     // Earlier registers. For a leaf, args[0] numbers the operand or the scalar, and args[1] is the
     // number of iterations if the operand has an element for each.
     uint8_t args[GA_MAX_ARITY];
@@ -31,20 +35,41 @@ typedef struct {
 } ga_program;
 
 static inline ga_op ga_arithmetic_of(const ga_instruction *step) {
-    return (ga_op)(step->op == GA_OP_NESTED ? step->combine : step->op);
+    return (ga_op)(step->op == GA_OP_NESTED || step->op == GA_OP_REDUCE ? step->combine : step->op);
 }
 
-// What a reduction does with a program's results.
 typedef enum {
-    GA_REDUCE_OP,      // (value): an op that may be reordered
-    GA_REDUCE_ORDERED, // (value, whether it is selected): any op, in index order
-    GA_REDUCE_ARGMAX,  // (value, position)
-    GA_REDUCE_ARGMIN,
-    GA_REDUCE_VARIANCE, // (value): the sum of squared distances from the mean
+#define GA_REDUCER(enumerator, ...) GA_REDUCE_##enumerator,
+#include "program/reducers.def"
+#undef GA_REDUCER
 } ga_reducer;
 
+typedef struct {
+    const char *name, *state;
+    int state_values;
+    char result;
+    bool shares;
+} ga_reducer_info;
+
+extern const ga_reducer_info ga_reducers[];
+
 static inline bool ga_finds_position(ga_reducer reducer) {
-    return reducer == GA_REDUCE_ARGMAX || reducer == GA_REDUCE_ARGMIN;
+    return ga_reducers[reducer].result == 'l';
+}
+
+// Of what the reducer finds among values of the dtype.
+static inline ga_dtype ga_reduced_dtype(ga_reducer reducer, ga_dtype values) {
+    return ga_signature_dtype(ga_reducers[reducer].result, values);
+}
+
+static inline const char *ga_reducer_name(ga_reducer reducer, ga_op combine) {
+    return ga_reducers[reducer].name ? ga_reducers[reducer].name : ga_ops[combine].name;
+}
+
+// Whether a reduction or a scan keeps its exponent apart (Product, in kernels/scalar/reducers.h).
+// A device multiplies in an order of its own, which could overflow where NumPy's does not.
+static inline bool ga_is_scaled_product(ga_reducer reducer, ga_op combine, ga_dtype values) {
+    return reducer == GA_REDUCE_OP && combine == GA_OP_multiply && ga_dtype_in(values, GA_INEXACT);
 }
 
 // The number of leading bytes that identify the program; a multiple of 8.

@@ -33,7 +33,7 @@ static PyObject *parse_common(const char *function, arguments *given, ga_reducti
     PyObject *source = ga_as_ndarray(function, given->array, device);
     if (!source) return NULL;
     const ga_view *view = &ga_array_of(source)->view;
-    r->may_nest = true;
+    r->may_defer = true;
     if (ga_parse_axes(given->axis, view->ndim, &r->axes) < 0 ||
         ga_parse_flag(given->keepdims, &r->keepdims) < 0 ||
         (given->out && check_out_shape(function, &ga_array_of(given->out)->view, view, r) < 0))

@@ -1,5 +1,7 @@
 """Shows an array's pending work."""
 
+import functools
+import itertools
 from typing import Any
 
 from gpuarr import _core
@@ -19,31 +21,44 @@ class _Text(str):
         return str(self)
 
 
+def _total(reducer: str, value: str, axis_bits: int, is_divided: bool) -> str:
+    name = "var" if reducer == "var" else "mean" if is_divided else f"{reducer}.reduce"
+    axes = tuple(axis for axis in range(axis_bits.bit_length()) if axis_bits >> axis & 1)
+    return f"{name}({value}, axis={axes if len(axes) > 1 else axes[0]})"
+
+
 def _listing(steps: list[tuple[str, Any, Any]], result: int) -> list[tuple[str, str]]:
-    names: list[str] = []
     rows: list[tuple[str, str]] = []
-    inputs = 0
-    for place, (op, dtype, detail) in enumerate(steps):
-        if op == "scalar":
-            names.append(str(detail))
-            continue
+    inputs, temporaries = itertools.count(), itertools.count()
+
+    def expression(op: str, detail: Any) -> str:
         if op in ("load", "position"):
-            name = f"x{inputs}"
-            inputs += 1
-            value = f"{'array' if op == 'load' else 'counter'} of shape {detail}"
-        elif op == "nested":
-            name = f"t{len(rows) - inputs}"
-            value = f"{detail[0]}.reduce({names[detail[1]]}) of {detail[2]} values"
-        else:
-            name = f"t{len(rows) - inputs}"
-            operands = [names[earlier] for earlier in detail]
-            if op in _BY_ADDRESS:
-                operands[0] = "array"
-            value = f"{op}({', '.join(operands)})"
-        names.append("result" if place == result else name)
-        rows.append((f"  {names[-1]} = {value}", str(dtype)))
+            return f"{'array' if op == 'load' else 'counter'} of shape {detail}"
+        if op == "nested":
+            return f"{detail[0]}.reduce({name_of(detail[1])}) of {detail[2]} values"
+        if op == "reduce":
+            return _total(detail[0], name_of(detail[1]), *detail[2:])
+        operands = [name_of(place) for place in detail]
+        if op in _BY_ADDRESS:
+            operands[0] = "array"
+        return f"{op}({', '.join(operands)})"
+
+    @functools.cache
+    def name_of(place: int) -> str:
+        """Lists the step, after its operands."""
+        op, dtype, detail = steps[place]
+        if op == "scalar":
+            return str(detail)
+        value = expression(op, detail)
+        name = f"x{next(inputs)}" if op in ("load", "position") else f"t{next(temporaries)}"
+        name = "result" if place == result else name
+        rows.append((f"  {name} = {value}", str(dtype)))
+        return name
+
+    for place in range(len(steps)):
+        name_of(place)
     if steps[result][0] == "scalar":
-        rows.append((f"  result = {names[result]}", str(steps[result][1])))
+        rows.append((f"  result = {name_of(result)}", str(steps[result][1])))
     return rows
 
 
@@ -51,7 +66,7 @@ def explain(x: ndarray, *, source: bool = False) -> str:
     """The steps that one kernel would fuse to compute x. Nothing is evaluated.
 
     For a view they are its base's, and for x[mask] those at full size. With `source`, the kernel's
-    CUDA text follows, on either device. Products, writes and most reductions run at their call:
+    CUDA text follows, on either device. Products, writes and small reductions run at their call:
     profile() shows those.
     """
     program = _core.pending_program(x)
@@ -63,8 +78,9 @@ def explain(x: ndarray, *, source: bool = False) -> str:
         return _Text(f"{heading}: evaluated, no pending steps")
     if not program:
         return _Text(f"{heading}: pending, with more steps than one kernel holds")
-    steps, result, text = program
+    steps, result, text, follows = program
+    kernel = "one kernel after the reductions that it reads" if follows else "one kernel"
     listing = text_table(_listing(steps, result), "<<")
     return _Text(
-        f"{heading}: pending, one kernel\n{listing}" + (f"\n\n{text}" if source and text else "")
+        f"{heading}: pending, {kernel}\n{listing}" + (f"\n\n{text}" if source and text else "")
     )

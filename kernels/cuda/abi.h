@@ -16,6 +16,8 @@ typedef enum {
     GA_KERNEL_SCATTER,
     GA_KERNEL_FOLD,
     GA_KERNEL_WINDOW,
+    GA_KERNEL_SIBLINGS,
+    GA_KERNEL_ROWS,
     GA_KERNEL_KINDS
 } ga_kernel_kind;
 

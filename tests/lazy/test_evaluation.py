@@ -31,7 +31,7 @@ def test_nothing_runs_until_it_is_needed():
 
 @pytest.mark.parametrize(
     ("function", "count", "launches"),
-    [(black_scholes, 3, 1), (adam, 4, 1), (haversine, 2, 1), (stencil, 1, 1), (softmax, 1, 3)],
+    [(black_scholes, 3, 1), (adam, 4, 1), (haversine, 2, 1), (stencil, 1, 1), (softmax, 1, 1)],
 )
 def test_expressions_fuse_and_keep_their_bits(function, count, launches):
     xp, inputs = LOADERS["gpuarr"]().xp, arrays(count, (256, 128))
@@ -78,7 +78,7 @@ def test_a_value_is_stored_when_computed_for_the_second_time():
     peaks = []
     for _ in range(3):
         with counted() as counts:
-            costly.sum()
+            ga.evaluate(costly.sum())
         peaks.append(counts["peak_bytes"] // costly.nbytes)
     assert peaks == [0, 1, 0]
 
@@ -174,7 +174,7 @@ def test_scalars_and_lengths_compile_nothing_new():
     def run(steps):
         for step in steps:
             ga.evaluate(x[: N - step] * float(step) + step)
-            x[step * 4 :].sum()
+            ga.evaluate(x[step * 4 :].sum())
 
     with collected() as first:
         run([0])

@@ -138,6 +138,8 @@ def test_explain_and_profile_name_it():
 @pytest.mark.parametrize(
     ("dtype", "shape"), [("f4", (ROWS, 17)), ("f4", (9, 3)), ("u1", (ROWS, 3))], ids=str
 )
-def test_the_others_run_at_once(dtype, shape):
+def test_the_others_are_not_nested(dtype, shape):
     (x,) = stored(sample(dtype, shape))
-    assert not x.sum(1)._pending
+    with counted() as counts:
+        ga.evaluate(x.sum(1) + 1)
+    assert counts["launches"] == 2

@@ -270,6 +270,7 @@ def test_mapreduce_is_one_pass():
     x, y = ga.to_device(a), ga.to_device(b)
     with counted() as counts:
         result = ga.mapreduce(lambda p, q: ga.where(p > q, np.exp(p), q * q), ga.add, x, y, axis=1)
+        ga.evaluate(result)
     assert (counts["launches"], counts["peak_bytes"]) == (1, result.nbytes)
     assert_same(result, np.where(a > b, np.exp(a), b * b).sum(1), ulps=16)
 

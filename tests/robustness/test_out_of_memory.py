@@ -115,6 +115,13 @@ def room(quick_collections):
     ga.set_memory_limit(None)
 
 
+def test_a_pending_reduction_needs_no_more_memory_and_gives_up_its_input(room):
+    host = np.arange(2.0**15)
+    room(host.nbytes + 5 * 8)
+    totals = [ga.to_device(host + i).sum() for i in range(5)]
+    assert [float(total) for total in totals] == [(host + i).sum() for i in range(5)]
+
+
 def test_a_limit_of_any_size(room):
     theirs, outcomes = State(np), set()
     for nbytes in range(HOST.nbytes * 3, HOST.nbytes * 12, 2000):

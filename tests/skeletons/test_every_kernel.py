@@ -66,6 +66,8 @@ ON_MATRICES = {
     "reduced shifted columns": lambda xp, x: x.view("i1")[:, 1:-1].sum(0),
     "reduced in groups of blocks": lambda xp, x: xp.tile(x, (8, 1)).reshape(-1, 86).sum(0),
     "reduced columns": lambda xp, x: x.argmin(0),
+    "siblings": lambda xp, x: (xp.ptp(x), xp.ptp(x, 0)),
+    "held rows": lambda xp, x: (x - x.max(1, keepdims=True)) * x.min(1)[:, None],
     "ordered reduction": lambda xp, x: xp.subtract.reduce(x, 1),
     "scanned rows": lambda xp, x: x.cumsum(1),
     "scanned columns": lambda xp, x: x.cumsum(0),

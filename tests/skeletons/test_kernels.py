@@ -51,8 +51,18 @@ def test_every_map_layout(dtype):
 def test_every_reducer_and_reduce_layout(dtype):
     x = real((TUNED_SIZE // 64, 64), dtype)
     with compiled_for_gpu():
-        x.max(0), x.argmin(1), x.var(), x[:, 1:].prod(), x.reshape(-1, 4).sum(1), x[:2].any()
+        ga.evaluate(x.max(0), x.argmin(1), x.var(), x[:, 1:].prod())
+        ga.evaluate(x.reshape(-1, 4).sum(1), x[:2].any())
         ga.equal.reduce(x > 0) if dtype == "?" else ga.subtract.reduce(x, 1, initial=1, where=x > 0)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "i4", "c16"])
+def test_every_reducer_among_stages(dtype):
+    x = real((TUNED_SIZE // 64, 64), dtype)
+    with compiled_for_gpu() as sources:
+        ga.evaluate(x.var(0), x.max(0))
+        ga.evaluate((x - x.mean(1, keepdims=True)) / x.max(1)[:, None])
+    assert all(name in "".join(sources) for name in ("siblings.cuh", "rows.cuh"))
 
 
 @pytest.mark.parametrize("architecture", [75, 120])
@@ -61,6 +71,7 @@ def test_every_skeleton_on_the_oldest_and_the_newest_gpus(architecture):
     with compiled_for_gpu(architecture) as sources:
         ga.evaluate(ga.maximum(x, 0).astype("f2"))
         ga.evaluate(x.T.copy(), (x - x[0]).sum(), x.cumsum(0), x.cumprod(1), x[x > 0])
+        ga.evaluate(ga.ptp(x, 0), x / x.sum(1, keepdims=True))
         ga.add.at(x[0], at, 1)
         ga.multiply.at(x[0], at, 2)
     skeletons = (Path(__file__).parents[2] / "kernels/cuda/skeletons").iterdir()
@@ -71,7 +82,7 @@ def test_64_bit_indices():
     rows = ga.empty((3, 2**30), "u1")[:, :TUNED_SIZE]
     with compiled_for_gpu() as sources:
         rows[...] = 1
-        rows.argmax(), rows.sum(0)
+        ga.evaluate(rows.argmax(), rows.sum(0))
     assert all("Index = i64" in source for source in sources)
 
 

@@ -142,6 +142,7 @@ def test_a_sum_of_special_functions_is_one_pass():
     x = ga.to_device(host)
     with counted() as counts:
         total = (scipy.special.psi(x) * ga.special.gammainc(x, 2) + ga.special.i0e(x)).sum()
+        ga.evaluate(total)
     assert counts["launches"] == 1
     assert counts["peak_bytes"] < x.nbytes
     want = scipy.special.psi(host) * scipy.special.gammainc(host, 2) + scipy.special.i0e(host)

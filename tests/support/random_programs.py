@@ -230,6 +230,31 @@ def reduce_short_axis(p, xp):
     return p.op()(y.max(axis, keepdims=True), x.min(axis, keepdims=True)) if kind == 2 else result
 
 
+@statement(5)
+def reduce_together(p, xp):
+    """Totals meet each other, their own rows and other rows, while they may still be pending."""
+    x, axis, kind = p.value(), p.rng.choice([0, 1, 1, None]), p.rng.randrange(6)
+    peak = (
+        x.max(axis, keepdims=True)
+        if axis is None or p.chance(0.5)
+        else xp.expand_dims(x.max(axis), axis)
+    )
+    if kind == 0:
+        p.keep(peak)
+        return p.op()(x.min(axis, keepdims=True), p.combined(peak, peak.shape))
+    if kind == 1:
+        return p.op()(x, p.view(peak, x.shape))
+    shifted = p.combined(x - peak, x.shape)
+    if kind == 2:
+        p.keep(shifted)
+    count = (shifted > 0).sum(axis, x.dtype, keepdims=True)
+    if kind == 3:
+        return count + peak
+    if kind == 4:
+        x[...] = p.op()(shifted, count)
+    return p.op()(shifted, count) + shifted.min(axis, keepdims=True)
+
+
 @statement()
 def reduce_into(p, xp):
     x, target = p.value(), p.rng.choice(p.variables)

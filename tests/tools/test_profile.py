@@ -100,10 +100,10 @@ def test_the_times_fit_inside_the_block_and_grow_with_the_work():
 
 def test_totals_sum_repeats_and_the_table_shows_them():
     x = ga.to_device(sample("f8", 125_000))
-    x.sum()
+    ga.evaluate(x.sum())
     with ga.profile() as p:
         for _ in range(3):
-            x.sum()
+            ga.evaluate(x.sum())
         assert "open profile" in repr(p)
     (total,) = p.totals()
     assert (total.calls, total.nbytes) == (3, 3 * 1_000_008)

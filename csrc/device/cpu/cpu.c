@@ -44,6 +44,7 @@ static int cpu_run(ga_device *device, const ga_task *task) {
     if (task->sliding) return ga_cpu_window(task);
     switch (task->skeleton) {
     case GA_SKELETON_REDUCE: return ga_cpu_reduce(task);
+    case GA_SKELETON_STAGES: return ga_cpu_stages(task);
     case GA_SKELETON_SCAN: return ga_cpu_scan(task);
     case GA_SKELETON_SELECT: return ga_cpu_select(task);
     case GA_SKELETON_SCATTER: return ga_cpu_scatter(task);

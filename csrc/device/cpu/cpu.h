@@ -7,6 +7,7 @@ extern ga_device ga_cpu;
 
 int ga_cpu_map(const ga_task *task);
 int ga_cpu_reduce(const ga_task *task);
+int ga_cpu_stages(const ga_task *task);
 int ga_cpu_scan(const ga_task *task);
 int ga_cpu_select(const ga_task *task);
 int ga_cpu_scatter(const ga_task *task);

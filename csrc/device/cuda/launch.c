@@ -17,7 +17,7 @@ static int prepare(ga_gpu *gpu, int stream, const ga_task *task, const int64_t g
         return ga_fail_shapes(PyExc_ValueError, "shape %S has more elements than one launch covers",
                               task->space, task->space);
     if (stream != GA_DEFAULT_STREAM && ga_record_task_access(gpu, stream, task) < 0) return -1;
-    if (task->skeleton != GA_SKELETON_REDUCE) return 0;
+    if (task->skeleton != GA_SKELETON_REDUCE && task->skeleton != GA_SKELETON_STAGES) return 0;
     CUdeviceptr tickets = gpu->tickets;
     if (stream != GA_DEFAULT_STREAM && ga_stream_scratch(gpu, stream, &tickets) < 0) return -1;
     header->tickets = (unsigned *)tickets;
@@ -113,12 +113,29 @@ static int interpret(ga_gpu *gpu, int stream, const ga_task *task, const ga_plan
     return status == 0 ? run_image(gpu, stream, task, &image) : status;
 }
 
+// The interpreter has no stages. Until their kernel is there, they run as launches of their own.
+static int run_stages(ga_gpu *gpu, int stream, int mode, const ga_task *task) {
+    ga_plan plan;
+    if (mode == GA_KERNELS_INTERPRETED || !ga_plan_stages(task, gpu->multiprocessors, &plan))
+        return GA_DECLINED;
+    const ga_key key = ga_kernel_key(&plan.kernel, &task->program);
+    CUfunction function = ga_find_kernel(gpu, &key);
+    if (function) return run_compiled(gpu, stream, function, task, &plan);
+    if (mode == GA_KERNELS_COMPILED) return ga_compile_and_load(gpu, &key);
+    // Roughly a launch, and a pass at the speed of memory, for each total.
+    const double seconds =
+        task->total_count * (5e-6 + 250e-12 * (double)ga_size(task->space) / gpu->multiprocessors);
+    const int status = ga_note_interpreted(gpu, &key, seconds, ga_stream_handle(gpu, stream));
+    return status == 0 ? GA_DECLINED : status;
+}
+
 int ga_gpu_run(ga_gpu *gpu, const ga_task *task) {
     if (task->sliding) return ga_gpu_window(gpu, task);
     const int mode =
         gpu->lacks_interpreter ? GA_KERNELS_COMPILED : ga_setting_get(GA_SETTING_KERNELS);
     const int stream = ga_current_stream(gpu);
     if (mode < 0 || stream < 0) return -1;
+    if (task->skeleton == GA_SKELETON_STAGES) return run_stages(gpu, stream, mode, task);
     ga_plan plan;
     ga_plan_task(task, gpu->multiprocessors, &plan);
     if (mode == GA_KERNELS_INTERPRETED) return interpret(gpu, stream, task, &plan, NULL);

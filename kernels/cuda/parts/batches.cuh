@@ -4,16 +4,25 @@
 // `exists(index)` holds count: `count` of them, and always the first. The others are empty, unless
 // the state MASKS_ITSELF.
 #pragma once
-#include "cuda/parts/run_states.cuh"
+#include "cuda/parts/run_program.cuh"
+#include "cuda/parts/states.cuh"
 
 namespace ga {
+
+constexpr bool ALONG_REDUCED = CHUNK_AXIS >= KEPT_NDIM;
+constexpr int STATES = ALONG_REDUCED ? 1 : WIDTH; // for a chunk of outputs
+// The rest of the GPU may be idle while blocks merge their states, so those loads must overlap.
+template <class State>
+constexpr int STATES_IN_FLIGHT = UNROLL == 1                                 ? 1
+                                 : STATES > 4 || STATES * sizeof(State) > 32 ? 2
+                                                                             : 4;
 
 template <class Any> constexpr bool MASKS_ITSELF = false;
 template <class T> constexpr bool MASKS_ITSELF<Variance<T>> = true;
 
 // A batch's total of NARROW values fits in 32 bits, and saying so spares the upper halves.
 template <class Any> GA_INLINE Any narrowed(Any total) { return total; }
-template <class T> GA_INLINE Combined<T, Combine> narrowed(Combined<T, Combine> total) {
+template <class T, class Op> GA_INLINE Combined<T, Op> narrowed(Combined<T, Op> total) {
     if constexpr (NARROW) total.value = i32(total.value);
     return total;
 }
@@ -79,6 +88,71 @@ GA_INLINE Extremum<T, Index, Largest> merge_values(const Extremum<T, Index, Larg
         return Wrapping<Index>(states[i < Count ? i * Stride : 0].position) - states[0].position;
     };
     return {best, Index(states[0].position + winner / RUN * step(RUN) + winner % RUN * step(1))};
+}
+
+GA_INLINE Chunk chunk_of_batch(const Args &args, const Chunk &first, int i) {
+    return first.walked(i * Index(args.header.walk_gap));
+}
+
+// Merges a batch into a thread's running states.
+template <class State>
+GA_INLINE void absorb(const Args &args, const Chunk &first, State (&batch)[UNROLL * WIDTH],
+                      State empty, State (&running)[STATES]) {
+    constexpr bool WALKS_ITS_ROW = WALK_AXIS == CHUNK_AXIS;
+    // Empties what lies past the end of the walk. Among many small items, a branch costs less.
+    constexpr int TESTED = WALKS_ITS_ROW && WIDTH > 4 ? 1 : UNROLL,
+                  REACH = WALKS_ITS_ROW ? WIDTH : 1;
+    const auto ahead = [&](int i) { return first.ahead - i * Index(args.header.walk_gap); };
+    int count = 0;
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++) count += min(max(ahead(i), Index(0)), Index(REACH));
+    const auto exists = [&](int k) { return ahead(k / REACH) > k % REACH; };
+#pragma unroll
+    for (int i = 0; i < UNROLL && !MASKS_ITSELF<State>; i += TESTED) {
+        if (ahead(i + TESTED - 1) >= REACH) continue;
+        if (UNROLL * WIDTH > 16 && sizeof(State) <= 8) asm volatile("");
+#pragma unroll
+        for (int k = i * WIDTH; k < (i + TESTED) * WIDTH; k++)
+            if (ahead(k / WIDTH) <= k % REACH) batch[k] = empty;
+    }
+    if constexpr (ORDERED) {
+#pragma unroll
+        for (int i = 0; i < UNROLL * WIDTH; i++)
+            running[i % STATES] = State::merge(running[i % STATES], batch[i]);
+    } else if constexpr (WALKS_ITS_ROW) {
+        running[0] = State::merge(running[0],
+                                  narrowed(merge_values<UNROLL * WIDTH, 1>(batch, exists, count)));
+    } else {
+        State totals[WIDTH];
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) {
+            totals[j] = merge_values<UNROLL, WIDTH>(batch + j, exists, count);
+            if (ALONG_REDUCED && j >= first.present) totals[j] = empty;
+        }
+#pragma unroll
+        for (int j = 0; j < STATES; j++)
+            running[j] = State::merge(running[j], narrowed(merge_all<WIDTH / STATES>(totals + j)));
+    }
+}
+
+// A GPU takes a slow path to divide a zero.
+template <class T> GA_INLINE T divided(T total, T divisor) {
+    if constexpr (is_complex<T>) {
+        return op_divide(total, divisor);
+    } else {
+        const bool stays = total == 0 && divisor > 0;
+        T dividend = stays ? 1 : total;
+        if constexpr (sizeof(T) == 4) asm("" : "+f"(dividend));
+        else asm("" : "+d"(dividend));
+        const T quotient = dividend / divisor;
+        return stays ? total : quotient;
+    }
+}
+
+template <class Output, bool Divides, class Total, class Quotient>
+GA_INLINE Output finished(Total total, Quotient divisor) {
+    if constexpr (Divides) return convert<Output>(divided(convert<Quotient>(total), divisor));
+    else return convert<Output>(total);
 }
 
 } // namespace ga

@@ -6,16 +6,21 @@
 
 namespace ga {
 
-// Lane 0 gets the merge of its column. `shared` has room for each thread's states.
 template <class State, int Count>
-GA_INLINE void merge_lanes(const ga_block_shape &shape, const Position &position,
-                           Words<State> *shared, State (&states)[Count]) {
+GA_INLINE void merge_near_lanes(const ga_block_shape &shape, State (&states)[Count]) {
 #pragma unroll 1
     for (int bit = 1; bit < 1 << shape.near_lanes_log2; bit *= 2) {
 #pragma unroll
         for (int j = 0; j < Count; j++)
             states[j] = State::merge(states[j], from_partner(states[j], bit));
     }
+}
+
+// Lane 0 gets the merge of its column. `shared` has room for each thread's states.
+template <class State, int Count>
+GA_INLINE void merge_lanes(const ga_block_shape &shape, const Position &position,
+                           Words<State> *shared, State (&states)[Count]) {
+    merge_near_lanes(shape, states);
     // The upper half of the lanes hand theirs down, and are then done.
     shared += threadIdx.x;
 #pragma unroll 1

@@ -8,56 +8,10 @@
 // interpreter/reduce.cuh merges floats in the same order, and must change with this.
 #include "cuda/parts/batches.cuh"
 #include "cuda/parts/grid_reduction.cuh"
+#include "cuda/parts/run_states.cuh"
 
-constexpr bool ALONG_REDUCED = CHUNK_AXIS >= KEPT_NDIM;
-constexpr int STATES = ALONG_REDUCED ? 1 : WIDTH; // for a chunk of outputs
 // Left to itself, the compiler holds all the keys of a search among bytes at once.
 constexpr int FEWEST_RESIDENT = NARROW == 1 && ASCENDING ? 4 : 0;
-// The rest of the GPU may be idle while blocks merge their states, so those loads must overlap.
-constexpr int LOADS = UNROLL == 1 ? 1 : STATES > 4 || STATES * sizeof(State) > 32 ? 2 : 4;
-
-GA_INLINE Chunk chunk_of_batch(const Args &args, const Chunk &first, int i) {
-    return first.walked(i * Index(args.header.walk_gap));
-}
-
-GA_INLINE void absorb(const Args &args, const Chunk &first, State (&batch)[UNROLL * WIDTH],
-                      State empty, State (&running)[STATES]) {
-    constexpr bool WALKS_ITS_ROW = WALK_AXIS == CHUNK_AXIS;
-    // Empties what lies past the end of the walk. Among many small items, a branch costs less.
-    constexpr int TESTED = WALKS_ITS_ROW && WIDTH > 4 ? 1 : UNROLL,
-                  REACH = WALKS_ITS_ROW ? WIDTH : 1;
-    const auto ahead = [&](int i) { return first.ahead - i * Index(args.header.walk_gap); };
-    int count = 0;
-#pragma unroll
-    for (int i = 0; i < UNROLL; i++) count += min(max(ahead(i), Index(0)), Index(REACH));
-    const auto exists = [&](int k) { return ahead(k / REACH) > k % REACH; };
-#pragma unroll
-    for (int i = 0; i < UNROLL && !MASKS_ITSELF<State>; i += TESTED) {
-        if (ahead(i + TESTED - 1) >= REACH) continue;
-        if (UNROLL * WIDTH > 16 && sizeof(State) <= 8) asm volatile("");
-#pragma unroll
-        for (int k = i * WIDTH; k < (i + TESTED) * WIDTH; k++)
-            if (ahead(k / WIDTH) <= k % REACH) batch[k] = empty;
-    }
-    if constexpr (ORDERED) {
-#pragma unroll
-        for (int i = 0; i < UNROLL * WIDTH; i++)
-            running[i % STATES] = State::merge(running[i % STATES], batch[i]);
-    } else if constexpr (WALKS_ITS_ROW) {
-        running[0] = State::merge(running[0],
-                                  narrowed(merge_values<UNROLL * WIDTH, 1>(batch, exists, count)));
-    } else {
-        State totals[WIDTH];
-#pragma unroll
-        for (int j = 0; j < WIDTH; j++) {
-            totals[j] = merge_values<UNROLL, WIDTH>(batch + j, exists, count);
-            if (ALONG_REDUCED && j >= first.present) totals[j] = empty;
-        }
-#pragma unroll
-        for (int j = 0; j < STATES; j++)
-            running[j] = State::merge(running[j], narrowed(merge_all<WIDTH / STATES>(totals + j)));
-    }
-}
 
 GA_INLINE void gather(const Args &args, const Position &position, const Chunk (&outputs)[ROWS],
                       State empty, State (&running)[ROWS][STATES]) {
@@ -93,25 +47,9 @@ GA_INLINE void gather(const Args &args, const Position &position, const Chunk (&
     }
 }
 
-// A GPU takes a slow path to divide a zero.
-template <class T> GA_INLINE T divided(T total, T divisor) {
-    if constexpr (is_complex<T>) {
-        return op_divide(total, divisor);
-    } else {
-        const bool stays = total == 0 && divisor > 0;
-        T dividend = stays ? 1 : total;
-        if constexpr (sizeof(T) == 4) asm("" : "+f"(dividend));
-        else asm("" : "+d"(dividend));
-        const T quotient = dividend / divisor;
-        return stays ? total : quotient;
-    }
-}
-
 GA_INLINE Output result_of(const Args &args, State state) {
-    const Quotient total = convert<Quotient>(total_of(state, args.header.reduced_size));
-    if constexpr (DIVIDES)
-        return convert<Output>(divided(total, convert<Quotient>(args.header.divisor)));
-    else return convert<Output>(total);
+    return finished<Output, DIVIDES>(total_of(state, args.header.reduced_size),
+                                     convert<Quotient>(args.header.divisor));
 }
 
 extern "C" __global__
@@ -133,7 +71,9 @@ __launch_bounds__(GA_THREADS,
         gather(args, position, outputs, empty, running);
     if constexpr (SHARED) {
         __shared__ Words<State> shared[STATES * GA_THREADS];
-        if (!reduce_across_grid<LOADS>(args.header, position, shared, empty, running[0])) return;
+        if (!reduce_across_grid<STATES_IN_FLIGHT<State>>(args.header, position, shared, empty,
+                                                         running[0]))
+            return;
     }
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {

@@ -4,6 +4,7 @@
 #include "device/cuda/cuda.h"
 #include "device/cuda/plan/parameter.h"
 #include "device/cuda/plan/window.h"
+#include "program/stages.h"
 
 // Of ga_program_weight, in which the window counts as one costly op.
 enum { HEAVY_WINDOW_PROGRAM = 60 };
@@ -156,18 +157,23 @@ static void emit_operands(PyObject **text, const ga_program *program,
 }
 
 static const char *state_name(const ga_kernel_class *kernel) {
-    static const char *const states[] = {"Combined<Value, Combine>", "InOrder<Value, Combine>",
-                                         "Extremum<Value, Index, true>",
-                                         "Extremum<Value, Index, false>", "Variance<Value>"};
     if (kernel->narrow && kernel->reducer == GA_REDUCE_VARIANCE) return "Moments";
     if (kernel->scaled) return "Product<Value>";
-    return states[kernel->kind == GA_KERNEL_REDUCE ? kernel->reducer : GA_REDUCE_OP];
+    return ga_reducers[kernel->kind == GA_KERNEL_REDUCE ? kernel->reducer : GA_REDUCE_OP].state;
 }
 
 static bool trusts_its_operands(const ga_program *program) {
     for (int i = 0; i < program->length; i++)
         if (ga_ops[program->code[i].op].flags & GA_TRUSTS) return true;
     return false;
+}
+
+static void emit_combine(PyObject **text, ga_op combine, ga_dtype dtype) {
+    emit(text,
+         "struct Combine {\n    template <class T> static GA_INLINE T call(T a, T b) { return ");
+    if (combine == GA_OP_CAST) emit(text, "b");
+    else emit_call(text, combine, dtype, (const char *const[GA_MAX_ARITY]){"a", "b"});
+    emit(text, "; }\n};\n");
 }
 
 static void emit_reducer(PyObject **text, const ga_program *program,
@@ -189,11 +195,7 @@ static void emit_reducer(PyObject **text, const ga_program *program,
          kernel->seeded, kernel->scaled);
     emit(text, kernel->restarts ? "#define GA_STATE Segmented<%s>\n" : "#define GA_STATE %s\n",
          state_name(kernel));
-    emit(text,
-         "struct Combine {\n    template <class T> static GA_INLINE T call(T a, T b) { return ");
-    if (kernel->combine == GA_OP_CAST) emit(text, "b");
-    else emit_call(text, kernel->combine, dtype, (const char *const[GA_MAX_ARITY]){"a", "b"});
-    emit(text, "; }\n};\n");
+    emit_combine(text, kernel->combine, dtype);
 }
 
 static void emit_splits(PyObject **text, const ga_kernel_class *kernel) {
@@ -254,6 +256,53 @@ static PyObject *window_source(const ga_program *program, const ga_kernel_class 
     return text;
 }
 
+static void emit_totals(PyObject **text, const ga_program *program, const ga_schedule *schedule) {
+    emit(text, "#include \"cuda/parts/states.cuh\"\n");
+    for (int i = 0; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        if (step->op != GA_OP_REDUCE) continue;
+        const ga_reducer reducer = ga_reducer_of(step);
+        emit(text, "namespace total_%d {\nusing Value = %s;\n", i, type_names[step->loop]);
+        emit_combine(text, step->combine, step->loop);
+        emit(text, "using State = %s;\n}\n",
+             ga_is_scaled_product(reducer, step->combine, step->loop) ? "Product<Value>"
+                                                                      : ga_reducers[reducer].state);
+    }
+    emit(text, "#define GA_TOTALS(X)");
+    for (int i = 0; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        if (step->op == GA_OP_REDUCE)
+            emit(text, " \\\n    X(%d, %s, %d, total_%d::State, %d, %d, %d, %d)", i,
+                 type_names[step->dtype], schedule->steps[i].stage, i, step->args[0], step->args[1],
+                 ga_total_is_divided(step), step->args[2]);
+    }
+}
+
+// See kernels/cuda/parts/stages.cuh.
+static void emit_stages(PyObject **text, const ga_program *program, const ga_kernel_class *kernel,
+                        const uint16_t *words) {
+    ga_schedule schedule;
+    ga_schedule_stages(program, kernel->per_row, &schedule);
+    emit(text, "\nconstexpr int LAST_STAGE = %d, NARROW = 0, ASCENDING = 0;\n",
+         schedule.last_stage);
+    emit(text, "constexpr bool ORDERED = 0, SHARED = %d;\n", kernel->shared);
+    emit_totals(text, program, &schedule);
+    emit(text, "\n#define GA_PROGRAM\n#define GA_STEPS(X)");
+    for (int at = 0; at < schedule.length; at++) {
+        const int i = schedule.order[at];
+        if (program->code[i].op == GA_OP_REDUCE) continue;
+        emit(text, " \\\n    X(%d, %s, %d, %d, ", i, type_names[program->code[i].dtype],
+             schedule.steps[i].stage, schedule.steps[i].varies);
+        emit_instruction(text, &program->code[i], words);
+        emit(text, ")");
+    }
+    emit(text, "\n#define GA_RESULTS(X)");
+    for (int i = 0, k = kernel->input_count; i < kernel->output_count; i++, k++)
+        emit(text, " X(%d, %s, %s, %d, %d)", k, type_names[ga_program_result_dtype(program, i)],
+             access_names[kernel->access[k]], (int)(kernel->per_row >> k & 1), program->results[i]);
+    emit(text, "\n");
+}
+
 PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *kernel) {
     if (kernel->kind == GA_KERNEL_WINDOW) return window_source(program, kernel);
     uint16_t words[GA_MAX_SCALARS];
@@ -270,9 +319,11 @@ PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *ker
          kernel->width, kernel->step, kernel->unroll, kernel->part, kernel->rows);
     emit(&text, "constexpr int OPERANDS = %d, SCALAR_WORDS = %d;\n",
          kernel->input_count + kernel->output_count, ga_scalar_words(program, words));
-    if (kernel->kind >= GA_KERNEL_REDUCE) emit_reducer(&text, program, kernel);
+    const bool has_stages = kernel->kind == GA_KERNEL_SIBLINGS || kernel->kind == GA_KERNEL_ROWS;
+    if (kernel->kind >= GA_KERNEL_REDUCE && !has_stages) emit_reducer(&text, program, kernel);
     emit_operands(&text, program, kernel);
-    emit_program(&text, program, kernel, words);
+    if (has_stages) emit_stages(&text, program, kernel, words);
+    else emit_program(&text, program, kernel, words);
     emit(&text, "\n#include \"cuda/skeletons/%s.cuh\"\n", ga_kernel_names[kernel->kind]);
     return text;
 }
@@ -285,6 +336,7 @@ PyObject *ga_kernel_source_for(const ga_task *task) {
         return window_source(&task->program, &kernel);
     }
     ga_plan plan;
-    ga_plan_task(task, 1, &plan);
+    if (task->skeleton != GA_SKELETON_STAGES) ga_plan_task(task, 1, &plan);
+    else if (!ga_plan_stages(task, 1, &plan)) Py_RETURN_NONE;
     return ga_kernel_source(&task->program, &plan.kernel);
 }

@@ -27,16 +27,20 @@ bool ga_order_shows(const ga_task *task, const ga_layout *layout) {
            !ga_is_narrow(task, layout->reduced_size);
 }
 
+void ga_lay_out_finely(const ga_task *task, const ga_view *space, ga_layout *fine) {
+    ga_task with_value;
+    memcpy(&with_value, task, offsetof(ga_task, scalars));
+    with_value.space = with_value.operands[task->input_count + with_value.output_count++] = space;
+    ga_lay_out(&with_value, fine);
+    fine->operand_count--;
+}
+
 void ga_as_if_stored(const ga_task *task, ga_task *stored, ga_view *value, ga_layout *fine) {
+    ga_lay_out_finely(task, task->space, fine);
     memcpy(stored, task, offsetof(ga_task, scalars));
     // A pending value has no address yet, so the address must not count.
     *value = *task->space;
     value->data = NULL;
-    // With the value among the operands, no axes merge here that would not for it alone.
-    stored->operands[task->input_count + stored->output_count++] = value;
-    ga_lay_out(stored, fine);
-    fine->operand_count--;
-
     stored->operands[0] = value;
     stored->operands[1] = task->operands[task->input_count];
     stored->input_count = stored->output_count = 1;
@@ -79,14 +83,20 @@ static void take_strides(const ga_layout *fine, ga_plan *plan) {
     }
 }
 
-void ga_fit_to_operands(const ga_task *task, const ga_layout *fine, ga_plan *plan) {
+void ga_take_operands(const ga_task *task, const ga_layout *fine, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
-    const int output = task->input_count;
     take_strides(fine, plan);
     kernel->input_count = task->input_count;
     kernel->wide_index = ga_needs_wide_index(fine);
     ga_set_chunks(task, plan, kernel->width, kernel->step);
-    kernel->access[output] = ga_access_for(task, plan, output);
+    kernel->output_count = task->output_count;
+    for (int k = task->input_count; k < task->input_count + task->output_count; k++)
+        kernel->access[k] = ga_access_for(task, plan, k);
+}
+
+void ga_fit_to_operands(const ga_task *task, const ga_layout *fine, ga_plan *plan) {
+    ga_kernel_class *kernel = &plan->kernel;
+    ga_take_operands(task, fine, plan);
     const int most = ga_chunks_at_once(task, plan);
     kernel->part = ga_ceil_divide(kernel->unroll, ga_ceil_divide(kernel->unroll, most));
     if (kernel->kind != GA_KERNEL_REDUCE) return;

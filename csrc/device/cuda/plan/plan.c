@@ -2,8 +2,9 @@
 
 #include "device/cuda/cuda.h"
 
-const char *const ga_kernel_names[GA_KERNEL_KINDS] = {
-    "map", "tile", "reduce", "scan", "scan_columns", "select", "scatter", "fold", "window"};
+const char *const ga_kernel_names[GA_KERNEL_KINDS] = {"map",          "tile",     "reduce",  "scan",
+                                                      "scan_columns", "select",   "scatter", "fold",
+                                                      "window",       "siblings", "rows"};
 
 // The plan has its layout already.
 static void plan_as_laid_out(const ga_task *task, int multiprocessors, ga_plan *plan) {
@@ -23,6 +24,7 @@ static void plan_as_laid_out(const ga_task *task, int multiprocessors, ga_plan *
     plan->multiprocessors = multiprocessors;
     switch (task->skeleton) {
     case GA_SKELETON_MAP: ga_plan_map(task, plan); break;
+    case GA_SKELETON_STAGES: // ga_plan_stages plans one of their reductions
     case GA_SKELETON_REDUCE: ga_plan_reduce(task, plan); break;
     case GA_SKELETON_SCAN: ga_plan_scan(task, plan); break;
     case GA_SKELETON_SELECT: ga_plan_select(task, plan); break;
@@ -54,7 +56,8 @@ void ga_plan_task(const ga_task *task, int multiprocessors, ga_plan *plan) {
 PyObject *ga_describe_plan(const ga_task *task) {
     if (task->sliding) Py_RETURN_NONE;
     ga_plan plan;
-    ga_plan_task(task, 132, &plan);
+    if (task->skeleton != GA_SKELETON_STAGES) ga_plan_task(task, 132, &plan);
+    else if (!ga_plan_stages(task, 132, &plan)) Py_RETURN_NONE;
     const ga_kernel_class *kernel = &plan.kernel;
     const ga_block_shape *block = &plan.header.block;
     // Making tuples could start a finaliser, which could free the task's operands.

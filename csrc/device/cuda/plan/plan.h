@@ -13,6 +13,7 @@ typedef struct {
     uint64_t irregular;      // a bit for each operand that does not step evenly over joined axes
     uint64_t split_operands; // and for each that jumps at a split
     uint64_t splits;         // see ga_split_axis
+    uint64_t per_row;        // of stages: a bit for each operand that has one element for a row
     uint8_t kind, wide_index, ndim, kept_ndim, chunk_axis, joined;
     uint8_t short_axes; // of the joined ones
     int8_t walk_axis;   // or -1
@@ -43,6 +44,10 @@ typedef struct {
 } ga_plan;
 
 void ga_plan_task(const ga_task *task, int multiprocessors, ga_plan *plan);
+
+// For a task of GA_SKELETON_STAGES. False if no one kernel would run it well, and with the same
+// bits.
+bool ga_plan_stages(const ga_task *task, int multiprocessors, ga_plan *plan);
 
 // Plans a reduction or a scan as if its program's value were stored. That plan fixes the order in
 // which floats are merged, whatever the program. Each of its axes is a run of those of `fine`,

@@ -95,9 +95,13 @@ void ga_set_block_shape(ga_plan *plan, int near_lanes_log2, int64_t near_columns
 // order.c
 // Whether the order in which the task's values are merged could change a result's bits.
 bool ga_order_shows(const ga_task *task, const ga_layout *layout);
+// Lays out the task so that no axes merge that would not for a stored value with `space`'s strides.
+void ga_lay_out_finely(const ga_task *task, const ga_view *space, ga_layout *fine);
 // Sets `stored` to the task with a load for its program. `fine` is as for ga_plan_order.
 void ga_as_if_stored(const ga_task *task, ga_task *stored, ga_view *value, ga_layout *fine);
 // Gives the plan of ga_plan_order the task's own operands, and keeps its order.
+void ga_take_operands(const ga_task *task, const ga_layout *fine, ga_plan *plan);
+// The same, and then adapts the plan to the task's program.
 void ga_fit_to_operands(const ga_task *task, const ga_layout *fine, ga_plan *plan);
 
 // A power of two, up to `most`, of elements whose inputs or values fit in a thread's registers.

@@ -125,8 +125,9 @@ static void share_between_blocks(const ga_task *task, ga_plan *plan) {
     const int64_t room = GA_PARTIALS_BYTES / (blocks * states * GA_LARGEST_STATE) / 2;
     splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
     const int64_t most_groups = TICKETS / blocks - 1;
-    const bool many_states = !plan->layout.reduces_fastest &&
-                             kernel->width > (task->reducer == GA_REDUCE_VARIANCE ? 1 : 4);
+    // Sums of floats go as their variances do, so that the two can share a pass.
+    const bool of_floats = ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT);
+    const bool many_states = !plan->layout.reduces_fastest && kernel->width > (of_floats ? 1 : 4);
     const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
     header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
     plan->grid[1] = splits;

@@ -23,7 +23,7 @@ typedef struct {
 int ga_open_profiles;
 
 static entry *entries;
-static int64_t count, capacity, settled;
+static int64_t count, capacity, timed;
 static ga_span first_span = 1;
 static _Thread_local ga_span innermost;
 static PyObject *failure[3];
@@ -64,7 +64,7 @@ static bool read_marks(entry *e, bool wait) {
 static ga_span begin(ga_device *device, const char *kind, PyObject *name, const ga_view *view,
                      ga_dtype dtype, int64_t nbytes) {
     // A long profile would otherwise hold two of the driver's events for each launch.
-    while (settled < count - 256 && read_marks(&entries[settled], false)) settled++;
+    while (timed < count - 256 && read_marks(&entries[timed], false)) timed++;
     PyObject *shape =
         name ? PyBytes_FromStringAndSize((char *)view->shape, view->ndim * (Py_ssize_t)8) : NULL;
     if (shape && count == capacity) {
@@ -209,7 +209,7 @@ static void clear_log(void) {
     free(entries);
     entries = NULL;
     first_span += count;
-    count = capacity = settled = 0;
+    count = capacity = timed = 0;
 }
 
 PyObject *ga_profile_close(ga_span first) {

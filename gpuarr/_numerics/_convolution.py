@@ -16,7 +16,7 @@ from gpuarr._array._joining import stack
 from gpuarr._array._transfer import operands, to_host
 from gpuarr._core import ndarray, where
 from gpuarr._math._sliding import slide, work_dtype
-from gpuarr._math._ufuncs import absolute, isnan, multiply, rint, square
+from gpuarr._math._ufuncs import absolute, isnan, maximum, multiply, rint, square
 from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["convolve", "correlate"]
@@ -72,10 +72,10 @@ def _reached_by_nan(x: ndarray, other_length: int, kept: range) -> ndarray:
 
 
 def _survey(x: ndarray) -> ndarray:
-    """Its squared norm without the NaNs, and roughly how many values are NaN, and not whole."""
+    """Its squared norm without NaNs, and roughly how many values are NaN, not whole, negative."""
     x = x.astype(np.float64 if x.dtype.kind in "biu" else work_dtype(x.dtype), copy=False)
     missing = isnan(x)
-    return stack([where(missing, 0, square(absolute(x))), missing, x != rint(x)]).sum(1)
+    return stack([where(missing, 0, square(absolute(x))), missing, x != rint(x), x.real < 0]).sum(1)
 
 
 def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -> ndarray | None:
@@ -83,7 +83,8 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
     # It loads gpuarr.fft, which `import gpuarr` leaves until its first use.
     from gpuarr._numerics._overlap_save import convolved
 
-    squares, nans, fractions = to_host(stack([_survey(signal), _survey(taps)], 1)).tolist()
+    surveys = stack([_survey(signal), _survey(taps)], 1)
+    squares, nans, fractions, negatives = to_host(surveys).tolist()
     norms = math.sqrt(squares[0]) * math.sqrt(squares[1])
     stays_whole = not any(fractions) and norms < EXACT_NORMS
     work = np.promote_types(dtype, np.float64 if stays_whole else np.float32)
@@ -98,6 +99,8 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
     if stays_whole:
         # Through int64, a sum wraps round as NumPy's does. Adding 0 takes the sign off a zero.
         result = rint(result).astype(np.int64) if dtype.kind in "biu" else rint(result) + 0
+    elif dtype.kind == "f" and not any(negatives):
+        result = maximum(result, 0)
     nan = complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
     for v, other, count in zip((signal, taps), (taps, signal), nans, strict=True):
         if count:

@@ -33,20 +33,15 @@ GA_INLINE void finish_copies() {
 #endif
 }
 
-constexpr i64 NOWHERE = i64(1ull << 63);
-
-// The offset of the element that stands for a place beyond the array's edge, or NOWHERE.
-GA_OUTLINE i64 offset_beyond_edge(const Job &job, Place place) {
-    i64 offset = 0;
-#pragma unroll 1
-    for (int axis = 0; axis < job.ndim; axis++, place = {place.near, place.far, 0}) {
-        const ga_window_axis &whole = job.axes[axis].whole;
-        const i64 wanted = current_stage().spans[axis].first_input + place.slide * whole.step;
-        const i64 index = ga_beyond_edge(wanted, whole.input_length, job.rules.edge);
-        if (index < 0) return NOWHERE;
-        offset += index * whole.input_stride;
-    }
-    return offset;
+// Moves an offset whose local index lies beyond the edge to the element that stands there. False if
+// the constant does.
+GA_INLINE bool bring_inside(i64 &offset, const Job &job, const Stage &stage, int axis, int i) {
+    if (stage.spans[axis].is_inside(i)) return true;
+    const ga_window_axis &whole = job.axes[axis].whole;
+    const i64 wanted = stage.spans[axis].first_input + i * whole.step;
+    const i64 index = index_beyond_edge(wanted, whole.input_length, job.rules.edge);
+    offset += (index - wanted) * whole.input_stride;
+    return index >= 0;
 }
 
 // How many of the elements i, i + gap, ... come before `end`.
@@ -61,8 +56,10 @@ template <class T> GA_INLINE void fill_with_constant(const Job &job, const Stran
 }
 
 // The part of each line that lies in the array is evenly spaced there. The rest is taken singly.
-template <class T, class Source> GA_INLINE void load_stage(const Job &job, const Source &source) {
-    const Stage &stage = current_stage();
+template <class T, class Source>
+GA_INLINE void load_stage(const Job &job, const Stage &stage, int buffer, const Source &source) {
+    const i64 origin = stage.origin(&Offsets::input);
+    const bool exists = stage.spans[GA_TILE_DIMS].inside_count;
     const Span &slide = stage.spans[GA_SLIDE], &near = stage.spans[GA_NEAR],
                &far = stage.spans[GA_FAR];
     const ga_line_copy &copy = job.load;
@@ -81,13 +78,14 @@ template <class T, class Source> GA_INLINE void load_stage(const Job &job, const
             const auto [i, j, k] = place_in(job.edges, number - copy.box.items);
             place = {k < begin ? k : k - begin + end, i, j};
         }
-        Strand strand = {shared_index<T>(job, place), padded<T>(1 << copy.gap_log2), count,
-                         stage.origin.input + offset_of(place, copy.strides),
+        Strand strand = {buffer + shared_index<T>(job, place), padded<T>(1 << copy.gap_log2), count,
+                         origin + offset_of(place, copy.strides),
                          copy.strides[GA_SLIDE] << copy.gap_log2};
-        if (!(is_inner & stage.is_inside & near.is_inside(place.near) & far.is_inside(place.far))) {
+        if (!(is_inner & exists & near.is_inside(place.near) & far.is_inside(place.far))) {
             if (count <= 0 || place.near >= near.inputs || place.far >= far.inputs) continue;
-            strand.offset = offset_beyond_edge(job, place);
-            if (strand.offset == NOWHERE) {
+            if (!(exists && bring_inside(strand.offset, job, stage, GA_SLIDE, place.slide) &&
+                  bring_inside(strand.offset, job, stage, GA_NEAR, place.near) &&
+                  bring_inside(strand.offset, job, stage, GA_FAR, place.far))) {
                 fill_with_constant<T>(job, strand);
                 continue;
             }
@@ -97,8 +95,8 @@ template <class T, class Source> GA_INLINE void load_stage(const Job &job, const
 }
 
 // Hands each of the stage's weights, and its index among those in shared memory, to one thread.
-template <class T, class Use> GA_INLINE void for_each_weight(const Job &job, Use use) {
-    const Stage &stage = current_stage();
+template <class T, class Use>
+GA_INLINE void for_each_weight(const Job &job, const Stage &stage, Use use) {
     const char *first =
         job.weights ? job.weights : reinterpret_cast<const char *>(job.host_weights);
 #pragma unroll 1
@@ -107,23 +105,25 @@ template <class T, class Use> GA_INLINE void for_each_weight(const Job &job, Use
         if (tap.slide >= stage.spans[GA_SLIDE].taps || tap.near >= stage.spans[GA_NEAR].taps ||
             tap.far >= stage.spans[GA_FAR].taps)
             continue;
-        const char *weight = first + stage.origin.weight + offset_of(tap, job.weight_strides);
+        const char *weight =
+            first + stage.origin(&Offsets::weight) + offset_of(tap, job.weight_strides);
         use(*reinterpret_cast<const T *>(weight),
             (tap.far * stage.spans[GA_NEAR].taps + tap.near) * job.weight_pitch + tap.slide);
     }
 }
 
-template <class T, class Sink> GA_INLINE void store_tile(const Job &job, const Sink &sink) {
-    const Stage &stage = current_stage();
+template <class T, class Sink>
+GA_INLINE void store_tile(const Job &job, const Stage &stage, int buffer, const Sink &sink) {
+    const i64 origin = stage.origin(&Offsets::output);
     const ga_line_copy &copy = job.store;
 #pragma unroll 1
     for (int number = threadIdx.x; number < copy.box.items; number += blockDim.x) {
         const Place place = place_in_tile(job, copy.box, number);
         if (place.near >= stage.spans[GA_NEAR].outputs || place.far >= stage.spans[GA_FAR].outputs)
             continue;
-        sink.write({shared_index<T>(job, place), padded<T>(1 << copy.gap_log2),
+        sink.write({buffer + shared_index<T>(job, place), padded<T>(1 << copy.gap_log2),
                     count_before(stage.spans[GA_SLIDE].outputs, place.slide, copy.gap_log2),
-                    stage.origin.output + offset_of(place, copy.strides),
+                    origin + offset_of(place, copy.strides),
                     copy.strides[GA_SLIDE] << copy.gap_log2});
     }
 }

@@ -3,6 +3,7 @@
 // A block computes a tile of outputs, which extends along three axes. Each thread holds a run of
 // neighbouring outputs along the first of them, the slide axis, and slides their taps through its
 // registers. The input reaches it through shared memory, in one stage if the window fits there.
+// Then the blocks are only as many as run at once, and each takes several tiles in turn.
 //
 // In shared memory the slide axis is always the fastest, whatever the array's layout. A line along
 // it has a spare element after each run, so that the threads of a warp read different banks.
@@ -10,7 +11,7 @@
 #define GA_WINDOW_JOB_H
 #include "window/rules.h"
 
-enum { GA_WINDOW_THREADS = 256, GA_RUN_BYTES = 64 };
+enum { GA_WINDOW_THREADS = 256, GA_RUN_BYTES = 64, GA_STAGE_RING_BYTES = 4096 };
 
 // Weights of up to so many bytes may lie on the host: they travel with the launch.
 enum { GA_HOST_WEIGHT_BYTES = 2048 };
@@ -45,10 +46,11 @@ typedef struct {
     char *output;
     int input_dtype, output_dtype, has_weights;
     int ndim;
-    unsigned stages;
-    int slide_is_fastest;                   // in the arrays. Otherwise the near axis is
-    int near_lines;                         // in a stage
-    int pitch, weight_pitch, weights_start; // in elements of shared memory
+    unsigned tiles, stages; // the latter for each tile
+    unsigned lead;          // 1 if a tile is loaded while the one before it is computed, or else 0
+    int slide_is_fastest;   // in the arrays. Otherwise the near axis is
+    int near_lines;         // in a stage
+    int pitch, buffer_length, weight_pitch, weights_start; // in elements of shared memory
     ga_line_copy load, store;
     ga_item_box edges, taps, runs;
     long long weight_strides[GA_TILE_DIMS];

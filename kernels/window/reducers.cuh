@@ -7,17 +7,46 @@
 
 namespace ga {
 
-// What a thread knows of the row that it is to add.
-template <class T> struct TapRow {
-    const T *line, *weights;
-    int taps;
-    Place start; // of `line`
+// The rows of a stage's taps, as one thread sees them.
+template <class T> struct TapRows {
+    const Job &job;
+    const Stage &stage;
+    const T *buffer, *weights;
+    Place run; // its first output
+    int taps;  // in a row
 
-    // Whether input i of the line lies in the array.
-    GA_INLINE bool is_inside(int i) const {
-        const Span *spans = current_stage().spans;
-        return spans[GA_SLIDE].is_inside(start.slide + i) & spans[GA_NEAR].is_inside(start.near) &
-               spans[GA_FAR].is_inside(start.far);
+    // Calls add(line, weights, the line's first place) for each, in C order.
+    template <class Add> GA_INLINE void each(Add add) const {
+        const int near_taps = stage.spans[GA_NEAR].taps, far_taps = stage.spans[GA_FAR].taps;
+        const T *own = weights;
+#pragma unroll 1
+        for (Place start = run; start.far < run.far + far_taps; start.far++) {
+            const T *line = buffer + shared_index<T>(job, start);
+#pragma unroll 1
+            for (int near = 0; near < near_taps; near++, line += job.pitch, own += job.weight_pitch)
+                add(line, own, Place{start.slide, start.near + near, start.far});
+        }
+    }
+
+    GA_INLINE bool is_inside(const Place &start, int i) const {
+        return stage.spans[GA_SLIDE].is_inside(start.slide + i) &
+               stage.spans[GA_NEAR].is_inside(start.near) &
+               stage.spans[GA_FAR].is_inside(start.far);
+    }
+
+    // The quickest way that serves for the first `count` taps of each row.
+    template <bool MAY_BE_BOX, class Reducer>
+    GA_INLINE void add_to(T *totals, int count, const Reducer &reducer) const {
+        if (MAY_BE_BOX && !job.has_weights && count >= RUN<T>)
+            each([&](const T *line, const T *, Place) { add_box(totals, line, count, reducer); });
+        else if (is_float<T> && reducer.unusual)
+            each([&](const T *line, const T *own, Place) {
+                add_weighted<true>(totals, line, own, count, reducer);
+            });
+        else
+            each([&](const T *line, const T *own, Place) {
+                add_weighted<false>(totals, line, own, count, reducer);
+            });
     }
 };
 
@@ -49,14 +78,14 @@ template <class T, bool FUSED> struct Products {
 template <class T> struct Sum : Products<T, true> {
     GA_INLINE void survey(const T *weights) { this->unusual = __syncthreads_or(this->unusual); }
 
-    GA_INLINE void add(T *totals, const TapRow<T> &row) const {
-        const Job &job = this->job;
-        if (!job.has_weights && row.taps >= RUN<T>)
-            return add_box(totals, row.line, row.taps, *this);
-        if (!(is_float<RealOf<T>> && this->unusual && job.rules.edge == GA_EDGE_OMIT))
-            return add_weighted(totals, row.line, row.weights, row.taps, this->unusual, *this);
-        add_singly(totals, row.line, row.weights, 0, row.taps, [&](T total, T x, T w, int i) {
-            return row.is_inside(i) && !this->is_absent(w) ? this->tap(total, x, w) : total;
+    GA_INLINE void add(T *totals, const TapRows<T> &rows) const {
+        if (!(is_float<RealOf<T>> && this->unusual && this->job.rules.edge == GA_EDGE_OMIT))
+            return rows.template add_to<true>(totals, rows.taps, *this);
+        rows.each([&](const T *line, const T *weights, Place start) {
+            add_singly(totals, line, weights, 0, rows.taps, [&](T total, T x, T w, int i) {
+                const bool counts = rows.is_inside(start, i) && !this->is_absent(w);
+                return counts ? this->tap(total, x, w) : total;
+            });
         });
     }
 };
@@ -85,13 +114,14 @@ template <class T> struct OrderedSum : Products<T, is_same<T, f32>> {
                                           : symmetry;
     }
 
-    GA_INLINE void add(T *totals, const TapRow<T> &row) const {
+    GA_INLINE void add(T *totals, const TapRows<T> &rows) const {
         const int taps = this->job.axes[GA_SLIDE].chunk, leading = symmetry ? taps / 2 : taps - 1;
+        const T *line = rows.buffer + shared_index<T>(this->job, rows.run);
         if (folds())
-            add_singly(totals, row.line, row.weights, leading, leading + 1,
+            add_singly(totals, line, rows.weights, leading, leading + 1,
                        [](T total, T x, T w, int i) { return total + x * w; });
-        if (symmetry) add_pairs(totals, row.line, row.weights, taps, T(symmetry), *this);
-        else add_weighted(totals, row.line, row.weights, row.taps - folds(), this->unusual, *this);
+        if (symmetry) add_pairs(totals, line, rows.weights, taps, T(symmetry), *this);
+        else rows.template add_to<false>(totals, rows.taps - folds(), *this);
     }
 };
 
@@ -125,13 +155,13 @@ template <class T> struct Extreme {
 
     GA_INLINE void survey(const T *weights) { unusual = __syncthreads_or(unusual); }
 
-    GA_INLINE void add(T *totals, const TapRow<T> &row) const {
-        if (!job.has_weights && row.taps >= RUN<T>)
-            return add_box(totals, row.line, row.taps, *this);
+    GA_INLINE void add(T *totals, const TapRows<T> &rows) const {
         if (!job.has_weights || job.rules.wrap_span == 0)
-            return add_weighted(totals, row.line, row.weights, row.taps, unusual, *this);
-        add_singly(totals, row.line, row.weights, 0, row.taps, [&](T total, T x, T w, int i) {
-            return is_absent(w) ? total : merge(total, sign * wrapped(x + sign * w, job.rules));
+            return rows.template add_to<true>(totals, rows.taps, *this);
+        rows.each([&](const T *line, const T *weights, Place) {
+            add_singly(totals, line, weights, 0, rows.taps, [&](T total, T x, T w, int i) {
+                return is_absent(w) ? total : merge(total, sign * wrapped(x + sign * w, job.rules));
+            });
         });
     }
 };

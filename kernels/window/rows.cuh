@@ -11,34 +11,39 @@ namespace ga {
 
 #define GA_EACH_OF_RUN(r) _Pragma("unroll") for (int r = 0; r < RUN<T>; r++)
 
-// One run of taps. `held` is a ring of the last inputs, which is back in place after a whole run,
-// so that each tap costs one load for all the totals.
-template <bool CHECKED, class T, class Reducer>
+// Weights are loaded several at a time.
+template <class T> struct alignas(16) WeightGroup {
+    T weights[16 / sizeof(T)];
+};
+
+// A run of taps, or fewer if it MAY_END. `held` is a ring of the last inputs, which is back in
+// place after a whole run, so that each tap costs one load for all the totals.
+template <bool MAY_END, bool SKIPS, class T, class Reducer>
 GA_INLINE void slide_run(T *totals, T *held, const T *line, const T *weights, int taps,
                          const Reducer &reducer) {
-    constexpr int R = RUN<T>;
-    weights = static_cast<const T *>(__builtin_assume_aligned(weights, 16));
+    constexpr int R = RUN<T>, GROUP = 16 / sizeof(T);
+    WeightGroup<T> group;
     GA_EACH_OF_RUN(k) {
-        if (CHECKED && k >= taps) return;
+        if (MAY_END && k >= taps) return;
+        if (k % GROUP == 0) group = *reinterpret_cast<const WeightGroup<T> *>(weights + k);
         held[(k + R - 1) % R] = line[padded<T>(k + R - 1)];
-        const T weight = weights[k];
-        if (CHECKED && reducer.is_absent(weight)) continue;
+        const T weight = group.weights[k % GROUP];
+        if (SKIPS && reducer.is_absent(weight)) continue;
         GA_EACH_OF_RUN(r) totals[r] = reducer.tap(totals[r], held[(k + r) % R], weight);
     }
 }
 
-template <class T, class Reducer>
-GA_INLINE void add_weighted(T *totals, const T *line, const T *weights, int taps, bool has_absent,
+// It looks for absent weights if it SKIPS.
+template <bool SKIPS, class T, class Reducer>
+GA_INLINE void add_weighted(T *totals, const T *line, const T *weights, int taps,
                             const Reducer &reducer) {
     constexpr int R = RUN<T>;
     T held[R];
     GA_EACH_OF_RUN(r) if (r < R - 1) held[r] = line[r];
 #pragma unroll 1
-    for (; taps >= R && !has_absent; taps -= R, line += R + 1, weights += R)
-        slide_run<false>(totals, held, line, weights, taps, reducer);
-#pragma unroll 1
-    for (; taps > 0; taps -= R, line += R + 1, weights += R)
-        slide_run<true>(totals, held, line, weights, taps, reducer);
+    for (; taps >= (SKIPS ? 1 : R); taps -= R, line += R + 1, weights += R)
+        slide_run<SKIPS, SKIPS>(totals, held, line, weights, taps, reducer);
+    if (!SKIPS) slide_run<true, false>(totals, held, line, weights, taps, reducer);
 }
 
 // For at least a run of taps with no weights. The taps that all the run's windows share are merged

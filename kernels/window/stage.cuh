@@ -13,7 +13,7 @@ template <class T> constexpr int RUN = GA_RUN_BYTES / sizeof(T);
 // Where element i of a line lies in shared memory.
 template <class T> GA_INLINE constexpr int padded(int i) { return i + int(u32(i) / RUN<T>); }
 
-// The lines, and after them the weights.
+// One or two buffers of lines, and after them the weights.
 template <class T> GA_INLINE T *shared_elements() {
     extern __shared__ Aligned<c128> shared_room[];
     return reinterpret_cast<T *>(shared_room);
@@ -33,17 +33,35 @@ struct alignas(16) Span {
     GA_INLINE bool is_inside(int i) const { return u32(i - inside_begin) < u32(inside_count); }
 };
 
+// The last span stands for all the axes beyond the tile's. It has one input, or none if the
+// constant stands there, and one tap or none.
 struct Stage {
-    Span spans[GA_WINDOW_DIMS];
-    Offsets origin;
-    // Whether the axes beyond the tile's are all inside the array, and whether any tap counts: the
-    // last chunk of a phase may have none left.
-    bool is_inside, has_taps;
+    Span spans[GA_TILE_DIMS + 1];
+
+    GA_INLINE i64 origin(i64 Offsets::*array) const {
+        i64 sum = 0;
+        for (const Span &span : spans) sum += span.offsets.*array;
+        return sum;
+    }
+
+    // The last chunk of a phase may have none left.
+    GA_INLINE bool has_taps() const {
+        return spans[GA_SLIDE].taps && spans[GA_NEAR].taps && spans[GA_FAR].taps &&
+               spans[GA_TILE_DIMS].taps;
+    }
 };
 
-GA_INLINE Stage &current_stage() {
-    __shared__ Stage stage;
-    return stage;
+// A warp prepares so many stages at once, while the block may still be using earlier ones.
+constexpr int PREPARED_STAGES = GA_WARP / (GA_TILE_DIMS + 1);
+
+GA_INLINE Stage &stage_at(u32 number) {
+    __shared__ Stage ring[2 * PREPARED_STAGES];
+    static_assert(sizeof ring == GA_STAGE_RING_BYTES);
+    return ring[number % (2 * PREPARED_STAGES)];
+}
+
+GA_OUTLINE i64 index_beyond_edge(i64 index, i64 length, int edge) {
+    return ga_beyond_edge(index, length, edge);
 }
 
 // How many local indices lie before the one that is `distance` elements from the first.
@@ -53,9 +71,9 @@ GA_INLINE int steps_before(i64 distance, i64 step, int most) {
     return step == 1 ? int(distance) : int((distance + step - 1) / step);
 }
 
-GA_INLINE Span span_of(const ga_tiled_axis &axis, u32 stage) {
+GA_INLINE Span span_of(const ga_tiled_axis &axis, u32 tile, u32 stage) {
     const ga_window_axis &whole = axis.whole;
-    const i64 first_output = i64(blockIdx.x / axis.tiles_after % axis.tiles) * axis.tile;
+    const i64 first_output = i64(tile / axis.tiles_after % axis.tiles) * axis.tile;
     i64 first_tap = 0;
     if (stage > 0) {
         const u32 own = stage / axis.stages_after % axis.stages;
@@ -75,26 +93,35 @@ GA_INLINE Span span_of(const ga_tiled_axis &axis, u32 stage) {
     return span;
 }
 
-// The first warp works it out, with a thread for each axis. A barrier must follow.
-GA_INLINE void begin_stage(const Job &job, u32 number) {
-    if (threadIdx.x >= GA_WARP) return;
-    Stage &stage = current_stage();
-    if (threadIdx.x < job.ndim) stage.spans[threadIdx.x] = span_of(job.axes[threadIdx.x], number);
-    __syncwarp();
-    if (threadIdx.x > 0) return;
-    Offsets origin = {};
-    bool is_inside = true, has_taps = true;
+GA_INLINE void add_outer_axis(Span &all, const Span &own, const Job &job, int axis) {
+    const ga_window_axis &whole = job.axes[axis].whole;
+    const i64 index = index_beyond_edge(own.first_input, whole.input_length, job.rules.edge);
+    all.offsets = {all.offsets.input + index * whole.input_stride,
+                   all.offsets.output + own.offsets.output,
+                   all.offsets.weight + own.offsets.weight};
+    all.inside_count &= index >= 0;
+    all.taps &= own.taps > 0 && (index >= 0 || job.rules.edge != GA_EDGE_OMIT);
+}
+
+// A block has all the stages of one tile, or else the only stage of each of several tiles.
+GA_INLINE u32 stages_of_block(const Job &job) {
+    return job.stages > 1 ? job.stages : (job.tiles - 1 - blockIdx.x) / gridDim.x + 1;
+}
+
+// A thread of the first warp works out each span. A barrier must follow.
+GA_INLINE void prepare_stages(const Job &job, u32 first, u32 count) {
+    const u32 number = first + threadIdx.x / (GA_TILE_DIMS + 1);
+    const int own = threadIdx.x % (GA_TILE_DIMS + 1);
+    if (threadIdx.x >= GA_WARP || number >= count) return;
+    const u32 tile = blockIdx.x + (job.stages > 1 ? 0 : number * gridDim.x);
+    Span &span = stage_at(number).spans[own];
+    span = {0, 1, 1, 1, 1};
 #pragma unroll 1
-    for (int axis = 0; axis < job.ndim; axis++) {
-        const Span &span = stage.spans[axis];
-        origin = {origin.input + span.offsets.input, origin.output + span.offsets.output,
-                  origin.weight + span.offsets.weight};
-        is_inside &= axis < GA_TILE_DIMS || span.inside_count > 0;
-        has_taps &= span.taps > 0;
+    for (int axis = own; axis < (own < GA_TILE_DIMS ? own + 1 : job.ndim); axis++) {
+        const Span found = span_of(job.axes[axis], tile, job.stages > 1 ? number : 0);
+        if (own < GA_TILE_DIMS) span = found;
+        else add_outer_axis(span, found, job, axis);
     }
-    stage.origin = origin;
-    stage.is_inside = is_inside;
-    stage.has_taps = has_taps && (is_inside || job.rules.edge != GA_EDGE_OMIT);
 }
 
 // Local indices along the tile's axes.

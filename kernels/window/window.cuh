@@ -6,11 +6,13 @@
 namespace ga {
 
 template <class T, class Reducer>
-GA_INLINE void load_weights(T *weights, const Job &job, Reducer &reducer) {
+GA_INLINE void load_weights(T *weights, const Job &job, const Stage &stage, Reducer &reducer) {
     reducer.unusual = false;
-    if (job.has_weights)
-        for_each_weight<T>(job, [&](T weight, int i) { weights[i] = reducer.stage(weight); });
-    else if (threadIdx.x < RUN<T>) weights[threadIdx.x] = reducer.unit();
+    if (!job.has_weights) {
+        if (threadIdx.x < RUN<T>) weights[threadIdx.x] = reducer.unit();
+    } else if (job.stages == 1 || stage.has_taps()) {
+        for_each_weight<T>(job, stage, [&](T w, int i) { weights[i] = reducer.stage(w); });
+    }
 }
 
 // The first output of this thread's run.
@@ -19,22 +21,13 @@ template <class T> GA_INLINE Place own_run(const Job &job) {
     return {run.slide * RUN<T>, run.near, run.far};
 }
 
+// The results go through shared memory, so that neighbouring threads store neighbours.
 template <class T, class Reducer>
-GA_INLINE void add_stage(T *totals, const T *weights, const Job &job, const Reducer &reducer) {
-    const Span *spans = current_stage().spans;
-    const int taps = spans[GA_SLIDE].taps, near_taps = spans[GA_NEAR].taps;
-    const Place run = own_run<T>(job);
-#pragma unroll 1
-    for (int far = 0; far < spans[GA_FAR].taps; far++) {
-        Place start = {run.slide, run.near, run.far + far};
-        const T *line = shared_elements<T>() + shared_index<T>(job, start);
-#pragma unroll 1
-        for (int near = 0; near < near_taps; near++, start.near++) {
-            reducer.add(totals, {line, weights, taps, start});
-            line += job.pitch;
-            weights += job.weight_pitch;
-        }
-    }
+GA_INLINE void share_results(T *line, T *totals, const Job &job, const Reducer &reducer) {
+    GA_EACH_OF_RUN(r) totals[r] = reducer.result(totals[r]);
+    if (job.rules.divisor != 1)
+        GA_EACH_OF_RUN(r) totals[r] = divided(totals[r], RealOf<T>(job.rules.divisor));
+    GA_EACH_OF_RUN(r) line[r] = totals[r];
 }
 
 template <class T, class Reducer, class Source, class Sink>
@@ -42,32 +35,41 @@ GA_INLINE void slide_window(const Job &job, Reducer reducer, const Source &sourc
                             const Sink &sink) {
     T *weights = shared_elements<T>() + job.weights_start;
     const bool has_run = threadIdx.x < job.runs.items;
+    const u32 count = stages_of_block(job);
+    const auto buffer_of = [&](u32 number) { return int(number & job.lead) * job.buffer_length; };
     T totals[RUN<T>];
     GA_EACH_OF_RUN(r) totals[r] = reducer.neutral();
 #pragma unroll 1
-    for (u32 stage = 0; stage < job.stages; stage++) {
-        begin_stage(job, stage);
+    for (u32 next = 0; next < count + job.lead; next++) {
+        if (next % PREPARED_STAGES == 0) prepare_stages(job, next, count);
+        finish_copies();
         __syncthreads();
-        if (current_stage().has_taps) {
-            load_stage<T>(job, source);
-            load_weights(weights, job, reducer);
+        if (next < count && stage_at(next).has_taps())
+            load_stage<T>(job, stage_at(next), buffer_of(next), source);
+        if (next == 0 || job.stages > 1) {
+            load_weights(weights, job, stage_at(next), reducer);
             finish_copies();
             reducer.survey(weights);
-            if (has_run) add_stage(totals, weights, job, reducer);
+        } else if (!job.lead) {
+            finish_copies();
+            __syncthreads();
         }
-        __syncthreads();
-    }
+        if (next < job.lead) continue;
 
-    // The results return through shared memory, so that neighbouring threads store neighbours.
-    if (has_run) {
-        T *line = shared_elements<T>() + shared_index<T>(job, own_run<T>(job));
-        GA_EACH_OF_RUN(r) totals[r] = reducer.result(totals[r]);
-        if (job.rules.divisor != 1)
-            GA_EACH_OF_RUN(r) totals[r] = divided(totals[r], RealOf<T>(job.rules.divisor));
-        GA_EACH_OF_RUN(r) line[r] = totals[r];
+        const Stage &stage = stage_at(next - job.lead);
+        const int buffer = buffer_of(next - job.lead);
+        T *lines = shared_elements<T>() + buffer;
+        if (has_run && stage.has_taps())
+            reducer.add(totals,
+                        {job, stage, lines, weights, own_run<T>(job), stage.spans[GA_SLIDE].taps});
+        if (next + 1 < job.stages) continue;
+        __syncthreads();
+        if (has_run)
+            share_results(lines + shared_index<T>(job, own_run<T>(job)), totals, job, reducer);
+        __syncthreads();
+        store_tile<T>(job, stage, buffer, sink);
+        GA_EACH_OF_RUN(r) totals[r] = reducer.neutral();
     }
-    __syncthreads();
-    store_tile<T>(job, sink);
 }
 
 } // namespace ga

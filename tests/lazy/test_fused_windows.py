@@ -6,6 +6,7 @@ from oracle import assert_same, compiled_for_gpu, counted, sample
 
 import gpuarr as ga
 from gpuarr import ndimage
+from gpuarr._math._sliding import slide
 
 
 def smooth(x, **keywords):
@@ -116,3 +117,41 @@ def test_a_large_window_is_computed_once():
 def test_explain_shows_the_window():
     x = ga.to_device(sample("f4", (50, 70)))
     assert "t1 = window(t0)" in ga.explain(smooth(x * 2) + 1)
+
+
+def random_program(seed):
+    """Windows among writes, views, shifts and joins, with arrays dropped at random."""
+    rng = np.random.default_rng(seed)
+    shape = [(9, 9), (40, 40), (6, 6, 6), (300,)][seed % 4]
+    arrays = [ga.to_device(rng.normal(size=shape).astype("f4")) for _ in range(3)]
+
+    def pick(choices):
+        return choices[rng.integers(len(choices))]
+
+    def window(a, b):
+        taps = tuple(rng.integers(1, 4, len(shape)).tolist())
+        weights = pick([taps, rng.normal(size=taps).astype("f4"), b[tuple(map(slice, taps))]])
+        return slide(a, weights, pick(["sum", "max"]), mode=pick(["wrap", "constant"]))
+
+    steps = [window] * 4 + [
+        lambda a, b: a * 0.5 + b,
+        lambda a, b: ga.add(a, b, out=a),
+        lambda a, b: ga.multiply(b, 0.25, out=a),
+        lambda a, b: pick([a.T, a[::-1]]),
+        lambda a, b: ga.roll(a, 1, 0) - b,
+        lambda a, b: ga.tanh(a) + b[:1],
+        lambda a, b: a - b.max(0),
+        lambda a, b: ga.concatenate([a[:2], b[2:]]),
+    ]
+    for _ in range(14):
+        arrays.append(pick(steps)(pick(arrays), pick(arrays)))
+        if len(arrays) > 4 and rng.random() < 0.7:
+            del arrays[rng.integers(len(arrays))]
+    return arrays
+
+
+def test_random_programs():
+    for seed in range(40):
+        with ga.fusion(False):
+            want = [array.to_host() for array in random_program(seed)]
+        assert_same(random_program(seed), want)

@@ -110,6 +110,12 @@ def test_ffts_are_not_taken_for_values_too_large_for_them():
     agree(lambda xp, a, v: xp.convolve(a, v), spike, np.full(50, 0.5, "f4"))
 
 
+@pytest.mark.usefixtures("ffts_are_cheap")
+def test_ffts_give_no_negative_probability():
+    tail = 0.5 ** np.arange(1.0, 200)
+    assert ga.convolve(ga.to_device(tail), ga.to_device(tail)).min() >= 0
+
+
 def test_long_vectors_take_ffts():
     a, v = sample("f4", 1 << 17), sample("f4", 1 << 16, seed=1)
     with ga.profile() as profile:

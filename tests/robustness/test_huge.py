@@ -248,3 +248,14 @@ def test_labels_and_measurements_of_a_huge_volume():
     assert ga.array_equal(labels[-8:], ga.where(own, own + earlier, 0))
     sums = ga.ndimage.sum_labels(volume, labels, index + earlier)
     assert ga.array_equal(sums, ga.ndimage.sum_labels(slab, own, index))
+
+
+@pytest.mark.parametrize("mode", ["interpreted", "compiled"])
+def test_a_window_slides_along_one_long_axis(mode):
+    n = LENGTHS["2**31"]
+    x, difference = pattern(n), ga.to_device(np.array([1, 255], "u1"))
+    with ga.kernels(mode):
+        drops = ga.convolve(x + 7, difference, "valid") != 1
+        ga.evaluate(drops)
+    assert_same(ga.flatnonzero(drops)[-2:], np.arange(PERIOD - 1, n - 1, PERIOD)[-2:])
+    assert int(drops.sum()) == (n - 1) // PERIOD

@@ -10,9 +10,21 @@
 #include "device/cuda/plan/window.h"
 #include "device/cuda/runtime/streams.h"
 
+// The kernels' launch bounds leave room for so many full blocks.
+static int plan_launch(const ga_gpu *gpu, const ga_window *window, int blocks,
+                       ga_window_plan *plan) {
+    const ga_window_limits limits = {gpu->multiprocessors, gpu->most_shared_bytes,
+                                     blocks * GA_WINDOW_THREADS};
+    return ga_plan_window(window, &limits, plan);
+}
+
 static int launch(ga_gpu *gpu, int stream, CUfunction function, const ga_task *task,
                   const ga_window_plan *plan, void *parameter) {
     if (stream != GA_DEFAULT_STREAM && ga_record_task_access(gpu, stream, task) < 0) return -1;
+    if (plan->job.lead &&
+        GA_CU(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+              gpu->most_shared_bytes - GA_STAGE_RING_BYTES) < 0)
+        return -1;
     return GA_CU(cuLaunchKernel, function, plan->blocks, 1, 1, plan->threads, 1, 1,
                  plan->shared_bytes, ga_stream_handle(gpu, stream), &parameter, NULL);
 }
@@ -25,7 +37,8 @@ static int run_prebuilt(ga_gpu *gpu, int stream, const ga_task *task, ga_window 
     ga_window_reads(window, ga_plain_window_input(task));
     ga_window_writes(window, ga_plain_window_output(task));
     ga_window_plan plan;
-    if (ga_plan_window(window, gpu->multiprocessors, &plan) < 0) return -1;
+    if (plan_launch(gpu, window, window->rules.order == GA_ORDER_QUICK ? 4 : 3, &plan) < 0)
+        return -1;
     return launch(gpu, stream, kernel->function, task, &plan, &plan.job);
 }
 
@@ -50,7 +63,7 @@ static int run_fused(ga_gpu *gpu, int stream, const ga_task *task, ga_window *wi
         return status == 0 ? GA_DECLINED : status;
     }
     ga_window_plan plan;
-    if (ga_plan_window(window, gpu->multiprocessors, &plan) < 0) return -1;
+    if (plan_launch(gpu, window, 3, &plan) < 0) return -1;
     header.job = plan.job;
     uint64_t words[GA_MAX_PARAMETER_WORDS];
     ga_pack_window_parameter(task, window, &header, words);

@@ -6,11 +6,15 @@
 
 enum {
     // What a block may have without asking, less the kernel's own.
-    SHARED_BYTES = 46 << 10,
+    SHARED_BYTES = (48 << 10) - GA_STAGE_RING_BYTES,
+    // What a block takes besides: the kernel's own again, and what the driver reserves.
+    BLOCK_OVERHEAD_BYTES = GA_STAGE_RING_BYTES + 1024,
     FEWEST_THREADS = 64,
+    MOST_BLOCKS = 16, // on a multiprocessor, on any GPU
+    FIXED_ROW = 2048, // taps, which fit in any dtype
     WEIGHT_ALIGNMENT = 4,
     // Instructions to find an item's line, and to copy an element of four bytes.
-    ITEM_COST = 80,
+    ITEM_COST = 100,
     ELEMENT_COST = 12,
     // A stretch of memory costs as much as if it had so many more bytes.
     STRETCH_PENALTY = 48,
@@ -47,7 +51,7 @@ static int64_t pitch_of(const tiling *t) {
     return (ga_ceil_divide(length, k) | 1) * k;
 }
 
-static int64_t weights_start(const tiling *t) {
+static int64_t buffer_length(const tiling *t) {
     return round_up(inputs(t, GA_FAR) * inputs(t, GA_NEAR) * pitch_of(t), WEIGHT_ALIGNMENT);
 }
 
@@ -58,14 +62,29 @@ static int64_t weight_pitch(const tiling *t) {
 
 static int64_t shared_bytes(const tiling *t) {
     const int64_t weights = t->chunk[GA_FAR] * t->chunk[GA_NEAR] * weight_pitch(t);
-    return (weights_start(t) + ga_max(weights, t->run)) * ga_itemsize(t->window->work);
+    return (buffer_length(t) + ga_max(weights, t->run)) * ga_itemsize(t->window->work);
 }
 
-// An axis is cut only once each earlier one is down to one tap, which keeps the taps in C order.
+// The order of a box's sum, and of a fold, depends on where rows are cut. That must not depend on
+// the tile, which varies with the operands that are fused.
+static bool has_fixed_rows(const ga_window *window) {
+    return window->rules.order == GA_ORDER_FOLDED ||
+           (window->rules.reducer == GA_WINDOW_SUM && !window->weights);
+}
+
+// An axis has several stages only if each earlier one has one tap in a stage. So the order of the
+// taps is the same for any chunks.
 static bool choose_chunks(tiling *t) {
-    for (int axis = 0; axis < GA_TILE_DIMS; axis++)
-        t->chunk[axis] = ga_min(phase_taps(&t->axes[axis]), SHARED_BYTES);
-    for (int axis = GA_FAR; axis >= 0 && shared_bytes(t) > SHARED_BYTES; axis--) {
+    const bool is_fixed = has_fixed_rows(t->window);
+    bool has_stages = false;
+    for (int axis = 0; axis < GA_TILE_DIMS; axis++) {
+        const ga_window_axis *own = &t->axes[axis];
+        const int64_t most = has_stages ? 1 : is_fixed ? FIXED_ROW : SHARED_BYTES;
+        t->chunk[axis] = ga_min(phase_taps(own), most);
+        has_stages |= t->chunk[axis] < own->taps;
+    }
+    for (int axis = GA_FAR;
+         axis >= (is_fixed ? GA_NEAR : GA_SLIDE) && shared_bytes(t) > SHARED_BYTES; axis--) {
         int64_t fits = 1, too_many = t->chunk[axis];
         while (too_many - fits > 1) {
             t->chunk[axis] = (fits + too_many) / 2;
@@ -76,10 +95,9 @@ static bool choose_chunks(tiling *t) {
     return shared_bytes(t) <= SHARED_BYTES;
 }
 
-// As few items as keep the threads busy, and the loads of a warp together.
+// As few items as keep the threads busy.
 static int gap_log2(const tiling *t, int64_t lines) {
     int log2 = __builtin_ctz(t->run);
-    while (t->slide_is_fastest && 1 << log2 < GA_WARP && 1 << log2 < t->tile[GA_SLIDE]) log2++;
     while (lines << log2 < threads_of(t) && 1 << log2 < t->tile[GA_SLIDE]) log2++;
     return log2;
 }
@@ -102,8 +120,6 @@ static double cost_of(const tiling *t) {
         taps *= (double)phase_taps(own);
         loaded[axis] = inputs(t, axis);
     }
-    // Folding needs the whole row at once, which matters more than speed.
-    if (t->window->rules.order == GA_ORDER_FOLDED && stages > 1) stages *= 1e6;
     const double threads = (double)threads_of(t), tap_cost = t->window->weights ? t->run + 4 : 3;
     return tiles * (stages * (copy_cost(t, loaded, t->window->input_dtype) + threads * THREAD_COST +
                               STAGE_COST) +
@@ -179,7 +195,7 @@ static int number_axes(const tiling *t, const int *order, ga_window_plan *plan) 
             stages *= own_stages;
         }
     }
-    plan->blocks = tiles;
+    plan->blocks = plan->job.tiles = tiles;
     plan->job.stages = stages;
     return 0;
 }
@@ -192,11 +208,26 @@ static void bind_arrays(const ga_window *window, ga_window_job *job) {
     job->output_dtype = window->output_dtype;
     job->has_weights = window->weights != NULL;
     job->weights = window->host_weight_bytes ? NULL : window->weights;
-    if (window->host_weight_bytes)
+    if (window->weights && window->host_weight_bytes)
         memcpy(job->host_weights, window->weights, window->host_weight_bytes);
 }
 
-int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan *plan) {
+// Shares the tiles among the blocks that run at once. They get a second buffer if there is room.
+static void share_tiles(ga_window_plan *plan, int itemsize, const ga_window_limits *limits) {
+    ga_window_job *job = &plan->job;
+    const int64_t bytes = (int64_t)plan->shared_bytes + BLOCK_OVERHEAD_BYTES;
+    const int64_t buffer_bytes = (int64_t)job->buffer_length * itemsize;
+    const int64_t most = ga_min(limits->threads / plan->threads, MOST_BLOCKS);
+    const int64_t blocks = ga_max(ga_min(most, limits->shared_bytes / bytes), 1);
+    if (job->tiles <= blocks * limits->multiprocessors) return;
+    plan->blocks = blocks * limits->multiprocessors;
+    if (blocks * (bytes + buffer_bytes) > limits->shared_bytes) return;
+    job->lead = 1;
+    job->weights_start += job->buffer_length;
+    plan->shared_bytes += buffer_bytes;
+}
+
+int ga_plan_window(const ga_window *window, const ga_window_limits *limits, ga_window_plan *plan) {
     int order[GA_WINDOW_DIMS];
     order_axes(window, order);
     tiling t = {window, GA_RUN_BYTES / ga_itemsize(window->work), order[0] == window->ndim - 1};
@@ -208,7 +239,8 @@ int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan 
     // A small array takes small blocks, to reach more multiprocessors.
     int64_t threads = GA_WINDOW_THREADS, outputs = 1;
     for (int axis = 0; axis < window->ndim; axis++) outputs *= window->axes[axis].output_length;
-    while (threads > FEWEST_THREADS && outputs < threads * t.run * multiprocessors) threads /= 2;
+    while (threads > FEWEST_THREADS && outputs < threads * t.run * limits->multiprocessors)
+        threads /= 2;
     choose_tile(&t, threads);
 
     ga_window_job *job = &plan->job;
@@ -218,7 +250,7 @@ int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan 
     job->near_lines = (int)inputs(&t, GA_NEAR);
     job->pitch = (int)pitch_of(&t);
     job->weight_pitch = (int)weight_pitch(&t);
-    job->weights_start = (int)weights_start(&t);
+    job->weights_start = job->buffer_length = (int)buffer_length(&t);
     job->load = line_copy(&t, inputs(&t, GA_NEAR), inputs(&t, GA_FAR));
     job->store = line_copy(&t, t.tile[GA_NEAR], t.tile[GA_FAR]);
     job->edges = item_box(inputs(&t, GA_NEAR), inputs(&t, GA_FAR), 1);
@@ -231,5 +263,8 @@ int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan 
     job->runs = tile_box(&t, runs_in_line(&t), t.tile[GA_NEAR], t.tile[GA_FAR]);
     plan->threads = threads_of(&t);
     plan->shared_bytes = shared_bytes(&t);
-    return number_axes(&t, order, plan);
+    job->lead = 0;
+    if (number_axes(&t, order, plan) < 0) return -1;
+    if (job->stages == 1) share_tiles(plan, ga_itemsize(window->work), limits);
+    return 0;
 }

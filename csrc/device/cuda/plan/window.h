@@ -10,8 +10,13 @@ typedef struct {
     ga_window_job job;
 } ga_window_plan;
 
+// What limits the blocks that run at once.
+typedef struct {
+    int multiprocessors, shared_bytes, threads; // the last two for each of them
+} ga_window_limits;
+
 // Chooses its tiles. A ValueError if it would take more tiles or stages than one launch has.
-int ga_plan_window(const ga_window *window, int multiprocessors, ga_window_plan *plan);
+int ga_plan_window(const ga_window *window, const ga_window_limits *limits, ga_window_plan *plan);
 
 // window_kernel.c
 

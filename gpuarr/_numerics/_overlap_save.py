@@ -13,6 +13,8 @@ from gpuarr._manipulation._padding import pad
 
 # A block is at least this many kernels long, so that most of it is kept.
 _KERNELS_PER_BLOCK = 6
+# Fewer would not repay cutting the signal.
+_FEWEST_BLOCKS = 4
 # For one axis, and for several.
 _SHORTEST_BLOCK, _SHORTEST_SIDE = 1024, 256
 
@@ -34,7 +36,7 @@ def _blocks(length: int, taps: int, wanted: range, shortest: int) -> _Blocks:
     # One transform must be long enough that nothing wraps round into the wanted outputs.
     whole = max(wanted.stop, length + taps - 1 - wanted.start)
     size = 1 << (max(_KERNELS_PER_BLOCK * taps, shortest) - 1).bit_length()
-    if whole <= 2 * size:
+    if whole <= _FEWEST_BLOCKS * size:
         size = fft.next_fast_len(whole, real=True)
         return _Blocks(size, 1, 0, slice(wanted.start, wanted.stop))
     count = -(-len(wanted) // (size - taps + 1))
@@ -70,6 +72,11 @@ def convolved(x: ndarray, kernel: ndarray, wanted: dict[int, range]) -> ndarray:
     sizes, axes = [plan.size for plan in plans.values()], range(ndim, ndim + len(plans))
     is_real = x.dtype.kind != "c"
     forward, inverse = (fft.rfftn, fft.irfftn) if is_real else (fft.fftn, fft.ifftn)
+    if all(p.origin == 0 and p.step == len(wanted[axis]) for axis, p in plans.items()):
+        whole = tuple(plans)
+        spectrum = forward(x, sizes, whole) * forward(kernel, sizes, whole, "forward")
+        part = (plans[axis].kept if axis in plans else slice(None) for axis in range(ndim))
+        return inverse(spectrum, sizes, whole, "forward")[tuple(part)]
     lone_block = expand_dims(moveaxis(kernel, tuple(plans), range(-len(plans), 0)), tuple(plans))
     response = forward(lone_block, sizes, axes, "forward")
     sums = inverse(forward(_cut(x, plans), sizes, axes) * response, sizes, axes, "forward")

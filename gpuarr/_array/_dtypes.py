@@ -129,3 +129,8 @@ def isrealobj(x: Any) -> builtins.bool:
 def isscalar(element: Any) -> builtins.bool:
     """Whether it is a scalar, or an array that stands where NumPy would have one."""
     return element._stands_for_scalar if isinstance(element, ndarray) else np.isscalar(element)
+
+
+def kernel_suffix(dtype: np.dtype[Any]) -> str:
+    """The name that kernels/ has for a numeric dtype, such as "f32"."""
+    return f"{dtype.kind}{8 * dtype.itemsize}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._array._creation import flat_indices, zeros
-from gpuarr._array._dtypes import result_type
+from gpuarr._array._dtypes import kernel_suffix, result_type
 from gpuarr._array._lookup import aligned, packed
 from gpuarr._core import ndarray
 from gpuarr._indexing._scattering import scatter_into
@@ -61,7 +61,7 @@ def count_between(x: ndarray, edges: ndarray) -> ndarray | None:
     if not _fits_in_shared_memory(x, bins, len(edges) * edge_dtype.itemsize):
         return None
     dtype = next(dtype for dtype in _VALUE_DTYPES if np.can_cast(x.dtype, dtype))
-    kernel = f"count_{dtype.kind}{8 * dtype.itemsize}_between_f{8 * edge_dtype.itemsize}"
+    kernel = f"count_{kernel_suffix(dtype)}_between_{kernel_suffix(edge_dtype)}"
     return _count(kernel, x.astype(dtype, copy=False), bins, packed(edges, edge_dtype))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._array._dtypes import kernel_suffix
 from gpuarr._array._lookup import packed
 from gpuarr._core import empty, ndarray
 from gpuarr.linalg._stacks import real_dtype
@@ -24,10 +25,6 @@ def _lanes_for(side: int) -> int:
     return 1 << (side - 1).bit_length()
 
 
-def _suffix(dtype: np.dtype[Any]) -> str:
-    return f"{dtype.kind}{8 * dtype.itemsize}"
-
-
 def _takes(a: ndarray, side: int) -> bool:
     fits = max(a.shape[-2:]) <= side and math.prod(a.shape[:-2]) * _WARP < 2**31
     return fits and a.size > 0 and _core.gpu_limits(a) is not None
@@ -44,7 +41,7 @@ def determinants(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndarray]:
     signs, logarithms = (empty(stack, kind, device=a.device) for kind in (dtype, np.float64))
     _core.launch_prebuilt(
         "linalg/small_solve",
-        f"small_solve_{lanes}_{_suffix(dtype)}",
+        f"small_solve_{lanes}_{kernel_suffix(dtype)}",
         math.ceil(count * lanes / _THREADS),
         _THREADS,
         (signs, logarithms),
@@ -69,7 +66,7 @@ def spectrum(a: ndarray, hermitian: bool) -> ndarray:
     per_block = _SPECTRUM_THREADS // lanes
     _core.launch_prebuilt(
         "linalg/small_spectrum",
-        f"small_spectrum_{_suffix(a.dtype)}",
+        f"small_spectrum_{kernel_suffix(a.dtype)}",
         math.ceil(count / per_block),
         _SPECTRUM_THREADS,
         (values,),
@@ -92,7 +89,7 @@ def times_q(reflectors: ndarray, scales: ndarray, x: ndarray) -> ndarray:
     product = x.mT.astype(reflectors.dtype, "C")
     _core.launch_prebuilt(
         "linalg/small_qr",
-        f"apply_q_{_suffix(product.dtype)}",
+        f"apply_q_{kernel_suffix(product.dtype)}",
         math.ceil(count * columns * lanes / _THREADS),
         _THREADS,
         (product,),

@@ -82,7 +82,3 @@ def packed_integers(*values: int) -> bytes:
 
 def element_strides(x: ndarray) -> list[int]:
     return [stride // x.itemsize for stride in x.strides]
-
-
-def kernel_suffix(dtype: np.dtype[Any]) -> str:
-    return f"{dtype.kind}{8 * dtype.itemsize}"

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._creation import empty, empty_like
+from gpuarr._array._dtypes import kernel_suffix
 from gpuarr._array._lookup import packed
 from gpuarr._core import ndarray
-from gpuarr.signal._arguments import beside, element_strides, kernel_suffix, packed_integers
+from gpuarr.signal._arguments import beside, element_strides, packed_integers
 from gpuarr.signal._design import scipy_signal
 from gpuarr.signal._transitions import Form, transition_powers
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._creation import empty, zeros
+from gpuarr._array._dtypes import kernel_suffix
 from gpuarr._array._lookup import packed
 from gpuarr._core import ndarray
 from gpuarr._manipulation._gathering import along, with_length
@@ -25,7 +26,6 @@ from gpuarr.signal._arguments import (
     coefficients,
     element_strides,
     fft_dtype,
-    kernel_suffix,
     on_axis,
     packed_integers,
     signal_and_axis,

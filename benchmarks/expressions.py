@@ -23,6 +23,8 @@ _TOPICS = {
         count_nonzero(m); nansum(a); nanmean(M, 0); nanstd(a); nanmax(M, 1); nanargmax(a)
         cumsum(M, 0); cumprod(M, 1); nancumsum(M, 1); trace(B, 0, 1, 2); trapezoid(M); diff(M, 2)
         gradient(M); ediff1d(a); linalg.norm(a); linalg.norm(P, axis=1); linalg.norm(M, 1)
+        (a - a.min()) / (a.max() - a.min()); (M - mean(M, 0)) / std(M, 0)
+        (M - mean(M, 1, keepdims=True)) / sqrt(var(M, 1, keepdims=True) + 1e-5)
     """,
     "order": """
         sort(a); sort(d); sort(u); sort(M); sort(M, 0); sort(P); ~argsort(a); ~argsort(M)

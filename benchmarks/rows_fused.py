@@ -67,7 +67,7 @@ ROWS = [
         stencil,
         tolerance=0,
     ),
-    Row("row softmax, 16384x4096", 2.2, lambda s: [uniform(16384 // s, 4096 // s)], softmax),
+    Row("row softmax, 16384x4096", 1.05, lambda s: [uniform(16384 // s, 4096 // s)], softmax),
     Row("Adam step", 1.1, vectors(4), adam),
     Row("`sum((a - b) ** 2)`", 1.1, vectors(2), lambda xp, a, b: ((a - b) ** 2).sum()),
     Row("`sum(gammaln(a))`", 1.15, vectors(1), lambda xp, a: xp.gammaln(a).sum()),

@@ -9,9 +9,11 @@ ga_link *ga_pending_reductions;
 int ga_defers_reduction(const ga_view *space, const ga_array *source, const ga_reduction *r) {
     if (!r->may_defer || ga_size(space) < ga_smallest_nested || space->ndim > GA_NESTED_DIMS ||
         !ga_reducers[r->reducer].shares || r->mask || r->initial ||
-        ga_size_along(space, r->axes) < 2 ||
-        (source->node && source->node->reductions >= GA_CHAINED_REDUCTIONS))
+        ga_size_along(space, r->axes) < 2)
         return 0;
+    // A window is stored before it is reduced, and later there may be no room for it.
+    const ga_node *node = source->node;
+    if (node && (node->reductions >= GA_CHAINED_REDUCTIONS || node->may_hold_window)) return 0;
     return ga_setting_get(GA_SETTING_FUSION);
 }
 

@@ -222,8 +222,10 @@ static int form_stages(ga_launch *launch, const ga_pending_reduction *lead, ga_n
     if (lowering->overflowed || (!launch->holds_rows && lowering->task.total_count == 1) ||
         reads_across_targets(launch, map_nodes))
         return GA_DECLINED;
-    for (int i = lowering->node_count - 1; launch->stores_repeats && i >= map_nodes; i--)
-        if (ga_needs_storing(lowering, *first = lowering->nodes[i])) return GA_RETRY;
+    for (int i = lowering->node_count - 1; launch->stores_repeats && i >= map_nodes; i--) {
+        *first = lowering->nodes[i];
+        if (ga_needs_storing(lowering, *first)) return GA_RETRY;
+    }
     return 0;
 }
 

@@ -19,7 +19,7 @@ from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import deliver, operands
 from gpuarr._array._views import broadcast_shapes, broadcast_to, moveaxis
 from gpuarr._core import all, any, argmax, argmin, as_array, max, min, ndarray, prod, sum
-from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
+from gpuarr._math._elementwise import as_scalar, complex_parts
 from gpuarr._math._ufuncs import isfinite, maximum, sqrt
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._settings import transfers
@@ -104,15 +104,13 @@ def corrected_squares(
     The distances' own sum measures the rounding (Bjorck's corrected two-pass method).
     """
     real = np.promote_types(finfo(dtype).dtype, np.float32)
-    if distances.dtype.kind == "c":
-        distances = distances.astype(np.promote_types(real, np.complex64), copy=False)
-        excess = sum(distances, axis, keepdims=keepdims, where=where)
-        squares = sum(squared_modulus(distances), axis, keepdims=keepdims, where=where)
-    else:
-        distances = distances.astype(real, copy=False)
-        # As the two parts of a complex number, both sums take one pass.
-        both = from_parts(distances, distances * distances)
-        excess, squares = complex_parts(sum(both, axis, keepdims=keepdims, where=where))
+    wide = np.promote_types(real, np.complex64) if distances.dtype.kind == "c" else real
+    distances = distances.astype(wide, copy=False)
+    if where is not True:
+        # Sums with no mask of their own share a pass.
+        distances = _core.where(as_array(where, "where", distances), distances, 0)
+    excess = sum(distances, axis, keepdims=keepdims)
+    squares = sum(squared_modulus(distances), axis, keepdims=keepdims)
     count = maximum(count, 1).astype(real)
     corrected = maximum(squares - squared_modulus(excess / count) * count, 0)
     return as_scalar(_core.where(isfinite(squares), corrected, squares))

@@ -192,10 +192,11 @@ def nanvar(
     _check_inexact("nanvar", dtype, out)
     if correction is not None and ddof != 0:
         raise ValueError("nanvar takes ddof or correction, not both")
-    count = _count(x, axis, keepdims, where)
+    counts = _count(x, axis, True, where)
+    count = counts if keepdims else counts.squeeze(axis)
     if mean is None:
         wide = result_type(x, np.float32, x.dtype if dtype is None else dtype)
-        centre = nanmean(x, axis, wide, keepdims=True, where=where)
+        centre = (nansum(x, axis, wide, keepdims=True, where=where) / counts).astype(wide)
         distances = _core.where(isnan(x), 0, x - centre)
         total = corrected_squares(distances, count, axis, wide, keepdims, where)
     else:

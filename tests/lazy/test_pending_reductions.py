@@ -145,7 +145,7 @@ def test_a_long_vector_takes_a_pass_for_its_totals_and_one_for_the_map():
 def test_nanstd_takes_two_passes():
     x = upload(100_000)
     x[::7] = np.nan
-    assert check(lambda xp, x: xp.nanstd(x), x) <= 3
+    assert check(lambda xp, x: xp.nanstd(x), x) == 2
 
 
 @pytest.mark.parametrize(
@@ -213,6 +213,20 @@ def test_explain_lists_the_totals():
     ]
     assert "skeletons/rows.cuh" in ga.explain(softmax(ga, x), source=True)
     assert "one kernel after the reductions that it reads" in ga.explain(x - x.mean(0))
+
+
+def test_a_costly_source_is_computed_at_most_twice():
+    x = upload(100_000)
+    with ga.kernels("compiled"), ga.profile() as profile:
+        y = ga.exp(x)
+        ga.evaluate(y.min(), y.max(), y.mean(), y.var())
+    names = [record.name for record in profile.records if record.kind == "kernel"]
+    assert (len(names), sum("exp" in name for name in names)) == ((1, 1) if ON_GPU else (5, 2))
+
+
+def test_a_reduction_of_a_window_does_not_leave_it_to_be_stored_later():
+    x = upload(100_000)
+    assert not ga.convolve(x, x[:5], "same").sum()._pending
 
 
 def test_a_reduction_that_nothing_uses_never_runs_and_keeps_nothing():

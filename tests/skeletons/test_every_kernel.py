@@ -51,6 +51,7 @@ ON_VECTORS = {
     "atomic add": merged_at("add"),
     "atomic swap": merged_at("maximum", "i1"),
     "fold": merged_at("multiply"),
+    "fused window": lambda xp, x: xp.convolve(x % 9.0, x[:3] % 9.0, "same") + 1,
     "long sort": lambda xp, x: (xp.sort(x), xp.argsort(x, stable=True)),
 }
 ON_MATRICES = {

@@ -1,5 +1,6 @@
 #include "lazy/evaluate.h"
 
+#include "lazy/pending_reduction.h"
 #include "lazy/stages.h"
 
 // Other arrays that the caller wants too, and that may share a launch.
@@ -138,13 +139,19 @@ static int store_window_alone(ga_node *window, ga_device *device) {
     return status;
 }
 
+static int meet_postponed(ga_launch *launch) {
+    ga_node *first;
+    const int status = ga_meet_postponed(launch, &first);
+    return first ? evaluate_and_retry(first, launch->device, &(siblings){0}) : status;
+}
+
 int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
     int status;
     do {
         launch->target_count = launch->stored_count = 0;
         status = build(launch, context);
         if (status == 0) status = store_what_is_not_inlined(launch);
-        if (status == 0 && launch->lowering.postponed_count) status = ga_meet_postponed(launch);
+        if (status == 0 && launch->lowering.postponed_count) status = meet_postponed(launch);
         if (status == 0) status = run_with_outputs(launch);
         if (status == GA_DECLINED)
             status = store_window_alone(launch->lowering.window, launch->device);
@@ -205,9 +212,46 @@ static int build_evaluation(ga_launch *launch, void *context) {
     return 0;
 }
 
+static int build_alone(ga_launch *launch, void *context) {
+    ga_node *node = context;
+    if (node->op != GA_OP_REDUCE) return GA_SKIP_LAUNCH;
+    ga_lower_reduction(&launch->lowering, node);
+    ga_add_target(launch, &node->pending->kept.view);
+    return 0;
+}
+
+static int run_reduction_alone(ga_node *node, ga_device *device) {
+    ga_launch launch;
+    ga_start_launch(&launch, device);
+    ga_node_retain(node);
+    const int status = ga_run_launch(&launch, build_alone, node);
+    if (status == 0) ga_finish_reduction(node);
+    ga_node_release(node);
+    return ga_finish_launch(&launch, status);
+}
+
+// A map that only reads the total, and has no results.
+static int build_reading(ga_launch *launch, void *context) {
+    ga_node *node = context;
+    if (node->op != GA_OP_REDUCE || !ga_may_have_siblings(node)) return GA_SKIP_LAUNCH;
+    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &node->view);
+    ga_lower(&launch->lowering, node);
+    return 0;
+}
+
+static int run_reduction(ga_node *node, ga_device *device) {
+    ga_launch launch;
+    ga_start_launch(&launch, device);
+    ga_node_retain(node);
+    int status = ga_finish_launch(&launch, ga_run_launch(&launch, build_reading, node));
+    if (status == 0) status = run_reduction_alone(node, device);
+    ga_node_release(node);
+    return status;
+}
+
 // With `others` NULL, nothing but the node is stored.
 static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
-    if (node->op == GA_OP_REDUCE) return ga_run_reduction(node, device);
+    if (node->op == GA_OP_REDUCE) return run_reduction(node, device);
     ga_launch launch;
     ga_start_launch(&launch, device);
     launch.stores_repeats = others;

@@ -1,7 +1,7 @@
 #include "lazy/pending_reduction.h"
 
 #include "base/settings.h"
-#include "lazy/evaluate.h"
+#include "lazy/lower.h"
 #include "lazy/nested.h"
 
 ga_link *ga_pending_reductions;
@@ -61,8 +61,7 @@ int ga_record_reduction(ga_array *result, const ga_view *spec, const ga_view *ke
     ga_pending_reduction *pending = PyMem_Malloc(sizeof *pending);
     if (!pending) return ga_fail_host_memory();
     ga_array memory = {0};
-    int status = ga_limit_orphans();
-    if (status == 0) status = ga_array_new(&memory, source->device, spec, GA_MEMORY_DEVICE);
+    int status = ga_array_new(&memory, source->device, spec, GA_MEMORY_DEVICE);
     if (status == 0) status = ga_view_keep(&result->view, result->axes, spec);
     if (status == 0) {
         pending->reduction = *r;
@@ -99,22 +98,4 @@ void ga_lower_reduction(ga_lowering *lowering, ga_node *node) {
     ga_start_reduction(lowering, &node->pending->space.view, r);
     ga_add_result(lowering,
                   ga_emit_summand(lowering, ga_lower(lowering, node->uses[0].operand), r));
-}
-
-static int build_alone(ga_launch *launch, void *context) {
-    ga_node *node = context;
-    if (node->op != GA_OP_REDUCE) return GA_SKIP_LAUNCH;
-    ga_lower_reduction(&launch->lowering, node);
-    ga_add_target(launch, &node->pending->kept.view);
-    return 0;
-}
-
-int ga_run_reduction_alone(ga_node *node, ga_device *device) {
-    ga_launch launch;
-    ga_start_launch(&launch, device);
-    ga_node_retain(node);
-    const int status = ga_run_launch(&launch, build_alone, node);
-    if (status == 0) ga_finish_reduction(node);
-    ga_node_release(node);
-    return ga_finish_launch(&launch, status);
 }

@@ -33,8 +33,6 @@ int ga_record_reduction(ga_array *result, const ga_view *spec, const ga_view *ke
 
 // Starts its plain task, and adds the result.
 void ga_lower_reduction(ga_lowering *lowering, ga_node *node);
-// Runs it by a plain launch. May run other threads.
-int ga_run_reduction_alone(ga_node *node, ga_device *device);
 // A launch has stored its result, of which the node and its views now become loads.
 void ga_finish_reduction(ga_node *node);
 

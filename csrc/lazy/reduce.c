@@ -105,7 +105,9 @@ static int reduce(ga_array *result, const ga_view *space, ga_array *source, cons
         return reduce_short(result, kept, spec, space, source, r);
     const int defers = ga_defers_reduction(space, source, r);
     if (defers != 0)
-        return defers < 0 ? -1 : ga_record_reduction(result, spec, kept, space, source, r);
+        return defers < 0 || ga_limit_orphans() < 0
+                   ? -1
+                   : ga_record_reduction(result, spec, kept, space, source, r);
     if (ga_size(space) > 0 && !merges_initial) return run(result, kept, spec, space, source, r);
 
     const ga_view *final = ga_spec_like(&storage[2], spec, dtype, 'K');

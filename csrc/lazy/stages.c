@@ -52,6 +52,10 @@ static bool is_only_one(const ga_pending_reduction *pending) {
     return ga_pending_reductions == &pending->link && !pending->link.next;
 }
 
+bool ga_may_have_siblings(const ga_node *reduction) {
+    return reduction->pending->sharing != GA_SHARES_NOTHING && !is_only_one(reduction->pending);
+}
+
 // The last reduction that could run inside the map.
 static ga_pending_reduction *choose_lead(const ga_lowering *lowering) {
     const ga_task *task = &lowering->task;
@@ -243,12 +247,12 @@ static ga_node *first_to_evaluate(const ga_lowering *lowering) {
     return first;
 }
 
-int ga_meet_postponed(ga_launch *launch) {
+int ga_meet_postponed(ga_launch *launch, ga_node **first) {
     const ga_pending_reduction *lead = choose_lead(&launch->lowering);
-    ga_node *first = lead ? NULL : first_to_evaluate(&launch->lowering);
-    const int status = lead ? form_stages(launch, lead, &first) : first ? GA_RETRY : 0;
-    if (status == GA_DECLINED) return ga_finish_stages(launch, status);
-    return status == GA_RETRY && ga_evaluate_node(first, launch->device) < 0 ? -1 : status;
+    *first = lead ? NULL : first_to_evaluate(&launch->lowering);
+    const int status = lead ? form_stages(launch, lead, first) : *first ? GA_RETRY : 0;
+    if (status != GA_RETRY) *first = NULL;
+    return status == GA_DECLINED ? ga_finish_stages(launch, status) : status;
 }
 
 bool ga_try_stages(ga_launch *launch) {
@@ -297,25 +301,4 @@ int ga_finish_stages(ga_launch *launch, int status) {
     for (int n = 0; n < count; n++) ga_finish_reduction(totals[n]);
     for (int n = 0; n < count; n++) ga_node_release(totals[n]);
     return 0;
-}
-
-// A map that only reads the total, and has no results.
-static int build_reading(ga_launch *launch, void *context) {
-    ga_node *node = context;
-    if (node->op != GA_OP_REDUCE || node->pending->sharing == GA_SHARES_NOTHING ||
-        is_only_one(node->pending))
-        return GA_SKIP_LAUNCH;
-    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &node->view);
-    ga_lower(&launch->lowering, node);
-    return 0;
-}
-
-int ga_run_reduction(ga_node *node, ga_device *device) {
-    ga_launch launch;
-    ga_start_launch(&launch, device);
-    ga_node_retain(node);
-    int status = ga_finish_launch(&launch, ga_run_launch(&launch, build_reading, node));
-    if (status == 0) status = ga_run_reduction_alone(node, device);
-    ga_node_release(node);
-    return status;
 }

@@ -2,34 +2,6 @@
 
 #include "lazy/evaluate.h"
 
-static ga_node *window_below(ga_node *node) {
-    if (!node->may_hold_window) return NULL;
-    if (node->op == GA_OP_WINDOW) return node;
-    for (int k = 0; k < ga_node_arity(node); k++) {
-        ga_node *window = window_below(node->uses[k].operand);
-        if (window) return window;
-    }
-    node->may_hold_window = false;
-    return NULL;
-}
-
-static ga_node *window_of(const ga_array *array) {
-    return array && ga_is_pending(array) ? window_below(ga_pending_op(array)) : NULL;
-}
-
-int ga_keep_one_window(const ga_value *operands, int count) {
-    for (int k = 0; k < count - 1; k++) {
-        const ga_node *window = window_of(operands[k].array);
-        bool has_rival = false;
-        for (int later = k + 1; window && later < count; later++) {
-            const ga_node *other = window_of(operands[later].array);
-            has_rival |= other && other != window;
-        }
-        if (has_rival && ga_evaluate(operands[k].array) < 0) return -1;
-    }
-    return 0;
-}
-
 // Neighbouring tiles of outputs share inputs, which each of them computes. This estimates that for
 // tiles of 4,096 outputs, with sides of one length along the axes that have several taps.
 static bool repeats_inputs_often(const ga_sliding *sliding, int ndim) {
@@ -52,7 +24,7 @@ static int prepare(ga_array **array, ga_array *copy, bool may_stay_pending) {
         if (ga_record_cast(copy, (*array)->device, spec, ga_array_value(*array)) < 0) return -1;
         *array = copy;
     }
-    return may_stay_pending && !window_of(*array) ? 0 : ga_evaluate(*array);
+    return may_stay_pending && !ga_window_of(*array) ? 0 : ga_evaluate(*array);
 }
 
 static int record(ga_array *result, const ga_view *spec, ga_array *source, ga_array *weights,

@@ -12,6 +12,8 @@
 int ga_record_window(ga_array *result, const ga_view *spec, ga_array *source, ga_array *weights,
                      const ga_sliding *sliding);
 
+// The window among the pending ops of the array, or NULL. The array may be NULL.
+struct ga_node *ga_window_of(const ga_array *array);
 // Evaluates operands until those that are pending hold at most one window. None is a pending view.
 int ga_keep_one_window(const ga_value *operands, int count);
 

@@ -71,6 +71,7 @@ from gpuarr._tools import _missing
 from gpuarr._tools._explaining import *
 from gpuarr._tools._help import load_ipython_extension
 from gpuarr._tools._profiling import *
+from gpuarr._vectorize import *
 from gpuarr._version import __version__ as __version__
 
 # Imported at first use, to keep `import gpuarr` quick.

@@ -1,5 +1,7 @@
 #include "lazy/lower.h"
 
+#include "program/routine.h"
+
 static void hold_window(ga_lowering *lowering, ga_node *window) {
     const ga_node *weights = window ? window->uses[1].operand : NULL;
     lowering->window = window;
@@ -158,6 +160,31 @@ static int emit_window(ga_lowering *lowering, ga_node *node) {
                 (ga_instruction){GA_OP_WINDOW, node->loop, node->loop, 0, {input, start}});
 }
 
+static int emit_routine(ga_lowering *lowering, ga_node *node) {
+    const ga_routine *routine = PyCapsule_GetPointer(node->routine, NULL);
+    int arguments[GA_MAX_PARAMETERS] = {0}, registers[GA_MAX_INSTRUCTIONS] = {0};
+    for (int k = 0; k < node->arity; k++)
+        arguments[k] = lower_operand(lowering, node->uses[k].operand);
+    lowering->has_bodies |= ga_has_loop(&routine->program);
+    // Two long routines may overflow a program, though neither is an operand.
+    if (!lowering->largest_operand) lowering->largest_operand = node;
+    for (int i = 0; i < routine->program.length && !lowering->overflowed; i++) {
+        ga_instruction step = routine->program.code[i];
+        if (step.op == GA_OP_LOAD) {
+            registers[i] = ga_emit_cast(lowering, arguments[step.args[0]], step.dtype);
+        } else if (step.op == GA_OP_SCALAR) {
+            registers[i] = ga_emit_scalar(lowering, routine->scalars[step.args[0]], step.dtype);
+            if (!lowering->overflowed)
+                lowering->task.program.code[registers[i]].args[2] = step.args[2];
+        } else {
+            for (int k = 0; k < ga_ops[step.op].arity; k++) step.args[k] = registers[step.args[k]];
+            registers[i] = emit(lowering, step);
+        }
+    }
+    lowering->op_count += node->own_ops;
+    return registers[routine->program.results[0]];
+}
+
 static int emit_node(ga_lowering *lowering, ga_node *node) {
     switch (node->op) {
     case GA_OP_LOAD:
@@ -169,6 +196,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     case GA_OP_WINDOW: return emit_window(lowering, node);
     case GA_OP_REDUCE:
     case GA_OP_AWAIT: return ga_lower(lowering, node->uses[1].operand);
+    case GA_OP_ROUTINE: return emit_routine(lowering, node);
     default: break;
     }
     int operands[GA_MAX_ARITY];

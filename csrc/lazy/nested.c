@@ -10,7 +10,7 @@ static int ops_per_output(const ga_program *program, int length) {
     int bytes = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
-        if (step->op == GA_OP_NESTED) return 0;
+        if (step->op == GA_OP_NESTED || step->op == GA_OP_LOOP) return 0;
         if (step->op != GA_OP_LOAD) continue;
         const int size = ga_itemsize(step->dtype);
         if (size < 4 || length * size > GA_NESTED_ROW_BYTES) return 0;

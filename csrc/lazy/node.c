@@ -40,6 +40,9 @@ ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
     node->op = op;
     node->loop = loop;
     node->sliding = NULL;
+    node->arity = ga_ops[op].arity;
+    node->uses = node->few_uses;
+    node->routine = NULL;
     node->holder = NULL;
     node->users = NULL;
     node->link.slot = NULL;
@@ -128,6 +131,11 @@ static void drop_operands(ga_node *node) {
         ga_list_remove(&node->uses[k].link);
         ga_node_release(node->uses[k].operand);
     }
+    node->arity = 0;
+    if (!node->routine) return;
+    Py_CLEAR(node->routine);
+    PyMem_Free(node->uses);
+    node->uses = node->few_uses;
 }
 
 void ga_node_release(ga_node *node) {
@@ -197,6 +205,7 @@ void ga_node_become_copy(ga_node *node, ga_node *load) {
     ga_new_mark();
     drop_operands(node);
     node->op = GA_OP_CAST;
+    node->arity = 1;
     node->loop = node->view.dtype;
     ga_node_set_operands(node, &load, 1);
 }

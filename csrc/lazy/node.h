@@ -44,8 +44,11 @@ struct ga_node {
     bool computed; // some launch has computed it without storing it
     int slot;      // its index in the last lowering that included it
     uint64_t mark; // the last search that saw it
+    int arity;
+    ga_use *uses;      // `few_uses`, unless it is a routine
+    PyObject *routine; // a capsule of its ga_routine
     union {
-        ga_use uses[GA_MAX_ARITY];
+        ga_use few_uses[GA_MAX_ARITY];
         ga_scalar scalar;
     };
     ga_axis_storage axes;
@@ -105,7 +108,7 @@ static inline bool ga_node_is_elementwise(const ga_node *node) {
 static inline bool ga_node_awaits(const ga_node *node) {
     return node->op == GA_OP_REDUCE || node->op == GA_OP_AWAIT;
 }
-static inline int ga_node_arity(const ga_node *node) { return ga_ops[node->op].arity; }
+static inline int ga_node_arity(const ga_node *node) { return node->arity; }
 static inline ga_node *ga_user_at(const ga_link *link) {
     return GA_OWNER(link, ga_use, link)->user;
 }

@@ -5,6 +5,19 @@
 #include "lazy/readers.h"
 #include "lazy/views.h"
 #include "lazy/window.h"
+#include "program/routine.h"
+
+// What a new node does.
+typedef struct {
+    ga_op op;
+    ga_dtype loop;
+    int arity;
+    PyObject *routine; // or NULL
+} operation;
+
+static bool takes_address(operation does, int k) {
+    return !does.routine && ga_ops[does.op].signature[k] == 'p';
+}
 
 typedef struct {
     int ops, inputs;
@@ -12,7 +25,7 @@ typedef struct {
 
 static void count_exactly(ga_node *root, uint64_t mark, graph_size *size) {
     // The count stops once it is past the cap.
-    ga_node *waiting[GA_GRAPH_OPS + GA_MAX_ARITY + 1];
+    ga_node *waiting[GA_GRAPH_OPS + GA_MAX_PARAMETERS + 1];
     int count = 0, ops = 0, inputs = 0;
 #define VISIT(next)                                                                                \
     if ((next)->mark != mark) {                                                                    \
@@ -76,9 +89,9 @@ static bool too_many_orphans(void) {
 int ga_limit_orphans(void) { return too_many_orphans() ? ga_release_orphans() : 0; }
 
 // All evaluation comes before any new node, so no other thread sees a half-built graph.
-static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands,
+static int prepare_operands(int64_t elements, operation does, const ga_value *operands,
                             graph_size *size) {
-    const int arity = ga_ops[op].arity;
+    const int arity = does.arity;
     if (ga_limit_orphans() < 0 || ga_keep_one_window(operands, arity) < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
@@ -89,7 +102,7 @@ static int prepare_operands(int64_t elements, ga_op op, const ga_value *operands
             array->node->postponed = true;
             repeated = false;
         }
-        if ((repeated || ga_ops[op].signature[k] == 'p') && ga_evaluate(array) < 0) return -1;
+        if ((repeated || takes_address(does, k)) && ga_evaluate(array) < 0) return -1;
     }
     *size = size_with(operands, arity);
     if (within_caps(*size)) return 0;
@@ -108,22 +121,36 @@ static ga_node *operand_node(const ga_value *value, bool by_address) {
     return ga_node_of_scalar(value->scalar, value->dtype);
 }
 
-static int record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
+static ga_node *new_node(operation does, const ga_view *spec) {
+    ga_node *node = ga_node_new(does.op, does.loop, spec);
+    if (!node || !does.routine) return node;
+    ga_use *uses = PyMem_New(ga_use, does.arity);
+    if (!uses) {
+        ga_node_release(node);
+        return (ga_node *)PyErr_NoMemory();
+    }
+    node->uses = uses;
+    node->arity = does.arity;
+    node->routine = Py_NewRef(does.routine);
+    return node;
+}
+
+static int record(ga_array *result, ga_device *device, const ga_view *spec, operation does,
                   const ga_value *operands) {
     graph_size size;
-    if (prepare_operands(ga_size(spec), op, operands, &size) < 0 ||
+    if (prepare_operands(ga_size(spec), does, operands, &size) < 0 ||
         ga_view_keep(&result->view, result->axes, spec) < 0)
         return -1;
     result->view.data = NULL;
     result->device = device;
 
-    ga_node *nodes[GA_MAX_ARITY];
+    ga_node *nodes[GA_MAX_PARAMETERS];
     int made = 0;
-    for (; made < ga_ops[op].arity; made++) {
-        nodes[made] = operand_node(&operands[made], ga_ops[op].signature[made] == 'p');
+    for (; made < does.arity; made++) {
+        nodes[made] = operand_node(&operands[made], takes_address(does, made));
         if (!nodes[made]) break;
     }
-    ga_node *node = made == ga_ops[op].arity ? ga_node_new(op, loop, &result->view) : NULL;
+    ga_node *node = made == does.arity ? new_node(does, &result->view) : NULL;
     if (!node) {
         while (made > 0) ga_node_release(nodes[--made]);
         return -1;
@@ -135,11 +162,11 @@ static int record(ga_array *result, ga_device *device, const ga_view *spec, ga_o
     return 0;
 }
 
-static int record_with_views(ga_array *result, ga_device *device, const ga_view *spec, ga_op op,
-                             ga_dtype loop, const ga_value *operands) {
-    const int arity = ga_ops[op].arity;
-    ga_array pushed[GA_MAX_ARITY];
-    ga_value values[GA_MAX_ARITY];
+static int record_with_views(ga_array *result, ga_device *device, const ga_view *spec,
+                             operation does, const ga_value *operands) {
+    const int arity = does.arity;
+    ga_array pushed[GA_MAX_PARAMETERS];
+    ga_value values[GA_MAX_PARAMETERS];
     memset(pushed, 0, arity * sizeof *pushed);
     int status = 0;
     for (int k = 0; status == 0 && k < arity; k++) {
@@ -147,25 +174,36 @@ static int record_with_views(ga_array *result, ga_device *device, const ga_view 
         ga_array *array = operands[k].array;
         if (!array) continue;
         if (k > 0 && array == operands[k - 1].array) values[k] = values[k - 1];
-        else if (ga_ops[op].signature[k] == 'p') status = ga_evaluate(array);
+        else if (takes_address(does, k)) status = ga_evaluate(array);
         else status = ga_push_down_view(&values[k].array, &pushed[k]);
     }
     // A later operand may have had an earlier one's base stored, as in y[1:] - y[:-1].
     for (int k = 0; k < arity; k++)
         if (operands[k].array && !ga_is_pending(operands[k].array)) values[k] = operands[k];
-    if (status == 0) status = record(result, device, spec, op, loop, values);
+    if (status == 0) status = record(result, device, spec, does, values);
     for (int k = 0; k < arity; k++) ga_array_clear(&pushed[k]);
     return status;
 }
 
-int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
-              const ga_value *operands) {
+static int record_any(ga_array *result, ga_device *device, const ga_view *spec, operation does,
+                      const ga_value *operands) {
     if (ga_check_shape(spec) < 0) return -1;
     if (ga_size(spec) == 0) return ga_array_new(result, device, spec, GA_MEMORY_DEVICE);
-    for (int k = 0; k < ga_ops[op].arity; k++)
+    for (int k = 0; k < does.arity; k++)
         if (operands[k].array && operands[k].array->base)
-            return record_with_views(result, device, spec, op, loop, operands);
-    return record(result, device, spec, op, loop, operands);
+            return record_with_views(result, device, spec, does, operands);
+    return record(result, device, spec, does, operands);
+}
+
+int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op, ga_dtype loop,
+              const ga_value *operands) {
+    return record_any(result, device, spec, (operation){op, loop, ga_ops[op].arity}, operands);
+}
+
+int ga_record_routine(ga_array *result, ga_device *device, const ga_view *spec, PyObject *routine,
+                      const ga_value *operands, int count) {
+    return record_any(result, device, spec, (operation){GA_OP_ROUTINE, spec->dtype, count, routine},
+                      operands);
 }
 
 int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_value source) {

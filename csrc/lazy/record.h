@@ -33,6 +33,10 @@ int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
              const ga_value *operands);
 
+// Records a call of a routine, which is a capsule of a ga_routine, on `count` operands.
+int ga_record_routine(ga_array *result, ga_device *device, const ga_view *spec, PyObject *routine,
+                      const ga_value *operands, int count);
+
 // A stored copy of `source`, with that spec.
 int ga_array_copy(ga_array *array, ga_array *source, const ga_view *spec);
 // Evaluates `source`, and makes a dense array of its values: a view of it if `order` allows, and

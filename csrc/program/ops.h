@@ -13,7 +13,14 @@ typedef enum {
     GA_OP_WINDOW, // a sliding window, with the address of any weights; see ga_instruction
     GA_OP_REDUCE, // a pending reduction; see ga_instruction
     GA_OP_AWAIT,  // a node for a view of one, and in no program
-    GA_OP_FETCH,  // the element at an address plus a byte offset
+    // A node that is a routine, and the instructions of its control flow; see ga_instruction.
+    GA_OP_ROUTINE,
+    GA_OP_VARIABLE,
+    GA_OP_ASSIGN,
+    GA_OP_LOOP,
+    GA_OP_LEAVE_UNLESS,
+    GA_OP_REPEAT,
+    GA_OP_FETCH, // the element at an address plus a byte offset
 #define GA_OP(name, signature, types, file, neutral, flags) GA_OP_##name,
 #include "program/ops.def"
 #undef GA_OP
@@ -45,6 +52,8 @@ typedef struct {
 extern const ga_op_info ga_ops[GA_OP_COUNT];
 
 static inline bool ga_op_is_leaf(ga_op op) { return op < GA_OP_CAST; }
+
+static inline bool ga_op_is_control(ga_op op) { return op >= GA_OP_VARIABLE && op <= GA_OP_REPEAT; }
 
 // The dtype that a letter of a signature stands for.
 static inline ga_dtype ga_signature_dtype(char letter, ga_dtype loop) {

@@ -6,6 +6,43 @@ const ga_reducer_info ga_reducers[] = {
 #undef GA_REDUCER
 };
 
+// A loop is not worth unrolling.
+enum { LOOP_WEIGHT = 512 };
+
+bool ga_has_loop(const ga_program *program) {
+    for (int i = 0; i < program->length; i++)
+        if (program->code[i].op == GA_OP_LOOP) return true;
+    return false;
+}
+
+static int depth_change(const ga_instruction *step) {
+    return (step->op == GA_OP_LOOP) - (step->op == GA_OP_REPEAT);
+}
+
+int ga_loop_start(const ga_program *program, int i) {
+    for (int depth = 1; depth > 0;) depth -= depth_change(&program->code[--i]);
+    return i;
+}
+
+int ga_loop_end(const ga_program *program, int i) {
+    for (int depth = 1; depth > 0;) depth += depth_change(&program->code[++i]);
+    return i;
+}
+
+void ga_find_last_uses(const ga_program *program, uint8_t *last_use) {
+    for (int i = 0; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        last_use[i] = i;
+        for (int k = 0; k < ga_ops[step->op].arity; k++) last_use[step->args[k]] = i;
+        // The next iteration needs what this one took from outside.
+        const int start = step->op == GA_OP_REPEAT ? ga_loop_start(program, i) : 0;
+        for (int r = 0; r < start; r++)
+            if (last_use[r] > start) last_use[r] = i;
+    }
+    for (int i = 0; i < program->result_count; i++)
+        last_use[program->results[i]] = GA_LIVE_TO_THE_END;
+}
+
 int ga_program_weight(const ga_program *program) {
     // weights[i] is that of the instructions before i.
     int weights[GA_MAX_INSTRUCTIONS], weight = 0;
@@ -13,6 +50,7 @@ int ga_program_weight(const ga_program *program) {
         const ga_instruction *step = &program->code[i];
         weights[i] = weight;
         if (ga_op_is_leaf(step->op)) continue;
+        if (step->op == GA_OP_LOOP) weight += LOOP_WEIGHT;
         const ga_op op = ga_arithmetic_of(step);
         bool costly = ga_ops[op].flags & GA_COSTLY && op != GA_OP_FETCH;
         weight += (costly ? 20 : 1) * (ga_dtype_in(step->loop, GA_COMPLEXES) ? 4 : 1);

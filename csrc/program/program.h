@@ -18,13 +18,22 @@ enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12 };
 // A total (GA_OP_REDUCE) reduces register args[0] from the start in register args[1], by the
 // reducer args[3]. It is divided by register args[2], unless that is the start's. A program with
 // totals need not list a step after its operands; see stages.h.
+//
+// A routine, which vectorize() makes, also has control flow:
+//   VARIABLE(first)              a register that may change
+//   ASSIGN(mask, value, variable)
+//   LOOP ... REPEAT              goes round until it is left; only variables carry values out
+//   LEAVE_UNLESS(mask)           leaves the innermost loop
+// A device may take elements together, and leave only when none has the mask. So an element that
+// could have left must assign nothing more in that loop.
 typedef struct {
     uint8_t op;
     uint8_t dtype;   // of the result
     uint8_t loop;    // the signature's T; for a cast, the source's dtype
     uint8_t combine; // the op of a nested reduction or a total
     // Earlier registers. For a leaf, args[0] numbers the operand or the scalar, and args[1] is the
-    // number of iterations if the operand has an element for each.
+    // number of iterations if the operand has an element for each. For a routine's small
+    // constant, which a compiler may fold, args[2] is the scalar plus 1.
     uint8_t args[GA_MAX_ARITY];
 } ga_instruction;
 
@@ -84,6 +93,15 @@ static inline ga_dtype ga_program_result_dtype(const ga_program *program, int re
 // Whether a scatter may combine with the op in any order, and stay quick when many values go to
 // one element: a GPU has an instruction for it, or else few of the values change the element.
 bool ga_scatters_atomically(ga_op op, ga_dtype dtype);
+
+bool ga_has_loop(const ga_program *program);
+// The LOOP and the REPEAT around an instruction. For a REPEAT, that is its own loop.
+int ga_loop_start(const ga_program *program, int i);
+int ga_loop_end(const ga_program *program, int i);
+
+enum { GA_LIVE_TO_THE_END = UINT8_MAX };
+// Gives each register the last instruction that needs it, which is its own if none does.
+void ga_find_last_uses(const ga_program *program, uint8_t *last_use);
 
 // A rough count of machine instructions an element.
 int ga_program_weight(const ga_program *program);

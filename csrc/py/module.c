@@ -16,7 +16,7 @@ static int fill(PyObject *module) {
         ga_sparse_functions,     ga_dlpack_functions,      ga_resizing_functions,
         ga_stream_functions,     ga_user_kernel_functions, ga_pointer_functions,
         ga_inspection_functions, ga_joining_functions,     ga_compiler_functions,
-        ga_prebuilt_functions,
+        ga_routine_functions,    ga_prebuilt_functions,
     };
     for (size_t i = 0; i < sizeof shares / sizeof *shares; i++)
         if (PyModule_AddFunctions(module, shares[i]) < 0) return -1;

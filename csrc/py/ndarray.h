@@ -71,7 +71,7 @@ extern PyMethodDef ga_view_methods[], ga_view_functions[], ga_creation_functions
     ga_sorting_functions[], ga_linalg_functions[], ga_fft_functions[], ga_sparse_functions[],
     ga_dlpack_functions[], ga_resizing_functions[], ga_stream_functions[],
     ga_user_kernel_functions[], ga_pointer_functions[], ga_inspection_functions[],
-    ga_joining_functions[], ga_compiler_functions[];
+    ga_joining_functions[], ga_compiler_functions[], ga_routine_functions[];
 extern PyMethodDef ga_prebuilt_functions[];
 extern PyMethodDef ga_window_functions[];
 PyObject *ga_transposed(PyObject *self, void *unused);

@@ -12,6 +12,12 @@ __all__ = ["explain"]
 
 # The first operand of these is where an array starts.
 _BY_ADDRESS = ("fetch", "search_left", "search_right")
+_CONTROL = {
+    "assign": "if {0}: {2} = {1}",
+    "loop": "loop:",
+    "leave_unless": "if not {0}: break",
+    "repeat": "end of loop",
+}
 
 
 class _Text(str):
@@ -49,6 +55,9 @@ def _listing(steps: list[tuple[str, Any, Any]], result: int) -> list[tuple[str, 
         op, dtype, detail = steps[place]
         if op == "scalar":
             return str(detail)
+        if op in _CONTROL:
+            rows.append(("  " + _CONTROL[op].format(*map(name_of, detail)), ""))
+            return ""
         value = expression(op, detail)
         name = f"x{next(inputs)}" if op in ("load", "position") else f"t{next(temporaries)}"
         name = "result" if place == result else name

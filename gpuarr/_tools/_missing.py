@@ -7,8 +7,7 @@ _ELEMENT_BY_ELEMENT = (
     "whole-array operations, and where() in place of `if`: they fuse into one kernel"
 )
 _REMEDIES = {
-    "vectorize": _ELEMENT_BY_ELEMENT,
-    "frompyfunc": _ELEMENT_BY_ELEMENT,
+    "frompyfunc": "use vectorize, which translates the function into one kernel",
     "nditer": _ELEMENT_BY_ELEMENT,
     "polynomial": "use polyfit and poly1d, or compute with NumPy's and upload with to_device()",
     "ma": "mark the gaps with NaN and use nanmean and its kin, or pass where= to a reduction",

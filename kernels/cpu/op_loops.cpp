@@ -3,6 +3,7 @@
 #include "scalar/floating.h"
 #include "scalar/index_maps.h"
 #include "scalar/integer.h"
+#include "scalar/interrupt.h"
 #include "scalar/search.h"
 
 #include "cpu/shortcuts.h"

@@ -5,6 +5,7 @@
 #include "scalar/floating.h"
 #include "scalar/index_maps.h"
 #include "scalar/integer.h"
+#include "scalar/interrupt.h"
 #include "scalar/random_rejection.h"
 #include "scalar/search.h"
 #include "scalar/special_bessel.h"

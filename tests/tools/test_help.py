@@ -72,7 +72,7 @@ def test_the_type_takes_parameters_in_annotations():
 @pytest.mark.parametrize(
     ("name", "ending"),
     [
-        ("vectorize", "one kernel"),
+        ("frompyfunc", "one kernel"),
         ("ma", "reduction"),
         ("random.PCG64", "default_rng(seed)"),
         ("datetime64", "numpy.datetime64 on the host"),

@@ -4,6 +4,8 @@
 enum { LONG_BLOCK_BYTES = 32 << 10 };
 
 static ga_loop loop_for(const ga_instruction *step) {
+    if (step->op == GA_OP_ASSIGN) return ga_op_loop(GA_OP_where, step->loop);
+    if (ga_op_is_control(step->op)) return NULL;
     if (step->op == GA_OP_CAST) return ga_cast_loop(step->loop, step->dtype);
     return step->op == GA_OP_FETCH ? ga_fetch_loop(step->dtype)
                                    : ga_op_loop(ga_arithmetic_of(step), step->loop);
@@ -11,13 +13,9 @@ static ga_loop loop_for(const ga_instruction *step) {
 
 // Shares slots between registers that are never alive together, to stay in the cache.
 static int assign_slots(const ga_program *program, int *slots) {
-    int last_use[GA_MAX_INSTRUCTIONS], busy_until[GA_MAX_INSTRUCTIONS], slot_count = 0;
-    for (int i = 0; i < program->length; i++) {
-        const ga_instruction *step = &program->code[i];
-        last_use[i] = i;
-        for (int k = 0; k < ga_ops[step->op].arity; k++) last_use[step->args[k]] = i;
-    }
-    for (int i = 0; i < program->result_count; i++) last_use[program->results[i]] = INT_MAX;
+    int busy_until[GA_MAX_INSTRUCTIONS], slot_count = 0;
+    uint8_t last_use[GA_MAX_INSTRUCTIONS];
+    ga_find_last_uses(program, last_use);
     for (int i = 0; i < program->length; i++) {
         // A scalar is broadcast to its slot once, for all blocks.
         bool scalar = program->code[i].op == GA_OP_SCALAR;
@@ -160,11 +158,34 @@ static char *read_operand(const ga_interpreter *it, const ga_instruction *step, 
     return scratch;
 }
 
+// Gives the instruction before the next one to run.
+static int run_control(ga_interpreter *it, int i) {
+    const ga_program *program = &it->task->program;
+    const ga_instruction *step = &program->code[i];
+    const void *operands[] = {it->registers[step->args[0]], it->registers[step->args[1]],
+                              it->registers[step->args[2]]};
+    switch (step->op) {
+    case GA_OP_VARIABLE:
+        it->registers[i] =
+            memcpy(it->scratch[i], operands[0], (size_t)it->count * ga_itemsize(step->dtype));
+        return i;
+    case GA_OP_ASSIGN: it->loops[i](it->scratch[step->args[2]], operands, it->count); return i;
+    case GA_OP_LEAVE_UNLESS:
+        return memchr(operands[0], true, it->count) ? i : ga_loop_end(program, i);
+    case GA_OP_REPEAT: return ga_loop_start(program, i);
+    default: return i;
+    }
+}
+
 void ga_interpreter_run(ga_interpreter *it, char *target) {
     const ga_program *program = &it->task->program;
     for (int i = 0, iteration = 0; i < it->length; i++) {
         const ga_instruction *step = &program->code[i];
         if (step->op == GA_OP_SCALAR) continue;
+        if (ga_op_is_control(step->op)) {
+            i = run_control(it, i);
+            continue;
+        }
         char *result = target && i == program->length - 1 ? target : it->scratch[i];
         if (ga_op_is_leaf(step->op)) {
             result = read_operand(it, step, iteration, result);

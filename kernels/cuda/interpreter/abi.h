@@ -69,6 +69,8 @@ enum {
     GA_STEP_END,
     // Ends a nested reduction's loop of `argument` iterations, which starts at `offset`.
     GA_STEP_REPEAT,
+    GA_STEP_JUMP,                   // to `offset`
+    GA_STEP_JUMP_IF_NONE,           // of the warp's elements has the mask in the slot `argument`
     GA_STEP_GET,                    // wide; the accumulator takes a value
     GA_STEP_PUT = GA_STEP_GET + 2,  // wide
     GA_STEP_CALL = GA_STEP_PUT + 2, // of the function `argument`

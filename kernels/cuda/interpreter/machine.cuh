@@ -52,6 +52,15 @@ GA_INLINE void access(Accumulator &own, Bases bases, u32 address, int count, int
     else __builtin_unreachable();
 }
 
+// The threads that are here together stay together.
+GA_INLINE bool warp_has_any(u32 slot, int count) {
+    const u32 *masks = reinterpret_cast<const u32 *>(cell_at(slot, 0));
+    bool any = false;
+#pragma unroll 1
+    for (int i = 0; i < count && !any; i++) any = masks[i] & 1;
+    return __any_sync(__activemask(), any);
+}
+
 // clang-format off
 #define GA_ACCESS_CASE(stores, run, variant)                                                       \
     case (stores ? GA_STEP_STORE : GA_STEP_LOAD) + run / 2 * GA_ACCESS_VARIANTS + variant:         \
@@ -89,6 +98,10 @@ GA_INLINE Accumulator run_steps(Bases bases, int count) {
         case GA_STEP_REPEAT:
             if (++nesting.fields < argument) next = address;
             else nesting = {};
+            continue;
+        case GA_STEP_JUMP: next = address; continue;
+        case GA_STEP_JUMP_IF_NONE:
+            if (!warp_has_any(argument, count)) next = address;
             continue;
         case GA_STEP_GET: own.read<u32>(address); continue;
         case GA_STEP_GET + 1: own.read<u64>(address); continue;

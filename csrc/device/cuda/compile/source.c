@@ -60,7 +60,11 @@ static void emit_instruction(PyObject **text, const ga_instruction *step, const 
     case GA_OP_POSITION:
         emit(text, step->args[1] ? "GA_LOAD_NESTED_AT(%d)" : "GA_LOAD(%d)", step->args[0]);
         break;
-    case GA_OP_SCALAR: emit(text, "GA_SCALAR(%s, %d)", type, words[step->args[0]]); break;
+    case GA_OP_SCALAR:
+        if (step->args[2]) emit(text, "%d", step->args[2] - 1);
+        else emit(text, "GA_SCALAR(%s, %d)", type, words[step->args[0]]);
+        break;
+    case GA_OP_VARIABLE: emit(text, "%s", names[0]); break;
     case GA_OP_CAST: emit(text, "convert<%s>(%s)", type, names[0]); break;
     case GA_OP_WINDOW: emit(text, "convert<%s>(GA_WINDOW_TOTAL)", type); break;
     case GA_OP_FETCH: emit(text, "fetch<%s>(%s, %s)", type, names[0], names[1]); break;
@@ -87,6 +91,22 @@ static void close_nested(PyObject **text, const ga_instruction *step, int result
     emit(text, "; } \\\n");
 }
 
+static void emit_statement(PyObject **text, const ga_instruction *step, int i,
+                           const uint16_t *words) {
+    const uint8_t *args = step->args;
+    switch (step->op) {
+    case GA_OP_ASSIGN: emit(text, "    if (r%d) r%d = r%d;", args[0], args[2], args[1]); break;
+    case GA_OP_LOOP: emit(text, "    for (;;) {"); break;
+    case GA_OP_LEAVE_UNLESS: emit(text, "    if (!r%d) break;", args[0]); break;
+    case GA_OP_REPEAT: emit(text, "    }"); break;
+    default:
+        emit(text, "    %s r%d = ", type_names[step->dtype], i);
+        emit_instruction(text, step, words);
+        emit(text, ";");
+    }
+    emit(text, " \\\n");
+}
+
 // Whether a reduction's values are bytes as they are stored. Only any and all can take bools so.
 static bool takes_bare_bytes(const ga_instruction *value, const ga_kernel_class *kernel) {
     return kernel->narrow == 1 && value->op == GA_OP_LOAD &&
@@ -105,11 +125,9 @@ static void emit_program(PyObject **text, const ga_program *program, const ga_ke
             close_nested(text, step, i);
             continue;
         }
-        const bool bare = i == value && takes_bare_bytes(step, kernel);
-        emit(text, "    %s r%d = ", type_names[bare ? GA_I32 : step->dtype], i);
-        if (bare) emit(text, "GA_LOAD_BYTE(%d)", step->args[0]);
-        else emit_instruction(text, step, words);
-        emit(text, "; \\\n");
+        if (i == value && takes_bare_bytes(step, kernel))
+            emit(text, "    i32 r%d = GA_LOAD_BYTE(%d); \\\n", i, step->args[0]);
+        else emit_statement(text, step, i, words);
         if (step->op == GA_OP_SCALAR) open_nested(text, program, i);
     }
     emit(text, "    GA_RETURN(r%d", value);
@@ -219,9 +237,7 @@ static void emit_window_part(PyObject **text, const ga_program *program,
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
         if (is_body != (i >= window->args[1] && step < window)) continue;
-        emit(&steps, "    %s r%d = ", type_names[step->dtype], i);
-        emit_instruction(&steps, step, words);
-        emit(&steps, "; \\\n");
+        emit_statement(&steps, step, i, words);
         if (step->op != GA_OP_LOAD && step->op != GA_OP_POSITION) continue;
         emit(text, " X(%d, %s, %s)", step->args[0], type_names[step->dtype],
              access_names[kernel->access[step->args[0]]]);

@@ -8,6 +8,8 @@ enum {
     PIECE_BYTES = 4 * GA_ELEMENTS, // a value takes 1, 2 or 4 pieces of a frame
     MAX_PIECES = 4 * (GA_MAX_INSTRUCTIONS + 3),
     NONE = UINT8_MAX,
+    // A guess, for the estimate of a launch's cost.
+    LOOP_ITERATIONS = 30,
     SHORTEST_ROW = 6,
     // In inline steps.
     TYPED_CALL_WORK = 2,
@@ -24,7 +26,8 @@ typedef struct {
     bool spilled;
     int held;                              // the register in the accumulator, or NONE
     unsigned slots[GA_MAX_INSTRUCTIONS];   // or 0
-    uint8_t last_use[GA_MAX_INSTRUCTIONS]; // of each register, or NONE if it stays to the end
+    uint8_t last_use[GA_MAX_INSTRUCTIONS]; // of each register
+    unsigned offsets[GA_MAX_INSTRUCTIONS]; // of a loop's first step, or of a jump out of it
     bool taken[MAX_PIECES];
     int piece_count;
     // The open nested reduction, if `iterations` is over 1.
@@ -56,19 +59,7 @@ static unsigned take_slot(encoder *e, ga_dtype dtype) {
     return slot;
 }
 
-static int arity_of(const ga_instruction *instruction) {
-    if (ga_op_is_leaf(instruction->op)) return 0;
-    return instruction->op == GA_OP_NESTED ? 1 : ga_ops[instruction->op].arity;
-}
-
-static void find_last_uses(encoder *e) {
-    const ga_program *program = &e->task->program;
-    for (int i = 0; i < program->length; i++) {
-        e->last_use[i] = i;
-        for (int k = 0; k < arity_of(&e->code[i]); k++) e->last_use[e->code[i].args[k]] = i;
-    }
-    for (int i = 0; i < program->result_count; i++) e->last_use[program->results[i]] = NONE;
-}
+static int arity_of(const ga_instruction *instruction) { return ga_ops[instruction->op].arity; }
 
 static void free_operands(encoder *e, int i) {
     for (int k = 0; k < arity_of(&e->code[i]); k++)
@@ -243,6 +234,41 @@ static void close_nested(encoder *e, int i) {
     e->by_rows = false;
 }
 
+// Points the loop's exits at the step after it, and frees what only its iterations kept alive.
+static void close_loop(encoder *e, int end) {
+    const ga_program *program = &e->task->program;
+    const int start = ga_loop_start(program, end);
+    append(e, GA_STEP_JUMP, e->offsets[start], 0);
+    for (int i = start; i < end; i++)
+        if (e->code[i].op == GA_OP_LEAVE_UNLESS && ga_loop_end(program, i) == end)
+            ((ga_step *)ga_image_at(e->image, e->offsets[i]))->offset = e->image->size;
+    for (int r = 0; r < start; r++)
+        if (e->last_use[r] == end) mark_slot(e, e->slots[r], false);
+}
+
+// Variables are always in their slots, and no jump carries the accumulator along.
+static void encode_control(encoder *e, int i) {
+    const ga_instruction *own = &e->code[i];
+    unsigned slots[GA_MAX_ARITY] = {0};
+    for (int k = 0; k < arity_of(own); k++) slots[k] = slot_of(e, own->args[k]);
+    vacate(e, i);
+    e->offsets[i] = e->image->size;
+    switch (own->op) {
+    case GA_OP_VARIABLE:
+        e->slots[i] = take_slot(e, own->dtype);
+        append_cast(e, e->slots[i], slots[0], own->dtype, own->dtype, NONE);
+        break;
+    case GA_OP_ASSIGN:
+        append_call(e, (ga_call){slots[2], {slots[0], slots[1], slots[2]}, GA_OP_where, own->loop},
+                    NONE);
+        break;
+    case GA_OP_LEAVE_UNLESS: append(e, GA_STEP_JUMP_IF_NONE, 0, slots[0]); break;
+    case GA_OP_REPEAT: close_loop(e, i); break;
+    default: break;
+    }
+    free_operands(e, i);
+}
+
 static unsigned encode_scalar(ga_image *image, const ga_scalar *scalar, ga_dtype dtype) {
     const size_t size = ga_itemsize(dtype), cell = size < 4 ? 4 : size;
     // Only the general function takes complex128, and it looks at the first element alone.
@@ -293,7 +319,7 @@ static void encode_results(encoder *e) {
 unsigned ga_encode_steps(const ga_task *task, ga_image *image, unsigned first, bool spilled) {
     const ga_program *program = &task->program;
     encoder e = {task, program->code, image, first, spilled, NONE, .iterations = 1};
-    find_last_uses(&e);
+    ga_find_last_uses(program, e.last_use);
     for (int i = 0; i < program->length; i++)
         if (e.code[i].op == GA_OP_SCALAR)
             e.slots[i] = encode_scalar(image, &task->scalars[e.code[i].args[0]], e.code[i].dtype);
@@ -305,6 +331,7 @@ unsigned ga_encode_steps(const ga_task *task, ga_image *image, unsigned first, b
         const ga_instruction *own = &e.code[i];
         if (own->op == GA_OP_SCALAR) open_nested(&e, i);
         else if (own->op == GA_OP_NESTED) close_nested(&e, i);
+        else if (ga_op_is_control(own->op)) encode_control(&e, i);
         else if (folds && ga_op_is_leaf(own->op) && own->args[0] == 0)
             e.slots[i] = image->header.carried;
         else encode_instruction(&e, i);
@@ -312,5 +339,6 @@ unsigned ga_encode_steps(const ga_task *task, ga_image *image, unsigned first, b
     }
     encode_results(&e);
     append(&e, GA_STEP_END, 0, 0);
+    if (ga_has_loop(program)) image->work *= LOOP_ITERATIONS;
     return first + e.piece_count * PIECE_BYTES;
 }

@@ -1,0 +1,107 @@
+"""A function's bytecode, in one form for every version of Python, with its loops and live names.
+
+Bytecode serves where source would not: a function that was typed at the prompt has none.
+"""
+
+import dis
+import functools
+import sys
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, NamedTuple
+
+
+class Step(NamedTuple):
+    name: str
+    # For a jump, this is the index of its target.
+    argument: Any
+    line: int
+
+
+# The machine here has no NULL beside a callable, and tests truth where it is needed.
+_IGNORED = "RESUME NOP PRECALL EXTENDED_ARG COPY_FREE_VARS NOT_TAKEN TO_BOOL PUSH_NULL"
+_SYNONYMS = {
+    **dict.fromkeys(_IGNORED.split(), "NOP"),
+    **dict.fromkeys(["LOAD_FAST_CHECK", "LOAD_FAST_BORROW"], "LOAD_FAST"),
+    **dict.fromkeys(["JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"], "JUMP"),
+    "LOAD_SMALL_INT": "LOAD_CONST",
+    "LOAD_METHOD": "LOAD_ATTR",
+    "BUILD_LIST": "BUILD_TUPLE",
+    "POP_ITER": "POP_TOP",
+    "END_FOR": "POP_TOP" if sys.version_info < (3, 13) else "NOP",
+}
+_UNARY = {"UNARY_NEGATIVE": "neg", "UNARY_POSITIVE": "pos", "UNARY_INVERT": "invert"}
+_LAST_OF_THEIR_PATH = ("JUMP", "RETURN_VALUE", "RAISE_VARARGS")
+# Python 3.11 has no instruction that drops a spent iterator.
+FOR_DROPS_ITERATOR = sys.version_info < (3, 12)
+
+
+def _plain(given: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
+    name, value = _SYNONYMS.get(given.opname, given.opname), given.argval
+    if name.count("FAST") == 2:
+        first, second, _ = name.replace("_BORROW", "").split("_FAST")
+        yield f"{first}_FAST", value[0]
+        yield f"{second[1:]}_FAST", value[1]
+    elif name == "RETURN_CONST":
+        yield "LOAD_CONST", value
+        yield "RETURN_VALUE", None
+    elif name == "KW_NAMES":
+        yield name, code.co_consts[given.arg or 0]
+    elif name in ("BINARY_OP", "COMPARE_OP", "BINARY_SUBSCR"):
+        symbol = value if name == "COMPARE_OP" else given.argrepr.removesuffix("=")
+        yield ("SUBSCRIPT", None) if symbol in ("", "[]") else ("OPERATOR", symbol)
+    elif name in _UNARY or given.argrepr == "INTRINSIC_UNARY_POSITIVE":
+        yield "UNARY", _UNARY.get(name, "pos")
+    else:
+        yield name.replace("_FORWARD", "").replace("_BACKWARD", ""), value
+
+
+def is_jump(step: Step) -> bool:
+    return "JUMP" in step.name or step.name == "FOR_ITER"
+
+
+class Bytecode:
+    def __init__(self, code: CodeType) -> None:
+        steps: list[Step] = []
+        indices, line = {}, code.co_firstlineno
+        for given in dis.get_instructions(code):
+            indices[given.offset] = len(steps)
+            line = (given.positions and given.positions.lineno) or line
+            steps += [Step(name, argument, line) for name, argument in _plain(given, code)]
+        self.steps = [s._replace(argument=indices[s.argument]) if is_jump(s) else s for s in steps]
+        # From each loop's first step, to the one after its last.
+        self.loops = self._find_loops()
+        # The locals that may be read from each step on, before they are next written.
+        self.live = self._find_live_names()
+
+    def _find_loops(self) -> dict[int, int]:
+        loops = {
+            step.argument: index + 1
+            for index, step in enumerate(self.steps)
+            if is_jump(step) and step.argument <= index
+        }
+        # A loop takes in the whole of any that starts inside it.
+        for start in sorted(loops, reverse=True):
+            for inner in sorted(loops):
+                if start < inner < loops[start]:
+                    loops[start] = max(loops[start], loops[inner])
+        return loops
+
+    def _find_live_names(self) -> list[frozenset[str]]:
+        live = [frozenset[str]()] * (len(self.steps) + 1)
+        before = None
+        while live != before:
+            before = live.copy()
+            for index, step in reversed([*enumerate(self.steps)]):
+                names = frozenset() if step.name in _LAST_OF_THEIR_PATH else live[index + 1]
+                if is_jump(step):
+                    names |= live[step.argument]
+                elif step.name == "LOAD_FAST":
+                    names |= {step.argument}
+                elif step.name == "STORE_FAST":
+                    names -= {step.argument}
+                live[index] = names
+        return live
+
+
+bytecode_of = functools.lru_cache(maxsize=256)(Bytecode)

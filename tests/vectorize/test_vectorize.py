@@ -1,0 +1,387 @@
+"""vectorize gives NumPy's values and dtypes, for functions as people write them."""
+
+import cmath
+import functools
+import math
+import pickle
+import types
+
+import numpy as np
+import pytest
+import scipy.special
+from oracle import agree, assert_same, compiled_for_gpu, counted, run_python, sample
+
+import gpuarr as ga
+
+X = np.concatenate([[0.5, 0, -1, 2], sample("f8", 2100) * 2])
+N = np.arange(1, 2105)
+Z = (X + 1j * X[::-1]) / 2
+SCALE, COEFFICIENTS = 2.5, [1, -0.5, 3]
+
+
+def piecewise(x):
+    if x < -1:
+        return -1.0
+    elif 0 < x <= 1 and not x == 0.5:  # noqa: SIM201
+        y = x * SCALE
+    else:
+        y = math.exp(-x) if x > 0 or x < -0.5 else 7
+    return y + 1
+
+
+def guarded(x):
+    return math.log(x) + 1 / x if x > 0 else 0.0
+
+
+def falls_off_the_end(x):
+    if x > 0:
+        return x
+    elif x <= 0:
+        return -x
+
+
+def collatz(n):
+    steps = 0
+    while n != 1:
+        n = n // 2 if n % 2 == 0 else 3 * n + 1
+        steps += 1
+    return steps
+
+
+def escape_time(c, most=50):
+    z = 0
+    for i in range(most):
+        if z.real * z.real + z.imag * z.imag > 4:
+            return i
+        z = z * z + c
+    return most
+
+
+def escape_time_by_while(c, most=50):
+    z, count = c, 0
+    while abs(z) <= 2 and count < most:
+        z = z**2 + c
+        count += 1
+    return count
+
+
+def newton(x):
+    root = 1
+    while True:
+        better = (root + abs(x) / root) / 2
+        if abs(better - root) < 1e-9:
+            break
+        root = better
+    return better
+
+
+def is_prime(n):
+    for d in range(2, n):
+        if d * d > n:
+            break
+        if n % d == 0:
+            return False
+    return n > 1
+
+
+def skips(n):
+    total = 0
+    for i in range(n % 17, -1, -2):
+        if i % 3 == 0:
+            continue
+        j = 0
+        while 0 <= j < i:
+            j += 1
+            if j == 4:
+                continue
+            if total > 40:
+                break
+            total += j
+        else:
+            total -= 1
+    return total
+
+
+def leaves_two_loops(n):
+    for i in range(1, 9):
+        for j in range(i, 20, n % 3 + 1):
+            if i * j == n % 50:
+                return i, j / 2
+    return 0, 0.0
+
+
+def swaps(n):
+    a, b = n, 360
+    while b:
+        a, b = b, a % b
+    pair = (0, 1)
+    for _ in range(n % 30):
+        pair = (pair[1], pair[0] + pair[1])
+    return a + pair[0]
+
+
+def horner(x):
+    total = 0
+    for coefficient in COEFFICIENTS:
+        total = total * x + coefficient
+    for i in range(len(COEFFICIENTS)):
+        if total > 9:
+            break
+        total += COEFFICIENTS[i] * x**i
+    return total
+
+
+def calls_others(x, n):
+    both = collatz(n) + escape_time(complex(x, 0.1), most=n % 9)
+    for _ in range(2):
+        both += piecewise(x) + is_prime(n)
+    return both
+
+
+def builtins_of(x, n):
+    whole, rest = divmod(n, 7)
+    return (
+        max(x, 0.1, -x)
+        + min((x, 1))
+        + round(x)
+        + int(x)
+        + abs(-whole)
+        + float(rest)
+        + (n in (1, 5, 9))
+    )
+
+
+def maths(x, n):
+    return (
+        math.floor(x)
+        + math.atan2(x, n)
+        + math.log(n, 3)
+        + math.hypot(x, n, 2)
+        + math.gcd(n, 12)
+        + math.isnan(x)
+        + math.erf(x)
+        + math.pi
+    )
+
+
+def numpys(x):
+    return (
+        np.where(x > 0, np.sqrt(np.abs(x)), np.clip(x, -1, 1))
+        + scipy.special.expit(x)
+        + np.float32(x)
+    )
+
+
+def bits(n):
+    return (
+        (n << 3 | n >> 2) ^ ~n & 0xFF,
+        (n > 3) + (n > 9),
+        +n > 5 and n % 2 == 0,
+        2 ** (n % 5 - 2.0),
+    )
+
+
+CASES = {
+    piecewise: [X],
+    guarded: [X],
+    falls_off_the_end: [X],
+    collatz: [N],
+    escape_time: [Z],
+    escape_time_by_while: [Z],
+    newton: [X],
+    is_prime: [N],
+    skips: [N],
+    leaves_two_loops: [N],
+    swaps: [N],
+    horner: [X],
+    calls_others: [X, N],
+    builtins_of: [X, N],
+    maths: [X, N],
+    numpys: [X],
+    bits: [N],
+    lambda z: cmath.exp(z).conjugate() * cmath.phase(z): [Z],
+    lambda x, y: x or y: [X, N],
+    functools.partial(escape_time, most=7): [Z],
+    math.sin: [X],
+}
+
+
+def like_numpy(function, *arrays, **options):
+    return agree(lambda xp, *x: xp.vectorize(function, **options)(*x), *arrays, ulps=8, scale=4)
+
+
+@pytest.mark.parametrize("function", CASES, ids=lambda f: getattr(f, "__name__", "partial"))
+@pytest.mark.parametrize("mode", ["interpreted", "compiled"])
+def test_control_flow_and_functions(function, mode):
+    with ga.kernels(mode):
+        assert like_numpy(function, *CASES[function]) is not None
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "u8", "f2", "f4"])
+def test_elements_are_python_s_numbers_and_the_first_sets_the_dtype(dtype):
+    x = sample(dtype, 50)
+    for function in (lambda x: x * 3 + 1, lambda x: x / 3, lambda x: 0 if x < 1 else x * 1.5):
+        for first in (0, 1):
+            x[0] = first
+            assert like_numpy(function, x) is not None
+
+
+def test_only_an_uncertain_dtype_costs_a_download():
+    x = ga.to_device(X)
+    for function, downloads in (guarded, 0), (lambda x: 0 if x < 0 else x, 1):
+        with counted() as counts:
+            ga.vectorize(function)(x)
+        assert counts["downloads"] == downloads
+
+
+def test_options():
+    like_numpy(piecewise, X, otypes="f")
+    like_numpy(leaves_two_loops, N, otypes=[float, np.int16])
+    like_numpy(piecewise, X[:0])
+    like_numpy(piecewise, X[:0], otypes=[float])
+    like_numpy(lambda x, y: x - y, X[:9, None], N[::-1])
+
+    def polynomial(p, x, mode="sum", offset=None):
+        total = 0 if offset is None else offset
+        for c in p[::-1]:
+            total = total * x + c if mode == "sum" else c
+        return total
+
+    agree(lambda xp, x: xp.vectorize(polynomial, excluded=["p"])(p=[1, 2, 3], x=x), X)
+    agree(lambda xp, x: xp.vectorize(polynomial, excluded={0})(np.ones(2), x, "sum", offset=2), X)
+    agree(lambda xp, x: xp.vectorize(otypes=[int])(escape_time)(x, 9), Z)
+    agree(lambda xp: xp.vectorize(collatz)(27))
+    assert ga.vectorize(collatz, doc="Steps").__doc__ == "Steps"
+    assert_same(
+        pickle.loads(pickle.dumps(ga.vectorize(collatz)))(ga.to_device(N[:3])), np.array([0, 1, 7])
+    )
+
+
+def test_constants_are_read_at_each_call():
+    gain, table, settings = 1, [1.0], types.SimpleNamespace(shift=0)
+    function, x = ga.vectorize(lambda x: x * gain + table[0] + settings.shift), ga.to_device(X)
+    results = [function(x)]
+    gain = 2
+    results.append(function(x))
+    table[0] = 5.0
+    results.append(function(x))
+    settings.shift = 1
+    assert_same([*results, function(x)], [X + 1, X * 2 + 1, X * 2 + 5, X * 2 + 5 + 1])
+
+
+@pytest.mark.parametrize("function", [escape_time, escape_time_by_while])
+def test_it_fuses_with_the_steps_around_it(function):
+    z = ga.to_device(Z)
+    with counted() as counts:
+        total = (ga.vectorize(function)(z[1:] * 2, 30) + 1).sum()
+        assert int(total) == (np.vectorize(function)(Z[1:] * 2, 30) + 1).sum()
+    assert (counts["launches"], counts["downloads"]) == (1, 1)
+    assert "if not" in ga.explain(ga.vectorize(function)(z))
+
+
+def test_a_pending_result_keeps_its_value_in_any_use():
+    def body(xp, z, n):
+        times = xp.vectorize(escape_time)(z)
+        again = functools.reduce(lambda t, _: xp.vectorize(skips)(t % 17 + 1), range(4), times)
+        z[...] = 0
+        n[xp.vectorize(skips)(n) % 7 > 3] = 0
+        return times[::2], times.cumsum(), times.reshape(-1, 4).max(1), times[times > 3], again
+
+    agree(body, Z, N)
+
+
+def test_windows_before_and_after_it():
+    def body(xp, n):
+        smooth = functools.partial(xp.convolve, v=xp.ones(3, int), mode="same")
+        return xp.vectorize(escape_time)(smooth(xp.vectorize(escape_time)(n / 2000)) / 99)
+
+    for mode in ("interpreted", "compiled"):
+        with ga.kernels(mode):
+            agree(body, N)
+
+
+def test_reductions_before_and_after_it():
+    def body(xp, z):
+        times = xp.vectorize(escape_time)(z - z.real.min(1, keepdims=True))
+        return times - times.max(1, keepdims=True), times.min(), times.sum()
+
+    with ga.kernels("compiled"), compiled_for_gpu():
+        agree(body, np.tile(Z, (12, 1)))
+
+
+def test_routines_compile_for_the_gpu():
+    with compiled_for_gpu():
+        ga.vectorize(calls_others)(ga.to_device(X), ga.to_device(N))
+        times = ga.vectorize(escape_time)(ga.to_device(Z))
+        (ga.convolve(times, ga.ones(3)) + times[:1]).sum()
+
+
+def raises(x):
+    if x < 0:
+        raise ValueError("negative")
+    return x
+
+
+def recurses(n):
+    return 1 if n < 2 else n * recurses(n - 1)
+
+
+def appends(x):
+    found = {}
+    return found
+
+
+@pytest.mark.parametrize(
+    ("function", "reason", "line"),
+    [
+        (raises, "cannot raise|not among", 'raise ValueError("negative")'),
+        (recurses, "cannot recurse", "n * recurses(n - 1)"),
+        (appends, "only numbers", "found = {}"),
+        (lambda x: raises(x) + 1, "raises", 'raise ValueError("negative")'),
+        (lambda x: COEFFICIENTS[int(x)], "index", "COEFFICIENTS[int(x)]"),
+        (lambda x: x + np.random.rand(), "once for each element", "np.random.rand()"),
+        (lambda x: math.factorial(x), "no factorial", "math.factorial(x)"),
+        (lambda x: str(x), "str is not among", "str(x)"),
+        (lambda x: x >> 1, "unsupported operand", "x >> 1"),
+    ],
+)
+def test_a_refusal_shows_the_line(function, reason, line):
+    with pytest.raises(TypeError, match=reason) as caught:
+        ga.vectorize(function)(ga.to_device(X))
+    assert line in str(caught.value).splitlines()[-1]
+
+
+def test_other_refusals():
+    x = ga.to_device(X)
+    with pytest.raises(TypeError, match="str for"):
+        ga.vectorize(lambda x: "low" if x < 0 else 1)(x)
+    with pytest.raises(NotImplementedError, match="axis"):
+        ga.vectorize(sum, signature="(n)->()")
+    with pytest.raises(ga.TransferError):
+        ga.vectorize(guarded)(X)
+    with pytest.raises(TypeError, match="in parts"):
+        ga.vectorize(lambda n: skips(skips(skips(skips(skips(n))))))(ga.to_device(N))
+
+
+def test_ctrl_c_ends_a_loop_that_would_not_and_no_source_is_needed():
+    program = """
+import os, subprocess, gpuarr as ga
+
+def endless(n):
+    while n != 0:
+        for i in range(3):
+            n += 2
+    return 7
+
+x = ga.arange(3000) * -6
+for mode in ("interpreted", "compiled"):
+    with ga.kernels(mode):
+        ga.vectorize(endless)(x)
+        subprocess.Popen(f"sleep 0.5; kill -INT {os.getpid()}", shell=True)
+        try:
+            ga.vectorize(endless)(x + 1)
+        except KeyboardInterrupt:
+            print(int(ga.vectorize(endless)(x).sum()))
+"""
+    done = run_python("-c", program)
+    assert (done.stdout.split(), done.stderr) == (["21000"] * 2, "")

@@ -14,6 +14,7 @@ __all__ = [
     "SeedSequence",
     "beta",
     "binomial",
+    "bytes",
     "chisquare",
     "choice",
     "default_rng",
@@ -24,6 +25,7 @@ __all__ = [
     "geometric",
     "get_state",
     "gumbel",
+    "hypergeometric",
     "laplace",
     "logistic",
     "lognormal",
@@ -66,6 +68,7 @@ _shared = RandomState()
 
 beta = _shared.beta
 binomial = _shared.binomial
+bytes = _shared.bytes
 chisquare = _shared.chisquare
 choice = _shared.choice
 dirichlet = _shared.dirichlet
@@ -75,6 +78,7 @@ gamma = _shared.gamma
 geometric = _shared.geometric
 get_state = _shared.get_state
 gumbel = _shared.gumbel
+hypergeometric = _shared.hypergeometric
 laplace = _shared.laplace
 logistic = _shared.logistic
 lognormal = _shared.lognormal

@@ -5,7 +5,9 @@ The exponential sampler never gives 0, so its logarithm is finite.
 
 from __future__ import annotations
 
+import builtins
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -39,12 +41,14 @@ from gpuarr._runtime._typing import ArrayLike, ShapeLike
 from gpuarr.random import _multivariate
 from gpuarr.random._distributions import LARGEST_POISSON_MEAN, Distributions
 from gpuarr.random._parameters import (
+    as_shape,
     non_negative,
     positive,
     real,
     refuse,
     shaped,
     side_by_side,
+    trials,
     within,
 )
 from gpuarr.random._scalars import number_without_size
@@ -272,6 +276,27 @@ class AllDistributions(Distributions):
             return k, draw("uniform") * mass > -expm1(slope * math.log(2))
 
         return _count(self._accepted(propose, draw, slope, reach))
+
+    @number_without_size
+    def hypergeometric(
+        self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: ShapeLike | None = None
+    ) -> ndarray:
+        """The good items among `nsample` that are drawn without replacement, as int64."""
+        counts = trials(ngood, "ngood"), trials(nbad, "nbad"), trials(nsample, "nsample")
+        good, bad, sample = (
+            count if isinstance(count, int) else count.astype(np.int64, copy=False)
+            for count in side_by_side(*counts)
+        )
+        refuse((good >= 10**9) | (bad >= 10**9), "both ngood and nbad must be less than 1000000000")
+        refuse(good + bad < sample, "ngood + nbad < nsample")
+        shape, (good, bad, sample) = shaped(size, good, bad, sample)
+        return self._stream.draw("hypergeometric", np.float64, shape, good << 32 | bad, sample)
+
+    def bytes(self, length: int) -> builtins.bytes:
+        """Random bytes, drawn on the device and downloaded."""
+        (length,) = as_shape(operator.index(length))
+        words = self._stream.draw("integer", np.uint64, (-(-length // 8),), 2**64 - 1)
+        return words.to_host().tobytes()[:length]
 
     def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """How often each outcome occurs in n trials, along a last axis, as int64."""

@@ -58,14 +58,14 @@ def within(name: str, value: Any, highest: float) -> Any:
     return value
 
 
-def trials(n: Any) -> Any:
+def trials(n: Any, name: str = "n") -> Any:
     """An int, or an integer array on the host or the device."""
     n = numbers(n)
     if n.ndim == 0 and not isinstance(n, ndarray):
         n = int(n.item())
     elif not np.can_cast(n.dtype, np.int64):
-        raise TypeError(f"n must be integers that int64 holds, not {n.dtype}")
-    refuse(n < 0, "n < 0")
+        raise TypeError(f"{name} must be integers that int64 holds, not {n.dtype}")
+    refuse(n < 0, f"{name} < 0")
     return n
 
 

@@ -1,9 +1,16 @@
 // The loops of the special functions.
 #include "scalar/special_bessel.h"
+#include "scalar/special_beta.h"
+#include "scalar/special_complex.h"
+#include "scalar/special_cylinder.h"
 #include "scalar/special_entropy.h"
 #include "scalar/special_erf.h"
 #include "scalar/special_gamma.h"
 #include "scalar/special_incomplete.h"
+#include "scalar/special_integrals.h"
+#include "scalar/special_legendre.h"
+#include "scalar/special_quantiles.h"
+#include "scalar/special_zeta.h"
 
 #include "cpu/rows.h"
 

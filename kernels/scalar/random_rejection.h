@@ -166,5 +166,38 @@ GA_INLINE i64 op_random_binomial(u64 key, i64 position, i64 trials, f64 p) {
     return p > 0.5 ? trials - rare : rare;
 }
 
+// The marked items in a sample, where each of those two is at most half of the population. This is
+// Stadlober's ratio of uniforms (1989).
+GA_OUTLINE f64 marked_in_sample(Attempts attempts, f64 population, f64 marked, f64 sample) {
+    const f64 most = fmin(marked, sample), p = marked / population, mean = sample * p;
+    if (!(most > 0)) return 0;
+    const f64 variance = mean * (1 - p) * (population - sample) / (population - 1);
+    const f64 width = 1.7155277699214135 * sqrt(variance + 0.5) + 0.8989161620588988;
+    // Up to a constant, the mass is that of the four cells of the table as Poisson counts.
+    const auto log_weight = [=](f64 k) {
+        const f64 neither = population - marked - sample;
+        return log_poisson_mass(k, mean) + log_poisson_mass(marked - k, marked - mean) +
+               log_poisson_mass(sample - k, sample - mean) +
+               log_poisson_mass(neither + k, neither + mean);
+    };
+    const f64 peak = log_weight(floor((sample + 1) * (marked + 1) / (population + 2)));
+    for (;;) {
+        const PhiloxBlock block = attempts.next();
+        const f64 u = 1 - uniform_from(block.low()), v = uniform_from(block.high()) - 0.5;
+        const f64 k = floor(mean + 0.5 + width * v / u);
+        if (k >= 0 && k <= most && 2 * log(u) <= log_weight(k) - peak) return k;
+    }
+}
+
+// An op has at most four operands, so `kinds` has the good items in its high half, and the bad ones
+// in its low half.
+GA_INLINE i64 op_random_hypergeometric(u64 key, i64 position, i64 kinds, f64 sample) {
+    const f64 good = f64(kinds >> 32), bad = f64(u32(kinds)), population = good + bad;
+    const f64 rare = fmin(good, bad), smaller_part = fmin(sample, population - sample);
+    const f64 found = marked_in_sample({key, position, 0}, population, rare, smaller_part);
+    const f64 rare_drawn = smaller_part < sample ? rare - found : found;
+    return i64(good > bad ? sample - rare_drawn : rare_drawn);
+}
+
 } // namespace ga
 #endif

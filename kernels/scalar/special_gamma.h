@@ -44,6 +44,23 @@ GA_INLINE f64 from_nearest_whole(f64 x) { return x - rint(x); }
 GA_INLINE bool is_odd(f64 whole) { return whole / 2 != floor(whole / 2); }
 GA_INLINE f64 gamma_sign(f64 x) { return x < 0 && is_odd(floor(x)) ? -1 : 1; }
 
+// exp(i angle)
+GA_OUTLINE c128 unit_at(f64 angle) { return {cos(angle), sin(angle)}; }
+
+// exp(i pi x), whose zeros are exact. The polynomials are mpmath's chebyfit.
+GA_OUTLINE c128 half_turns(f64 x) {
+    const f64 within = fabs(x) < 0x1p53 ? x - 2 * rint(x / 2) : x - x;
+    const f64 quarters = rint(2 * within), r = within - quarters / 2;
+    const f64 c = polynomial(r * r, 1.0, -4.934802200544679, 4.058712126416747, -1.3352627688519174,
+                             0.23533063019088787, -0.025806885652951306, 0.0019294657440800042,
+                             -0.00010356747255199479);
+    const f64 s = r * polynomial(r * r, 3.141592653589793, -5.167712780049954, 2.5501640398733763,
+                                 -0.5992645289396449, 0.08214586918000175, -0.007370021586907771,
+                                 0.000461531855383581);
+    if (fabs(quarters) == 1) return {-quarters * s, quarters * c};
+    return quarters == 0 ? c128{c, s} : c128{-c, -s};
+}
+
 // The polynomial is mpmath's chebyfit of x digamma(x) / (x - root) on [1, 2].
 GA_INLINE f64 digamma_near_root(f64 x) {
     const f64 from_root = (x - 1.4616321449683622) - 9.549995429965697e-17;
@@ -140,6 +157,32 @@ template <class T> GA_INLINE T op_beta(T a, T b) {
 template <class T> GA_INLINE T op_betaln(T a, T b) {
     return T(a != a || b != b ? beta_of_nan(a, b) : log_beta(fmin(a, b), fmax(a, b)).log);
 }
+
+GA_OUTLINE f64 binomial_coefficient(f64 n, f64 k) {
+    if (!(k < infinity<f64>()) || n != n || (n < 0 && n == floor(n))) return not_a_number<f64>();
+    const bool whole = n == floor(n) && k == floor(k);
+    if (whole && k > n / 2) k = n - k;
+    if (k == floor(k) && k < (whole ? 40 : 20)) {
+        // For a whole n each step is a whole number, and so is exact as long as it can be.
+        f64 product = k >= 0;
+        for (f64 i = 1; i <= k; i++) {
+            const f64 factor = n - (k - i);
+            product = fabs(product) < 1e150 ? product * factor / i : product / i * factor;
+        }
+        return product;
+    }
+    if (op_isinf(n)) return k > 0 ? n : 0;
+    // Where a gamma function below the line has a negative argument, it is reflected.
+    if (k < -1) return half_turns(-k).im / pi<f64> * op_beta(n + 1, -k);
+    if (k > n + 1) {
+        const f64 sine = half_turns(from_nearest_whole(k) - from_nearest_whole(n)).im;
+        return (is_odd(rint(k)) == is_odd(rint(n)) ? sine : -sine) / pi<f64> *
+               op_beta(n + 1, k - n);
+    }
+    return 1 / (n + 1) / op_beta(n - k + 1, k + 1);
+}
+
+template <class T> GA_INLINE T op_binom(T n, T k) { return T(binomial_coefficient(n, k)); }
 
 } // namespace ga
 #endif

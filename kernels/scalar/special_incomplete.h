@@ -11,7 +11,7 @@ namespace ga {
 constexpr int most_gamma_terms = 300;
 
 // x^a exp(-x) / gamma(a + 1)
-GA_INLINE f64 poisson_mass(f64 a, f64 x) {
+GA_OUTLINE f64 poisson_mass(f64 a, f64 x) {
     if (a >= asymptotic_from)
         return exp(-deviance(a, x) - stirling_error(a)) / (sqrt(2 * pi<f64>) * sqrt(a));
     if (x > 1000) return 0;

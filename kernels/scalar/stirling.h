@@ -18,13 +18,15 @@ GA_INLINE f64 stirling_error(f64 x) {
 }
 
 // k log(k / mean) + mean - k, for positive arguments. Near the mean it is the series of atanh.
-GA_OUTLINE f64 deviance(f64 k, f64 mean) {
-    const f64 v = (k - mean) / 2 / (k / 2 + mean / 2);
-    if (!(fabs(v) < 0.4)) return k * log(k / mean) + (mean - k);
+// `gap` is k - mean, which a caller may know to more digits than the mean.
+GA_OUTLINE f64 deviance(f64 k, f64 mean, f64 gap) {
+    const f64 v = gap / 2 / (k / 2 + mean / 2);
+    if (!(fabs(v) < 0.4)) return k * log(k / mean) - gap;
     f64 tail = 0;
     for (int n = 41; n > 1; n -= 2) tail = (tail + 2.0 / n) * (v * v);
-    return v * ((k - mean) + k * tail);
+    return v * (gap + k * tail);
 }
+GA_INLINE f64 deviance(f64 k, f64 mean) { return deviance(k, mean, k - mean); }
 
 // log(mean^k exp(-mean) / k!), for k >= 0 and mean > 0.
 GA_OUTLINE f64 log_poisson_mass(f64 k, f64 mean) {

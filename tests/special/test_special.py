@@ -2,19 +2,25 @@ import numpy as np
 import pytest
 import scipy.special
 from oracle import TUNED_SIZE, agree, assert_same, compiled_for_gpu, counted, sample
-from special_errors import domains, errors, on_device, scale_of
+from special_errors import domains, errors, on_device, other_domains, scale_of
 
 import gpuarr as ga
 
 DOMAINS = {dtype: domains(dtype, 500) for dtype in ("f4", "f8")}
 UFUNCS = list(DOMAINS["f8"])
+OTHERS = other_domains(500)
 # CUDA's math library promises 10 ulps or better for most functions that these are built on.
 ULPS = 16
 # SciPy's own error in float64. It rounds x * x in the tails of the normal distribution, subtracts
 # values of lgamma in beta and gammainc, and rounds the phase of a Bessel function.
 SCIPYS_ULPS = {
     **dict.fromkeys(["erfc", "erfcx", "ndtr", "log_ndtr", "j0", "j1", "y0", "y1"], 1500),
-    **dict.fromkeys(["beta", "betaln", "gammainc", "gammaincc"], 15000),
+    **dict.fromkeys(["beta", "betaln", "gammainc", "gammaincc", "chdtr", "chdtrc"], 15000),
+    # It has the like errors in these, whose tails magnify any rounding.
+    **dict.fromkeys(["jv", "yv", "iv", "ive", "kv", "kve", "betainc", "betaincc"], 15000),
+    **dict.fromkeys(["gammaincinv", "gammainccinv", "chdtri", "betaincinv", "stdtr"], 1500),
+    **dict.fromkeys(["expi", "dawsn"], 200),
+    "binom": 10**5,
 }
 # From mpmath, where SciPy is inexact or gives up.
 EXACT = [
@@ -50,6 +56,13 @@ EXACT = [
     ("gammaincc", (1e-18, 0.9), 2.6018393932599966e-19),
     ("gammaincc", (7.5, 690.0), 3.321225096494914e-285),
     ("gammaincc", (99.0, 100.0), 0.4468402049117042),
+    ("binom", (0.75, 37000000000.5), -6.627155655713468e-20),
+    ("expi", (714.5,), 2.8184750711257005e307),
+    ("kv", (0.503, 1e-10), 133787.15398530656),
+    ("jv", (2.5, 1e17), 1.1720710149675633e-09),
+    ("yv", (0.25, 1e200), -7.605849565853397e-101),
+    ("betaincc", (1e-12, 3.0, 0.1), 9.975850929939945e-13),
+    ("stdtr", (0.5, -1e200), 3.207009754142229e-101),
 ]
 
 
@@ -59,7 +72,7 @@ def special(xp):
 
 def test_every_ufunc_is_covered():
     ufuncs = {getattr(ga.special, name) for name in ga.special.__all__}
-    assert {f.__name__ for f in ufuncs if isinstance(f, ga.ufunc)} == set(UFUNCS)
+    assert {f.__name__ for f in ufuncs if hasattr(f, "nin")} == set(UFUNCS)
 
 
 @pytest.mark.parametrize("dtype", DOMAINS)
@@ -75,8 +88,12 @@ def test_across_the_domain(name, dtype):
         x = arguments[0].astype("f8")
         left = (x < -0.5) & (x != np.rint(x))
         want[left] = function(1 - x[left]) - np.pi / np.tan(np.pi * (x - np.rint(x))[left])
-    # Near the roots of these two, SciPy is exact only in absolute terms.
-    scale = 1 if name in ("gammaln", "digamma") else scale_of(name, arguments[0])
+    if name == "betaincinv":
+        # SciPy stops early at some tiny roots. There the integral is a power of x.
+        a, b, p = (x.astype("f8") for x in arguments)
+        want = np.where(want * b < 1e-16, (p * a * scipy.special.beta(a, b)) ** (1 / a), want)
+    # Near the roots of these, SciPy is exact only in absolute terms.
+    scale = 1 if name in ("gammaln", "loggamma", "digamma") else scale_of(name, *arguments)
     error = errors(got.to_host(), want, scale)
     allowed = ULPS + (SCIPYS_ULPS.get(name, 0) if dtype == "f8" else 0)
     assert error.max() <= allowed, [x[error.argmax()] for x in arguments]
@@ -86,10 +103,15 @@ def test_across_the_domain(name, dtype):
 @pytest.mark.parametrize("name", UFUNCS)
 def test_poles_and_infinities(name, dtype):
     edges = np.array([0, -0.0, 0.5, -0.5, 1, -1, 2, -2, 3, -4, np.inf, -np.inf, np.nan], dtype)
-    arguments = [edges] if getattr(ga.special, name).nin == 1 else np.meshgrid(edges, edges)
-    arguments = [x.ravel() for x in arguments]
+    arguments = [x.ravel() for x in np.meshgrid(*[edges] * getattr(ga.special, name).nin)]
     got, want = on_device(name, *arguments), getattr(scipy.special, name)(*arguments)
     wrong = errors(got, want.astype("f8"), 1) > ULPS
+    if name in ("iv", "ive", "binom", "betaincinv"):
+        # These have limits where SciPy gives up.
+        wrong &= ~(np.isnan(want) & (np.isinf(arguments).any(0) | (arguments[-1] == 0)))
+    if name in ("gammaincinv", "gammainccinv", "chdtri"):
+        # SciPy lets a probability outside [0, 1] through at this shape.
+        wrong &= ~((arguments[0] == 0) & np.signbit(arguments[0]))
     assert not wrong.any(), np.transpose([*arguments, got, want])[wrong].tolist()
 
 
@@ -132,9 +154,86 @@ def test_other_dtypes_take_the_first_loop_that_holds_them(dtype):
     assert_same(ga.special.erf(ga.to_device(host)), want, ulps=ULPS)
 
 
-def test_complex_input_is_refused():
+@pytest.mark.parametrize("name", ["gammaln", "exp1", "log_expit", "zeta"])
+def test_complex_input_is_refused(name):
     with pytest.raises(TypeError, match="complex128"):
-        ga.special.gamma(ga.ones(3, complex))
+        getattr(ga.special, name)(ga.ones(3, complex))
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_complex_arguments_and_other_functions(name):
+    arguments = OTHERS[name]
+    got, want = on_device(name, *arguments), getattr(scipy.special, name.split()[-1])(*arguments)
+    assert got.dtype == want.dtype
+    # SciPy rounds the exponents of the error functions, and the reflection of zeta.
+    error = errors(got, want, scale_of(name, *arguments))
+    assert error.max() <= 2000, [x[error.argmax()] for x in arguments]
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize("name", ["gamma", "loggamma", "digamma", "erf", "erfc", "erfcx", "wofz"])
+def test_complex_poles_cuts_and_infinities(name, dtype):
+    edges = [0, -0.0, 0.5, -0.5, 1, -1, 2, -2.5, np.inf, -np.inf, np.nan]
+    z = np.array([complex(x, y) for x in edges for y in edges], dtype)
+    got = getattr(scipy.special, name)(ga.to_device(z)).to_host()
+    want = getattr(scipy.special, name)(z)
+    assert got.dtype == dtype
+    assert z[errors(got, want.astype("c16"), 1) > 64].tolist() == []
+
+
+def test_a_narrow_voigt_profile_keeps_its_digits():
+    z = np.linspace(0, 40, 300)[:, None] + 1j * np.geomspace(1e-200, 1, 30)
+    np.testing.assert_allclose(on_device("wofz", z).real, scipy.special.wofz(z).real, 1e-12)
+
+
+def test_bessel_functions_of_large_order_near_their_turning_point():
+    v = np.geomspace(100, 1e6, 40)[:, None]
+    x = v + np.cbrt(v) * np.linspace(-20, 20, 41)
+    for name in ("jv", "yv"):
+        want = getattr(scipy.special, name)(v, x)
+        assert errors(on_device(name, v, x), want, (x > v) / np.cbrt(v)).max() < 1e6
+
+
+def test_incomplete_beta_of_huge_shapes():
+    a, distance = np.array([1e6, 9.9e8, 1.1e9, 1e11])[:, None], np.array([-9, -1, 0, 0.1, 5])
+    x = 0.25 + distance * np.sqrt(3 / 64 / a)
+    want = scipy.special.betainc(a, 3 * a, x)
+    np.testing.assert_allclose(on_device("betainc", a, 3 * a, x), want, 1e-9)
+    np.testing.assert_allclose(on_device("betaincinv", a, 3 * a, want), x, 1e-11)
+
+
+X = np.array([-3.5, -1, -0.3, 0, 1e-200, 0.25, 1, 2.5, 40, np.inf, np.nan])
+N = np.arange(-1, 6)[:, None]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda s, n, x: s.zeta(x),
+        lambda s, n, x: s.zeta(x.astype("f4")),
+        lambda s, n, x: s.zeta(n, x[:-2]),
+        lambda s, n, x: s.zeta(2.5, x[:-2], out=x[:-2].copy()),
+        lambda s, n, x: s.polygamma(n[1:], x[:-2]),
+        lambda s, n, x: s.polygamma(0, x),
+        lambda s, n, x: s.polygamma(3, x[:-2]),
+        lambda s, n, x: s.multigammaln(x[6:9] + 1, 4),
+        lambda s, n, x: s.multigammaln(x[6:9], 4),
+        lambda s, n, x: s.multigammaln(x[6:9], 1.5),
+        lambda s, n, x: s.lambertw(x[:-1]),
+        lambda s, n, x: s.lambertw(x[:-1], n, tol=1e-15),
+        lambda s, n, x: s.spherical_jn(n, x),
+        lambda s, n, x: s.spherical_jn(n, x[1::2], derivative=True),
+        lambda s, n, x: s.sph_harm_y(n[1:], -2, x[:9], 0.7),
+        lambda s, n, x: s.sph_harm_y(4, n, x[:9].astype("f4"), x[:9].astype("f4")),
+        lambda s, n, x: s.binom(n + 50, 25),
+        lambda s, n, x: s.huber(1.5, x.astype("f4")),
+        lambda s, n, x: s.chdtr(3, x, out=x.copy(), where=x > 0.5),
+        lambda s, n, x: s.boxcox(x, 0.5, x.copy()),
+        lambda s, n, x: s.kl_div(x),
+    ],
+)
+def test_calls(body):
+    agree(lambda xp, n, x: body(special(xp), n, x), N, X, ulps=256, scale=1e-3)
 
 
 def test_a_sum_of_special_functions_is_one_pass():

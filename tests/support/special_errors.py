@@ -45,6 +45,29 @@ def domains(dtype, count):
         (near, near * even(0.5, 1.5)),
         (large, abs(large + np.sqrt(large) * even(-4, 4))),
     )
+    positive = [even(0, 4), even(0, 30), even(0, 700), decades(tiny, 1)]
+    fractions = np.concatenate(unit[:3])
+    shapes = [np.tile(part, 3) for part in (even(0, 30), decades(1e-2, 1e4))]
+    beta_shapes = [
+        (even(0, 30), even(0, 30)),
+        (decades(1e-6, 10), decades(1e-6, 10)),
+        (decades(1e-2, 1e3), decades(1e-2, 1e3)),
+    ]
+    others = decades(1, 3000)
+    beta_integrals = pairs(
+        *((a, b, even(0, 1)) for a, b in beta_shapes),
+        (near + 1, others, rng.beta(near + 1, others)),
+        (even(0, 3), even(0, 3), decades(tiny, 1)),
+    )
+    orders = decades(20, 500)
+    cylinders = pairs(
+        (even(-10, 10), even(0, 5)),
+        (even(-60, 60), even(0, 60)),
+        (np.floor(even(-5, 30)), decades(1e-3, 600)),
+        (even(0, 3), decades(1e-12, 1)),
+        (orders, orders + np.cbrt(orders) * even(-7, 20)),
+    )
+    powers = pairs((decades(1e-3, 1e3), even(-3, 3)), (even(0, 2), signed(decades(tiny, 1))))
     found = {
         "gamma": [gammas],
         "gammaln": [[*gammas, decades(1, huge / 1000)]],
@@ -68,6 +91,28 @@ def domains(dtype, count):
         **{name: [[*line, even(-709, 709)]] for name in ("i0", "i0e", "i1", "i1e")},
         **{name: [[signed(part) for part in waves]] for name in ("j0", "j1")},
         **{name: [waves] for name in ("y0", "y1")},
+        **{name: [positive] for name in ("k0", "k0e", "k1", "k1e", "exp1", "loggamma")},
+        **dict.fromkeys(("jv", "yv", "iv", "ive", "kv", "kve"), cylinders),
+        **dict.fromkeys(("betainc", "betaincc"), beta_integrals),
+        **dict.fromkeys(("chdtr", "chdtrc"), [[2 * x for x in parts] for parts in incomplete]),
+        **dict.fromkeys(("gammaincinv", "gammainccinv", "chdtri"), [shapes, [fractions] * 2]),
+        "betaincinv": pairs(
+            (even(0.1, 30), even(0.1, 30), even(0, 1)),
+            (decades(0.1, 1e3), decades(0.1, 1e3), decades(1e-30, 1)),
+            (decades(0.1, 1e3), decades(0.1, 1e3), 1 - decades(eps, 1)),
+        ),
+        "stdtr": pairs((decades(0.1, 1e6), even(-8, 8)), (even(0, 9), signed(decades(1e-9, 1e9)))),
+        "binom": pairs(
+            (np.floor(even(0, 120)), np.floor(even(-2, 60))),
+            (even(-30, 30), np.floor(even(0, 40))),
+            (even(-30, 60), even(-30, 60)),
+        ),
+        "expi": [[signed(part) for part in [*positive, even(40, 50)]]],
+        **{name: [[*unit, -decades(tiny, 1e30)]] for name in ("ellipk", "ellipe")},
+        **{name: [[*line, even(-80, 80)]] for name in ("log_expit", "exprel", "dawsn")},
+        **dict.fromkeys(("boxcox", "boxcox1p"), powers),
+        "kl_div": pairs((decades(1e-9, 1e9), decades(1e-9, 1e9)), (near, near * even(0.3, 3))),
+        "huber": pairs((even(0, 3), even(-6, 6))),
     }
     return {
         name: [np.concatenate(parts).astype(dtype) for parts in operands]
@@ -75,13 +120,55 @@ def domains(dtype, count):
     }
 
 
-def scale_of(name, x):
+def other_domains(count):
+    """The same in double precision, for complex arguments and for functions that are no ufuncs."""
+    rng = np.random.default_rng(0)
+
+    def even(low, high):
+        return rng.uniform(low, high, count)
+
+    def whole(low, high):
+        return rng.integers(low, high, count)
+
+    def rings(low, high):
+        return np.exp(even(np.log(low), np.log(high)) + 1j * even(-np.pi, np.pi))
+
+    by_axis = even(-12, 12) + rings(1e-12, 0.1)
+    plane = [rings(1e-3, 3), rings(1, 25), by_axis, by_axis * 1j]
+    found = {
+        **{f"complex {name}": [plane] for name in ("gamma", "erf", "erfc", "erfcx")},
+        **{f"complex {name}": [[*plane, rings(10, 1e9)]] for name in ("loggamma", "digamma")},
+        "wofz": [[*plane, rings(10, 1e12) ** 0.5 * 1j]],
+        "lambertw": [
+            [rings(1e-2, 1e3), rings(1e-300, 1e300), rings(1e-3, 1) - 1 / np.e, by_axis],
+            [whole(-2, 3) for _ in range(4)],
+        ],
+        "Riemann zeta": [[even(-30, 30), even(-2, 2), even(-160, 100)]],
+        "Hurwitz zeta": [[even(1, 30), whole(2, 6) * 2], [10 ** even(-3, 3), even(-20, 20)]],
+        "polygamma": [[whole(1, 12)], [10 ** even(-3, 3)]],
+        "spherical_jn": [[whole(0, 8), whole(0, 80)], [even(-10, 10), even(0, 120)]],
+        "sph_harm_y": [[whole(0, 40)], [whole(-20, 20)], [even(0, np.pi)], [even(0, 2 * np.pi)]],
+    }
+    return {name: list(map(np.concatenate, operands)) for name, operands in found.items()}
+
+
+def scale_of(name, x, *others):
     """What an error is measured against, besides the value, where a function crosses zero."""
+    if name in ("jv", "yv", "spherical_jn"):
+        z = abs(others[0].astype("f8"))
+        height = 1 / z if name == "spherical_jn" else np.sqrt(2 / np.pi / z)
+        return np.where((z > x) & (z > 0.5), height, 0)
+    if name in ("iv", "ive"):
+        return np.where(x < 0, getattr(scipy.special, name)(-x.astype("f8"), *others), 0)
+    if name == "expi":
+        return abs(x - 0.5) < 0.5
+    if name == "kl_div":
+        return abs(x - others[0])
     if name in ("j0", "j1", "y0", "y1"):
         return np.where(abs(x) > 0.5, np.sqrt(2 / np.pi / abs(x)), 0)
     if name in ("gammaln", "digamma"):
         return x < 0
-    return float(name == "betaln")
+    return float(name in ("betaln", "complex loggamma", "complex digamma", "sph_harm_y"))
 
 
 def errors(got, want, scale):
@@ -114,6 +201,50 @@ def by_mpmath(name, *arguments):
         t = x / mp.sqrt(2)
         return mp.log(erfcx(-t) / 2) - t * t if x < 0 else mp.log1p(-erfc(t) / 2)
 
+    def lower_beta(a, b, x):
+        return mp.betainc(a, b, 0, x, regularized=True)
+
+    def upper_beta(a, b, x):
+        with mp.workdps(340):
+            return lower_beta(b, a, 1 - x)
+
+    def stdtr(df, t):
+        tail = lower_beta(df / 2, 0.5, df / (df + t * t)) / 2
+        return tail if t < 0 else 1 - tail
+
+    def gamma_quantile(a, tail, upper):
+        x = mp.mpf(
+            (scipy.special.gammainccinv if upper else scipy.special.gammaincinv)(
+                float(a), float(tail)
+            )
+        )
+        if x < 1e-307:
+            return x
+        if tail > 0.5:
+            tail, upper = 1 - tail, not upper
+        excess = mp.gammainc(a, *((x,) if upper else (0, x)), regularized=True) - tail
+        return x + (excess if upper else -excess) * mp.gamma(a) * mp.exp(x) / x ** (a - 1)
+
+    def beta_quantile(a, b, p):
+        x = mp.mpf(scipy.special.betaincinv(float(a), float(b), float(p)))
+        if x < 1e-307 or x > 1 - 1e-15:
+            return x
+        for _ in range(8):
+            step = (lower_beta(a, b, x) - p) * mp.beta(a, b) / x ** (a - 1) / (1 - x) ** (b - 1)
+            x -= step
+            if abs(step) < 1e-12 * min(x, 1 - x):
+                break
+        return x
+
+    def faddeeva(z):
+        return mp.exp(-z * z) * mp.erfc(-1j * z)
+
+    def spherical_jn(n, x):
+        return mp.besselj(n + 0.5, abs(x)) * mp.sqrt(mp.pi / 2 / abs(x)) * mp.sign(x) ** n
+
+    def harmonic(n, m, theta, phi):
+        return mp.spherharm(n, m, theta, phi) if abs(m) <= n else 0
+
     mp.mp.dps = 40
     root = mp.sqrt(mp.pi)
     function = {
@@ -139,21 +270,60 @@ def by_mpmath(name, *arguments):
         "i1e": lambda x: mp.besseli(1, x).real * mp.exp(-abs(x)),
         "y0": lambda x: mp.bessely(0, x),
         "y1": lambda x: mp.bessely(1, x),
-    }.get(name) or getattr(mp, name)
-    rows = np.transpose(arguments).tolist()
-    return np.array([float(function(*map(mp.mpf, row))) for row in rows])
+        "k0": lambda x: mp.besselk(0, x),
+        "k1": lambda x: mp.besselk(1, x),
+        "k0e": lambda x: mp.besselk(0, x) * mp.exp(x),
+        "k1e": lambda x: mp.besselk(1, x) * mp.exp(x),
+        "jv": mp.besselj,
+        "yv": mp.bessely,
+        "iv": lambda v, x: mp.besseli(abs(v) if mp.isint(v) else v, x),
+        "kv": mp.besselk,
+        "ive": lambda v, x: mp.besseli(abs(v) if mp.isint(v) else v, x) * mp.exp(-x),
+        "kve": lambda v, x: mp.besselk(v, x) * mp.exp(x),
+        "betainc": lower_beta,
+        "betaincc": upper_beta,
+        "betaincinv": beta_quantile,
+        "gammaincinv": lambda a, p: gamma_quantile(a, p, False),
+        "gammainccinv": lambda a, q: gamma_quantile(a, q, True),
+        "chdtr": lambda v, x: mp.gammainc(v / 2, 0, x / 2, regularized=True),
+        "chdtrc": lambda v, x: mp.gammainc(v / 2, x / 2, regularized=True),
+        "chdtri": lambda v, q: 2 * gamma_quantile(v / 2, q, True),
+        "stdtr": stdtr,
+        "binom": mp.binomial,
+        "exp1": mp.e1,
+        "expi": mp.ei,
+        "log_expit": lambda x: -mp.log1p(mp.exp(-x)) if x > -1000 else x,
+        "exprel": lambda x: mp.expm1(max(min(x, 1000), -1000)) / min(x, 1000),
+        "dawsn": lambda x: mp.exp(-x * x) * mp.erfi(x) * root / 2 if abs(x) < 1e9 else 0.5 / x,
+        "boxcox": lambda x, power: mp.expm1(power * mp.log(x)) / power,
+        "boxcox1p": lambda x, power: mp.expm1(power * mp.log1p(x)) / power,
+        "kl_div": lambda x, y: x * mp.log(x / y) - x + y,
+        "huber": lambda delta, r: r * r / 2 if abs(r) <= delta else delta * (abs(r) - delta / 2),
+        "wofz": faddeeva,
+        "complex erfcx": lambda z: faddeeva(1j * z),
+        "lambertw": lambda z, k: mp.lambertw(z, int(k)),
+        "polygamma": lambda n, x: mp.psi(int(n), x),
+        "Hurwitz zeta": mp.workdps(150)(lambda s, q: mp.zeta(s, q).real),
+        "spherical_jn": spherical_jn,
+        "sph_harm_y": harmonic,
+    }.get(name) or getattr(mp, name.split()[-1])
+    rows = zip(*(x.tolist() for x in arguments), strict=True)
+    values = np.array([complex(function(*map(mp.mpmathify, row))) for row in rows])
+    return values if values.imag.any() else values.real
 
 
 def on_device(name, *arguments):
-    return getattr(ga.special, name)(*map(ga.to_device, arguments)).to_host()
+    return getattr(ga.special, name.split()[-1])(*map(ga.to_device, arguments)).to_host()
 
 
 def worst_error(name, arguments):
     got, want = on_device(name, *arguments), by_mpmath(name, *arguments)
-    return errors(got, want, scale_of(name, arguments[0])).max()
+    return errors(got, want, scale_of(name, *arguments)).max()
 
 
 if __name__ == "__main__":
     singles, doubles = domains("f4", 300), domains("f8", 300)
     for name in singles:
         print(f"{name:10}", *(f"{worst_error(name, d[name]):8.1f}" for d in (singles, doubles)))
+    for name, arguments in other_domains(300).items():
+        print(f"{name:19}", f"{worst_error(name, arguments):8.1f}")

@@ -56,7 +56,7 @@ from gpuarr._numerics._pointwise import *
 from gpuarr._numerics._polynomial_class import *
 from gpuarr._numerics._polynomials import *
 from gpuarr._numerics._windows import *
-from gpuarr._runtime import _libraries
+from gpuarr._runtime import _libraries, _missing
 from gpuarr._runtime._compiler import *
 from gpuarr._runtime._device import *
 from gpuarr._runtime._precision import *
@@ -67,7 +67,6 @@ from gpuarr._statistics._averages import *
 from gpuarr._statistics._histograms import *
 from gpuarr._statistics._nans import *
 from gpuarr._statistics._quantiles import *
-from gpuarr._tools import _missing
 from gpuarr._tools._explaining import *
 from gpuarr._tools._help import load_ipython_extension
 from gpuarr._tools._profiling import *
@@ -82,6 +81,7 @@ _SUBMODULES = (
     "lib",
     "linalg",
     "ndimage",
+    "polynomial",
     "random",
     "signal",
     "sparse",
@@ -95,6 +95,7 @@ if _typing.TYPE_CHECKING:
     from gpuarr import lib as lib
     from gpuarr import linalg as linalg
     from gpuarr import ndimage as ndimage
+    from gpuarr import polynomial as polynomial
     from gpuarr import random as random
     from gpuarr import signal as signal
     from gpuarr import sparse as sparse

@@ -8,6 +8,7 @@ import numpy.testing
 from numpy.testing import assert_, assert_no_warnings, assert_raises, assert_raises_regex
 
 from gpuarr._core import ndarray
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 
 __all__ = [
     "assert_",
@@ -55,3 +56,5 @@ assert_array_equal = _on_host(numpy.testing.assert_array_equal)
 assert_array_less = _on_host(numpy.testing.assert_array_less)
 assert_array_max_ulp = _on_host(numpy.testing.assert_array_max_ulp)
 assert_equal = _on_host(numpy.testing.assert_equal)
+
+_explain_missing_names(globals())

@@ -1,6 +1,7 @@
 // What gpuarr/sparse needs of the libraries. A plan is a capsule that holds a ga_csr.
 #include "py/operands.h"
 
+#include "device/cuda/runtime/driver.h"
 #include "vendor/csr.h"
 
 static const char plan_name[] = "gpuarr.sparse plan";
@@ -104,6 +105,27 @@ static PyObject *sparse_multiply_sparse(PyObject *module, PyObject *args) {
     return result;
 }
 
+static PyObject *sparse_substitute(PyObject *module, PyObject *args) {
+    ga_csr *a;
+    ga_array *values, *b;
+    int lower;
+    if (!PyArg_ParseTuple(args, "O&O&O&p", plan_converter, &a, ga_array_converter, &values,
+                          ga_array_converter, &b, &lower))
+        return NULL;
+    if (!holds_values_of(a, values) || b->device != values->device || !ga_is_gpu(b->device) ||
+        a->rows != a->columns || b->view.ndim != 2 || b->view.shape[0] != a->rows ||
+        ga_size(&b->view) == 0)
+        return fail_to_fit();
+    PyObject *result = ga_ndarray_new();
+    if (!result) return NULL;
+    ga_stack_view storage;
+    ga_array *x = ga_array_of(result);
+    int status = ga_array_new(x, b->device, ga_spec_like(&storage, &b->view, a->dtype, 'C'),
+                              GA_MEMORY_DEVICE);
+    if (status == 0) status = ga_csr_substitute(a, values, b, x, lower);
+    return ga_finish(result, status);
+}
+
 PyMethodDef ga_sparse_functions[] = {
     {"sparse_plan", sparse_plan, METH_VARARGS,
      "(indptr, indices, columns, dtype): a plan for a valid, canonical pattern."},
@@ -111,5 +133,7 @@ PyMethodDef ga_sparse_functions[] = {
      "(plan, values, x[, out, alpha, beta]): alpha * A @ x + beta * out."},
     {"sparse_multiply_sparse", sparse_multiply_sparse, METH_VARARGS,
      "(plan, values, plan, values): the indptr, indices and values of A @ B."},
+    {"sparse_substitute", sparse_substitute, METH_VARARGS,
+     "(plan, values, b, lower): the solution of a triangular system, on a GPU."},
     {NULL},
 };

@@ -62,6 +62,11 @@ def _archive(write: Any, file: Any, args: Any, allow_pickle: bool, kwds: dict[st
     def write_all(target: Any) -> None:
         write(target, *map(_Deferred, args), allow_pickle=allow_pickle, **named)
 
+    write_archive(file, write_all)
+
+
+def write_archive(file: Any, write_all: Callable[[Any], object]) -> None:
+    """A failure of write_all leaves no .npz file that seems whole."""
     if hasattr(file, "write"):
         from gpuarr._io._atomic_write import write_open_file
 

@@ -1,5 +1,6 @@
 """Discrete Fourier transforms, as in numpy.fft and scipy.fft."""
 
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.fft._backend import __ua_domain__, __ua_function__
 from gpuarr.fft._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from gpuarr.fft._hermitian import hfft2, hfftn, ihfft2, ihfftn
@@ -31,3 +32,5 @@ __all__ = [
     "rfft2", "rfftfreq", "rfftn",
 ]
 # fmt: on
+
+_explain_missing_names(globals())

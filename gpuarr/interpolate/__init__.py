@@ -1,5 +1,6 @@
 """Interpolation on the device, with the interface of scipy.interpolate."""
 
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.interpolate._bspline import BSpline
 from gpuarr.interpolate._collocation import make_interp_spline
 from gpuarr.interpolate._cubic import (
@@ -19,3 +20,5 @@ __all__ = [
     "make_interp_spline",
 ]
 # fmt: on
+
+_explain_missing_names(globals())

@@ -12,6 +12,7 @@ from gpuarr import _core
 from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import asarray
 from gpuarr._core import as_array, ndarray
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr._runtime._typing import ArrayLike, Axes, ShapeLike
 
 __all__ = ["as_strided", "sliding_window_view"]
@@ -64,3 +65,6 @@ def sliding_window_view(
         shape[place] -= window - 1
     strides = [*x.strides, *(x.strides[place] for place in axes)]
     return as_strided(x, shape + windows, strides, writeable=writeable)
+
+
+_explain_missing_names(globals())

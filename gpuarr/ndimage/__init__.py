@@ -1,5 +1,6 @@
 """Image and volume processing in any number of dimensions, as in scipy.ndimage."""
 
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.ndimage._binary import *
 from gpuarr.ndimage._callbacks import *
 from gpuarr.ndimage._components import *
@@ -17,3 +18,5 @@ from gpuarr.ndimage._splines import *
 from gpuarr.ndimage._structures import *
 
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
+
+_explain_missing_names(globals())

@@ -1,10 +1,8 @@
 """Random numbers on the device, from the counter-based generator Philox4x32-10."""
 
-import typing as _typing
-
 from numpy.random import SeedSequence
 
-from gpuarr._tools import _missing
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.random._generator import Generator, default_rng
 from gpuarr.random._legacy import RandomState
 
@@ -114,6 +112,4 @@ wald = _shared.wald
 weibull = _shared.weibull
 zipf = _shared.zipf
 
-
-def __getattr__(name: str) -> _typing.NoReturn:
-    raise _missing.missing_name(name, __name__)
+_explain_missing_names(globals())

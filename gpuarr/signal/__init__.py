@@ -2,6 +2,7 @@
 
 import typing as _typing
 
+from gpuarr._runtime import _missing
 from gpuarr.signal import _design
 from gpuarr.signal._convolution import (
     choose_conv_method,
@@ -40,7 +41,7 @@ __all__ = [
 def __getattr__(name: str) -> _typing.Any:
     if name in _design.NAMES:
         return getattr(_design.scipy_signal(), name)
-    raise AttributeError(f"module 'gpuarr.signal' has no attribute {name!r}")
+    raise _missing.missing_name(name, __name__)
 
 
 def __dir__() -> list[str]:

@@ -49,7 +49,15 @@ from gpuarr._math._ufuncs import (
 from gpuarr._runtime._device import Device
 from gpuarr._runtime._typing import Axes, Casting, DeviceLike, DTypeLike, Order
 from gpuarr._tools._display import sparse_html
-from gpuarr.sparse import _arithmetic, _indexing, _inputs, _products, _protocols, _reductions
+from gpuarr.sparse import (
+    _arithmetic,
+    _editing,
+    _indexing,
+    _inputs,
+    _products,
+    _protocols,
+    _reductions,
+)
 from gpuarr.sparse._assembly import ARRAY_TYPES, Assembled, assemble, from_entries
 from gpuarr.sparse._assembly import issparse as issparse  # Stored pickles name it here.
 from gpuarr.sparse._inputs import Parts, as_matrix_shape, checked_dtype, checked_shape
@@ -141,10 +149,10 @@ class SparseArray(Assembled):
     def _coordinates(self) -> tuple[ndarray, ndarray]:
         return self._pattern.coordinates(self._transposed)
 
-    def _canonical(self, format: str) -> SparseArray:
+    def _canonical(self, format: str, keep: bool = False) -> SparseArray:
         """In that format, sorted and free of duplicates. It may share this array's data."""
         by_column = format == "csc"
-        way = self._pattern.regrouped(self._transposed != by_column, format != "coo")
+        way = self._pattern.regrouped(self._transposed != by_column, format != "coo", keep)
         return assemble(self._shape, way.pattern, by_column, way.apply(self._data))
 
     def _distinct(self) -> SparseArray:
@@ -322,6 +330,13 @@ class SparseArray(Assembled):
         """The transpose."""
         return self.transpose()
 
+    @property
+    def mT(self) -> SparseArray:
+        """The transpose, which needs 2 dimensions."""
+        if self.ndim < 2:
+            raise ValueError("a matrix transpose needs 2 dimensions")
+        return self.transpose()
+
     def reshape(self, *shape: Any, order: str = "C", copy: bool = False) -> SparseArray:
         """The same elements in another shape, as a coo array."""
         lengths = list(shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape)
@@ -430,7 +445,11 @@ class SparseArray(Assembled):
         return _indexing.get_item(self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        _indexing.refuse_assignment(self, key)
+        _editing.set_item(self, key, value)
+
+    def setdiag(self, values: Any, k: int = 0) -> None:
+        """Set the elements A[i, i + k] to a scalar, or as many of them as there are values."""
+        _editing.set_diagonal(self, values, k)
 
     def __iter__(self) -> Iterator[Any]:
         rows = self.tocsr()

@@ -27,7 +27,7 @@ from gpuarr.sparse._stacking import stacked
 if TYPE_CHECKING:
     from gpuarr.sparse._array import SparseArray
 
-_INEXACT: Any = object()
+INEXACT: Any = object()
 
 
 def _diagonal_length(shape: tuple[int, ...], offset: int) -> int:
@@ -59,7 +59,7 @@ def diags_array(
     offsets: Any = 0,
     shape: ShapeLike | None = None,
     format: str | None = None,
-    dtype: Any = _INEXACT,
+    dtype: Any = INEXACT,
 ) -> SparseArray:
     """A matrix with these diagonals at these offsets. Given a shape, a scalar fills its diagonal.
 
@@ -79,7 +79,7 @@ def diags_array(
     if any(line.ndim != 1 for line in lines):
         raise ValueError("each diagonal must be a scalar or a vector, with an offset of its own")
     shape = checked_shape((lines[0].size + abs(offsets[0]),) * 2 if shape is None else shape)
-    if dtype is _INEXACT:
+    if dtype is INEXACT:
         dtype = np.result_type(*(x.dtype if x.dtype.kind in "fc" else float for x in lines))
     dtype = checked_dtype(np.result_type(*(x.dtype for x in lines)) if dtype is None else dtype)
     rows, columns, values = [], [], []
@@ -161,7 +161,7 @@ def _matrices(function: str, blocks: Any) -> list[SparseArray]:
     return [x if issparse(x) else _array.coo_array(x) for x in blocks]
 
 
-def _of_their_kind(blocks: Any, result: SparseArray) -> SparseArray:
+def of_their_kind(blocks: Any, result: SparseArray) -> SparseArray:
     """As in SciPy, a matrix if there are sparse matrices among the blocks, and no sparse array."""
     sparse = [x for x in blocks if issparse(x) or is_scipy_sparse(x)]
     matrices = sparse and all(map(_matrix.is_matrix, sparse))
@@ -182,7 +182,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> SparseArray:
     values = gather(a.data, outer) * gather(b.data, inner)
     widths = a._pattern.dtype, b._pattern.dtype
     product = from_entries(shape, rows, columns, values, *widths)
-    return _of_their_kind((A, B), product.asformat(format))
+    return of_their_kind((A, B), product.asformat(format))
 
 
 def _join(function: str, blocks: Any, axis: int, format: str | None, dtype: Any) -> SparseArray:
@@ -194,7 +194,7 @@ def _join(function: str, blocks: Any, axis: int, format: str | None, dtype: Any)
     joined = stacked([x.T for x in matrices], dtype).T if axis else stacked(matrices, dtype)
     formats = {x.format for x in matrices}
     joined = joined.asformat(format or (formats.pop() if len(formats) == 1 else "coo"))
-    return _of_their_kind(blocks, joined)
+    return of_their_kind(blocks, joined)
 
 
 def hstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> SparseArray:

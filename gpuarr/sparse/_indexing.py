@@ -83,17 +83,25 @@ def _pass_guard(entries: list[Any], doing: str) -> None:
     if on_host and not _core.get_setting(ALLOW_SCALAR):
         raise ScalarIndexingError(
             f"{doing} one element of a sparse array is refused, because a loop that does so crawls "
-            "on a GPU. Work on slices or A.data, download with A.to_host(), or permit reading "
+            "on a GPU. Work on slices or A.data, download with A.to_host(), or permit it "
             "inside `with gpuarr.allow_scalar():`"
         )
 
 
-def refuse_assignment(x: SparseArray, key: Any) -> None:
-    _pass_guard(spelt_out(x, key), "writing")
-    raise TypeError(
-        "a sparse array on a device cannot be assigned to by index. Change the stored values "
-        "through A.data, or add a matrix of the changes"
-    )
+def read_key(x: SparseArray, key: Any, doing: str) -> list[Entry | None]:
+    """Checked entries, under the scalar guard."""
+    given = spelt_out(x, key)
+    axes = iter(x.shape)
+    entries = [None if entry is None else _read_entry(entry, next(axes), x.data) for entry in given]
+    _pass_guard(given, doing)
+    return entries
+
+
+def shape_of_pairs(rows: Any, columns: Any) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(_views.shape(rows), _views.shape(columns))
+    except ValueError as error:
+        raise IndexError(f"the index arrays do not broadcast together: {error}") from None
 
 
 def take_rows(x: SparseArray, rows: ndarray) -> SparseArray:
@@ -126,10 +134,7 @@ def _choose_rows(x: SparseArray, rows: range | ndarray) -> SparseArray:
 
 def _elements(x: SparseArray, rows: Any, columns: Any) -> ndarray:
     """x[rows, columns] for index arrays, as a dense array."""
-    try:
-        shape = np.broadcast_shapes(_views.shape(rows), _views.shape(columns))
-    except ValueError as error:
-        raise IndexError(f"the index arrays do not broadcast together: {error}") from None
+    shape = shape_of_pairs(rows, columns)
     if x.nnz == 0:
         return zeros(shape, x.dtype, device=x.data)
     if x.shape[0] * x.shape[1] >= 2**63:
@@ -141,7 +146,7 @@ def _elements(x: SparseArray, rows: Any, columns: Any) -> ndarray:
     return where(gather(keys, places) == wanted, gather(x.data, places), x.dtype.type(0))
 
 
-def _is_outer(rows: ndarray, columns: ndarray) -> bool:
+def is_outer(rows: ndarray, columns: ndarray) -> bool:
     """Whether they are a column and a row, as from ix_."""
     return rows.shape == (rows.size, 1) and columns.shape in ((columns.size,), (1, columns.size))
 
@@ -154,7 +159,7 @@ def _selected(x: SparseArray, entries: list[Entry]) -> Any:
         here = (row == rows) & (column == columns)
         return where(here, x.data, x.dtype.type(0)).sum(dtype=x.dtype)
     if isinstance(rows, ndarray) and isinstance(columns, ndarray):
-        if not _is_outer(rows, columns):
+        if not is_outer(rows, columns):
             found = _elements(matrix, rows, columns)
             return found if found.ndim == 1 and x.format != "coo" else type(x)(found)
         rows, columns = rows.reshape(-1), columns.reshape(-1)
@@ -170,10 +175,7 @@ def _selected(x: SparseArray, entries: list[Entry]) -> Any:
 
 
 def get_item(x: SparseArray, key: Any) -> Any:
-    given = spelt_out(x, key)
-    axes = iter(x.shape)
-    entries = [None if entry is None else _read_entry(entry, next(axes), x.data) for entry in given]
-    _pass_guard(given, "reading")
+    entries = read_key(x, key, "reading")
     chosen = [entry for entry in entries if entry is not None]
     found = _selected(x, chosen)
     if len(chosen) == len(entries):

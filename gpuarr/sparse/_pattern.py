@@ -8,6 +8,7 @@ A pattern lists rows by `indptr` or by `row`. A CSC matrix is the transpose of t
 """
 
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ class Pattern:
         self.dtype = index_dtype(at_least, *shape, self.count)
         self.rows, self.columns = _frozen(rows, self.dtype), _frozen(columns, self.dtype)
         self._canonical = True if self.count < 2 else canonical
-        self.plans: dict[DType, Any] = {}
+        self.plans: dict[Any, Any] = {}
         self.regroupings: dict[tuple[bool, bool], Regrouping] = {}
 
     def row_of_each(self) -> ndarray:
@@ -207,10 +208,15 @@ class Pattern:
 
     def plan(self, dtype: DType) -> Any:
         """What the device's library needs of a canonical, compressed pattern with entries."""
-        plan = self.plans.get(dtype)
+        return self.plans.get(dtype) or self.remembered(
+            dtype, lambda: _core.sparse_plan(self.rows, self.columns, self.shape[1], dtype)
+        )
+
+    def remembered(self, key: Any, work_out: Callable[[], Any]) -> Any:
+        """A plan that is kept with the pattern, until memory runs out."""
+        plan = self.plans.get(key)
         if plan is None:
-            plan = _core.sparse_plan(self.rows, self.columns, self.shape[1], dtype)
-            self.plans[dtype] = plan
+            plan = self.plans[key] = work_out()
             _with_caches.add(self)
         return plan
 

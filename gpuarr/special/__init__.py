@@ -1,6 +1,7 @@
 """SciPy's special functions, as ufuncs that fuse like any other."""
 
 from gpuarr._core import ufuncs as _ufuncs
+from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.special._formulas import (
     boxcox,
     boxcox1p,
@@ -152,3 +153,5 @@ yv = _ufuncs["yv"]
 
 jn = jv
 psi = digamma
+
+_explain_missing_names(globals())

@@ -207,8 +207,8 @@ GA_INLINE f64 share_of(f64 factor, f64 value) { return factor == 0 ? 0 : factor 
 GA_OUTLINE f64 ordinary_bessel(f64 v, f64 x, bool second) {
     if (v != v || !op_isfinite(x) || (x < 0 && (second || v != floor(v))))
         return not_a_number<f64>();
-    if (second && x == 0) return -infinity<f64>();
-    if (op_isinf(v)) return second ? not_a_number<f64>() : 0;
+    if (second && x == 0) return (v < 0 && half_turns(v).re < 0 ? 1 : -1) * infinity<f64>();
+    if (op_isinf(v)) return second || x < 0 ? not_a_number<f64>() : 0;
     const c128 h = x == 0 ? c128{f64(v == 0), -infinity<f64>()} : hankel_of_order(fabs(v), fabs(x));
     const c128 turn = v < 0 ? half_turns(-v) : c128{1, 0};
     if (second) return share_of(turn.im, h.re) + share_of(turn.re, h.im);

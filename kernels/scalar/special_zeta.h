@@ -49,8 +49,9 @@ GA_OUTLINE f64 hurwitz_zeta(f64 s, f64 q) {
     if (s != s || q != q || (q < 0 && s != floor(s))) return not_a_number<f64>();
     if (q > 0) return op_isinf(q) ? 0 : zeta_sum(s, s - 1, q);
     // The terms below zero are the difference of two sums that run the other way.
-    const f64 negatives = zeta_sum(s, s - 1, ceil(q) - q) - zeta_sum(s, s - 1, 1 - q);
-    return zeta_sum(s, s - 1, q - floor(q)) + (is_odd(s) ? -negatives : negatives);
+    const f64 sign = is_odd(s) ? -1 : 1;
+    const f64 both_ways = zeta_sum(s, s - 1, q - floor(q)) + sign * zeta_sum(s, s - 1, ceil(q) - q);
+    return both_ways - sign * zeta_sum(s, s - 1, 1 - q);
 }
 
 GA_OUTLINE f64 riemann_zeta(f64 s) {

@@ -89,6 +89,16 @@ DERIVED = [
     *[("negative_binomial", (n, 0.3), stats.nbinom(n, 0.3)) for n in (0.5, 40)],
     *[("logseries", (p,), stats.logser(p)) for p in (0.3, 0.99)],
     ("zipf", (2.5,), stats.zipf(2.5)),
+    *[
+        ("hypergeometric", (good, bad, sample), stats.hypergeom(good + bad, good, sample))
+        for good, bad, sample in [
+            (1, 1, 1),
+            (7, 13, 12),
+            (900, 40, 30),
+            (3, 10**4, 900),
+            (600, 500, 800),
+        ]
+    ],
 ]
 
 
@@ -242,6 +252,8 @@ SHAPES_AND_REFUSALS = """
     negative_binomial(np.nan, 0.5) | multinomial(3, [1]) | multinomial(3, []) | multinomial(3, 1)
     multinomial(-1, [1]) | multinomial(3, [0.6, 0.6, 0]) | multinomial(3, [0.5, 0.5], (2, 0))
     multinomial([[1], [2]], np.eye(3)) | multinomial([1, 2], [1, 0], 3)
+    hypergeometric([3, 4], xp.asarray([[1], [2]]), 2) | hypergeometric(3, 4, 8) | bytes(-1)
+    hypergeometric(-1, 4, 2) | hypergeometric(10**9, 1, 1) | hypergeometric([1.5], 2, 1)
 """
 
 
@@ -258,6 +270,7 @@ def test_shapes_dtypes_and_refusals(call):
     ("method", "parameters"),
     [
         ("normal", (3, 0)),
+        *[("hypergeometric", counts) for counts in [(0, 5, 3), (5, 0, 3), (4, 5, 9), (0, 0, 0)]],
         ("normal", (0, np.nan)),
         ("uniform", (2, 2)),
         ("exponential", (0,)),
@@ -286,6 +299,13 @@ def test_shapes_dtypes_and_refusals(call):
 )
 def test_degenerate_parameters(method, parameters):
     agree(lambda xp: getattr(xp.random.default_rng(0), method)(*parameters, size=5), ulps=1)
+
+
+def test_bytes():
+    assert [len(ga.random.bytes(length)) for length in (0, 1, 8, 13)] == [0, 1, 8, 13]
+    drawn = default_rng(0).bytes(N)
+    assert drawn == default_rng(0).bytes(N)
+    assert stats.chisquare(np.bincount(np.frombuffer(drawn, np.uint8))).pvalue > UNLIKELY
 
 
 def test_the_old_spellings():

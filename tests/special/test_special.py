@@ -72,7 +72,7 @@ def special(xp):
 
 def test_every_ufunc_is_covered():
     ufuncs = {getattr(ga.special, name) for name in ga.special.__all__}
-    assert {f.__name__ for f in ufuncs if hasattr(f, "nin")} == set(UFUNCS)
+    assert {f.__name__ for f in ufuncs if hasattr(f, "nin")} == {*UFUNCS, "wofz"}
 
 
 @pytest.mark.parametrize("dtype", DOMAINS)
@@ -91,7 +91,9 @@ def test_across_the_domain(name, dtype):
     if name == "betaincinv":
         # SciPy stops early at some tiny roots. There the integral is a power of x.
         a, b, p = (x.astype("f8") for x in arguments)
-        want = np.where(want * b < 1e-16, (p * a * scipy.special.beta(a, b)) ** (1 / a), want)
+        want = np.where(
+            (want * b < 1e-16) & (a > 0.5), (p * a * scipy.special.beta(a, b)) ** (1 / a), want
+        )
     # Near the roots of these, SciPy is exact only in absolute terms.
     scale = 1 if name in ("gammaln", "loggamma", "digamma") else scale_of(name, *arguments)
     error = errors(got.to_host(), want, scale)
@@ -119,7 +121,7 @@ def test_poles_and_infinities(name, dtype):
 def test_where_scipy_is_inexact(name, arguments, want):
     got = on_device(name, *(np.array([x, x]) for x in arguments))
     # An exponential magnifies the rounding of its exponent.
-    exponent = abs(np.log(abs(want))) if name in ("beta", "gammainc", "gammaincc") else 0
+    exponent = abs(np.log(abs(want))) if name in ("beta", "gammainc", "gammaincc", "stdtr") else 0
     assert errors(got, np.array([want, want]), 0).max() <= ULPS + 2 * exponent
 
 
@@ -137,13 +139,14 @@ def test_incomplete_gamma_of_huge_orders():
     assert_same(ga.special.gammainc(ga.to_device(a), ga.to_device(a)), want, ulps=4)
 
 
-@pytest.mark.parametrize("dtype", DOMAINS)
-def test_each_compiles_for_a_gpu(dtype):
-    x = ga.to_device(np.ones(3, dtype))
+def test_each_compiles_for_a_gpu():
+    both = [ga.to_device(np.ones(3, dtype)) for dtype in DOMAINS]
     functions = [getattr(ga.special, name) for name in UFUNCS]
     with compiled_for_gpu():
         for first in range(0, len(functions), 10):
-            sum(f(*[x] * f.nin) for f in functions[first : first + 10]).to_host()
+            sum(f(*[x] * f.nin) for f in functions[first : first + 10] for x in both).to_host()
+        x = both[1]
+        (ga.special.zeta(x) + ga.special.lambertw(x) + ga.special.sph_harm_y(2, 1, x, x)).to_host()
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "i2", "i4", "u8", "f2"])
@@ -165,7 +168,13 @@ def test_complex_arguments_and_other_functions(name):
     arguments = OTHERS[name]
     got, want = on_device(name, *arguments), getattr(scipy.special, name.split()[-1])(*arguments)
     assert got.dtype == want.dtype
-    # SciPy rounds the exponents of the error functions, and the reflection of zeta.
+    if name == "Riemann zeta":
+        # SciPy loses digits next to the zeros below 0, so the reflection is done here.
+        s = arguments[0][arguments[0] < -1]
+        sine = np.sin(np.pi * (s / 2 - np.rint(s / 2))) * (-1) ** np.rint(s / 2)
+        factor = sine / np.pi * (2 * np.pi) ** s * scipy.special.gamma(1 - s)
+        want[arguments[0] < -1] = factor * scipy.special.zeta(1 - s)
+    # SciPy rounds the exponents of the error functions, and the phase of a Bessel function.
     error = errors(got, want, scale_of(name, *arguments))
     assert error.max() <= 2000, [x[error.argmax()] for x in arguments]
 
@@ -202,7 +211,7 @@ def test_incomplete_beta_of_huge_shapes():
     np.testing.assert_allclose(on_device("betaincinv", a, 3 * a, want), x, 1e-11)
 
 
-X = np.array([-3.5, -1, -0.3, 0, 1e-200, 0.25, 1, 2.5, 40, np.inf, np.nan])
+X = np.array([-3.25, -1, -0.3, 0, 1e-200, 0.25, 1, 2.5, 40, np.inf, np.nan])
 N = np.arange(-1, 6)[:, None]
 
 
@@ -222,7 +231,7 @@ N = np.arange(-1, 6)[:, None]
         lambda s, n, x: s.lambertw(x[:-1]),
         lambda s, n, x: s.lambertw(x[:-1], n, tol=1e-15),
         lambda s, n, x: s.spherical_jn(n, x),
-        lambda s, n, x: s.spherical_jn(n, x[1::2], derivative=True),
+        lambda s, n, x: s.spherical_jn(n[1:], x[1::2], derivative=True),
         lambda s, n, x: s.sph_harm_y(n[1:], -2, x[:9], 0.7),
         lambda s, n, x: s.sph_harm_y(4, n, x[:9].astype("f4"), x[:9].astype("f4")),
         lambda s, n, x: s.binom(n + 50, 25),

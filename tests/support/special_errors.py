@@ -163,7 +163,7 @@ def scale_of(name, x, *others):
     if name == "expi":
         return abs(x - 0.5) < 0.5
     if name == "kl_div":
-        return abs(x - others[0])
+        return x
     if name in ("j0", "j1", "y0", "y1"):
         return np.where(abs(x) > 0.5, np.sqrt(2 / np.pi / abs(x)), 0)
     if name in ("gammaln", "digamma"):

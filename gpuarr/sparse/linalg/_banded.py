@@ -20,6 +20,9 @@ from gpuarr.linalg._factor import qr
 from gpuarr.linalg._stacks import adjoint, main_diagonal
 from gpuarr.sparse._array import SparseArray
 
+# A band's factors, and the work on them, take so many elements for each row and unit of its side.
+BAND_COPIES = 12
+
 
 def block_side(matrix: SparseArray) -> int:
     """Twice the distance of the farthest entry from the diagonal, and at least 2."""

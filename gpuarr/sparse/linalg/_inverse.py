@@ -5,6 +5,7 @@ Otherwise MINRES tries, and a larger factorisation stands behind it.
 """
 
 import contextlib
+import itertools
 import math
 from typing import Any
 
@@ -12,18 +13,17 @@ import numpy as np
 
 from gpuarr._array._creation import eye, zeros_like
 from gpuarr._array._joining import concatenate
-from gpuarr._core import OutOfMemoryError, evaluate, ndarray, where
+from gpuarr._core import OutOfMemoryError, ndarray, where
 from gpuarr.linalg import _lapack
 from gpuarr.linalg._stacks import main_diagonal
 from gpuarr.sparse._array import SparseArray
-from gpuarr.sparse.linalg._banded import BandedSolver, block_side
+from gpuarr.sparse.linalg._banded import BAND_COPIES, BandedSolver, block_side
+from gpuarr.sparse.linalg._minres import minres_steps
 from gpuarr.sparse.linalg._operator import LinearOperator, Map, Matrix, vector_map
-from gpuarr.sparse.linalg._vectors import download, length, magnitude, real_inner, rotation
+from gpuarr.sparse.linalg._vectors import length, magnitude
 
 # The most elements that factors may take: at once if dense, at once if banded, and in need.
 _DENSE_AT_ONCE, _BANDED_AT_ONCE, _IN_NEED = 2**24, 2**28, 2**29
-# A band's factors, and the work on them, take so many elements for each row and unit of its side.
-_BAND_COPIES = 12
 _ALWAYS_DENSE_SIDE = 512
 # MINRES's steps before a factorisation is in need, and for each row where none can be had.
 _FIRST_STEPS, _STEPS_PER_ROW = 1000, 20
@@ -32,26 +32,10 @@ _CORRECTIONS = 4
 
 def _minres(product: Map, b: ndarray, goal: float, steps: int) -> tuple[ndarray, float]:
     """x, and an estimate of the operator's norm, which is NaN if the residual missed `goal`."""
-    x = v_before = d = d_before = zeros_like(b)
-    residual, norm = length(b), 0.0
-    v, beta = b / residual, 0.0
-    (c, s), (c_before, s_before) = (1.0, 0.0), (1.0, 0.0)
-    for _ in range(steps):
-        w = product(v) - beta * v_before
-        projection = real_inner(v, w)
-        w = w - projection * v
-        alpha, squared = download(projection, real_inner(w, w))
-        # The last two rotations turn the tridiagonal matrix's new column.
-        far, lifted = s_before * beta, c_before * beta
-        near, beta = c * lifted + s * alpha, math.sqrt(squared)
-        c_before, s_before, (c, s, pivot) = c, s, rotation(c * alpha - s * lifted, beta)
-        if pivot == 0:
-            break
-        d, d_before = (v - near * d - far * d_before) / pivot, d
-        x, residual = x + (c * residual) * d, -s * residual
-        v, v_before, norm = w / (beta or 1), v, max(norm, math.hypot(alpha, beta))
-        evaluate(x, d, v)
-        if not abs(residual) > goal:
+    x, norm = zeros_like(b), 0.0
+    for step in itertools.islice(minres_steps(product, None, x, b), steps):
+        x, norm = step.x, max(norm, math.hypot(*step.column[1:]))
+        if not step.residual > goal:
             return x, norm
     return x, math.nan
 
@@ -113,7 +97,7 @@ class Inverse:
         size = self.size
         is_long = isinstance(self.matrix, SparseArray) and size > _ALWAYS_DENSE_SIDE
         side = block_side(self.matrix) if is_long else size
-        if _BAND_COPIES * size * side <= min(size**2, most_banded):
+        if BAND_COPIES * size * side <= min(size**2, most_banded):
             banded = BandedSolver(self.matrix, side)
             self._lift_zeros(banded.pivots())
             self.factors = banded

@@ -42,7 +42,7 @@ class _System(NamedTuple):
     calls_out: bool  # the products run the caller's code
 
 
-def _system(
+def linear_system(
     function: str, A: Any, b: Any, x0: Any, rtol: Any, atol: Any, maxiter: Any, M: Any
 ) -> _System:
     A = as_operator(function, A, b)
@@ -111,7 +111,7 @@ def cg(
     Gives x and 0 once norm(b - A x) < max(rtol * norm(b), atol), or x and maxiter. M approximates
     A's inverse. callback(x) is called after each step.
     """
-    system = _system("cg", A, b, x0, rtol, atol, maxiter, M)
+    system = linear_system("cg", A, b, x0, rtol, atol, maxiter, M)
     if system.b_norm == 0:
         return system.b.copy(), 0
     product, precondition, x, r = system.product, system.precondition, system.x, system.residual
@@ -150,7 +150,7 @@ def bicgstab(
 
     The second result is 0 on success, maxiter, or -10 or -11 if the method broke down.
     """
-    system = _system("bicgstab", A, b, x0, rtol, atol, maxiter, M)
+    system = linear_system("bicgstab", A, b, x0, rtol, atol, maxiter, M)
     if system.b_norm == 0:
         return system.b.copy(), 0
     product, precondition = system.product, system.precondition or (lambda v: v)
@@ -257,7 +257,7 @@ def gmres(
         warnings.warn(message, DeprecationWarning, stacklevel=2)
     if restart is not None and restart < 1:
         raise ValueError(f"gmres: restart must be at least 1, not {restart}")
-    system = _system("gmres", A, b, x0, rtol, atol, maxiter, M)
+    system = linear_system("gmres", A, b, x0, rtol, atol, maxiter, M)
     if system.b_norm == 0:
         return system.b.copy(), 0
     product, precondition = system.product, system.precondition or (lambda v: v)

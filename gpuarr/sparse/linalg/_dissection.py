@@ -70,6 +70,22 @@ def _separators(tails: Indices, heads: Indices, degrees: Indices, parts: Indices
     return marks | (sizes <= _LEAF_SIZE)[parts]
 
 
+def _mates(graph: Any) -> Indices:
+    """Pairs each vertex that has no diagonal entry with a neighbour that has. Others mate themselves.
+
+    Eliminated without its mate, such a vertex could be left with no pivot.
+    """
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    mates, has_entry = np.arange(graph.shape[0]), graph.diagonal() != 0
+    if not has_entry.all():
+        weak, strong = mates[~has_entry], mates[has_entry]
+        found = maximum_bipartite_matching(graph[weak][:, strong], "column")
+        weak, strong = weak[found >= 0], strong[found[found >= 0]]
+        mates[weak], mates[strong] = strong, weak
+    return mates
+
+
 def dissect(graph: Any) -> Iterator[Depth]:
     """The depths of a symmetric csr graph, from the last to be eliminated to the first."""
     from scipy.sparse.csgraph import connected_components
@@ -77,13 +93,14 @@ def dissect(graph: Any) -> Iterator[Depth]:
     size, heads = graph.shape[0], graph.indices
     tails = np.repeat(np.arange(size, dtype=heads.dtype), np.diff(graph.indptr))
     # The vertices that are left are numbered anew at each depth. These are their first numbers.
-    names, parents = np.arange(size), np.zeros(size, np.intp)
+    names, parents, mates = np.arange(size), np.zeros(size, np.intp), _mates(graph)
     # The edges from them to the separators so far.
     inner = outer = names[:0]
     while names.size:
         degrees = np.bincount(tails, minlength=names.size)
         count, parts = connected_components(graph_of(degrees, heads), connection="strong")
         taken = _separators(tails, heads, degrees, parts)
+        taken |= taken[mates]
         order = np.flatnonzero(taken)
         order = order[np.argsort(parts[order], kind="stable")]
         keys = np.sort(parts[inner].astype(np.int64) * size + outer)
@@ -100,4 +117,4 @@ def dissect(graph: Any) -> Iterator[Depth]:
         inner = numbers[np.concatenate([inner[stays], tails[cut]])]
         outer = np.concatenate([outer[stays], names[heads[cut]]])
         tails, heads = numbers[tails[kept]], numbers[heads[kept]]
-        names, parents = names[left], parts[left]
+        names, parents, mates = names[left], parts[left], numbers[mates[left]]

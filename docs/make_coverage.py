@@ -35,6 +35,14 @@ SCOPES = (
     "random",
     "random.Generator",
     "lib.stride_tricks",
+    "polynomial",
+    "polynomial.Polynomial",
+    "polynomial.polynomial",
+    "polynomial.chebyshev",
+    "polynomial.legendre",
+    "polynomial.hermite",
+    "polynomial.hermite_e",
+    "polynomial.laguerre",
 )
 
 
@@ -56,6 +64,8 @@ def survey(scope: str) -> Row:
     # Some attributes exist only on instances.
     if scope == "random.Generator":
         ours = ga.random.default_rng(0)
+    elif scope == "polynomial.Polynomial":
+        ours = ga.polynomial.Polynomial([1])
     elif scope == "ufunc":
         ours = ga.add
     names = {name for name in public_names(theirs) if f"{scope}.{name}".lstrip(".") not in EXCLUDED}
@@ -93,8 +103,9 @@ def page() -> str:
             for row in rows
         ),
         "",
-        "The subpackages `numpy.ma`, `numpy.polynomial` and `numpy.emath` have no counterpart, nor",
-        "have those for strings and records. They are not in the count.",
+        "The subpackages `numpy.ma` and `numpy.emath` have no counterpart, nor have those for",
+        "strings and records. They are not in the count. [The index](../README.md) has a page for",
+        "each of SciPy's modules. Asking any module for a name that it lacks says what to use.",
         "",
         "## Left out of the count",
         "",

@@ -28,6 +28,7 @@ typedef enum {
     GA_FIRST_TABLE_OP = GA_OP_FETCH + 1,
 } ga_op;
 
+enum { GA_WIDE_INEXACT = GA_WIDE_FLOATS | GA_COMPLEXES };
 enum { GA_MAX_ARITY = 4 };
 enum { GA_COSTLY = 1, GA_RAW = 2, GA_INTERNAL = 4, GA_SHARES = 8, GA_TRUSTS = 16 };
 

@@ -99,7 +99,7 @@ class Family:
         return last
 
     def val(self, x: Any, c: ArrayLike, tensor: bool = True) -> ndarray:
-        """The series at x. Further axes of c hold more series, each taken at every x if `tensor`."""
+        """The series at x. Further axes of c hold more series. `tensor` takes each at every x."""
         name = self.prefix + "val"
         (x,) = weak_operands(name, x)
         c = inexact(array(c, copy=None, ndmin=1, device=getattr(x, "device", None)))
@@ -117,8 +117,9 @@ class Family:
         points, weights = self._host("gauss")(deg)
         return asarray(points), asarray(weights)
 
-    def _at_points(self, c: ArrayLike, *given: ArrayLike) -> ndarray:
-        first, *others = operands(self.prefix + "val", *given)
+    def valnd(self, pts: Sequence[ArrayLike], c: ArrayLike) -> ndarray:
+        """A series in as many variables as `pts` has arrays of coordinates, at each point."""
+        first, *others = operands(self.prefix + "val", *pts)
         if any(x.shape != first.shape for x in others):
             raise ValueError("the coordinates are incompatible: they must have one shape")
         values = self.val(first, c)
@@ -128,11 +129,11 @@ class Family:
 
     def val2d(self, x: ArrayLike, y: ArrayLike, c: ArrayLike) -> ndarray:
         """The sum of c[i, j] P[i](x) P[j](y), at each point."""
-        return self._at_points(c, x, y)
+        return self.valnd((x, y), c)
 
     def val3d(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, c: ArrayLike) -> ndarray:
         """The sum of c[i, j, k] P[i](x) P[j](y) P[k](z), at each point."""
-        return self._at_points(c, x, y, z)
+        return self.valnd((x, y, z), c)
 
     def grid2d(self, x: ArrayLike, y: ArrayLike, c: ArrayLike) -> ndarray:
         """A series in two variables, at every x with every y."""
@@ -212,7 +213,7 @@ class Family:
         return c
 
     def trim(self, c: ArrayLike, tol: float = 0) -> ndarray:
-        """A copy without the trailing coefficients of size `tol` or less. It waits for its length."""
+        """A copy without the trailing coefficients of size `tol` or less. It waits."""
         if tol < 0:
             raise ValueError("tol must be non-negative")
         (series,) = as_series(c)
@@ -294,20 +295,37 @@ class Family:
             series = concatenate([first, series[1:]])
         return moveaxis(series if m else series.copy(), 0, axis)
 
-    def roots(self, c: ArrayLike) -> ndarray:
-        """The roots in ascending order, as the eigenvalues of a companion matrix."""
+    def to_powers(self, c: ArrayLike) -> ndarray:
+        """The same polynomial as a power series."""
+        return self._converted(self._host("2poly"), c)
+
+    def from_powers(self, pol: ArrayLike) -> ndarray:
+        """A power series as a series of this family."""
+        return self._converted(getattr(self.numpy, "poly2" + self.prefix), pol)
+
+    def _converted(self, convert: Callable[[Any], Any], c: ArrayLike) -> ndarray:
         series = self.trim(c)
-        degree = len(series) - 1
-        if degree == 0:
+        matrix = np.eye(len(series))
+        for k in range(len(series)):
+            matrix[: k + 1, k] = convert(matrix[: k + 1, k])
+        return _mapped(matrix, series)
+
+    def companion(self, c: ArrayLike) -> ndarray:
+        """A matrix whose eigenvalues are the roots."""
+        series = self.trim(c)
+        # It is that of the highest polynomial, with the other coefficients in its last column.
+        plain = self._host("companion")(np.eye(len(series))[-1])
+        weights = (self._host("companion")(np.ones(len(series))) - plain)[:, -1]
+        matrix, weights = (array(x, series.dtype, device=series.device) for x in (plain, weights))
+        matrix[:, -1] += weights * series[:-1] / series[-1:]
+        return matrix
+
+    def roots(self, c: ArrayLike) -> ndarray:
+        """The roots in ascending order, as the eigenvalues of the companion matrix."""
+        series = self.trim(c)
+        if len(series) == 1:
             return empty(0, series.dtype, device=series)
-        # The matrix is that of P[degree], with the other coefficients weighted in its last column.
-        plain = self._host("companion")(np.eye(degree + 1)[-1])
-        weights = (self._host("companion")(np.ones(degree + 1)) - plain)[:, -1]
-        matrix = array(plain, series.dtype, device=series.device)
-        matrix[:, -1] += (
-            array(weights, series.dtype, device=series.device) * series[:-1] / series[-1:]
-        )
-        found = eigvals(matrix[::-1, ::-1])
+        found = eigvals(self.companion(series)[::-1, ::-1])
         return sort(found if series.dtype.kind == "c" or found.imag.any() else found.real)
 
     def fromroots(self, roots: ArrayLike) -> ndarray:

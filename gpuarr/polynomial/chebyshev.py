@@ -15,7 +15,9 @@ class Chebyshev(_Series):
     _family, _numpy_type = _family, _numpy.Chebyshev
 
 
+cheb2poly = _family.to_powers
 chebadd = _family.add
+chebcompanion = _family.companion
 chebder = _family.der
 chebfit = _family.fit
 chebfromroots = _family.fromroots
@@ -32,9 +34,11 @@ chebtrim = _family.trim
 chebval = _family.val
 chebval2d = _family.val2d
 chebval3d = _family.val3d
+chebvalnd = _family.valnd
 chebvander = _family.vander
 chebvander2d = _family.vander2d
 chebvander3d = _family.vander3d
+poly2cheb = _family.from_powers
 
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
 _explain_missing_names(globals())

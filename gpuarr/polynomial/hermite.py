@@ -15,7 +15,9 @@ class Hermite(_Series):
     _family, _numpy_type = _family, _numpy.Hermite
 
 
+herm2poly = _family.to_powers
 hermadd = _family.add
+hermcompanion = _family.companion
 hermder = _family.der
 hermfit = _family.fit
 hermfromroots = _family.fromroots
@@ -32,9 +34,11 @@ hermtrim = _family.trim
 hermval = _family.val
 hermval2d = _family.val2d
 hermval3d = _family.val3d
+hermvalnd = _family.valnd
 hermvander = _family.vander
 hermvander2d = _family.vander2d
 hermvander3d = _family.vander3d
+poly2herm = _family.from_powers
 
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
 _explain_missing_names(globals())

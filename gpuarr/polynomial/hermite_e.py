@@ -15,7 +15,9 @@ class HermiteE(_Series):
     _family, _numpy_type = _family, _numpy.HermiteE
 
 
+herme2poly = _family.to_powers
 hermeadd = _family.add
+hermecompanion = _family.companion
 hermeder = _family.der
 hermefit = _family.fit
 hermefromroots = _family.fromroots
@@ -32,9 +34,11 @@ hermetrim = _family.trim
 hermeval = _family.val
 hermeval2d = _family.val2d
 hermeval3d = _family.val3d
+hermevalnd = _family.valnd
 hermevander = _family.vander
 hermevander2d = _family.vander2d
 hermevander3d = _family.vander3d
+poly2herme = _family.from_powers
 
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
 _explain_missing_names(globals())

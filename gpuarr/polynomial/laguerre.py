@@ -15,7 +15,9 @@ class Laguerre(_Series):
     _family, _numpy_type = _family, _numpy.Laguerre
 
 
+lag2poly = _family.to_powers
 lagadd = _family.add
+lagcompanion = _family.companion
 lagder = _family.der
 lagfit = _family.fit
 lagfromroots = _family.fromroots
@@ -32,9 +34,11 @@ lagtrim = _family.trim
 lagval = _family.val
 lagval2d = _family.val2d
 lagval3d = _family.val3d
+lagvalnd = _family.valnd
 lagvander = _family.vander
 lagvander2d = _family.vander2d
 lagvander3d = _family.vander3d
+poly2lag = _family.from_powers
 
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
 _explain_missing_names(globals())

@@ -15,7 +15,9 @@ class Legendre(_Series):
     _family, _numpy_type = _family, _numpy.Legendre
 
 
+leg2poly = _family.to_powers
 legadd = _family.add
+legcompanion = _family.companion
 legder = _family.der
 legfit = _family.fit
 legfromroots = _family.fromroots
@@ -32,9 +34,11 @@ legtrim = _family.trim
 legval = _family.val
 legval2d = _family.val2d
 legval3d = _family.val3d
+legvalnd = _family.valnd
 legvander = _family.vander
 legvander2d = _family.vander2d
 legvander3d = _family.vander3d
+poly2leg = _family.from_powers
 
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
 _explain_missing_names(globals())

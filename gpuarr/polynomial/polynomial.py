@@ -16,6 +16,7 @@ class Polynomial(_Series):
 
 
 polyadd = _family.add
+polycompanion = _family.companion
 polyder = _family.der
 polyfit = _family.fit
 polyfromroots = _family.fromroots
@@ -31,6 +32,7 @@ polytrim = _family.trim
 polyval = _family.val
 polyval2d = _family.val2d
 polyval3d = _family.val3d
+polyvalnd = _family.valnd
 polyvander = _family.vander
 polyvander2d = _family.vander2d
 polyvander3d = _family.vander3d

@@ -3,17 +3,7 @@
 from gpuarr._core import ufuncs as _ufuncs
 from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.special._formulas import (
-    boxcox,
-    boxcox1p,
-    chdtr,
-    chdtrc,
-    chdtri,
-    dawsn,
-    exprel,
-    huber,
-    kl_div,
     lambertw,
-    log_expit,
     multigammaln,
     polygamma,
     sph_harm_y,
@@ -104,6 +94,12 @@ betaincc = _ufuncs["betaincc"]
 betaincinv = _ufuncs["betaincinv"]
 betaln = _ufuncs["betaln"]
 binom = _ufuncs["binom"]
+boxcox = _ufuncs["boxcox"]
+boxcox1p = _ufuncs["boxcox1p"]
+chdtr = _ufuncs["chdtr"]
+chdtrc = _ufuncs["chdtrc"]
+chdtri = _ufuncs["chdtri"]
+dawsn = _ufuncs["dawsn"]
 digamma = _ufuncs["digamma"]
 ellipe = _ufuncs["ellipe"]
 ellipk = _ufuncs["ellipk"]
@@ -116,12 +112,14 @@ erfinv = _ufuncs["erfinv"]
 exp1 = _ufuncs["exp1"]
 expi = _ufuncs["expi"]
 expit = _ufuncs["expit"]
+exprel = _ufuncs["exprel"]
 gamma = _ufuncs["gamma"]
 gammainc = _ufuncs["gammainc"]
 gammaincc = _ufuncs["gammaincc"]
 gammainccinv = _ufuncs["gammainccinv"]
 gammaincinv = _ufuncs["gammaincinv"]
 gammaln = _ufuncs["gammaln"]
+huber = _ufuncs["huber"]
 i0 = _ufuncs["i0"]
 i0e = _ufuncs["i0e"]
 i1 = _ufuncs["i1"]
@@ -135,8 +133,10 @@ k0 = _ufuncs["k0"]
 k0e = _ufuncs["k0e"]
 k1 = _ufuncs["k1"]
 k1e = _ufuncs["k1e"]
+kl_div = _ufuncs["kl_div"]
 kv = _ufuncs["kv"]
 kve = _ufuncs["kve"]
+log_expit = _ufuncs["log_expit"]
 log_ndtr = _ufuncs["log_ndtr"]
 loggamma = _ufuncs["loggamma"]
 logit = _ufuncs["logit"]

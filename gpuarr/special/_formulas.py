@@ -1,29 +1,19 @@
-"""Special functions that are short formulas of other ufuncs, and so fuse as those do."""
+"""The special functions that are no ufuncs in SciPy. They fuse all the same."""
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from gpuarr._array._dtypes import result_type
 from gpuarr._array._transfer import asarray
 from gpuarr._core import apply, as_array, ndarray, ufuncs, where
-from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts, weak_operands
-from gpuarr._math._ufuncs import cos, exp, expm1, isinf, log, log1p, minimum, positive, sin, sqrt
+from gpuarr._math._elementwise import as_scalar, from_parts, weak_operands
+from gpuarr._math._ufuncs import cos, isinf, positive, sin, sqrt
 from gpuarr._runtime._typing import ArrayLike
-
-
-class Formula(Protocol):
-    """Called as a ufunc is."""
-
-    nin: int
-
-    def __call__(self, *operands: Any, **options: Any) -> ndarray: ...
 
 
 def _operands(name: str, *given: Any) -> tuple[np.dtype[Any], list[ndarray]]:
@@ -38,102 +28,6 @@ def _operands(name: str, *given: Any) -> tuple[np.dtype[Any], list[ndarray]]:
 
 def _delivered(result: ndarray, out: Any) -> ndarray:
     return as_scalar(result) if out is None else positive(result, out=out)
-
-
-def _formula(function: Callable[..., ndarray]) -> Formula:
-    """Give a formula SciPy's rule for dtypes, and a ufunc's `out`, `where` and `dtype`."""
-    name, nin = function.__name__, function.__code__.co_argcount
-
-    @functools.wraps(function)
-    def call(*given: Any, dtype: Any = None, **options: Any) -> ndarray:
-        if not nin <= len(given) <= nin + 1:
-            raise TypeError(
-                f"{name}() takes from {nin} to {nin + 1} positional arguments but "
-                f"{len(given)} were given"
-            )
-        loop, operands = _operands(name, *given[:nin])
-        if dtype is not None:
-            loop = np.dtype(dtype)
-            if loop.char not in "fd":
-                raise TypeError(f"gpuarr's {name} cannot compute as {loop}")
-        result = function(*(x.astype(loop, copy=False) for x in operands))
-        return positive(result, *given[nin:], **options)
-
-    formula: Any = call
-    formula.nin = nin
-    return formula  # type: ignore[no-any-return]
-
-
-@_formula
-def chdtr(v: ndarray, x: ndarray) -> ndarray:
-    """The chi-square distribution function, with `v` degrees of freedom."""
-    return ufuncs["gammainc"](v / 2, x / 2)
-
-
-@_formula
-def chdtrc(v: ndarray, x: ndarray) -> ndarray:
-    """The upper tail of the chi-square distribution, with `v` degrees of freedom."""
-    return ufuncs["gammaincc"](v / 2, x / 2)
-
-
-@_formula
-def chdtri(v: ndarray, p: ndarray) -> ndarray:
-    """The x at which chdtrc(v, x) is p."""
-    return 2 * ufuncs["gammainccinv"](v / 2, p)
-
-
-@_formula
-def exprel(x: ndarray) -> ndarray:
-    """(exp(x) - 1) / x, which is 1 at 0."""
-    return where(x == 0, 1, expm1(x) / minimum(x, 1000))
-
-
-def _power_transform(logarithm: ndarray, power: ndarray) -> ndarray:
-    """expm1(power * logarithm) / power, which tends to the logarithm at power 0."""
-    exponent, limits = power * logarithm, np.finfo(power.dtype)
-    # Past overflow the 1 is nothing, and the power may bring the quotient back into range.
-    huge = exponent > math.floor(math.log(limits.max))
-    growth = expm1(where(huge, exponent / 2, exponent))
-    value = growth / power * where(huge, growth, 1)
-    return where((power == 0) | (abs(exponent) < limits.tiny), logarithm, value)
-
-
-@_formula
-def boxcox(x: ndarray, lmbda: ndarray) -> ndarray:
-    """Box and Cox's transform: (x ** lmbda - 1) / lmbda, or log(x) where lmbda is 0."""
-    return _power_transform(log(x), lmbda)
-
-
-@_formula
-def boxcox1p(x: ndarray, lmbda: ndarray) -> ndarray:
-    """boxcox(1 + x, lmbda), with all the digits of a small x."""
-    return _power_transform(log1p(x), lmbda)
-
-
-@_formula
-def kl_div(x: ndarray, y: ndarray) -> ndarray:
-    """x * log(x / y) - x + y, a term of the Kullback-Leibler divergence."""
-    entropy = ufuncs["rel_entr"](x, y)
-    return where((x < 0) | (y < 0) | (y == 0) & (x > 0), entropy, entropy + (y - x))
-
-
-@_formula
-def huber(delta: ndarray, r: ndarray) -> ndarray:
-    """Huber's loss: r ** 2 / 2 up to `delta`, and linear beyond."""
-    loss = where(abs(r) <= delta, 0.5 * r * r, delta * (abs(r) - 0.5 * delta))
-    return where(delta < 0, math.inf, loss)
-
-
-@_formula
-def log_expit(x: ndarray) -> ndarray:
-    """log(expit(x)), with all its digits in both tails."""
-    return minimum(x, 0) - log1p(exp(-abs(x)))
-
-
-@_formula
-def dawsn(x: ndarray) -> ndarray:
-    """Dawson's integral."""
-    return complex_parts(ufuncs["wofz"](x))[1] * (math.sqrt(math.pi) / 2)
 
 
 def zeta(x: ArrayLike, q: ArrayLike | None = None, out: ndarray | None = None) -> ndarray:
@@ -185,7 +79,7 @@ def spherical_jn(n: ArrayLike, z: ArrayLike, derivative: bool = False) -> ndarra
     tiny = abs(x) < 1e-100
     scale = math.sqrt(math.pi / 2) / sqrt(abs(x))
     value = ufuncs["jv"](order + 0.5, abs(x)) * scale
-    near_zero = [1, x / 3, x * x / 15, x * x * x / 105]
+    near_zero: list[Any] = [1, x / 3, x * x / 15, x * x * x / 105]
     if derivative:
         value = order / abs(x) * value - ufuncs["jv"](order + 1.5, abs(x)) * scale
         near_zero = [-x / 3, 1 / 3, 2 * x / 15, x * x / 35, 4 * x * x * x / 945]

@@ -17,6 +17,7 @@
 #include "scalar/special_gamma.h"
 #include "scalar/special_incomplete.h"
 #include "scalar/special_integrals.h"
+#include "scalar/special_lambert.h"
 #include "scalar/special_legendre.h"
 #include "scalar/special_quantiles.h"
 #include "scalar/special_zeta.h"

@@ -105,6 +105,8 @@ GA_OUTLINE f64 incomplete_gamma(f64 a, f64 x, bool upper) {
 
 template <class T> GA_INLINE T op_gammainc(T a, T x) { return T(incomplete_gamma(a, x, false)); }
 template <class T> GA_INLINE T op_gammaincc(T a, T x) { return T(incomplete_gamma(a, x, true)); }
+template <class T> GA_INLINE T op_chdtr(T v, T x) { return op_gammainc(v / 2, x / 2); }
+template <class T> GA_INLINE T op_chdtrc(T v, T x) { return op_gammaincc(v / 2, x / 2); }
 
 } // namespace ga
 #endif

@@ -70,6 +70,7 @@ GA_OUTLINE f64 gamma_quantile(f64 a, f64 tail, bool upper) {
 
 template <class T> GA_INLINE T op_gammaincinv(T a, T p) { return T(gamma_quantile(a, p, false)); }
 template <class T> GA_INLINE T op_gammainccinv(T a, T q) { return T(gamma_quantile(a, q, true)); }
+template <class T> GA_INLINE T op_chdtri(T v, T q) { return 2 * op_gammainccinv(v / 2, q); }
 
 // The odds at which the lower tail, of at most 1/2, has this size.
 GA_OUTLINE f64 beta_odds(f64 a, f64 b, f64 tail) {

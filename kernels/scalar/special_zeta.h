@@ -14,9 +14,8 @@ GA_INLINE f64 zeta_corrections(f64 s, f64 step, f64 first, Later... later) {
                    first);
 }
 
-// q^-s. Small whole powers, which polygamma asks for, are much quicker as products.
-GA_INLINE f64 zeta_term(f64 s, f64 q) {
-    if (!(s >= 2 && s <= 8 && s == floor(s))) return pow(q, -s);
+// q^-s, for a small whole s.
+GA_INLINE f64 inverse_power(f64 s, f64 q) {
     f64 power = q;
     for (; s > 1; s--) power *= q;
     return 1 / power;
@@ -24,12 +23,17 @@ GA_INLINE f64 zeta_term(f64 s, f64 q) {
 
 // The sum of (q + k)^-s, continued to s < 1, for q > 0. `excess` is s - 1 with all its digits.
 GA_OUTLINE f64 zeta_sum(f64 s, f64 excess, f64 q) {
-    f64 sum = 0, term;
-    for (;; q += 1) {
-        term = zeta_term(s, q);
-        if (q >= 7 + s) break;
+    // Only the first term needs pow. The error of a later one grows only as that term shrinks.
+    const bool is_whole = s >= 2 && s <= 8 && s == floor(s);
+    const f64 first = is_whole ? inverse_power(s, q) : pow(q, -s), start = q, inverse = 1 / q;
+    f64 sum = 0, term = first;
+    for (f64 k = 1; q < 7 + s; k++) {
         sum += term;
         if (!(term > sum * (epsilon<f64> / 8))) return sum;
+        q = start + k;
+        term = is_whole    ? inverse_power(s, q)
+               : start < 1 ? exp(-s * log(q))
+                           : first * exp(-s * log1p(k * inverse));
     }
     const f64 step = 1 / q;
     const f64 rest =

@@ -1,5 +1,6 @@
 """gpuarr.polynomial against numpy.polynomial."""
 
+import operator
 import pickle
 
 import numpy as np
@@ -22,7 +23,7 @@ CLOSE = {"ulps": 10**4, "scale": 10}
 
 FUNCTIONS = """
     val(x, c) | val(x, [1, 2]) | val(x.astype("f4"), c.astype("f4")) | val(0.3, c) | val(x, c[:1])
-    val(x * 1j, c) | val(x, t) | val(x[:4], t, tensor=False) | val(x.astype("f4") // 1, c) | val(x, [])
+    val(x * 1j, c) | val(x, t) | val(x[:4], t, tensor=False) | val(x.astype("f4") // 1, c)
     val2d(x, x[::-1], t[0]) | val2d(x, x[1:], t[0]) | val3d(x, x * x, -x, t) | grid2d(x, c, t[1])
     grid3d(c, x, c, t) | vander(x, 4) | vander(t, 0) | vander(x, -1) | vander(x, 1.5)
     vander2d(x, x * x, [1, 2]) | vander3d(x, -x, x * x, [2, 1, 1]) | vander2d(x, x, [1])
@@ -32,13 +33,15 @@ FUNCTIONS = """
     mul(c * 1j, [2]) | pow(c[:3], 3) | pow(c, -1) | pow(c, 5, 4) | add(t, c) | trim(c, 0.3)
     der(c) | der(t, 2, 0.5, -1) | der(c, 9) | der(c, -1) | int(c) | int(t, 2, [1, 2], 0.5, 3, 1)
     int(c[:1] * 0, 1, 2) | int(c, 1, [1, 2]) | roots(c[:2]) | roots(c[:1]) | fromroots(c)
+    val(x, []) | companion(c) | companion(c[:2]) | companion(c[:1])
 """
 METHODS = """
     p(x) | p(0.5) | p + p * p | 2 - p / 4 | -(p**2) * 3 | p - [1, 2] | p + P(c) | p / p | p / 0
-    p.deriv(2) | p.integ(2, [1, 2], lbnd=1) | p.convert() | p.convert([0, 2], xp.polynomial.Legendre)
+    p.deriv(2) | p.integ(2, [1, 2], lbnd=1) | p.convert([0, 2], xp.polynomial.Legendre)
     P.cast(xp.polynomial.Chebyshev(c)) | p(P([1, 2])) | p.cutdeg(2) | p.truncate(0) | p.trim(0.3)
     p.linspace(5) | P.fit(x * 3 + 5, x**5, 2) | P.fit(x, x**5, 2, [], full=True)[0] | P.basis(3)
-    P.identity([1, 5]) | P.fromroots(c) | P.fromroots(c[:3], None).roots() | P(t) | P(c, [1]) | P([])
+    P.identity([1, 5]) | P.fromroots(c) | P.fromroots(c[:3], None).roots() | P(t)
+    P(c, [1]) | P([]) | p.convert()
     (p == p.copy(), p != p + 1, p.degree(), len(p)) | P(c, symbol="1") | P([3, 0.5, 1]).roots()
 """
 
@@ -72,6 +75,13 @@ def test_classes(_, __, name, subtests):
 
         with subtests.test(call):
             agree(body, X, C, TABLE, **CLOSE)
+
+
+@pytest.mark.parametrize(("module", "prefix", "_"), FAMILIES[1:])
+def test_conversion_to_and_from_powers(module, prefix, _):
+    for name in (f"{prefix}2poly", f"poly2{prefix}"):
+        function = operator.attrgetter(f"polynomial.{module}.{name}")
+        agree(lambda xp, c, function=function: function(xp)(c), C, **CLOSE)
 
 
 def test_a_series_is_evaluated_in_one_pass():

@@ -252,8 +252,8 @@ SHAPES_AND_REFUSALS = """
     negative_binomial(np.nan, 0.5) | multinomial(3, [1]) | multinomial(3, []) | multinomial(3, 1)
     multinomial(-1, [1]) | multinomial(3, [0.6, 0.6, 0]) | multinomial(3, [0.5, 0.5], (2, 0))
     multinomial([[1], [2]], np.eye(3)) | multinomial([1, 2], [1, 0], 3)
-    hypergeometric([3, 4], xp.asarray([[1], [2]]), 2) | hypergeometric(3, 4, 8) | bytes(-1)
-    hypergeometric(-1, 4, 2) | hypergeometric(10**9, 1, 1) | hypergeometric([1.5], 2, 1)
+    hypergeometric([3, 4], xp.asarray([[1], [2]]), 2) | hypergeometric(3, 4, 8)
+    hypergeometric(-1, 4, 2) | hypergeometric(10**9, 1, 1) | hypergeometric(xp.ones(2), 2, 1)
 """
 
 

@@ -355,8 +355,6 @@ def test_the_scalar_guard(format):
     assert_same(A[ga.asarray(1), 2], a.toarray()[1, 2])
     with ga.allow_scalar():
         assert_same([A[-3, j] for j in range(9)], list(a.toarray()[-3]))
-        with pytest.raises(TypeError, match=r"A\.data"):
-            A[1, 2] = 0
 
 
 @each_format

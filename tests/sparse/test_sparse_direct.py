@@ -48,7 +48,9 @@ SYSTEMS = {
     "arrow": arrow(),
     "random": sp.random_array((N, N), density=0.005, rng=2) + sp.eye_array(N),
     "apart": sp.block_diag([GRID, sp.eye_array(70), poisson(9), matrix(shape=(60, 60), density=1)]),
-    "tridiagonal": revalued(sp.csr_array(sp.diags_array([1.0] * 3, offsets=[-1, 0, 1], shape=(N, N)))),
+    "tridiagonal": revalued(
+        sp.csr_array(sp.diags_array([1.0] * 3, offsets=[-1, 0, 1], shape=(N, N)))
+    ),
     "tiny diagonal": revalued(GRID) * (GRID < 0) + 1e-30 * sp.eye_array(N),
 }
 
@@ -150,7 +152,8 @@ def test_bad_arguments(function):
 @pytest.mark.parametrize("dtype", INEXACT)
 @pytest.mark.parametrize("lower", [True, False])
 @pytest.mark.parametrize(
-    ("format", "unit", "shape"), [("csr", False, 40), ("csc", True, (40, 3)), ("coo", False, (40, 1))]
+    ("format", "unit", "shape"),
+    [("csr", False, 40), ("csc", True, (40, 3)), ("coo", False, (40, 1))],
 )
 def test_triangular(dtype, lower, format, unit, shape):
     full = (matrix("csr", dtype, (40, 40)) / 30 + 2 * sp.eye_array(40)).astype(dtype)

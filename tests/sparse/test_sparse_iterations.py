@@ -22,7 +22,14 @@ def uploaded(options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"rtol": 1e-9, "check": True}, {"shift": -1.0}, {"x0": np.ones(64)}, {"M": B}, {"maxiter": 3}],
+    [
+        {},
+        {"rtol": 1e-9, "check": True},
+        {"shift": -1.0},
+        {"x0": np.ones(64)},
+        {"M": B},
+        {"maxiter": 3},
+    ],
 )
 def test_minres_takes_scipys_steps(options):
     b, seen = sample("f8", 64), []

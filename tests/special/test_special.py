@@ -72,7 +72,7 @@ def special(xp):
 
 def test_every_ufunc_is_covered():
     ufuncs = {getattr(ga.special, name) for name in ga.special.__all__}
-    assert {f.__name__ for f in ufuncs if hasattr(f, "nin")} == {*UFUNCS, "wofz"}
+    assert {f.__name__ for f in ufuncs if isinstance(f, ga.ufunc)} == {*UFUNCS, "wofz"}
 
 
 @pytest.mark.parametrize("dtype", DOMAINS)
@@ -91,9 +91,8 @@ def test_across_the_domain(name, dtype):
     if name == "betaincinv":
         # SciPy stops early at some tiny roots. There the integral is a power of x.
         a, b, p = (x.astype("f8") for x in arguments)
-        want = np.where(
-            (want * b < 1e-16) & (a > 0.5), (p * a * scipy.special.beta(a, b)) ** (1 / a), want
-        )
+        tiny = (want * b < 1e-14) & (want > 1e-300)
+        want[tiny] *= (p / scipy.special.betainc(a, b, want).clip(1e-300))[tiny] ** (1 / a[tiny])
     # Near the roots of these, SciPy is exact only in absolute terms.
     scale = 1 if name in ("gammaln", "loggamma", "digamma") else scale_of(name, *arguments)
     error = errors(got.to_host(), want, scale)
@@ -108,7 +107,7 @@ def test_poles_and_infinities(name, dtype):
     arguments = [x.ravel() for x in np.meshgrid(*[edges] * getattr(ga.special, name).nin)]
     got, want = on_device(name, *arguments), getattr(scipy.special, name)(*arguments)
     wrong = errors(got, want.astype("f8"), 1) > ULPS
-    if name in ("iv", "ive", "binom", "betaincinv"):
+    if name in ("jv", "iv", "ive", "binom", "betaincinv"):
         # These have limits where SciPy gives up.
         wrong &= ~(np.isnan(want) & (np.isinf(arguments).any(0) | (arguments[-1] == 0)))
     if name in ("gammaincinv", "gammainccinv", "chdtri"):

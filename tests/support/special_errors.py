@@ -94,8 +94,8 @@ def domains(dtype, count):
         **{name: [positive] for name in ("k0", "k0e", "k1", "k1e", "exp1", "loggamma")},
         **dict.fromkeys(("jv", "yv", "iv", "ive", "kv", "kve"), cylinders),
         **dict.fromkeys(("betainc", "betaincc"), beta_integrals),
-        **dict.fromkeys(("chdtr", "chdtrc"), [[2 * x for x in parts] for parts in incomplete]),
-        **dict.fromkeys(("gammaincinv", "gammainccinv", "chdtri"), [shapes, [fractions] * 2]),
+        **{name: [[2 * x for x in xs] for xs in incomplete] for name in ("chdtr", "chdtrc")},
+        **{name: [shapes, [fractions] * 2] for name in ("gammaincinv", "gammainccinv", "chdtri")},
         "betaincinv": pairs(
             (even(0.1, 30), even(0.1, 30), even(0, 1)),
             (decades(0.1, 1e3), decades(0.1, 1e3), decades(1e-30, 1)),
@@ -140,8 +140,14 @@ def other_domains(count):
         **{f"complex {name}": [[*plane, rings(10, 1e9)]] for name in ("loggamma", "digamma")},
         "wofz": [[*plane, rings(10, 1e12) ** 0.5 * 1j]],
         "lambertw": [
-            [rings(1e-2, 1e3), rings(1e-300, 1e300), rings(1e-3, 1) - 1 / np.e, by_axis],
-            [whole(-2, 3) for _ in range(4)],
+            [
+                rings(1e-2, 1e3),
+                rings(1e-300, 1e300),
+                rings(1e-3, 1) - 1 / np.e,
+                by_axis,
+                10 ** even(-2, 7) - 0.36,
+            ],
+            [*(whole(-2, 3) for _ in range(4)), whole(0, 1)],
         ],
         "Riemann zeta": [[even(-30, 30), even(-2, 2), even(-160, 100)]],
         "Hurwitz zeta": [[even(1, 30), whole(2, 6) * 2], [10 ** even(-3, 3), even(-20, 20)]],

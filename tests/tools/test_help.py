@@ -15,13 +15,14 @@ import gpuarr as ga
 from gpuarr import _core
 
 MODULES = [ga, ga.fft, ga.linalg, ga.random, ga.sparse, ga.sparse.linalg, ga.special, ga.testing]
+MODULES += [ga.polynomial, ga.polynomial.chebyshev]
 STUB = ast.parse((Path(ga.__file__).parent / "_core.pyi").read_text())
 
 
 def public_callables(owner):
     for name in getattr(owner, "__all__", None) or dir(owner):
         value = None if name.startswith("_") else getattr(owner, name)
-        if callable(value) and value is not getattr(np, name, None):
+        if callable(value) and value is not vars(np).get(name):
             yield name, value
             if isinstance(value, type) and not issubclass(value, Exception | tuple):
                 yield from public_callables(value)
@@ -75,6 +76,17 @@ def test_the_type_takes_parameters_in_annotations():
         ("frompyfunc", "one kernel"),
         ("ma", "reduction"),
         ("random.PCG64", "default_rng(seed)"),
+        ("stats", "scipy.stats on the host"),
+        ("special.airy", "scipy.special.airy on the host"),
+        ("special.comb", "binom"),
+        ("linalg.schur", "scipy.linalg.schur on the host"),
+        ("sparse.lil_matrix", "to_device()"),
+        ("sparse.linalg.splu", "factorized"),
+        ("signal.dlsim", "scipy.signal.dlsim on the host"),
+        ("interpolate.griddata", "scipy.interpolate.griddata on the host"),
+        ("polynomial.chebyshev.chebdiv", "numpy.polynomial.chebyshev.chebdiv on the host"),
+        ("testing.assert_warns", "numpy.testing.assert_warns on the host"),
+        ("fft.misspelt", "no attribute 'misspelt'"),
         ("datetime64", "numpy.datetime64 on the host"),
     ],
 )

@@ -71,7 +71,7 @@ def _separators(tails: Indices, heads: Indices, degrees: Indices, parts: Indices
 
 
 def _mates(graph: Any) -> Indices:
-    """Pairs each vertex that has no diagonal entry with a neighbour that has. Others mate themselves.
+    """Pairs each vertex that has no diagonal entry with a neighbour that has, or with itself.
 
     Eliminated without its mate, such a vertex could be left with no pivot.
     """

@@ -31,7 +31,7 @@ def svds(
 ) -> Any:
     """(u, s, vh) for the k largest ("LM") or smallest ("SM") singular values, ascending.
 
-    `return_singular_vectors` may be False for s alone, or "u" or "vh" for None in the other's place.
+    `return_singular_vectors` may be False for s alone, or "u" or "vh" for only that one.
     """
     A = as_operator("svds", A, v0)
     side, is_wide = min(A.shape), A.shape[0] < A.shape[1]
@@ -56,7 +56,7 @@ def svds(
         def squared(v: ndarray) -> ndarray:
             return back(there(v) / gain) / gain
 
-        normal = LinearOperator((side, side), squared, dtype=dtype)  # type: ignore[call-arg, misc]
+        normal = LinearOperator((side, side), squared, dtype=dtype)  # type: ignore[misc]
         _, basis = eigsh(normal, int(k), None, None, which, v0, ncv, maxiter, tol**2, rng=generator)
     basis = qr(basis)[0]
     image = A.rmatmat(basis) if is_wide else A.matmat(basis)

@@ -2,11 +2,12 @@
 
 #include "base/hooks.h"
 #include "base/settings.h"
+#include "device/cpu/numpy_loops.h"
 
 static int fill(PyObject *module) {
-    if (ga_numpy_init() < 0 || ga_errors_init(module) < 0 || ga_hooks_init(module) < 0 ||
-        ga_settings_init() < 0 || ga_scopes_init(module) < 0 || ga_ndarray_init(module) < 0 ||
-        ga_ufunc_init(module) < 0)
+    if (ga_numpy_init() < 0 || ga_find_numpy_loops() < 0 || ga_errors_init(module) < 0 ||
+        ga_hooks_init(module) < 0 || ga_settings_init() < 0 || ga_scopes_init(module) < 0 ||
+        ga_ndarray_init(module) < 0 || ga_ufunc_init(module) < 0)
         return -1;
     PyMethodDef *const shares[] = {
         ga_view_functions,       ga_creation_functions,    ga_transfer_functions,

@@ -4,6 +4,7 @@
 #include "base/counters.h"
 #include "base/hooks.h"
 #include "base/settings.h"
+#include "device/cpu/threads.h"
 #include "device/cuda/cuda.h"
 #include "lazy/claims.h"
 #include "lazy/evaluate.h"
@@ -146,6 +147,14 @@ static PyObject *set_default(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *set_cpu_threads(PyObject *module, PyObject *args) {
+    long long count;
+    if (!PyArg_ParseTuple(args, "L", &count)) return NULL;
+    const int before = ga_cpu_threads;
+    ga_cpu_threads = (int)ga_max(ga_min(count, GA_MAX_CPU_THREADS), 1);
+    return PyLong_FromLong(before);
+}
+
 PyMethodDef ga_runtime_functions[] = {
     {"evaluate", (PyCFunction)(void (*)(void))evaluate, METH_FASTCALL,
      "evaluate(*arrays)\n--\n\nLaunch the arrays' pending work, without waiting for it."},
@@ -171,6 +180,7 @@ PyMethodDef ga_runtime_functions[] = {
     {"gpu_count", gpu_count, METH_NOARGS, "The number of GPUs, and the cause if it is 0."},
     {"describe_gpu", describe_gpu, METH_O, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},
+    {"set_cpu_threads", set_cpu_threads, METH_VARARGS, "Gives the number before."},
     {"set_default", set_default, METH_VARARGS, NULL},
     {NULL},
 };

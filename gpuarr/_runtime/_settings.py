@@ -1,5 +1,6 @@
 """The guards' and the evaluator's settings."""
 
+import operator
 import os
 from typing import Any
 
@@ -32,6 +33,12 @@ def _kernel_mode(mode: str) -> int:
     if mode not in _KERNEL_MODES:
         raise ValueError(f"kernels are 'auto', 'interpreted' or 'compiled', not {mode!r}")
     return _KERNEL_MODES.index(mode)
+
+
+def _thread_count(count: int) -> int:
+    if operator.index(count) < 1:
+        raise ValueError(f"the cpu device needs at least 1 thread, not {count}")
+    return operator.index(count)
 
 
 def transfer_mode() -> str:
@@ -73,6 +80,7 @@ def configure(
     transfers: str | None = None,
     fusion: bool | None = None,
     kernels: str | None = None,
+    cpu_threads: int | None = None,
 ) -> None:
     """Set the defaults for every thread of the process."""
     chosen = {
@@ -82,6 +90,8 @@ def configure(
         FUSION: None if fusion is None else _switch("fusion=", fusion),
         KERNELS: None if kernels is None else _kernel_mode(kernels),
     }
+    if cpu_threads is not None:
+        _core.set_cpu_threads(_thread_count(cpu_threads))
     for setting, value in chosen.items():
         if value is not None:
             _core.set_default(setting, value)
@@ -102,6 +112,16 @@ def _read_environment() -> None:
                 raise ValueError(f"{variable}: {error}") from None
 
 
+def _default_thread_count() -> int:
+    if text := os.environ.get("GPUARR_CPU_THREADS", "").strip():
+        if not (text.isdecimal() and int(text) > 0):
+            raise ValueError(f"GPUARR_CPU_THREADS: use a positive integer, not {text!r}")
+        return int(text)
+    # OpenMP's may list a number for each level of nesting. Its faults are not gpuarr's to raise.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return (outermost.isdecimal() and int(outermost)) or len(os.sched_getaffinity(0))
+
+
 def _parse_switch(text: str) -> int:
     if text not in _SWITCH_WORDS:
         raise ValueError(f"use 1 or 0, not {text!r}")
@@ -109,3 +129,4 @@ def _parse_switch(text: str) -> int:
 
 
 _read_environment()
+_core.set_cpu_threads(_default_thread_count())

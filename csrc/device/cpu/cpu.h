@@ -1,4 +1,5 @@
-// The cpu device interprets programs a block at a time. It holds the GIL throughout.
+// The cpu device interprets programs a block at a time. It holds the GIL throughout, also
+// while its own threads work.
 #ifndef GA_DEVICE_CPU_CPU_H
 #define GA_DEVICE_CPU_CPU_H
 #include "device/window.h"

@@ -1,5 +1,7 @@
 #include "device/cpu/interpreter.h"
 
+#include "device/cpu/numpy_loops.h"
+
 // A search reads its block twice, so even a long one fits the first cache.
 enum { LONG_BLOCK_BYTES = 32 << 10 };
 
@@ -76,22 +78,12 @@ static int block_capacity(const ga_interpreter *it, int widest) {
     return (int)(one_row ? segment : most / segment * segment);
 }
 
-int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
-                         int inner_ndim, int64_t segment) {
+static int allocate_registers(ga_interpreter *it) {
+    const ga_task *task = it->task;
     const ga_program *program = &task->program;
-    it->task = task;
-    it->layout = layout;
-    it->remaining = layout->kept_size * layout->reduced_size;
-    it->count = 0;
-    it->length = program->length;
-    ga_walk_start(&it->walk, layout, layout->ndim, inner_ndim);
-    it->segment = it->left_in_segment = segment ? segment : row_length(&it->walk);
-    const int widest = widest_itemsize(program);
-    it->capacity = block_capacity(it, widest);
-
     int slots[GA_MAX_INSTRUCTIONS];
     // The padding keeps slots from competing for the same cache sets.
-    size_t slot_size = (size_t)it->capacity * widest + 1088;
+    size_t slot_size = (size_t)it->capacity * widest_itemsize(program) + 1088;
     it->memory = PyMem_Malloc(assign_slots(program, slots) * slot_size);
     if (!it->memory) return ga_fail_host_memory();
     for (int i = 0; i < program->length; i++) {
@@ -105,6 +97,32 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
     return 0;
 }
 
+int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
+                         int inner_ndim, int64_t segment) {
+    it->task = task;
+    it->layout = layout;
+    it->remaining = layout->kept_size * layout->reduced_size;
+    it->count = 0;
+    it->length = task->program.length;
+    ga_walk_start(&it->walk, layout, layout->ndim, inner_ndim);
+    it->segment = it->left_in_segment = segment ? segment : row_length(&it->walk);
+    it->capacity = block_capacity(it, widest_itemsize(&task->program));
+    return allocate_registers(it);
+}
+
+int ga_interpreter_copy(ga_interpreter *it, const ga_interpreter *original) {
+    memcpy(it, original, offsetof(ga_interpreter, memory));
+    return allocate_registers(it);
+}
+
+void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end) {
+    memset(it->walk.index, 0, it->walk.ndim * sizeof *it->walk.index);
+    ga_walk_advance(&it->walk, first);
+    it->count = 0;
+    it->remaining = end - first;
+    it->left_in_segment = it->segment - first % it->segment;
+}
+
 void ga_interpreter_finish(ga_interpreter *it) { PyMem_Free(it->memory); }
 
 static int64_t left_in_row(const ga_walk *walk) {
@@ -116,8 +134,7 @@ bool ga_interpreter_next(ga_interpreter *it) {
     it->remaining -= it->count;
     it->left_in_segment -= it->count;
     if (it->left_in_segment <= 0) it->left_in_segment = it->segment;
-    it->count =
-        (int)ga_min(it->capacity, it->segment > it->capacity ? it->left_in_segment : it->remaining);
+    it->count = ga_block_length(it, it->left_in_segment, it->remaining);
     return it->remaining > 0;
 }
 
@@ -196,7 +213,8 @@ void ga_interpreter_run(ga_interpreter *it, char *target) {
         } else {
             const void *operands[GA_MAX_ARITY];
             for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
-            it->loops[i](result, operands, it->count);
+            if (!ga_run_numpy_loop(step, result, operands, it->count))
+                it->loops[i](result, operands, it->count);
         }
         it->registers[i] = result;
         if (step->op == GA_OP_NESTED && iteration > 0) i = step->args[1];

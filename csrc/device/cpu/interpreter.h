@@ -36,6 +36,10 @@ typedef struct {
 // part of one that is cut every GA_BLOCK elements.
 int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
                          int inner_ndim, int64_t segment);
+// Another interpreter of the same walk, with registers of its own.
+int ga_interpreter_copy(ga_interpreter *it, const ga_interpreter *original);
+// Has it take only the elements from `first`, short of `end`. `first` is where a block starts.
+void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end);
 void ga_interpreter_finish(ga_interpreter *it);
 // Steps to the next block. False at the end.
 bool ga_interpreter_next(ga_interpreter *it);
@@ -45,6 +49,12 @@ char *ga_interpreter_direct(const ga_interpreter *it, int operand);
 void ga_interpreter_lengthen(ga_interpreter *it);
 // Computes the block. If `target` is given, the last instruction may write or load there.
 void ga_interpreter_run(ga_interpreter *it, char *target);
+
+static inline int ga_block_length(const ga_interpreter *it, int64_t left_in_segment,
+                                  int64_t remaining) {
+    return (int)ga_min(ga_min(it->capacity, remaining),
+                       it->segment > it->capacity ? left_in_segment : remaining);
+}
 
 static inline const char *ga_interpreter_result(const ga_interpreter *it, int result) {
     return it->registers[it->task->program.results[result]];

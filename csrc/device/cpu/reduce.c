@@ -14,7 +14,7 @@
 
 #include <fenv.h>
 
-#include "device/cpu/interpreter.h"
+#include "device/cpu/workers.h"
 
 enum { MAX_STATE_SIZE = 48, CACHE_LINE = 64, BLOCKS_BETWEEN_SIGNAL_CHECKS = 1024 };
 enum { RANGE_FLAGS = FE_OVERFLOW | FE_UNDERFLOW };
@@ -324,9 +324,11 @@ static int reduce_strip(reduction *r, const ga_task *task, const ga_layout *layo
     int status = ga_interpreter_start(&r->it, task, layout, r->slab_ndim, r->segment);
     if (status == 0) {
         if (r->implicit_positions) r->it.length = task->program.results[0] + 1;
+        ga_workers workers;
+        status = ga_workers_start(&workers, &r->it, 0);
         while (status == 0 && !r->left_range && ga_interpreter_next(&r->it)) {
-            if (long_blocks) ga_interpreter_lengthen(&r->it);
-            ga_interpreter_run(&r->it, NULL);
+            if (long_blocks && workers.count == 0) ga_interpreter_lengthen(&r->it);
+            ga_workers_run(&workers, &r->it);
             if (watches_each_block) take_flags(RANGE_FLAGS);
             (ordered ? take_in_order : r->by_rows ? take_rows : take_columns)(r);
             if (watches_each_block) r->left_range = take_flags(RANGE_FLAGS);
@@ -334,6 +336,7 @@ static int reduce_strip(reduction *r, const ga_task *task, const ga_layout *layo
         }
         if (r->watches_range) r->left_range |= take_flags(RANGE_FLAGS);
         if (status == 0 && !r->left_range) write_results(r, task, layout);
+        ga_workers_finish(&workers);
         ga_interpreter_finish(&r->it);
     }
     PyMem_Free(r->memory);

@@ -1,0 +1,59 @@
+#include "base/numpy.h"
+
+#include "device/cpu/numpy_loops.h"
+
+#include <fenv.h>
+#define NO_IMPORT_UFUNC
+#include <numpy/ufuncobject.h>
+
+static const ga_op vectorised[] = {
+    GA_OP_exp,     GA_OP_exp2,    GA_OP_expm1,   GA_OP_log,    GA_OP_log2,   GA_OP_log10,
+    GA_OP_log1p,   GA_OP_sin,     GA_OP_cos,     GA_OP_tan,    GA_OP_sinh,   GA_OP_cosh,
+    GA_OP_tanh,    GA_OP_cbrt,    GA_OP_arcsin,  GA_OP_arccos, GA_OP_arctan, GA_OP_arcsinh,
+    GA_OP_arccosh, GA_OP_arctanh, GA_OP_arctan2, GA_OP_power,
+};
+
+static struct {
+    PyUFuncGenericFunction function;
+    void *data;
+} loops[GA_OP_COUNT][GA_DTYPE_COUNT];
+
+static void take_loop(const PyUFuncObject *ufunc, ga_op op, ga_dtype dtype) {
+    const char type = (char)ga_descrs[dtype]->type_num, wanted[] = {type, type, type};
+    for (int i = ufunc->ntypes - 1; i >= 0; i--) {
+        if (memcmp(ufunc->types + (ptrdiff_t)i * ufunc->nargs, wanted, ufunc->nargs) != 0) continue;
+        loops[op][dtype].function = ufunc->functions[i];
+        loops[op][dtype].data = ufunc->data ? ufunc->data[i] : NULL;
+    }
+}
+
+int ga_find_numpy_loops(void) {
+    PyObject *type = PyObject_GetAttrString(ga_numpy, "ufunc");
+    int status = type ? 0 : -1;
+    for (size_t i = 0; status == 0 && i < Py_ARRAY_LENGTH(vectorised); i++) {
+        PyObject *ufunc = PyObject_GetAttrString(ga_numpy, ga_ops[vectorised[i]].name);
+        // A program may have put a function of its own in NumPy's place.
+        if (ufunc && (PyObject *)Py_TYPE(ufunc) == type) {
+            take_loop((PyUFuncObject *)ufunc, vectorised[i], GA_F32);
+            take_loop((PyUFuncObject *)ufunc, vectorised[i], GA_F64);
+        }
+        status = ufunc ? 0 : -1;
+        Py_XDECREF(ufunc);
+    }
+    Py_XDECREF(type);
+    return status;
+}
+
+bool ga_run_numpy_loop(const ga_instruction *step, void *result, const void *const *operands,
+                       int count) {
+    const PyUFuncGenericFunction function = loops[step->op][step->loop].function;
+    if (!function) return false;
+    char *arrays[] = {(char *)operands[0], (char *)operands[1], result};
+    arrays[ga_ops[step->op].arity] = result;
+    const npy_intp length = count, size = ga_itemsize(step->loop), strides[] = {size, size, size};
+    // Some loops clear the flags, by which a sum knows that it has overflowed.
+    const bool overflowed = fetestexcept(FE_OVERFLOW);
+    function(arrays, &length, strides, loops[step->op][step->loop].data);
+    if (overflowed && !fetestexcept(FE_OVERFLOW)) (void)feraiseexcept(FE_OVERFLOW);
+    return true;
+}

@@ -199,7 +199,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     case GA_OP_ROUTINE: return emit_routine(lowering, node);
     default: break;
     }
-    int operands[GA_MAX_ARITY];
+    int operands[GA_MAX_ARITY] = {0};
     for (int k = 0; k < ga_node_arity(node); k++)
         operands[k] = lower_operand(lowering, node->uses[k].operand);
     return ga_emit_op(lowering, node->op, node->loop, operands);

@@ -42,7 +42,8 @@ static void choose_chunks(const ga_task *task, ga_plan *plan) {
 void ga_plan_map(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     kernel->chunk_axis = kernel->ndim - 1;
-    if (plan->layout.kept_size < GA_SMALL_SIZE) {
+    // A loop's work differs between elements, and small blocks share that out best.
+    if (plan->layout.kept_size < GA_SMALL_SIZE || ga_has_loop(&task->program)) {
         ga_set_chunks(task, plan, 1, 1);
     } else {
         if (task->nested) ga_set_chunks(task, plan, 1, 1);

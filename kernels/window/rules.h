@@ -1,7 +1,8 @@
 // What a sliding window computes, on either device. Valid as C and as C++.
 //
 // Along each axis, tap k of output i reads the input at start + i * step + k. An output combines
-// its taps in an order that depends on shapes and dtypes alone: C order, for a step of 1.
+// its taps in an order that depends on shapes and dtypes alone: C order, for weights in steps
+// of 1.
 #ifndef GA_WINDOW_RULES_H
 #define GA_WINDOW_RULES_H
 

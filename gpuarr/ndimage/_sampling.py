@@ -34,7 +34,7 @@ _PADDED_MODES, _PADDING = ("nearest", "grid-constant"), 12
 # As in interpolate.cu and resample.cu of kernels/ndimage/.
 _MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD = 48, 4, 16
 _FRACTION_BITS, _SAMPLING_BYTES = 42, 3464
-_PATCH_WIDTH, _TALLEST_GRID = 32, 65535
+_TALLEST_GRID = 65535
 # The elements that a pass between two axes may always take.
 _LEAST_SCRATCH = 1 << 22
 # Bounds the memory of the coordinates on cpu.
@@ -125,6 +125,12 @@ def _affine_fields(points: Affine, carried: list[int]) -> bytes:
     return fields + integers(1) + _map_fields(start, np.zeros(len(shape)), steps, 3)
 
 
+def _patch_width(points: ndarray | Affine) -> int:
+    """Where an output's row crosses the input's rows, a squarer warp reads fewer cache lines."""
+    crosses_rows = isinstance(points, Affine) and (abs(points.matrix[:-1, -1]) > 0.1).any()
+    return 8 if crosses_rows else 32
+
+
 def _pointwise(
     c: ndarray,
     spline: Spline,
@@ -150,7 +156,7 @@ def _pointwise(
     fields = spline.fields(c.dtype, dtype) + integers(len(axes), out.size, rows, columns)
     fields += for_axes([c.shape[k] for k in axes]) + for_axes([strides[k] for k in axes]) + source
 
-    width = min(1 << (columns - 1).bit_length(), _PATCH_WIDTH if rows >= 16 else THREADS)
+    width = min(1 << (columns - 1).bit_length(), _patch_width(points) if rows >= 16 else THREADS)
     patches = -(-rows // (_ROWS_PER_THREAD * THREADS // width))
     grid = (-(-columns // width), min(patches, _TALLEST_GRID), -(-patches // _TALLEST_GRID))
     is_common = len(axes) in ((1, 2, 3) if spline.order in (0, 1, 3) else (2,)) and c.size < 2**31

@@ -25,8 +25,8 @@ struct Sampling {
 };
 
 template <class Map, class Coordinate>
-GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, i64 row, i64 column,
-                         Coordinate *x) {
+GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, int output_dims, i64 row,
+                         i64 column, Coordinate *x) {
     for (int axis = 0; axis < ndim; axis++) x[axis] = map.offset[axis];
     i64 plane = 0;
     const auto add = [&](int k, i64 index) {
@@ -34,7 +34,7 @@ GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, i64 row, i
         for (int axis = 0; axis < ndim; axis++) x[axis] += biased * map.matrix[axis][k];
         plane += index * s.carried[k];
     };
-    const int last = int(s.output_dims) - 1;
+    const int last = output_dims - 1;
 #pragma unroll 1
     for (int k = 0; k < last; k++) {
         i64 index = row;
@@ -47,10 +47,12 @@ GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, i64 row, i
 
 // Sets an output's coordinates, and gives the offset of its plane of the input.
 template <class Coordinate>
-GA_INLINE i64 locate(const void *coordinates, const Sampling &s, int ndim, i64 row, i64 column,
-                     Coordinate *x) {
-    if (is_same<Coordinate, Fixed>) return map_affine(s.fixed_map, s, ndim, row, column, x);
-    if (is_same<Coordinate, f64> && !coordinates) return map_affine(s.map, s, ndim, row, column, x);
+GA_INLINE i64 locate(const void *coordinates, const Sampling &s, int ndim, int output_dims, i64 row,
+                     i64 column, Coordinate *x) {
+    if (is_same<Coordinate, Fixed>)
+        return map_affine(s.fixed_map, s, ndim, output_dims, row, column, x);
+    if (is_same<Coordinate, f64> && !coordinates)
+        return map_affine(s.map, s, ndim, output_dims, row, column, x);
     const bool is_narrow = is_same<Coordinate, f32> || s.coordinate_size == 4;
     for (int axis = 0; axis < ndim; axis++) {
         const i64 at = axis * s.size + (row * s.columns + column);
@@ -68,7 +70,7 @@ GA_INLINE Real sample_any(const void *image, const void *coordinates, const Samp
                           i64 column) {
     const int ndim = int(s.ndim), order = int(s.spline.order);
     f64 x[MOST_DIMS];
-    const i64 plane = locate(coordinates, s, ndim, row, column, x);
+    const i64 plane = locate(coordinates, s, ndim, int(s.output_dims), row, column, x);
     i64 first[MOST_DIMS];
     Real weights[MOST_WEIGHTS], t;
     int tap[MOST_DIMS];
@@ -185,9 +187,15 @@ GA_INLINE bool sample_inside(const void *image, const void *coordinates, const S
                              i64 column, Real (&values)[Count]) {
     Stencil<Real, Order, Dims, true> points[Count];
     Coordinate x[Count][Dims];
+    const auto locate_all = [&](int output_dims) {
 #pragma unroll
-    for (int k = 0; k < Count; k++)
-        points[k].plane = int(locate(coordinates, s, Dims, row + k, column, x[k]));
+        for (int k = 0; k < Count; k++)
+            points[k].plane =
+                int(locate(coordinates, s, Dims, output_dims, row + k * blockDim.y, column, x[k]));
+    };
+    // With a constant, the map of a plane has no loop, and the rows share most of it.
+    if (Dims == 2 && !is_same<Coordinate, f32> && s.output_dims == 2) locate_all(2);
+    else locate_all(int(s.output_dims));
     bool is_inside = true;
 #pragma unroll
     for (int k = 0; k < Count; k++) is_inside &= points[k].place(s, x[k]);
@@ -203,17 +211,18 @@ template <class Real, int Order, int Dims>
 GA_INLINE void sample_patch(void *out, const void *image, const void *coordinates,
                             const Sampling &s) {
     const i64 column = thread_number();
-    i64 row =
-        ((i64(blockIdx.z) * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
+    const int step = blockDim.y;
+    i64 row = (i64(blockIdx.z) * gridDim.y + blockIdx.y) * (step * ROWS_PER_THREAD) + threadIdx.y;
     const i64 rows = s.rows - ((s.rows - 1) * s.columns + column >= s.size);
-    const i64 end = column < s.columns ? min(row + ROWS_PER_THREAD, rows) : row;
+    const i64 end = column < s.columns ? min(row + step * ROWS_PER_THREAD, rows) : row;
     const auto store = [&](const auto &values) {
-        store_samples(out, row * s.columns + column, s.columns, s.spline.output_type, values);
+        store_samples(out, row * s.columns + column, step * s.columns, s.spline.output_type,
+                      values);
     };
     if constexpr (Dims > 0) {
         constexpr int BATCH = Order > 1 ? 1 : sizeof(Real) == 8 || Dims == 3 ? 2 : ROWS_PER_THREAD;
 #pragma unroll 1
-        for (Real values[BATCH]; row + BATCH <= end; row += BATCH) {
+        for (Real values[BATCH]; row + (BATCH - 1) * step < end; row += BATCH * step) {
             const auto sample = [&](auto coordinate) {
                 return sample_inside<decltype(coordinate), Order, Dims>(image, coordinates, s, row,
                                                                         column, values);
@@ -227,14 +236,14 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
         }
     }
 #pragma unroll 1
-    for (; row < end; row++) {
+    for (; row < end; row += step) {
         Real value[1] = {Real(s.spline.constant)};
         if constexpr (Dims == 0) {
             value[0] = sample_any<Real>(image, coordinates, s, row, column);
         } else {
             Stencil<Real, Order, Dims, false> point[1];
             f64 x[Dims];
-            point[0].plane = int(locate(coordinates, s, Dims, row, column, x));
+            point[0].plane = int(locate(coordinates, s, Dims, int(s.output_dims), row, column, x));
             if (point[0].place(s, x)) evaluate(point, s, image, value);
         }
         store(value);

@@ -220,6 +220,8 @@ def test_a_costly_source_is_computed_at_most_twice():
     with ga.kernels("compiled"), ga.profile() as profile:
         y = ga.exp(x)
         ga.evaluate(y.min(), y.max(), y.mean(), y.var())
+        # The profile's end would store it.
+        del y
     names = [record.name for record in profile.records if record.kind == "kernel"]
     assert (len(names), sum("exp" in name for name in names)) == ((1, 1) if ON_GPU else (5, 2))
 

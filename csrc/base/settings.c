@@ -1,8 +1,12 @@
 #include "base/settings.h"
 
+#include <stdbool.h>
+
 int ga_setting_defaults[GA_SETTING_COUNT] = {GA_DEVICE_UNCHOSEN, 0, GA_TRANSFERS_EXPLICIT, 1, 0};
 
 static PyObject *variables;
+// Until then no context can have a value, which spares small statements the search.
+static bool is_handed_out[GA_SETTING_COUNT];
 
 int ga_settings_init(void) {
     variables = Py_BuildValue(
@@ -13,9 +17,13 @@ int ga_settings_init(void) {
     return variables ? 0 : -1;
 }
 
-PyObject *ga_setting_variable(ga_setting setting) { return PyTuple_GET_ITEM(variables, setting); }
+PyObject *ga_setting_variable(ga_setting setting) {
+    is_handed_out[setting] = true;
+    return PyTuple_GET_ITEM(variables, setting);
+}
 
 int ga_setting_get(ga_setting setting) {
+    if (!is_handed_out[setting]) return ga_setting_defaults[setting];
     PyObject *value;
     if (PyContextVar_Get(ga_setting_variable(setting), NULL, &value) < 0) return -1;
     if (!value) return ga_setting_defaults[setting];

@@ -1,39 +1,5 @@
 #include "base/view.h"
 
-static void copy_axes(ga_view *view, const ga_view *source) {
-    view->data = source->data;
-    view->dtype = source->dtype;
-    view->ndim = source->ndim;
-    for (int axis = 0; axis < source->ndim; axis++) {
-        view->shape[axis] = source->shape[axis];
-        view->strides[axis] = source->strides[axis];
-    }
-}
-
-ga_view *ga_view_init(ga_stack_view *storage, char *data, ga_dtype dtype) {
-    storage->view = (ga_view){data, dtype, 0, storage->shape, storage->strides};
-    return &storage->view;
-}
-
-ga_view *ga_view_copy(ga_stack_view *storage, const ga_view *source) {
-    copy_axes(ga_view_init(storage, NULL, source->dtype), source);
-    return &storage->view;
-}
-
-int ga_view_keep(ga_view *view, ga_axis_storage storage, const ga_view *source) {
-    if (source->ndim > GA_INLINE_DIMS) storage = PyMem_Malloc(sizeof(int64_t[2]) * source->ndim);
-    if (!storage) return ga_fail_host_memory();
-    view->shape = storage;
-    view->strides = storage + source->ndim;
-    copy_axes(view, source);
-    return 0;
-}
-
-void ga_view_drop(ga_view *view) {
-    if (view->ndim > GA_INLINE_DIMS) PyMem_Free(view->shape);
-    view->ndim = 0;
-}
-
 int ga_check_shape(const ga_view *view) {
     int64_t nbytes = ga_itemsize(view->dtype);
     for (int axis = 0; axis < view->ndim; axis++) {

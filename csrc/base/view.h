@@ -24,9 +24,27 @@ typedef struct {
 // Room for the axes of a long-lived view. Higher ranks go to the heap.
 typedef int64_t ga_axis_storage[2 * GA_INLINE_DIMS];
 
+// Copies `source` into a view whose axes are to lie at `shape` and `strides`.
+static inline ga_view *ga_view_copy_to(ga_view *view, int64_t *shape, int64_t *strides,
+                                       const ga_view *source) {
+    const int ndim = source->ndim;
+    for (int axis = 0; axis < ndim; axis++) {
+        shape[axis] = source->shape[axis];
+        strides[axis] = source->strides[axis];
+    }
+    *view = (ga_view){source->data, source->dtype, ndim, shape, strides};
+    return view;
+}
+
 // These return the view in `storage`: a 0-d one, or a copy of `source`.
-ga_view *ga_view_init(ga_stack_view *storage, char *data, ga_dtype dtype);
-ga_view *ga_view_copy(ga_stack_view *storage, const ga_view *source);
+static inline ga_view *ga_view_init(ga_stack_view *storage, char *data, ga_dtype dtype) {
+    storage->view = (ga_view){data, dtype, 0, storage->shape, storage->strides};
+    return &storage->view;
+}
+
+static inline ga_view *ga_view_copy(ga_stack_view *storage, const ga_view *source) {
+    return ga_view_copy_to(&storage->view, storage->shape, storage->strides, source);
+}
 
 static inline void ga_append_axis(ga_view *view, int64_t length, int64_t stride) {
     view->shape[view->ndim] = length;
@@ -34,8 +52,17 @@ static inline void ga_append_axis(ga_view *view, int64_t length, int64_t stride)
 }
 
 // Copies `source` into a long-lived view, which ga_view_drop frees.
-int ga_view_keep(ga_view *view, ga_axis_storage storage, const ga_view *source);
-void ga_view_drop(ga_view *view);
+static inline int ga_view_keep(ga_view *view, ga_axis_storage storage, const ga_view *source) {
+    if (source->ndim > GA_INLINE_DIMS) storage = PyMem_Malloc(sizeof(int64_t[2]) * source->ndim);
+    if (!storage) return ga_fail_host_memory();
+    ga_view_copy_to(view, storage, storage + source->ndim, source);
+    return 0;
+}
+
+static inline void ga_view_drop(ga_view *view) {
+    if (view->ndim > GA_INLINE_DIMS) PyMem_Free(view->shape);
+    view->ndim = 0;
+}
 
 // Saturates, so that an unchecked shape that is too big cannot wrap round to look empty.
 static inline int64_t ga_size(const ga_view *view) {

@@ -58,4 +58,11 @@ enum {
     GA_HELD_ROW = 1 << 15,
 };
 
+// Whether freed nodes and arrays wait in free lists. The sanitizer finds a stale one only if not.
+#ifdef __SANITIZE_ADDRESS__
+#define GA_KEEPS_SPARES 0
+#else
+#define GA_KEEPS_SPARES 1
+#endif
+
 #endif

@@ -105,12 +105,14 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
 }
 
 int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operands) {
-    ga_instruction instruction = {op, ga_result_dtype(op, loop), loop, 0, {0}};
+    if (op == GA_OP_CAST) return ga_emit_cast(lowering, operands[0], loop);
+    int args[GA_MAX_ARITY] = {0};
     for (int k = 0; k < ga_ops[op].arity; k++)
-        instruction.args[k] = ga_emit_cast(lowering, operands[k], ga_operand_dtype(op, loop, k));
-    if (op == GA_OP_CAST) return instruction.args[0];
+        args[k] = ga_emit_cast(lowering, operands[k], ga_operand_dtype(op, loop, k));
     lowering->op_count++;
-    return emit(lowering, instruction);
+    return emit(lowering,
+                (ga_instruction){
+                    op, ga_result_dtype(op, loop), loop, 0, {args[0], args[1], args[2], args[3]}});
 }
 
 static int lower_operand(ga_lowering *lowering, ga_node *operand) {

@@ -11,15 +11,6 @@ uint64_t ga_last_mark;
 static ga_node *spare_nodes[4 * GA_GRAPH_OPS];
 static size_t spare_count;
 
-static bool has_room_for_a_spare(void) {
-#ifdef __SANITIZE_ADDRESS__
-    // The sanitizer finds a stale node only if it was really freed.
-    return false;
-#else
-    return spare_count < Py_ARRAY_LENGTH(spare_nodes);
-#endif
-}
-
 static void describe_leaf(ga_node *node) {
     node->op_count = node->reductions = 0;
     node->postponed = false;
@@ -144,7 +135,8 @@ void ga_node_release(ga_node *node) {
     if (node->buffer) ga_buffer_drop_reader(node->buffer, &node->link);
     drop_operands(node);
     ga_view_drop(&node->view);
-    if (has_room_for_a_spare()) spare_nodes[spare_count++] = node;
+    if (GA_KEEPS_SPARES && spare_count < Py_ARRAY_LENGTH(spare_nodes))
+        spare_nodes[spare_count++] = node;
     else PyMem_Free(node);
 }
 

@@ -15,8 +15,19 @@ int ga_array_converter(PyObject *object, void *array) {
     return 1;
 }
 
+// A free list. A statement drops its temporaries, and the next one takes as many.
+static PyObject *spares[64];
+static size_t spare_count;
+
+void ga_ndarray_free(PyObject *object) {
+    if (spare_count < Py_ARRAY_LENGTH(spares) && GA_KEEPS_SPARES) spares[spare_count++] = object;
+    else PyObject_Free(object);
+}
+
 PyObject *ga_ndarray_new(void) {
-    ga_ndarray *self = PyObject_New(ga_ndarray, ga_ndarray_type);
+    ga_ndarray *self = spare_count
+                           ? (ga_ndarray *)PyObject_Init(spares[--spare_count], ga_ndarray_type)
+                           : PyObject_New(ga_ndarray, ga_ndarray_type);
     if (!self) return NULL;
     memset(&self->array, 0, offsetof(ga_array, axes));
     self->array.object = (PyObject *)self;

@@ -47,6 +47,8 @@ int ga_array_converter(PyObject *object, void *array);
 
 // An object with no array yet. Fill it, then hand it to ga_finish with the outcome.
 PyObject *ga_ndarray_new(void);
+// Gives back the memory of an object that has been cleared.
+void ga_ndarray_free(PyObject *object);
 // Evaluates a pending array that may not stay so: fusion is off, or it reads exported memory.
 int ga_evaluate_if_eager(ga_array *array);
 // Returns the object after ga_evaluate_if_eager, or drops it and returns NULL if `status` is

@@ -13,7 +13,7 @@ static void dealloc(PyObject *object) {
     if (self->weak_references) PyObject_ClearWeakRefs(object);
     ga_array_clear(&self->array);
     Py_XDECREF(self->base);
-    PyObject_Free(object);
+    ga_ndarray_free(object);
     Py_DECREF(ga_ndarray_type);
 }
 

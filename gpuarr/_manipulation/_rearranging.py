@@ -140,6 +140,8 @@ def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> ndarray:
 def flip(m: ArrayLike, axis: Axes | None = None) -> ndarray:
     """A view that runs backward along the axes, by default all."""
     x = as_array(m, "flip")
+    if axis is None and x.ndim > 0:
+        return x[(slice(None, None, -1),) * x.ndim]
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(listed(axis), x.ndim)
     if x.ndim == 0:
         return as_scalar(x.copy())

@@ -87,6 +87,15 @@ def clip(
     **kwargs: Any,
 ) -> ndarray:
     """Limit the values to an interval. A bound of None is no bound."""
+    # Floats between two of Python's numbers need none of the rules below.
+    if (
+        type(a) is ndarray
+        and {type(a_min), type(a_max)} <= {int, float}
+        and min is max is None
+        and not kwargs
+        and a.dtype.kind == "f"
+    ):
+        return minimum(maximum(a, a_min), a_max, out=out)
     if (min is not None or max is not None) and (a_min is not None or a_max is not None):
         raise ValueError("clip takes min and max, or a_min and a_max, not both")
     x, low, high = weak_operands(

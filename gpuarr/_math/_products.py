@@ -27,6 +27,8 @@ def cpu_matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
 def dot(a: Any, b: Any, out: ndarray | None = None) -> ndarray:
     """Sum products over the last axis of `a` and the second-to-last, or only, axis of `b`."""
     x, y = (a, b) if type(a) is type(b) is ndarray else operands("dot", a, b)
+    if out is None and x.ndim == y.ndim == 1 and len(x) == len(y):
+        return x @ y
     if x.ndim == 0 or y.ndim == 0:
         result = asarray(x) * asarray(y)
     elif x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:

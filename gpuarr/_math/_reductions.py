@@ -44,6 +44,8 @@ def reduced_axes(x: ndarray, axis: Any) -> tuple[int, ...]:
 
 def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> Any:
     if where is True:
+        if axis is None:
+            return x.size
         return math.prod(x.shape[i] for i in reduced_axes(x, axis))
     return sum(broadcast_to(as_array(where, "where", x), x.shape), axis, np.intp, keepdims=keepdims)
 
@@ -71,6 +73,8 @@ def mean(
     """The average along the axes."""
     x = as_array(a, "mean")
     count = _count(x, axis, keepdims, where)
+    if dtype is None and out is None and where is True and x.size and x.dtype.kind in "fc":
+        return _core.moment(1, x, axis, x.dtype, keepdims, count)
     half = dtype is None and x.dtype == np.float16
     if dtype is None:
         dtype = np.float32 if half else np.float64 if x.dtype.kind in "biu" else None

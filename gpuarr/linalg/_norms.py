@@ -35,10 +35,10 @@ def _inexact(function: str, x: Any) -> ndarray:
 
 def _of_vectors(x: ndarray, order: Any, axis: Any, keepdims: bool) -> ndarray:
     if order is None or order == 2:
-        if x.dtype == np.float16:
-            # Its squares underflow from 2e-4, where those of NumPy's dot product do not.
+        if x.itemsize == 2:
+            # float16's squares underflow from 2e-4, where those of NumPy's dot product do not.
             return _of_vectors(x.astype(np.float32), 2, axis, keepdims).astype(x.dtype)
-        return sqrt(squared_sizes(x).sum(axis, keepdims=keepdims))
+        return sqrt(squared_sizes(x).sum(axis, None, None, keepdims))
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     if order == np.inf:

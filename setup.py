@@ -144,30 +144,36 @@ class Build(build_ext):
         return [*tool("CC", "cc"), *common, *C_FLAGS, *toolkit.include_flags(), *tool("CFLAGS", "")]
 
     def compile_one(self, source: Path) -> Path:
-        """Gives the object file, or a module's fatbin."""
         target = Path(self.build_temp, "_".join(source.parts[-4:]) + ".o")
         command = [*self.command_for(source), "-MMD", "-MF", str(target.with_suffix(".d"))]
         command += ["-c", str(source), "-o", str(target)]
-        product, steps = target, [command]
-        if prebuilt.is_module(source):
-            product = target.with_suffix(".fatbin")
-            steps.append(prebuilt.fatbin_command(source, target, product, nvcc_command()))
         if self.force or not is_fresh(target, command):
             target.with_suffix(".command").unlink(missing_ok=True)
-            for step in steps:
-                run(step)
+            run(command)
             target.with_suffix(".command").write_text(str(command))
-        return product
+        return target
+
+    def make_fatbin(self, module: str, parts: list[Path]) -> tuple[str, Path]:
+        fatbin = Path(self.build_temp, module.replace("/", "_") + ".fatbin")
+        newest = max(part.stat().st_mtime for part in parts)
+        if not fatbin.exists() or fatbin.stat().st_mtime < newest:
+            # An interrupted build must leave no file that looks finished.
+            partial = fatbin.with_suffix(".partial.fatbin")
+            run(prebuilt.fatbin_command(module, parts, partial, nvcc_command()))
+            partial.replace(fatbin)
+        return module, fatbin
 
     def compile_all(self, sources: list[Path]) -> list[Path]:
         """Gives the object files, of which the last holds the modules' fatbins."""
-        objects, images = [], []
+        objects: list[Path] = []
+        modules: dict[str, list[Path]] = {}
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             for source, file in zip(sources, pool.map(self.compile_one, sources), strict=True):
                 if prebuilt.is_module(source):
-                    images.append((prebuilt.module_name(source), file))
+                    modules.setdefault(prebuilt.module_name(source), []).append(file)
                 else:
                     objects.append(file)
+            images = list(pool.map(self.make_fatbin, modules, modules.values()))
         table = Path(self.build_temp, "prebuilt_images.c")
         write_if_changed(table, prebuilt.embedding_source(images))
         return [*objects, self.compile_one(table)]

@@ -1,7 +1,8 @@
 """The CUDA modules that nvcc builds ahead of time, and that the extension carries as fatbins.
 
 Each kernels/NAME.cu is the module NAME, except for the sorts, which have host code and are linked.
-A line "// nvcc: FLAGS" in a module's source gives it flags of its own.
+A line "// nvcc: FLAGS" in a module's source gives it flags of its own. A line
+"// module: NAME" makes the source a further part of that module; all its parts need -rdc=true.
 """
 
 import hashlib
@@ -17,7 +18,8 @@ def is_module(source: Path) -> bool:
 
 
 def module_name(source: Path) -> str:
-    return source.relative_to(KERNELS).with_suffix("").as_posix()
+    named = re.search(r"^// module: (.*)$", source.read_text(), re.MULTILINE)
+    return named[1] if named else source.relative_to(KERNELS).with_suffix("").as_posix()
 
 
 def own_flags(source: Path) -> list[str]:
@@ -25,12 +27,13 @@ def own_flags(source: Path) -> list[str]:
     return shlex.split(" ".join(lines))
 
 
-def fatbin_command(source: Path, compiled: Path, fatbin: Path, nvcc: list[str]) -> list[str]:
-    """It starts from an object file, because `nvcc -c` is the one form that ccache caches."""
-    if "-rdc=true" in own_flags(source):
+def fatbin_command(module: str, parts: list[Path], fatbin: Path, nvcc: list[str]) -> list[str]:
+    """It starts from object files, because `nvcc -c` is the one form that ccache caches."""
+    objects = list(map(str, parts))
+    if "-rdc=true" in own_flags(KERNELS / f"{module}.cu"):
         # The device link drops the PTX, so a GPU that the build left out cannot run this module.
-        return [*nvcc, "-dlink", "-fatbin", "-cudadevrt=none", str(compiled), "-o", str(fatbin)]
-    return ["objcopy", "-Obinary", "--only-section=.nv_fatbin", str(compiled), str(fatbin)]
+        return [*nvcc, "-dlink", "-fatbin", "-cudadevrt=none", *objects, "-o", str(fatbin)]
+    return ["objcopy", "-Obinary", "--only-section=.nv_fatbin", *objects, str(fatbin)]
 
 
 def embedding_source(images: list[tuple[str, Path]]) -> str:

@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 typedef struct {
-    int64_t launches, interpreted, compiles, compile_waits, uploads, downloads, bytes_in_use,
-        peak_bytes;
+    int64_t launches, queued, submissions, interpreted, compiles, compile_waits, uploads, downloads,
+        bytes_in_use, peak_bytes;
 } ga_counter_set;
 
 extern ga_counter_set ga_counters;

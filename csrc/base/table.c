@@ -7,7 +7,7 @@ typedef struct {
     uint64_t hash, last_use;
     size_t key_size;
     char *key; // follows the record
-    char record[];
+    _Alignas(max_align_t) char record[];
 } entry;
 
 uint64_t ga_hash_words(const void *bytes, size_t size, uint64_t seed) {
@@ -82,4 +82,11 @@ void ga_table_remove(ga_table *table, void *record) {
     ga_list_remove(&removed->link);
     table->count--;
     free(removed);
+}
+
+void ga_table_clear(ga_table *table) {
+    for (void *record = ga_table_next(table, NULL), *next; record; record = next) {
+        next = ga_table_next(table, record);
+        ga_table_remove(table, record);
+    }
 }

@@ -29,6 +29,7 @@ void *ga_table_next(ga_table *table, void *record);
 const void *ga_table_key(const void *record, size_t *size);
 void *ga_table_least_recent(ga_table *table);
 void ga_table_remove(ga_table *table, void *record);
+void ga_table_clear(ga_table *table);
 
 // `size` is a multiple of 8.
 uint64_t ga_hash_words(const void *bytes, size_t size, uint64_t seed);

@@ -131,6 +131,8 @@ typedef struct {
     // Only a GPU has these, for memory that other libraries' streams use.
     // Comes before its memory is handed out. Keeps the GIL.
     int (*prepare_export)(ga_device *);
+    // Later work will come after all that other libraries have put in the default stream by now.
+    void (*follow_default_stream)(ga_device *);
     // A consumer has let go, but may have left work queued. All later work and reuse of memory
     // will come after that. Never waits.
     void (*follow_consumers)(ga_device *);
@@ -162,6 +164,10 @@ int ga_device_run(ga_device *device, const ga_task *task);
 // Names memory that the next task reaches through addresses, so that streams stay in order.
 static inline int ga_device_record_access(ga_device *device, const ga_view *view, bool writes) {
     return device->has_streams ? device->methods->record_access(device, view, writes) : 0;
+}
+// Comes before work on memory that outside code can reach.
+static inline void ga_device_follow_default_stream(ga_device *device) {
+    if (ga_is_gpu(device)) device->methods->follow_default_stream(device);
 }
 // While these are lists, each launch on any device appends its GPU kernel's source, and its plan.
 extern PyObject *ga_kernel_sources, *ga_kernel_plans;

@@ -83,12 +83,12 @@ static int run_task(ga_launch *launch) {
         if (lowering->nodes[i]->op == GA_OP_ADDRESS &&
             ga_device_record_access(launch->device, &lowering->nodes[i]->view, false) < 0)
             return -1;
+    for (int i = 0; i < lowering->node_count; i++)
+        launch->must_wait |= lowering->nodes[i]->buffer && lowering->nodes[i]->buffer->exports > 0;
+    if (launch->must_wait) ga_device_follow_default_stream(launch->device);
     const int status = ga_device_run(launch->device, &lowering->task);
-    for (int i = 0; status == 0 && i < lowering->node_count; i++) {
-        ga_node *node = lowering->nodes[i];
-        node->computed = ga_node_is_op(node);
-        launch->must_wait |= node->buffer && node->buffer->exports > 0;
-    }
+    for (int i = 0; status == 0 && i < lowering->node_count; i++)
+        lowering->nodes[i]->computed = ga_node_is_op(lowering->nodes[i]);
     return status;
 }
 

@@ -214,6 +214,7 @@ static bool is_transfer(const ga_array *target, const ga_array *source) {
 
 static int transfer(ga_array *target, const ga_array *source) {
     ga_device *device = target->device;
+    ga_device_follow_default_stream(device);
     if (device->methods->copy(device, target->view.data, source->view.data,
                               ga_nbytes(&target->view)) < 0)
         return -1;

@@ -9,6 +9,7 @@
 int ga_upload(ga_array *array, ga_device *device, const ga_view *host, ga_memory memory) {
     if (ga_array_new(array, device, host, memory) < 0) return -1;
     ga_counters.uploads++;
+    if (memory != GA_MEMORY_DEVICE) ga_device_follow_default_stream(device);
     size_t nbytes = ga_nbytes(host);
     const ga_span span = GA_SPAN(device, "upload", "from the host", host);
     return ga_span_end(
@@ -27,6 +28,7 @@ int ga_download(ga_array *array, const ga_view *host) {
     int status = source == array ? 0 : ga_array_copy(&copy, array, host);
     if (status == 0) {
         ga_device *device = array->device;
+        if (source->buffer->exports > 0) ga_device_follow_default_stream(device);
         const ga_span span = GA_SPAN(device, "download", "to the host", host);
         status = ga_span_end(
             span, device->methods->download(device, host->data, source->view.data, nbytes));

@@ -39,6 +39,7 @@ static void end_export(exported *export) {
         buffer->has_had_consumers = true;
         buffer->device->methods->follow_consumers(buffer->device);
     }
+    ga_device_follow_default_stream(buffer->device);
     buffer->exports--;
     Py_DECREF(export->array);
     PyMem_Free(export);

@@ -52,9 +52,10 @@ static PyObject *release_orphans(PyObject *module, PyObject *unused) {
 
 static PyObject *counters(PyObject *module, PyObject *unused) {
 #define COUNTER(name) #name, (long long)ga_counters.name
-    return Py_BuildValue("{sLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(interpreted),
-                         COUNTER(compiles), COUNTER(compile_waits), COUNTER(uploads),
-                         COUNTER(downloads), COUNTER(bytes_in_use), COUNTER(peak_bytes));
+    return Py_BuildValue("{sLsLsLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(queued),
+                         COUNTER(submissions), COUNTER(interpreted), COUNTER(compiles),
+                         COUNTER(compile_waits), COUNTER(uploads), COUNTER(downloads),
+                         COUNTER(bytes_in_use), COUNTER(peak_bytes));
 }
 
 static PyObject *reset_counters(PyObject *module, PyObject *unused) {

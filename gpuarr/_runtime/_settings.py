@@ -67,8 +67,9 @@ def fusion(enabled: bool) -> Scope:
 def kernels(mode: str) -> Scope:
     """Choose how a GPU runs programs, in a `with` block or a decorated function.
 
-    "auto", the default, interprets a program until it is hot and its kernel is compiled.
-    "interpreted" uses no such kernel, and "compiled" waits for each. All give the same bits.
+    "auto", the default, interprets a program until it is hot and its kernel is compiled, and
+    queues small tasks. "interpreted" uses no such kernel, and "compiled" waits for each; both
+    launch every task. All give the same bits.
     """
     return Scope(KERNELS, _kernel_mode(mode))
 

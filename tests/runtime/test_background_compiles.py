@@ -7,8 +7,8 @@ HELPERS = """
 import threading, time, warnings
 from gpuarr import _core
 
-def run(size=100, times=1, op=ga.exp):
-    # Gives how many of the launches were interpreted.
+def run(size=200_000, times=1, op=ga.exp):
+    # Gives how many of the launches were interpreted. They are too large for the queue.
     x = ga.to_device(np.ones(size, "f4"))
     before = ga.counters()["interpreted"]
     for _ in range(times):
@@ -40,7 +40,7 @@ def check(driver, tmp_path):
 
 def test_new_code_starts_no_compiler(check):
     check("""
-        x = ga.to_device(np.ones((300, 300)))
+        x = ga.to_device(np.ones((400, 400)))
         ga.evaluate(ga.exp(x), x.T.copy(), x.sum(0), x.var(), x.cumsum(0), x.cumprod(1))
         counts = ga.counters()
         assert counts["interpreted"] == counts["launches"] > 0

@@ -26,6 +26,9 @@ int waits, host_blocks;
 // Freed blocks stay in the pool until it is trimmed. Until then they deny others their room.
 long capacity = 1 << 30, in_use, pooled;
 
+// In fake_queue.c, which follows this file.
+static void drain_stream(void);
+
 int cuDriverGetVersion(int *answer) { return *answer = version, 0; }
 int cuInit(unsigned flags) { return init_error; }
 int cuGetErrorName(int code, const char **name) { return *name = "AN_ERROR", 0; }
@@ -66,8 +69,8 @@ int cuMemPoolCreate(void) { return full >> current_gpu() & 1 ? OUT_OF_MEMORY : f
 int cuMemPoolSetAccess(void *pool, const int *location) {
     return peers |= 1 << location[1], failure;
 }
-int cuStreamSynchronize(void) { return waits++, failure; }
-int cuCtxSynchronize(void) { return waits++, failure; }
+int cuStreamSynchronize(void) { return drain_stream(), waits++, failure; }
+int cuCtxSynchronize(void) { return drain_stream(), waits++, failure; }
 
 int cuMemGetInfo_v2(long *available, long *total) {
     *available = capacity - in_use - pooled;
@@ -88,6 +91,7 @@ int cuEventQuery(void) { return is_busy ? NOT_READY : failure; }
 
 int cuMemAllocFromPoolAsync(long **block, long nbytes) {
     if (failure) return failure;
+    drain_stream();
     // The pool gathers all that it can before it gives up.
     if (in_use + pooled + nbytes > capacity) return pooled = capacity - in_use, OUT_OF_MEMORY;
     long *header = calloc(nbytes + 16, 1);
@@ -98,6 +102,7 @@ int cuMemAllocFromPoolAsync(long **block, long nbytes) {
 }
 
 int cuMemFreeAsync(long *block) {
+    drain_stream();
     in_use -= block[-2];
     pooled += block[-2];
     free(block - 2);
@@ -110,4 +115,6 @@ int cuMemHostAlloc(void **block, size_t nbytes) {
 int cuMemAllocManaged(void **block, size_t nbytes) { return cuMemHostAlloc(block, nbytes); }
 int cuMemFreeHost(void *block) { return waits++, host_blocks--, free(block), failure; }
 int cuMemFree_v2(void *block) { return cuMemFreeHost(block); }
-int cuMemcpyAsync(void *to, const void *from, size_t n) { return memcpy(to, from, n), failure; }
+int cuMemcpyAsync(void *to, const void *from, size_t n) {
+    return drain_stream(), memcpy(to, from, n), failure;
+}

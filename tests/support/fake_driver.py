@@ -34,12 +34,14 @@ def compile_library(source, path, *flags):
 
 
 def build(folder, but=()):
-    source = Path(__file__).with_suffix(".c").read_text()
+    here = Path(__file__).parent
+    source = (here / "fake_driver.c").read_text() + (here / "fake_queue.c").read_text()
     binary = Path(ga._core.__file__).read_bytes()
     wanted = {name.decode() for name in re.findall(rb"cu[A-Z]\w+(?=\0)", binary)}
     for name in wanted - {*re.findall(r"\bcu\w+", source), *but}:
         source += f"int {name}(void) {{ return failure; }}\n"
-    return compile_library(source, folder / "libcuda.so.1")
+    includes = [f"-I{here.parents[1] / name}" for name in ("csrc", "kernels")]
+    return compile_library(source, folder / "libcuda.so.1", *includes)
 
 
 def with_driver(driver, *code, cache=None):

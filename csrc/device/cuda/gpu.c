@@ -1,5 +1,7 @@
 // Starts a GPU, and fills in the device seam for it.
 #include "device/cuda/launch.h"
+#include "device/cuda/queue/kernel.h"
+#include "device/cuda/queue/queue.h"
 #include "device/cuda/runtime/streams.h"
 
 enum { OLDEST_ARCHITECTURE = 75 };
@@ -10,7 +12,14 @@ enum { OLDEST_ARCHITECTURE = 75 };
     int entered = ga_gpu_enter(gpu);                                                               \
     return entered < 0 ? -1 : ga_gpu_leave(entered, call)
 
+// The start of a method whose work the queue may take.
+#define RETURN_IF_QUEUED(function, ...)                                                            \
+    const int queued = function((ga_gpu *)device, __VA_ARGS__);                                    \
+    if (queued != GA_NOT_QUEUED) return queued
+
 static int gpu_allocate(ga_device *device, size_t nbytes, ga_memory memory, void **data) {
+    const int cached = ga_take_cached_block((ga_gpu *)device, nbytes, memory, data);
+    if (cached != 0) return cached < 0 ? -1 : 0;
     IN_CONTEXT(ga_gpu_allocate(gpu, nbytes, memory, data));
 }
 
@@ -23,13 +32,17 @@ static int try_release(ga_device *device, void *data, size_t nbytes, ga_memory m
 // A release fails only once the context is gone: at exit, after a fork, or after a fatal error,
 // which the next call reports. The memory went with it.
 static void gpu_release(ga_device *device, void *data, size_t nbytes, ga_memory memory) {
+    if (ga_cache_block((ga_gpu *)device, data, nbytes, memory)) return;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     if (try_release(device, data, nbytes, memory) < 0) PyErr_Clear();
     PyErr_Restore(type, value, traceback);
 }
 
-static int try_run(ga_device *device, const ga_task *task) { IN_CONTEXT(ga_gpu_run(gpu, task)); }
+static int try_run(ga_device *device, const ga_task *task) {
+    RETURN_IF_QUEUED(ga_queue_task, task);
+    IN_CONTEXT(ga_gpu_run(gpu, task));
+}
 
 // A launch needs memory too, for its kernel's code and its scratch. Caches must not deny it that.
 static int gpu_run(ga_device *device, const ga_task *task) {
@@ -47,6 +60,7 @@ static int gpu_run(ga_device *device, const ga_task *task) {
 }
 
 static int gpu_copy(ga_device *device, void *target, const void *source, size_t nbytes) {
+    RETURN_IF_QUEUED(ga_queue_copy, target, source, nbytes);
     IN_CONTEXT(ga_gpu_queue_copy(gpu, target, source, nbytes));
 }
 
@@ -57,10 +71,12 @@ static int gpu_record_access(ga_device *device, const ga_view *view, bool writes
 }
 
 static int gpu_upload(ga_device *device, void *target, const void *host, size_t nbytes) {
+    RETURN_IF_QUEUED(ga_queue_upload, target, host, nbytes);
     IN_CONTEXT(ga_gpu_copy(gpu, target, host, nbytes, true));
 }
 
 static int gpu_download(ga_device *device, void *host, const void *source, size_t nbytes) {
+    RETURN_IF_QUEUED(ga_queue_download, host, source, nbytes);
     IN_CONTEXT(ga_gpu_copy(gpu, host, source, nbytes, false));
 }
 
@@ -84,6 +100,12 @@ static int gpu_memory_info(ga_device *device, size_t *available, size_t *total, 
 }
 
 static int gpu_prepare_export(ga_device *device) { IN_CONTEXT(ga_gpu_open_pool_to_peers(gpu)); }
+
+static void gpu_follow_default_stream(ga_device *device) {
+    ga_gpu *gpu = (ga_gpu *)device;
+    if (!ga_is_cuda_lost) ga_queue_close(&gpu->queue);
+    gpu->queue.is_in_run = false;
+}
 
 static void gpu_follow_consumers(ga_device *device) {
     ((ga_gpu *)device)->must_follow_consumers = true;
@@ -115,6 +137,7 @@ static const ga_device_methods methods = {
     .free_cached = gpu_free_cached,
     .memory_info = gpu_memory_info,
     .prepare_export = gpu_prepare_export,
+    .follow_default_stream = gpu_follow_default_stream,
     .follow_consumers = gpu_follow_consumers,
     .wait_in_destructor = gpu_wait_in_destructor,
 };
@@ -177,14 +200,20 @@ static int start(ga_gpu *gpu, int ordinal) {
     if (identify(ordinal, &gpu->handle, &gpu->architecture) < 0 || read_abilities(gpu) < 0 ||
         GA_CU(cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle) < 0)
         return -1;
-    if (GA_CU(cuCtxPushCurrent, gpu->context) == 0 && ga_gpu_leave(1, ga_gpu_create_pool(gpu)) == 0)
-        return 0;
+    if (GA_CU(cuCtxPushCurrent, gpu->context) == 0) {
+        ga_context_users++;
+        if (ga_gpu_leave(1, ga_gpu_create_pool(gpu)) == 0) return 0;
+    }
     // A GPU that was too full must not be left fuller.
     (void)ga_driver.cuDevicePrimaryCtxRelease(gpu->handle);
     return -1;
 }
 
-static int load_interpreter(ga_device *device) { IN_CONTEXT(ga_gpu_load_interpreter(gpu)); }
+static int load_interpreter(ga_device *device) {
+    IN_CONTEXT(ga_gpu_load_interpreter(gpu) < 0 ? -1
+               : gpu->lacks_interpreter         ? 0
+                                                : ga_queue_load(gpu));
+}
 
 ga_device *ga_start_gpu(int ordinal) {
     ga_gpu *gpu = calloc(1, sizeof *gpu);

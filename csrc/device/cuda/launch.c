@@ -47,6 +47,7 @@ static int drop_scratch(ga_gpu *gpu, const scratch *s, int status) {
 
 static int launch(CUfunction function, const int64_t grid[2], unsigned shared_bytes,
                   CUstream stream, void *parameter) {
+    ga_counters.submissions++;
     return GA_CU(cuLaunchKernel, function, grid[0], grid[1], 1, GA_THREADS, 1, 1, shared_bytes,
                  stream, &parameter, NULL);
 }

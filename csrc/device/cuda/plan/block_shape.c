@@ -9,6 +9,10 @@ enum {
     OUTPUTS_FOR_THREADS = 1 << 21,
     OUTPUTS_FOR_BLOCKS = 1 << 11,
     WARP_LOG2 = 5,
+    THREADS_LOG2 = 8,
+    TINY_REDUCTION = 2048,
+    TINY_THREADS_LOG2 = 9,
+    SMALL_THREADS_LOG2 = 13,
     // Of all pairs of rows, a warp that takes so many by eight reads the fewest cache lines.
     CACHED_ROW_LANES = 4,
 };
@@ -48,13 +52,35 @@ static int64_t lanes_wanted(const ga_task *task, const ga_plan *plan, int64_t fe
     return ga_min(ga_max(batches / (is_merge_bound(task, 4) ? 4 : 2), fewest), batches);
 }
 
+static void set_lanes(ga_plan *plan, int log2) {
+    const int near = (int)ga_min(log2, WARP_LOG2);
+    ga_set_block_shape(plan, near, 1, 1 << (log2 - near), GA_THREADS >> log2);
+}
+
+// As many threads as the queue has: one block for few values, and otherwise its whole cluster.
+ga_sharing ga_small_sharing(int64_t kept_size, int64_t reduced_size) {
+    const bool is_tiny = kept_size * reduced_size <= TINY_REDUCTION;
+    const int room =
+        (is_tiny ? TINY_THREADS_LOG2 : SMALL_THREADS_LOG2) - ga_log2_ceiling(kept_size);
+    const int needed = ga_log2_ceiling(reduced_size);
+    const int lanes = (int)ga_max(ga_min(ga_min(room, needed), THREADS_LOG2), 0);
+    // Blocks repay their second round only if they spare each lane many values.
+    const bool splits = !is_tiny && needed - lanes > 3;
+    return (ga_sharing){lanes, splits ? (int)ga_max(ga_min(room, needed) - lanes, 0) : 0};
+}
+
+void ga_arrange_small(ga_plan *plan) {
+    const ga_sharing sharing = ga_small_sharing(plan->layout.kept_size, plan->layout.reduced_size);
+    set_lanes(plan, sharing.lanes_log2);
+    plan->header.group_log2 = sharing.splits_log2;
+    plan->grid[1] = 1 << sharing.splits_log2;
+}
+
 static void lanes_first(const ga_task *task, ga_plan *plan) {
     const int64_t wanted =
         ga_min(lanes_wanted(task, plan, threads_for_a_piece(task, plan)), GA_THREADS);
     const bool one_batch_each = wanted == plan->header.reduced_chunks;
-    const int log2 = ga_log2_ceiling(one_batch_each ? wanted : wanted / 2 + 1);
-    const int near = (int)ga_min(log2, WARP_LOG2);
-    ga_set_block_shape(plan, near, 1, 1 << (log2 - near), GA_THREADS >> log2);
+    set_lanes(plan, ga_log2_ceiling(one_batch_each ? wanted : wanted / 2 + 1));
 }
 
 // `near` is the log2 of the lanes that lie along a short reduced axis.

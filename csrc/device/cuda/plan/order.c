@@ -23,7 +23,7 @@ bool ga_order_shows(const ga_task *task, const ga_layout *layout) {
     // A scan of rows, and a small reduction to one value, number their elements alike in any
     // layout.
     if (!reduces) return ga_scans_columns(task, layout);
-    return (layout->kept_size > 1 || layout->reduced_size >= GA_SMALL_SIZE) &&
+    return (layout->kept_size > 1 || layout->reduced_size > GA_SMALL_REDUCTION) &&
            !ga_is_narrow(task, layout->reduced_size);
 }
 

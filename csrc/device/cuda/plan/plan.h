@@ -54,6 +54,17 @@ bool ga_plan_stages(const ga_task *task, int multiprocessors, ga_plan *plan);
 // which has the task's own operands.
 void ga_plan_order(const ga_task *task, int multiprocessors, ga_plan *plan, ga_layout *fine);
 
+// Up to this size a reduction is all latency. It takes one value at a time, in an order that
+// depends on its two sizes alone, and that the queue keeps too.
+enum { GA_SMALL_REDUCTION = 1 << 16 };
+
+// How many lanes of a block share each output of a small reduction, and how many blocks.
+typedef struct {
+    int lanes_log2, splits_log2;
+} ga_sharing;
+
+ga_sharing ga_small_sharing(int64_t kept_size, int64_t reduced_size);
+
 // kernel->splits has a bit for each axis of `fine` that is not the fastest of its run. This gives
 // the plan's axis for the n-th of them.
 static inline int ga_split_axis(const ga_kernel_class *kernel, int n) {

@@ -88,6 +88,8 @@ void ga_plan_dtypes(const ga_task *task, ga_plan *plan);
 // block_shape.c
 // Shares out a reduction's block, once its batches are formed.
 void ga_arrange_threads(const ga_task *task, ga_plan *plan);
+// The same for a small reduction, which also chooses the blocks that share an output.
+void ga_arrange_small(ga_plan *plan);
 // The members of ga_block_shape.
 void ga_set_block_shape(ga_plan *plan, int near_lanes_log2, int64_t near_columns, int64_t far_lanes,
                         int64_t far_columns);

@@ -137,7 +137,7 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     const ga_layout *layout = &plan->layout;
     ga_launch_header *header = &plan->header;
-    const bool small = layout->kept_size * layout->reduced_size < GA_SMALL_SIZE;
+    const bool small = layout->kept_size * layout->reduced_size <= GA_SMALL_REDUCTION;
     kernel->kind = GA_KERNEL_REDUCE;
     kernel->reducer = task->reducer;
     kernel->seeded = task->seeded;
@@ -155,7 +155,9 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     kernel->ascending = ga_finds_position(task->reducer) &&
                         layout->axes[kernel->walk_axis].strides[task->input_count - 1] > 0;
     kernel->shared = task->reducer != GA_REDUCE_ORDERED && (small || header->reduced_chunks > 1);
-    if (kernel->shared) {
+    if (kernel->shared && small) {
+        ga_arrange_small(plan);
+    } else if (kernel->shared) {
         ga_arrange_threads(task, plan);
     } else {
         ga_set_block_shape(plan, 0, GA_THREADS, 1, 1);
@@ -163,5 +165,5 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
         kernel->rows = batch / kernel->unroll;
     }
     plan->grid[0] = ga_ceil_divide(header->kept_chunks, columns_of_block(plan) * kernel->rows);
-    share_between_blocks(task, plan);
+    if (!small) share_between_blocks(task, plan);
 }

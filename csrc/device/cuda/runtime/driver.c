@@ -15,7 +15,10 @@ static bool forked;
 // The error that ended a context. CUDA then refuses all work, though not every call says so.
 static CUresult fatal_error;
 
-static void note_fork(void) { forked = true; }
+bool ga_is_cuda_lost;
+int ga_context_users;
+
+static void note_fork(void) { forked = ga_is_cuda_lost = true; }
 
 static int fail_forked(void) {
     return ga_fail(ga_DeviceError,
@@ -46,6 +49,7 @@ static const char *remedy_for(CUresult result) {
 
 int ga_driver_failure(CUresult result, const char *call) {
     if (is_fatal(result)) fatal_error = result;
+    ga_is_cuda_lost |= is_fatal(result);
     const char *name, *text;
     if (ga_driver.cuGetErrorName(result, &name) != CUDA_SUCCESS) name = "an unknown error";
     if (ga_driver.cuGetErrorString(result, &text) != CUDA_SUCCESS) text = "no description";
@@ -85,7 +89,7 @@ int ga_gpu_count(const char **why_none) {
     return (int)ga_min(count, GA_MAX_GPUS);
 }
 
-int ga_gpu_make_current(ga_gpu *gpu) {
+static int switch_context(const ga_gpu *gpu) {
     if (forked) return fail_forked();
     if (fatal_error) return ga_driver_failure(fatal_error, "earlier work");
     CUcontext current;
@@ -98,7 +102,16 @@ int ga_gpu_make_current(ga_gpu *gpu) {
     return GA_CU(cuCtxPushCurrent, gpu->context) < 0 ? -1 : 1;
 }
 
+int ga_gpu_make_current(ga_gpu *gpu) {
+    const int entered = switch_context(gpu);
+    if (entered < 0) return -1;
+    ga_queue_close(&gpu->queue);
+    ga_context_users++;
+    return entered;
+}
+
 int ga_gpu_leave(int entered, int status) {
+    ga_context_users--;
     // A library reports a lost context as a failure of its own.
     if (status < 0 && !fatal_error) {
         CUresult state = ga_driver.cuStreamQuery(CU_STREAM_LEGACY);

@@ -7,6 +7,7 @@
 
 #include "base/table.h"
 #include "cuda/interpreter/abi.h"
+#include "device/cuda/queue/state.h"
 #include "device/cuda/runtime/library.h"
 
 // clang-format off
@@ -21,7 +22,7 @@
     X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuStreamCreate) X(cuStreamSynchronize)                          \
     X(cuStreamQuery) X(cuStreamWaitEvent) X(cuEventQuery) X(cuCtxSynchronize)                      \
     X(cuModuleGetGlobal) X(cuFuncGetParamInfo) X(cuFuncGetAttribute) X(cuFuncSetAttribute)         \
-    X(cuLaunchCooperativeKernel)                                                                   \
+    X(cuLaunchCooperativeKernel) X(cuLaunchKernelEx) X(cuOccupancyMaxPotentialClusterSize)         \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)                 \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize)                      \
     X(cuEventElapsedTime) X(cuCtxRecordEvent) X(cuThreadExchangeStreamCaptureMode)                 \
@@ -36,7 +37,7 @@ typedef struct {
 
 extern ga_driver_table ga_driver;
 
-enum { GA_SIZE_CLASSES = 12, GA_CACHED_PER_CLASS = 32, GA_ANSWERS = 64 };
+enum { GA_SIZE_CLASSES = 12, GA_CACHED_PER_CLASS = 2048, GA_ANSWERS = 64 };
 #define GA_NO_ANSWER UINT64_MAX
 
 // Work goes to the primary context, and by default to its legacy stream, as PyTorch's and CuPy's.
@@ -60,6 +61,7 @@ typedef struct {
     struct ga_staging *staging;
     CUfunction interpreter[GA_INTERPRETER_KERNELS];
     bool lacks_interpreter;
+    ga_queue queue;
     ga_table kernels;
     // See compile/background.c.
     ga_table candidates;
@@ -90,8 +92,18 @@ static inline int ga_driver_check(CUresult result, const char *call) {
 
 // Makes the GPU's context current. The result, unless -1, goes to ga_gpu_leave, which gives
 // another library's context back and passes `status` on. All but destructors use ga_gpu_enter.
+// The queue is closed in between.
 int ga_gpu_make_current(ga_gpu *gpu);
 int ga_gpu_leave(int entered, int status);
+// The calls that are between the two, in any thread and on any GPU.
+extern int ga_context_users;
+
+// CUDA can no longer be used: after a fork, or a fatal error.
+extern bool ga_is_cuda_lost;
+// Whether the GPU may be given work without ga_gpu_enter, which would have nothing to do or report.
+static inline bool ga_gpu_is_ready(const ga_gpu *gpu) {
+    return !ga_is_cuda_lost && !gpu->must_follow_consumers;
+}
 
 // While another library captures a graph, CUDA forbids frees and waits even on unrelated streams,
 // and spoils the graph if one is tried. Between these two calls, this thread is exempt.
@@ -130,6 +142,10 @@ int ga_gpu_open_pool_to_peers(ga_gpu *gpu);
 int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data);
 int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory);
 int ga_gpu_free_cached(ga_gpu *gpu);
+// These two need no context, and leave the queue open. They say whether the cache of small blocks
+// served. The first may also give -1.
+int ga_take_cached_block(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data);
+bool ga_cache_block(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory);
 
 // copy.c
 int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bool upload);

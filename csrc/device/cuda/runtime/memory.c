@@ -6,7 +6,7 @@
 
 #include "cuda/abi.h"
 
-enum { SMALLEST_BLOCK_LOG2 = 9 };
+enum { SMALLEST_BLOCK_LOG2 = 9, FEWEST_CACHED = 32, STOCKED_BYTES = 64 << 10 };
 
 static int create_pool(ga_gpu *gpu) {
     CUmemPoolProps properties = {
@@ -58,6 +58,50 @@ static int size_class(size_t nbytes) {
     return 64 - __builtin_clzll(rounded_down) - SMALLEST_BLOCK_LOG2;
 }
 
+static int most_cached(int class) {
+    return (int)ga_max(GA_CACHED_PER_CLASS >> class, FEWEST_CACHED);
+}
+
+int ga_take_cached_block(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
+    // An open queue replies sooner than an answer could be read.
+    if (memory == GA_MEMORY_ANSWER && gpu->queue.is_open) memory = GA_MEMORY_DEVICE;
+    const int class = size_class(nbytes);
+    if (memory != GA_MEMORY_DEVICE || class >= GA_SIZE_CLASSES ||
+        gpu->small_blocks[class].count == 0 || !ga_gpu_is_ready(gpu))
+        return 0;
+    const int stream = ga_current_stream(gpu);
+    if (stream != GA_DEFAULT_STREAM) return stream < 0 ? -1 : 0;
+    *data = (void *)gpu->small_blocks[class].blocks[--gpu->small_blocks[class].count];
+    return 1;
+}
+
+static bool put_in_cache(ga_gpu *gpu, void *data, size_t nbytes) {
+    const int class = size_class(nbytes);
+    if (class >= GA_SIZE_CLASSES || gpu->small_blocks[class].count == most_cached(class))
+        return false;
+    gpu->small_blocks[class].blocks[gpu->small_blocks[class].count++] = (CUdeviceptr)data;
+    return true;
+}
+
+bool ga_cache_block(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
+    return (memory == GA_MEMORY_DEVICE || memory == GA_MEMORY_ANSWER) && !ga_is_answer(gpu, data) &&
+           ga_gpu_is_ready(gpu) && !(gpu->streams && ga_has_recorded_access(gpu, data, nbytes)) &&
+           put_in_cache(gpu, data, nbytes);
+}
+
+// A call of the pool closes the queue, so a loop that keeps its results gets several blocks at
+// once. The allocation that follows reports any failure.
+static void stock_up(ga_gpu *gpu, size_t nbytes) {
+    const int64_t count = ga_min(STOCKED_BYTES / (int64_t)nbytes, FEWEST_CACHED);
+    CUdeviceptr block;
+    for (int i = 0; i < count; i++) {
+        if (ga_driver.cuMemAllocFromPoolAsync(&block, nbytes, gpu->pool, CU_STREAM_LEGACY) !=
+            CUDA_SUCCESS)
+            return;
+        put_in_cache(gpu, (void *)block, nbytes);
+    }
+}
+
 static CUresult allocate_on_device(ga_gpu *gpu, int stream, size_t nbytes, CUdeviceptr *block) {
     int class = size_class(nbytes);
     if (class < GA_SIZE_CLASSES) {
@@ -66,6 +110,7 @@ static CUresult allocate_on_device(ga_gpu *gpu, int stream, size_t nbytes, CUdev
             return CUDA_SUCCESS;
         }
         nbytes = (size_t)1 << (class + SMALLEST_BLOCK_LOG2);
+        if (stream == GA_DEFAULT_STREAM && gpu->queue.is_in_run) stock_up(gpu, nbytes);
     }
     return ga_driver.cuMemAllocFromPoolAsync(block, nbytes, gpu->pool,
                                              ga_stream_handle(gpu, stream));
@@ -128,12 +173,8 @@ static int release_block(ga_gpu *gpu, void *data, size_t nbytes) {
     const CUdeviceptr block = (CUdeviceptr)data;
     const int stream = gpu->streams ? ga_record_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
     if (stream < 0) return -1;
-    int class = size_class(nbytes);
-    if (stream != GA_DEFAULT_STREAM || class >= GA_SIZE_CLASSES ||
-        gpu->small_blocks[class].count == GA_CACHED_PER_CLASS)
-        return return_to_pool(block, ga_stream_handle(gpu, stream));
-    gpu->small_blocks[class].blocks[gpu->small_blocks[class].count++] = block;
-    return 0;
+    if (stream == GA_DEFAULT_STREAM && put_in_cache(gpu, data, nbytes)) return 0;
+    return return_to_pool(block, ga_stream_handle(gpu, stream));
 }
 
 int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {

@@ -144,6 +144,13 @@ int ga_record_task_access(ga_gpu *gpu, int stream, const ga_task *task) {
                                   task->capacity * ga_itemsize(first->dtype), true);
 }
 
+bool ga_has_recorded_access(const ga_gpu *gpu, const void *data, size_t nbytes) {
+    const memory_access block = access_to(data, nbytes, GA_DEFAULT_STREAM, true);
+    for (int i = 0; i < gpu->streams->count; i++)
+        if (overlap(&gpu->streams->accesses[i], &block)) return true;
+    return false;
+}
+
 int ga_record_release(ga_gpu *gpu, const void *data, size_t nbytes) {
     struct ga_streams *streams = gpu->streams;
     memory_access last = access_to(data, nbytes, GA_DEFAULT_STREAM, true);

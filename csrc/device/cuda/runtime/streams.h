@@ -30,6 +30,8 @@ static inline CUstream ga_stream_handle(const ga_gpu *gpu, int stream) {
 int ga_record_bytes_access(ga_gpu *gpu, int stream, const void *data, size_t nbytes, bool writes);
 int ga_record_view_access(ga_gpu *gpu, int stream, const ga_view *view, bool writes);
 int ga_record_task_access(ga_gpu *gpu, int stream, const ga_task *task);
+// Needs no context.
+bool ga_has_recorded_access(const ga_gpu *gpu, const void *data, size_t nbytes);
 // Forgets a block, and gives a stream that is after all work on it, or -1.
 int ga_record_release(ga_gpu *gpu, const void *data, size_t nbytes);
 

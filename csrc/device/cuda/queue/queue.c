@@ -1,0 +1,175 @@
+// Small tasks reach the GPU with no call of the driver.
+//
+// A launch costs the host more than NumPy takes for a whole small statement. So the host writes
+// such tasks as records into a ring of pinned memory, and one kernel in the default stream takes
+// them as they come. Nothing waits to be sent, and there is nothing to flush.
+//
+// That kernel holds its place in the stream, so it must take no task that should follow later work.
+// Whatever else uses the context therefore closes the queue first, and it stays closed meanwhile
+// (ga_gpu_make_current). Each opening and closing advances a serial number. A record bears the
+// number of its time, and a kernel stops at the first record that is later than itself.
+//
+// A kernel also leaves when it is idle or old, since other libraries may be waiting behind it. It
+// says so, and then looks once more for records. The host appends, and then looks whether the
+// kernel is leaving. One of the two must see the other. If both do, a spare kernel finds no work.
+#include "device/cuda/queue/queue.h"
+
+#include <time.h>
+
+#include "base/counters.h"
+#include "base/settings.h"
+#include "device/cuda/queue/kernel.h"
+#include "device/cuda/queue/records.h"
+#include "device/cuda/runtime/streams.h"
+
+enum {
+    LONGEST_COPY = 32 << 10,
+    LONGEST_UPLOAD = GA_LONGEST_RECORD - sizeof(ga_queued_transfer),
+    // After this, a reply's reader lets other threads run, and takes the ordinary way.
+    LONGEST_WAIT_NANOSECONDS = 200000,
+    CACHE_LINE = 64,
+    USUAL_RECORD_LINES = 6,
+};
+
+// 1 if this thread's work may join the queue now, 0 if not, or -1.
+static int is_usable(const ga_gpu *gpu) {
+    if (!gpu->queue.kernel || ga_context_users > 0 || !ga_gpu_is_ready(gpu)) return 0;
+    const int mode = ga_setting_get(GA_SETTING_KERNELS), stream = ga_current_stream(gpu);
+    return mode < 0 || stream < 0 ? -1 : mode == GA_KERNELS_AUTO && stream == GA_DEFAULT_STREAM;
+}
+
+// Room for any record, or NULL if the GPU is too far behind. The driver then holds the host back.
+static void *next_record(ga_queue *queue) {
+    // Opening for a few records at a time would cost a launch for each few.
+    const uint32_t most = queue->is_open ? GA_RING_BYTES - GA_LONGEST_RECORD : GA_RING_BYTES / 2;
+    if (queue->tail - queue->taken > most)
+        queue->taken = __atomic_load_n(&queue->ring->taken, __ATOMIC_ACQUIRE);
+    return queue->tail - queue->taken > most ? NULL
+                                             : queue->ring->records + queue->tail % GA_RING_BYTES;
+}
+
+static bool is_leaving(const ga_queue *queue) {
+    return __atomic_load_n(&queue->ring->leaving, __ATOMIC_RELAXED) == queue->serial;
+}
+
+// The records are published already.
+static int start_kernel(ga_gpu *gpu) {
+    const int entered = ga_gpu_make_current(gpu);
+    if (entered < 0) return -1;
+    ga_queue *queue = &gpu->queue;
+    queue->serial++;
+    ga_queue_publish(queue);
+    const int status = ga_gpu_leave(entered, ga_queue_launch(queue));
+    queue->is_open = status == 0;
+    queue->interruptions = 0;
+    ga_counters.submissions++;
+    return status;
+}
+
+static int append(ga_gpu *gpu, ga_record_header *record) {
+    ga_queue *queue = &gpu->queue;
+    char *records = queue->ring->records;
+    if (queue->is_open && is_leaving(queue)) ga_queue_close(queue);
+    record->serial = queue->serial;
+    const int64_t beyond = (char *)record + record->bytes - (records + GA_RING_BYTES);
+    if (beyond > 0) memcpy(records, records + GA_RING_BYTES, beyond);
+    queue->tail += record->bytes;
+    if (!queue->is_open) {
+        const int status = start_kernel(gpu);
+        if (status < 0) queue->tail -= record->bytes;
+        return status;
+    }
+    ga_queue_publish(queue);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    // The next fence would otherwise wait for these lines.
+    for (size_t line = 1; line <= USUAL_RECORD_LINES; line++)
+        __builtin_prefetch(records + (queue->tail + line * CACHE_LINE) % GA_RING_BYTES, 1);
+    return is_leaving(queue) ? start_kernel(gpu) : 0;
+}
+
+// A lone small task between other work is quicker by a launch of its own. So the queue opens at the
+// second in a row, or at once if the last run had several.
+static bool joins_a_run(ga_queue *queue) {
+    const bool continues = queue->interruptions == 0, joins = continues || queue->is_in_run;
+    queue->is_in_run = continues;
+    // The task's own launch will not count.
+    if (!joins) queue->interruptions = -1;
+    return joins;
+}
+
+int ga_queue_task(ga_gpu *gpu, const ga_task *task) {
+    ga_queue *queue = &gpu->queue;
+    const int usable = ga_may_be_queued(task) ? is_usable(gpu) : 0;
+    ga_record_header *record = usable > 0 ? next_record(queue) : NULL;
+    if (!record) return usable < 0 ? -1 : GA_NOT_QUEUED;
+    const int status = ga_write_record(gpu, task, record);
+    if (status != 0) return status;
+    if (!joins_a_run(queue)) return GA_NOT_QUEUED;
+    if (append(gpu, record) < 0) return -1;
+    ga_counters.queued++;
+    return 0;
+}
+
+// A transfer joins a run, but starts none. `inline_bytes` of the source go in the record.
+static int queue_transfer(ga_gpu *gpu, ga_queued_transfer transfer, size_t inline_bytes) {
+    const int usable = gpu->queue.is_open ? is_usable(gpu) : 0;
+    ga_queued_transfer *record = usable > 0 ? next_record(&gpu->queue) : NULL;
+    if (!record) return usable < 0 ? -1 : GA_NOT_QUEUED;
+    *record = transfer;
+    record->header.bytes = sizeof transfer + ga_round_to_record(inline_bytes);
+    if (inline_bytes) {
+        memcpy(record + 1, transfer.source, inline_bytes);
+        record->source = NULL;
+    }
+    gpu->queue.is_in_run = true;
+    return append(gpu, &record->header);
+}
+
+static ga_queued_transfer copy_of(void *target, const void *source, size_t nbytes) {
+    return (ga_queued_transfer){{.kind = GA_RECORD_COPY, .size = (int)nbytes}, target, source};
+}
+
+int ga_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes) {
+    if (nbytes == 0 || nbytes > LONGEST_COPY) return GA_NOT_QUEUED;
+    return queue_transfer(gpu, copy_of(target, source, nbytes), 0);
+}
+
+int ga_queue_upload(ga_gpu *gpu, void *target, const void *host, size_t nbytes) {
+    if (nbytes == 0 || nbytes > LONGEST_UPLOAD) return GA_NOT_QUEUED;
+    return queue_transfer(gpu, copy_of(target, host, nbytes), nbytes);
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int ga_queue_download(ga_gpu *gpu, void *host, const void *source, size_t nbytes) {
+    // A download that waits for the whole GPU is when deferred resources are freed.
+    if (nbytes > GA_LONGEST_REPLY || gpu->deferred || ga_is_answer(gpu, source) ||
+        !gpu->queue.is_open)
+        return GA_NOT_QUEUED;
+    ga_queue *queue = &gpu->queue;
+    ga_queued_transfer request = copy_of(queue->ring->reply, source, nbytes);
+    request.header.kind = GA_RECORD_REPLY;
+    request.header.ticket = ++queue->ticket;
+    // A word that no reply has written since the tickets wrapped round must not pass for new.
+    if (request.header.ticket == 0) {
+        memset(queue->ring->reply, 0, sizeof queue->ring->reply);
+        return GA_NOT_QUEUED;
+    }
+    const int status = queue_transfer(gpu, request, 0);
+    if (status != 0) return status;
+    const int64_t deadline = nanoseconds() + LONGEST_WAIT_NANOSECONDS;
+    for (size_t at = 0; at < nbytes;) {
+        const uint64_t word = __atomic_load_n(&queue->ring->reply[at / 4], __ATOMIC_RELAXED);
+        if (word >> 32 == request.header.ticket) {
+            memcpy((char *)host + at, &word, ga_min((int64_t)(nbytes - at), 4));
+            at += 4;
+        } else if (nanoseconds() > deadline) {
+            return GA_NOT_QUEUED;
+        }
+    }
+    return 0;
+}

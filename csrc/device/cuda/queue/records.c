@@ -1,0 +1,140 @@
+#include "device/cuda/queue/records.h"
+
+#include "device/cuda/plan/parameter.h"
+#include "device/cuda/queue/order.h"
+#include "device/cuda/queue/steps.h"
+
+// Work is elements times light steps.
+enum {
+    LARGEST_SIZE = 1 << 17,
+    // With more, waking the whole cluster repays its barriers.
+    MOST_WORK_ALONE = 14000,
+    // With more for each block, a kernel of its own is quicker, even with a launch on either side.
+    MOST_WORK_A_BLOCK = 50000,
+    // One pass of GA_QUEUED_DEPTH elements takes about as long as this many passes of one.
+    DEEP_FROM = 2,
+};
+
+bool ga_may_be_queued(const ga_task *task) {
+    switch (task->skeleton) {
+    case GA_SKELETON_MAP: break;
+    case GA_SKELETON_REDUCE:
+        if (task->reducer == GA_REDUCE_ORDERED) return false;
+        break;
+    case GA_SKELETON_SCATTER:
+        if (task->combine != GA_OP_CAST) return false;
+        break;
+    default: return false;
+    }
+    return !task->nested && !task->sliding && ga_size(task->space) <= LARGEST_SIZE;
+}
+
+// The layout's axes that are longer than 1, the fastest first. False if they are too many.
+static bool list_axes(const ga_layout *layout, const ga_axis **axes, ga_queued_task *record) {
+    int count = 0;
+    for (int axis = layout->ndim - 1; axis >= 0; axis--) {
+        if (layout->axes[axis].length == 1) continue;
+        if (count == GA_QUEUED_AXES) return false;
+        axes[count++] = &layout->axes[axis];
+    }
+    for (int i = 0; i < count - 1; i++) {
+        const ga_divisor by = ga_divisor_for(axes[i]->length, false);
+        record->divisors[i].extent = by.extent;
+        record->divisors[i].magic = by.magic;
+        record->divisors[i].shift = by.shift;
+    }
+    record->axes = ga_max(count, 1);
+    for (; count < GA_QUEUED_AXES; count++) axes[count] = NULL;
+    return true;
+}
+
+// False if an element is not aligned, or too far from the first for a 32-bit offset.
+static bool write_operand(const ga_task *task, const ga_layout *layout, const ga_axis **axes, int k,
+                          ga_queued_operand *operand) {
+    const ga_dtype dtype = task->operands[k]->dtype;
+    const bool counted = task->positions >> k & 1;
+    *operand = (ga_queued_operand){layout->data[k],
+                                   .access = counted ? GA_QUEUED_COUNTED : ga_queued_access(dtype)};
+    int64_t bits = (int64_t)operand->data, reach = 0;
+    for (int i = 0; i < GA_QUEUED_AXES && axes[i]; i++) {
+        const int64_t stride = axes[i]->strides[k];
+        operand->strides[i] = (int)stride;
+        if (stride != operand->strides[i]) return false;
+        bits |= stride;
+        reach += llabs(stride) * axes[i]->length;
+    }
+    return reach <= INT32_MAX && (counted || (bits & (ga_itemsize(dtype) - 1)) == 0);
+}
+
+static bool write_operands(const ga_task *task, const ga_queued_program *program,
+                           ga_queued_task *record) {
+    ga_layout layout;
+    ga_lay_out(task, &layout);
+    const ga_axis *axes[GA_QUEUED_AXES];
+    if (!list_axes(&layout, axes, record)) return false;
+    ga_queued_operand *operands = (ga_queued_operand *)((char *)record + record->operands);
+    for (int k = 0; k < layout.operand_count; k++) {
+        if (!write_operand(task, &layout, axes, k, &operands[k])) return false;
+        operands[k].value =
+            k < task->input_count ? program->inputs[k] : program->results[k - task->input_count];
+    }
+    if (task->skeleton == GA_SKELETON_SCATTER) {
+        operands[task->input_count].scattered.offset = program->results[1];
+        operands[task->input_count].scattered.is_selected = program->results[2];
+    }
+    return true;
+}
+
+static ga_record_kind kind_of(const ga_task *task) {
+    if (task->skeleton == GA_SKELETON_MAP) return GA_RECORD_MAP;
+    return task->skeleton == GA_SKELETON_REDUCE ? GA_RECORD_REDUCE : GA_RECORD_SCATTER;
+}
+
+int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) {
+    ga_queue *queue = &gpu->queue;
+    const ga_queued_program *program = ga_queued_program_of(&queue->steps, &task->program);
+    if (!program) return -1;
+    const bool reduces = task->skeleton == GA_SKELETON_REDUCE;
+    const size_t scalars = sizeof(ga_queued_task) + program->count * sizeof(ga_queued_step),
+                 operands = scalars + task->scalar_count * sizeof(ga_scalar),
+                 reduction = operands +
+                             (task->input_count + task->output_count) * sizeof(ga_queued_operand),
+                 bytes = reduction + (reduces ? sizeof(ga_queued_reduction) : 0);
+    // The kernel loads each input to one slot.
+    if (program->load_count != task->input_count || program->slots > queue->slots ||
+        bytes > GA_LONGEST_RECORD)
+        return GA_NOT_QUEUED;
+
+    const bool may_go_deep = program->slots * GA_QUEUED_DEPTH <= queue->slots;
+    const int size = (int)ga_size(task->space);
+    const int64_t work = (int64_t)size * program->work * (may_go_deep ? 1 : DEEP_FROM);
+    if (work > (int64_t)queue->blocks * MOST_WORK_A_BLOCK) return GA_NOT_QUEUED;
+    bool is_wide = work > MOST_WORK_ALONE && size > GA_QUEUE_THREADS;
+    int iterations;
+    if (reduces) {
+        ga_queued_reduction *r = (ga_queued_reduction *)((char *)header + reduction);
+        if (!ga_describe_reduction(gpu, task, r)) return GA_NOT_QUEUED;
+        r->positions = program->results[task->program.result_count - 1];
+        const int sharing_log2 = r->lanes_log2 + r->splits_log2;
+        is_wide = r->kept_size << sharing_log2 > GA_QUEUE_THREADS;
+        iterations = ((r->reduced_size - 1) >> sharing_log2) + 1;
+    } else {
+        iterations = (size - 1) / GA_QUEUE_THREADS / (is_wide ? queue->blocks : 1) + 1;
+    }
+
+    ga_queued_task *record = (ga_queued_task *)header;
+    *header = (ga_record_header){.bytes = bytes,
+                                 .kind = kind_of(task),
+                                 .is_wide = is_wide && queue->blocks > 1,
+                                 .size = size};
+    record->operands = operands;
+    record->input_count = task->input_count;
+    record->output_count = task->output_count;
+    record->plane_bytes = program->slots * GA_QUEUE_SLOT_BYTES;
+    record->iterations = iterations;
+    record->deep_from = may_go_deep ? DEEP_FROM : INT_MAX;
+    record->reduction = reduction;
+    memcpy(record + 1, program->steps, program->count * sizeof(ga_queued_step));
+    memcpy((char *)record + scalars, task->scalars, task->scalar_count * sizeof(ga_scalar));
+    return write_operands(task, program, record) ? 0 : GA_NOT_QUEUED;
+}

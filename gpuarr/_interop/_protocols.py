@@ -37,6 +37,10 @@ def _lacking(name: str) -> TypeError:
     )
 
 
+# SciPy's private ufuncs, and the public functions that pass their arguments on to them.
+_BEHIND_FUNCTIONS = {"_lambertw": "lambertw", "_riemann_zeta": "zeta", "_zeta": "zeta"}
+
+
 @functools.cache
 def _counterpart(ufunc: np.ufunc) -> Any:
     package = namespace()
@@ -45,6 +49,8 @@ def _counterpart(ufunc: np.ufunc) -> Any:
         for name in ours.__all__ if ours is not package else [ufunc.__name__]:
             if getattr(theirs, name, None) is ufunc and hasattr(ours, name):
                 return getattr(ours, name)
+    if ufunc.__name__ in _BEHIND_FUNCTIONS:
+        return getattr(package.special, _BEHIND_FUNCTIONS[ufunc.__name__])
     raise _lacking(f"the ufunc {ufunc.__name__}")
 
 

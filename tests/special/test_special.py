@@ -189,6 +189,11 @@ def test_complex_poles_cuts_and_infinities(name, dtype):
     assert z[errors(got, want.astype("c16"), 1) > 64].tolist() == []
 
 
+def test_scipys_wrappers_reach_the_device():
+    s, x = scipy.special, np.array([1.5, 4])
+    agree(lambda xp, x: (s.zeta(x), s.zeta(x, 3), s.lambertw(x, 1)), x, ulps=ULPS)
+
+
 def test_a_narrow_voigt_profile_keeps_its_digits():
     z = np.linspace(0, 40, 300)[:, None] + 1j * np.geomspace(1e-200, 1, 30)
     np.testing.assert_allclose(on_device("wofz", z).real, scipy.special.wofz(z).real, 1e-12)

@@ -242,6 +242,11 @@ def by_mpmath(name, *arguments):
                 break
         return x
 
+    def bessel_k(v, x):
+        # At a large order, mpmath's series can cancel unnoticed.
+        with mp.workdps(240 if v > 400 else 40):
+            return mp.besselk(v, x)
+
     def faddeeva(z):
         return mp.exp(-z * z) * mp.erfc(-1j * z)
 
@@ -283,9 +288,9 @@ def by_mpmath(name, *arguments):
         "jv": mp.besselj,
         "yv": mp.bessely,
         "iv": lambda v, x: mp.besseli(abs(v) if mp.isint(v) else v, x),
-        "kv": mp.besselk,
+        "kv": bessel_k,
         "ive": lambda v, x: mp.besseli(abs(v) if mp.isint(v) else v, x) * mp.exp(-x),
-        "kve": lambda v, x: mp.besselk(v, x) * mp.exp(x),
+        "kve": lambda v, x: bessel_k(v, x) * mp.exp(x),
         "betainc": lower_beta,
         "betaincc": upper_beta,
         "betaincinv": beta_quantile,

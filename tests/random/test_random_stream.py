@@ -147,10 +147,10 @@ def test_a_monte_carlo_sum_allocates_no_array():
     rng, n = default_rng(7), 10**9 if ga.Device().type == "cuda" else 10**7
     with counted() as counts:
         x, y = rng.random(n), rng.random(n)
-        inside = (x * x + y * y < 1).sum()
+        inside = int((x * x + y * y < 1).sum())
     assert counts["launches"] == 1
     assert counts["peak_bytes"] < 4096
-    assert abs(4 * int(inside) / n - np.pi) < 5 * 1.65 / np.sqrt(n)
+    assert abs(4 * inside / n - np.pi) < 5 * 1.65 / np.sqrt(n)
 
 
 def test_a_draw_has_the_value_of_its_call():

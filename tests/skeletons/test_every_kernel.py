@@ -164,10 +164,11 @@ def solvers():
 
 
 def factorisations():
-    for shape in [(40, 40), (9, 6, 6), (9, 40, 40)]:
+    for shape in [(60, 60), (9, 6, 6), (9, 12, 12), (9, 40, 40)]:
         host = positive_definite(shape)
         a, values = ga.to_device(host), np.linalg.eigvalsh(host)
         assert_close(ga.linalg.eigvalsh(a), values)
+        assert_close(ga.linalg.eigh(a).eigenvalues, values)
         assert_close(ga.linalg.svd(a).S, values[..., ::-1])
         r = ga.linalg.qr(a, "r").to_host()
         np.testing.assert_allclose(r.mT @ r, host @ host, atol=1e-8)

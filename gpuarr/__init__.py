@@ -60,6 +60,7 @@ from gpuarr._runtime import _libraries, _missing
 from gpuarr._runtime._compiler import *
 from gpuarr._runtime._device import *
 from gpuarr._runtime._precision import *
+from gpuarr._runtime._scalar_warning import *
 from gpuarr._runtime._settings import *
 from gpuarr._runtime._streams import *
 from gpuarr._sorting import *
@@ -76,6 +77,7 @@ from gpuarr._version import __version__ as __version__
 # Imported at first use, to keep `import gpuarr` quick.
 _USER_KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule")
 _SUBMODULES = (
+    "compat",
     "fft",
     "interpolate",
     "lib",
@@ -90,6 +92,7 @@ _SUBMODULES = (
 )
 
 if _typing.TYPE_CHECKING:
+    from gpuarr import compat as compat
     from gpuarr import fft as fft
     from gpuarr import interpolate as interpolate
     from gpuarr import lib as lib

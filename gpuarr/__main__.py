@@ -1,7 +1,10 @@
-"""`python -m gpuarr`: the devices and libraries that gpuarr finds, and what is missing."""
+"""`python -m gpuarr`: runs a program, or reports the devices and libraries that gpuarr finds."""
 
+import argparse
+import contextlib
 import os
 import platform
+import runpy
 import sys
 
 import numpy as np
@@ -10,6 +13,8 @@ import gpuarr as ga
 from gpuarr import _core
 from gpuarr._runtime import _kernel_cache
 from gpuarr._runtime._libraries import SONAMES, find_library, library_version
+from gpuarr._tools._line_profile import LineProfile
+from gpuarr.compat import install_cupy
 
 
 def _library_version(name: str, path: str) -> str:
@@ -35,7 +40,7 @@ def _report_gpus(problems: list[str]) -> int:
     return count
 
 
-def main() -> int:
+def _report() -> int:
     print(f"gpuarr {ga.__version__} at {os.path.dirname(ga.__file__)}")
     print(f"Python {platform.python_version()}, NumPy {np.__version__}")
     problems: list[str] = []
@@ -56,6 +61,52 @@ def main() -> int:
     for problem in dict.fromkeys(problems):
         print(f"problem: {problem}")
     return 1 if problems else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "python -m gpuarr",
+        "%(prog)s [--as-cupy] [--profile] [script | -m module] [arguments ...]",
+        "Run a program. With none, report the devices and libraries that gpuarr finds.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--as-cupy", action="store_true", help="make `import cupy` give gpuarr")
+    add("--profile", action="store_true", help="print the program's costliest lines at its end")
+    add("-m", action="store_true", dest="is_module", help="the program is a module's name")
+    add("program", nargs=argparse.REMAINDER, help="a script or a module, then its arguments")
+    return parser
+
+
+def _run(program: list[str], is_module: bool) -> None:
+    """With the sys.argv and sys.path that Python itself would give it."""
+    sys.argv = program
+    if is_module:
+        runpy.run_module(program[0], run_name="__main__", alter_sys=True)
+        return
+    if not sys.flags.safe_path:
+        sys.path[0] = os.path.dirname(os.path.realpath(program[0]))
+    runpy.run_path(program[0], run_name="__main__")
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    if not options.program:
+        if options.as_cupy or options.profile or options.is_module:
+            parser.error("name a script, or a module after -m")
+        return _report()
+    if not options.is_module and not os.path.exists(options.program[0]):
+        parser.error(f"there is no script {options.program[0]!r}")
+    if options.as_cupy:
+        install_cupy()
+    with contextlib.ExitStack() as stack:
+        if options.profile:
+            profile = LineProfile()
+            stack.callback(print, profile, file=sys.stderr)
+            stack.enter_context(profile)
+        _run(options.program, options.is_module)
+    return 0
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
 
 typedef struct {
     int64_t launches, queued, submissions, interpreted, compiles, compile_waits, uploads, downloads,
-        bytes_in_use, peak_bytes;
+        waits, element_accesses, bytes_in_use, peak_bytes;
 } ga_counter_set;
 
 extern ga_counter_set ga_counters;

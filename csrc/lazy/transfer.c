@@ -18,6 +18,7 @@ int ga_upload(ga_array *array, ga_device *device, const ga_view *host, ga_memory
 
 int ga_download(ga_array *array, const ga_view *host) {
     ga_counters.downloads++;
+    ga_counters.waits++;
     size_t nbytes = ga_nbytes(host);
     if (nbytes == 0) return 0;
     if (ga_evaluate(array) < 0) return -1;

@@ -2,6 +2,7 @@
 // are handled in C too, and the rest go to a hook.
 #include "py/operands.h"
 
+#include "base/counters.h"
 #include "base/hooks.h"
 #include "base/settings.h"
 #include "py/masks.h"
@@ -117,8 +118,12 @@ static int select_basic(const ga_view *source, PyObject *index, subscript *s) {
 }
 
 static int pass_guard(const subscript *s, const char *doing, const char *in_bulk) {
-    int allowed = s->guarded ? ga_setting_get(GA_SETTING_ALLOW_SCALAR) : 1;
-    if (allowed != 0) return allowed < 0 ? -1 : 0;
+    if (!s->guarded) return 0;
+    const int mode = ga_setting_get(GA_SETTING_ALLOW_SCALAR);
+    if (mode < 0) return -1;
+    ga_counters.element_accesses += mode != GA_SCALAR_REFUSE;
+    if (mode == GA_SCALAR_ALLOW) return 0;
+    if (mode == GA_SCALAR_WARN) return ga_discard(ga_call_hook("count_element", "()"));
     if (ga_refuse_numpy_shuffle() < 0) return -1;
     return ga_discard(ga_call_hook("refuse_element", "(ss)", doing, in_bulk));
 }

@@ -27,6 +27,7 @@ static PyObject *evaluate(PyObject *module, PyObject *const *args, Py_ssize_t na
 
 static PyObject *synchronize(PyObject *module, PyObject *unused) {
     if (ga_launch_everything() < 0) return NULL;
+    ga_counters.waits++;
     for (int number = GA_FIRST_GPU_NUMBER; number < GA_FIRST_GPU_NUMBER + GA_MAX_GPUS; number++) {
         ga_device *device = ga_started_device(number);
         if (device && device->methods->wait(device) < 0) return NULL;
@@ -52,10 +53,11 @@ static PyObject *release_orphans(PyObject *module, PyObject *unused) {
 
 static PyObject *counters(PyObject *module, PyObject *unused) {
 #define COUNTER(name) #name, (long long)ga_counters.name
-    return Py_BuildValue("{sLsLsLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(queued),
+    return Py_BuildValue("{sLsLsLsLsLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(queued),
                          COUNTER(submissions), COUNTER(interpreted), COUNTER(compiles),
                          COUNTER(compile_waits), COUNTER(uploads), COUNTER(downloads),
-                         COUNTER(bytes_in_use), COUNTER(peak_bytes));
+                         COUNTER(waits), COUNTER(element_accesses), COUNTER(bytes_in_use),
+                         COUNTER(peak_bytes));
 }
 
 static PyObject *reset_counters(PyObject *module, PyObject *unused) {

@@ -1,6 +1,7 @@
 // A GPU's streams and events, for gpuarr/_runtime/_streams.py. A stream is passed as its handle.
 #include "py/ndarray.h"
 
+#include "base/counters.h"
 #include "device/cuda/runtime/streams.h"
 #include "py/gpu.h"
 #include "py/selection.h"
@@ -72,6 +73,7 @@ static PyObject *follow_event(PyObject *module, PyObject *args) {
 }
 
 static int has_happened(const event *self, bool wait) {
+    ga_counters.waits += wait;
     PyThreadState *thread = PyEval_SaveThread();
     CUresult result = (wait ? ga_driver.cuEventSynchronize : ga_driver.cuEventQuery)(self->handle);
     PyEval_RestoreThread(thread);

@@ -24,7 +24,7 @@ def caller() -> tuple[FrameType, str, int]:
 
 
 @functools.cache
-def _is_installed(package: str) -> bool:
+def is_installed(package: str) -> bool:
     """Whether it lies beside an installer's records, in a folder of whatever name."""
     # Its import would slow `import gpuarr`.
     import glob
@@ -36,7 +36,7 @@ def _is_installed(package: str) -> bool:
 def advice_for_library(scope: str, setting: str) -> str | None:
     """How to lift a guard that a library tripped, with this `with` block or configure() setting."""
     frame, package, _ = caller()
-    if package in _GO_BETWEENS or not _is_installed(package):
+    if package in _GO_BETWEENS or not is_installed(package):
         return None
     advice = (
         f"The caller is another library ({package}, in {frame.f_code.co_name}()). Put your call "

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,8 @@ __all__ = ["allow_scalar", "configure", "fusion", "kernels", "transfers"]
 
 _MODES = ("auto", "explicit", "strict")
 _KERNEL_MODES = ("auto", "interpreted", "compiled")
+# As in csrc/base/settings.h.
+SCALAR_WARN = 2
 _SWITCH_WORDS = {"1": 1, "true": 1, "yes": 1, "on": 1, "0": 0, "false": 0, "no": 0, "off": 0}
 
 
@@ -21,6 +23,14 @@ def _switch(name: str, enabled: Any) -> int:
     if not isinstance(enabled, int | np.bool_):
         raise TypeError(f"{name} takes True or False, not {enabled!r}")
     return int(bool(enabled))
+
+
+def _scalar_mode(name: str, mode: Any) -> int:
+    if isinstance(mode, str) and mode == "warn":
+        return SCALAR_WARN
+    if not isinstance(mode, int | np.bool_):
+        raise TypeError(f"{name} takes True or False, or 'warn', not {mode!r}")
+    return int(bool(mode))
 
 
 def _mode(mode: str) -> int:
@@ -45,9 +55,12 @@ def transfer_mode() -> str:
     return _MODES[_core.get_setting(TRANSFERS)]
 
 
-def allow_scalar(enabled: bool = True) -> Scope:
-    """Permit reading and writing single elements, in a `with` block or a decorated function."""
-    return Scope(ALLOW_SCALAR, _switch("allow_scalar()", enabled))
+def allow_scalar(enabled: bool | Literal["warn"] = True) -> Scope:
+    """Permit reading and writing single elements, in a `with` block or a decorated function.
+
+    With "warn", a line that passes 1,000 accesses gets one ScalarIndexingWarning.
+    """
+    return Scope(ALLOW_SCALAR, _scalar_mode("allow_scalar()", enabled))
 
 
 def transfers(mode: str) -> Scope:
@@ -77,7 +90,7 @@ def kernels(mode: str) -> Scope:
 def configure(
     *,
     device: Device | str | None = None,
-    allow_scalar: bool | None = None,
+    allow_scalar: bool | Literal["warn"] | None = None,
     transfers: str | None = None,
     fusion: bool | None = None,
     kernels: str | None = None,
@@ -86,7 +99,7 @@ def configure(
     """Set the defaults for every thread of the process."""
     chosen = {
         DEVICE: None if device is None else _core.start_device(device),
-        ALLOW_SCALAR: None if allow_scalar is None else _switch("allow_scalar=", allow_scalar),
+        ALLOW_SCALAR: None if allow_scalar is None else _scalar_mode("allow_scalar=", allow_scalar),
         TRANSFERS: None if transfers is None else _mode(transfers),
         FUSION: None if fusion is None else _switch("fusion=", fusion),
         KERNELS: None if kernels is None else _kernel_mode(kernels),
@@ -101,7 +114,7 @@ def configure(
 def _read_environment() -> None:
     for variable, setting, parse in [
         ("GPUARR_DEVICE", DEVICE, device_number),
-        ("GPUARR_ALLOW_SCALAR", ALLOW_SCALAR, _parse_switch),
+        ("GPUARR_ALLOW_SCALAR", ALLOW_SCALAR, _parse_scalar_mode),
         ("GPUARR_TRANSFERS", TRANSFERS, _mode),
         ("GPUARR_FUSION", FUSION, _parse_switch),
         ("GPUARR_KERNELS", KERNELS, _kernel_mode),
@@ -127,6 +140,12 @@ def _parse_switch(text: str) -> int:
     if text not in _SWITCH_WORDS:
         raise ValueError(f"use 1 or 0, not {text!r}")
     return _SWITCH_WORDS[text]
+
+
+def _parse_scalar_mode(text: str) -> int:
+    if text != "warn" and text not in _SWITCH_WORDS:
+        raise ValueError(f"use 1 or 0, or warn, not {text!r}")
+    return _SWITCH_WORDS.get(text, SCALAR_WARN)
 
 
 _read_environment()

@@ -68,7 +68,7 @@ def _html(x: ndarray) -> str:
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """What `%load_ext gpuarr` calls. Adds %gpu_timeit."""
-    from gpuarr._tools._magics import TimingMagics
+    """What `%load_ext gpuarr` calls. Adds %gpu_timeit and %as_cupy."""
+    from gpuarr._tools._magics import CompatibilityMagics, TimingMagics
 
-    shell.register_magics(TimingMagics)
+    shell.register_magics(TimingMagics, CompatibilityMagics)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
 from IPython.core.magics.execution import TimeitResult
 
 from gpuarr._core import synchronize
+from gpuarr._runtime._registry import namespace
 from gpuarr._runtime._settings import kernels
 
 
@@ -77,3 +78,13 @@ class TimingMagics(Magics):
         if "q" not in options:
             print(result)
         return result if "o" in options else None
+
+
+@magics_class
+class CompatibilityMagics(Magics):
+    @line_magic
+    def as_cupy(self, line: str = "") -> None:
+        """Make `import cupy` and `import cupyx` give gpuarr, until the kernel is restarted."""
+        if line.strip():
+            raise UsageError("%as_cupy takes no arguments")
+        namespace().compat.install_cupy()

@@ -30,15 +30,22 @@ def _prepare(device: _device.Device, plan: Plan) -> Any:
     return _core.prepare_fft(device, *real_sides, *plan[1:])
 
 
+def new_plan_cache(device: _device.Device, size: int | None = MAX_PLANS) -> Any:
+    """Replaces this thread's cache for the device."""
+    cache = functools.lru_cache(size)(functools.partial(_prepare, device))
+    with _all_caches_lock:
+        _all_caches.add(cache)
+    _caches()[device._value] = cache
+    return cache
+
+
+def _caches() -> dict[Any, Any]:
+    return _this_thread.__dict__
+
+
 def plan_cache(x: ndarray) -> Any:
     """This thread's function from a Plan to what the library of x's device makes of it."""
-    caches: dict[Any, Any] = _this_thread.__dict__
-    device = x._device_number
-    if device not in caches:
-        caches[device] = functools.lru_cache(MAX_PLANS)(functools.partial(_prepare, x.device))
-        with _all_caches_lock:
-            _all_caches.add(caches[device])
-    return caches[device]
+    return _caches().get(x._device_number) or new_plan_cache(x.device)
 
 
 def _drop_plans() -> None:

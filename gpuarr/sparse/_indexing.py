@@ -15,7 +15,9 @@ from gpuarr._array._lookup import search
 from gpuarr._array._transfer import array
 from gpuarr._core import ScalarIndexingError, ndarray, where
 from gpuarr._math._ufuncs import minimum
+from gpuarr._runtime._scalar_warning import count_element
 from gpuarr._runtime._scope import ALLOW_SCALAR
+from gpuarr._runtime._settings import SCALAR_WARN
 from gpuarr.sparse import _inputs
 from gpuarr.sparse._assembly import assemble, from_entries, issparse
 from gpuarr.sparse._pattern import Pattern, expand_runs, gather, offsets_of, places_of, wide
@@ -80,6 +82,8 @@ def _pass_guard(entries: list[Any], doing: str) -> None:
         isinstance(entry, int | np.integer) or (isinstance(entry, np.ndarray) and entry.ndim == 0)
         for entry in entries
     )
+    if on_host and _core.get_setting(ALLOW_SCALAR) == SCALAR_WARN:
+        count_element()
     if on_host and not _core.get_setting(ALLOW_SCALAR):
         raise ScalarIndexingError(
             f"{doing} one element of a sparse array is refused, because a loop that does so crawls "

@@ -46,3 +46,10 @@ def test_it_picks_the_loops_and_prints_as_timeit_does(shell, capsys):
 def test_bad_use_is_refused(shell, line):
     with pytest.raises(UsageError):
         shell.run_line_magic("gpu_timeit", line)
+
+
+def test_as_cupy_installs_the_layer(shell, monkeypatch):
+    calls = []
+    monkeypatch.setattr(ga.compat, "install_cupy", lambda: calls.append("installed"))
+    shell.run_line_magic("as_cupy", "")
+    assert calls == ["installed"]

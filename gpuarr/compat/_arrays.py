@@ -1,0 +1,165 @@
+"""Where CuPy's arrays and transfers differ from gpuarr's. Importing it changes ndarray to match.
+
+Transfers always end before they return, so `blocking` changes nothing.
+"""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuarr import _core
+from gpuarr._array import _transfer, _views
+from gpuarr._core import ndarray
+from gpuarr._runtime._registry import attribute, method
+from gpuarr._runtime._scope import DEVICE
+from gpuarr._runtime._streams import Stream
+from gpuarr._runtime._typing import DTypeLike, Order
+from gpuarr._sharing import _dlpack
+from gpuarr.compat._devices import is_available, numbered
+
+__all__ = [
+    "__version__",
+    "array",
+    "asanyarray",
+    "asarray",
+    "asnumpy",
+    "fromDlpack",
+    "from_dlpack",
+    "get_array_module",
+    "is_available",
+    "ravel",
+    "reshape",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+]
+
+# The release of CuPy whose interface the layer follows. Libraries compare it with their minimum.
+__version__ = "14.0.0"
+
+attribute("device", lambda x: numbered(x._device_number))
+
+
+@method("get")
+def _get(
+    x: ndarray,
+    stream: Stream | None = None,
+    order: Order = "C",
+    out: NDArray[Any] | None = None,
+    blocking: bool = True,
+) -> NDArray[Any]:
+    """Download the array, into a new NumPy array of that order, or into `out`."""
+    with stream or contextlib.nullcontext():
+        return (x.astype(x.dtype, order, copy=False) if out is None else x).to_host(out)
+
+
+@method("set")
+def _set(x: ndarray, arr: NDArray[Any], stream: Stream | None = None) -> None:
+    """Upload a NumPy array of the same shape and dtype into this one."""
+    if not isinstance(arr, np.ndarray):
+        raise TypeError(f"set takes a NumPy array, not {type(arr).__name__}")
+    if arr.dtype != x.dtype:
+        raise TypeError(f"set needs an array of dtype {x.dtype}, not {arr.dtype}")
+    if arr.shape != x.shape:
+        raise ValueError(f"set needs an array of shape {x.shape}, not {arr.shape}")
+    with stream or contextlib.nullcontext():
+        x[...] = arr
+
+
+@method("toDlpack")
+def _to_dlpack(x: ndarray) -> Any:
+    """A DLPack capsule over the array's memory."""
+    return x.__dlpack__()
+
+
+def fromDlpack(dltensor: Any) -> ndarray:
+    """An array over the memory of a DLPack capsule."""
+    return _core.import_dlpack(dltensor)
+
+
+def from_dlpack(x: Any, /, **options: Any) -> ndarray:
+    """An array over the memory of another library's array, or of a DLPack capsule."""
+    is_capsule = type(x).__name__ == "PyCapsule"
+    return _dlpack.from_dlpack(fromDlpack(x) if is_capsule else x, **options)
+
+
+def _on_current_device(obj: Any) -> Any:
+    if isinstance(obj, ndarray) and obj._device_number != _core.get_setting(DEVICE):
+        return obj.to_device(numbered(_core.start_device(None)))
+    return obj
+
+
+def array(
+    obj: Any,
+    dtype: DTypeLike | None = None,
+    copy: bool | None = True,
+    order: Order | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    *,
+    blocking: bool = False,
+    **options: Any,
+) -> ndarray:
+    """An array on the current device. `copy=False` still copies where it must."""
+    obj = _on_current_device(obj)
+    return _transfer.array(obj, dtype, copy=copy or None, order=order, ndmin=ndmin, **options)
+
+
+def asarray(
+    a: Any,
+    dtype: DTypeLike | None = None,
+    order: Order | None = None,
+    *,
+    blocking: bool = False,
+    **options: Any,
+) -> ndarray:
+    """The object itself if it is a fitting array on the current device, and otherwise a copy."""
+    return _transfer.asarray(_on_current_device(a), dtype, order, **options)
+
+
+asanyarray = asarray
+
+
+def asnumpy(
+    a: Any,
+    stream: Stream | None = None,
+    order: Order = "C",
+    out: NDArray[Any] | None = None,
+    *,
+    blocking: bool = True,
+) -> NDArray[Any]:
+    """A NumPy array with the values of `a`. One that has that order already is not copied."""
+    if isinstance(a, ndarray):
+        return _get(a, stream, order, out)
+    if not isinstance(a, np.ndarray) or out is not None:
+        a = _transfer.to_host(a, out)
+    return np.asarray(a, order=order) if out is None else out
+
+
+def get_array_module(*args: Any) -> ModuleType:
+    """cupy if any argument is on a device, and otherwise numpy."""
+    return np if _transfer.get_array_module(*args) is np else sys.modules["cupy"]
+
+
+def _also_for_other_arrays(function: Any) -> Callable[..., Any]:
+    """CuPy's function calls its argument's method, so programs give it NumPy's or Dask's arrays."""
+    numpys = getattr(np, function.__name__)
+
+    @functools.wraps(function, assigned=("__name__", "__qualname__", "__doc__"))
+    def either(a: Any, *args: Any, **kwargs: Any) -> Any:
+        is_other = type(a) is not ndarray and hasattr(a, "__array_function__")
+        return (numpys if is_other else function)(a, *args, **kwargs)
+
+    return either
+
+
+ravel, reshape, squeeze, swapaxes, transpose = map(
+    _also_for_other_arrays,
+    (_views.ravel, _views.reshape, _views.squeeze, _views.swapaxes, _views.transpose),
+)

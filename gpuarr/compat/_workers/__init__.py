@@ -1,0 +1,1 @@
+"""install_cupy() puts this folder on PYTHONPATH, so that child processes run its sitecustomize."""

@@ -68,14 +68,18 @@ from gpuarr._statistics._averages import *
 from gpuarr._statistics._histograms import *
 from gpuarr._statistics._nans import *
 from gpuarr._statistics._quantiles import *
-from gpuarr._tools._explaining import *
 from gpuarr._tools._help import load_ipython_extension
-from gpuarr._tools._profiling import *
-from gpuarr._vectorize import *
 from gpuarr._version import __version__ as __version__
 
 # Imported at first use, to keep `import gpuarr` quick.
-_USER_KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule")
+_HOMES = {
+    "ElementwiseKernel": "_user_kernels",
+    "RawKernel": "_user_kernels",
+    "RawModule": "_user_kernels",
+    "explain": "_tools._explaining",
+    "profile": "_tools._profiling",
+    "vectorize": "_vectorize",
+}
 _SUBMODULES = (
     "compat",
     "fft",
@@ -104,24 +108,29 @@ if _typing.TYPE_CHECKING:
     from gpuarr import sparse as sparse
     from gpuarr import special as special
     from gpuarr import testing as testing
+    from gpuarr._tools._explaining import *
+    from gpuarr._tools._profiling import *
     from gpuarr._user_kernels import *
+    from gpuarr._vectorize import *
 else:
     __all__ = sorted(name for name in globals() if not name.startswith("_"))
     __all__.remove("load_ipython_extension")
     _pickling.name_by_package(globals()[name] for name in __all__)
-    __all__ += _USER_KERNELS
+    __all__ += _HOMES
 
     # Hidden from type checkers, which would let it stand for any misspelt name.
     def __getattr__(name: str) -> _typing.Any:
         if name in _SUBMODULES:
             return _importlib.import_module(f"gpuarr.{name}")
-        if name in _USER_KERNELS:
-            return getattr(_importlib.import_module("gpuarr._user_kernels"), name)
+        if name in _HOMES:
+            globals()[name] = getattr(_importlib.import_module(f"gpuarr.{_HOMES[name]}"), name)
+            _pickling.name_by_package([globals()[name]])
+            return globals()[name]
         raise _missing.missing_name(name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_SUBMODULES, *_USER_KERNELS})
+    return sorted({*globals(), *_SUBMODULES, *_HOMES})
 
 
 _dask_watch.watch()

@@ -2,7 +2,6 @@
 
 import operator
 import re
-import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from gpuarr._array._parameters import listed
 Labels = tuple[int, ...]
 Shape = tuple[int, ...]
 
-LETTERS = string.ascii_uppercase + string.ascii_lowercase
+LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def _spelled(sublist: Any) -> str:

@@ -6,6 +6,7 @@ Transfers always end before they return, so `blocking` changes nothing.
 import contextlib
 import functools
 import sys
+import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -89,9 +90,19 @@ def from_dlpack(x: Any, /, **options: Any) -> ndarray:
     return _dlpack.from_dlpack(fromDlpack(x) if is_capsule else x, **options)
 
 
-def _on_current_device(obj: Any) -> Any:
-    if isinstance(obj, ndarray) and obj._device_number != _core.get_setting(DEVICE):
-        return obj.to_device(numbered(_core.start_device(None)))
+def _to_convert(obj: Any) -> Any:
+    """CuPy moves an array to the current device, and takes a masked one's data, as NumPy does."""
+    if isinstance(obj, ndarray):
+        is_here = obj._device_number == _core.get_setting(DEVICE)
+        return obj if is_here else obj.to_device(numbered(_core.start_device(None)))
+    if isinstance(obj, np.ma.MaskedArray):
+        if np.ma.is_masked(obj):
+            warnings.warn(
+                "the device has no masked arrays, so the values under the mask are uploaded as "
+                "they are. Pass x.filled() or x.data",
+                stacklevel=3,
+            )
+        return obj.data
     return obj
 
 
@@ -107,7 +118,7 @@ def array(
     **options: Any,
 ) -> ndarray:
     """An array on the current device. `copy=False` still copies where it must."""
-    obj = _on_current_device(obj)
+    obj = _to_convert(obj)
     return _transfer.array(obj, dtype, copy=copy or None, order=order, ndmin=ndmin, **options)
 
 
@@ -120,7 +131,7 @@ def asarray(
     **options: Any,
 ) -> ndarray:
     """The object itself if it is a fitting array on the current device, and otherwise a copy."""
-    return _transfer.asarray(_on_current_device(a), dtype, order, **options)
+    return _transfer.asarray(_to_convert(a), dtype, order, **options)
 
 
 asanyarray = asarray

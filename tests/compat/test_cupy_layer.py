@@ -124,6 +124,14 @@ def test_transfers(cp, cupyx):
 
 
 @with_layer
+def test_a_masked_array_gives_its_data_with_a_warning(cp, cupyx):
+    with pytest.warns(UserWarning, match="under the mask") as caught:
+        assert cp.asarray(np.ma.array([1, 2], mask=[True, False])).tolist() == [1, 2]
+    assert caught[0].filename == __file__
+    assert cp.array(np.ma.array([1, 2])).tolist() == [1, 2]
+
+
+@with_layer
 def test_dispatch_between_host_and_device(cp, cupyx):
     import dask.array
 

@@ -27,6 +27,7 @@ _SYNONYMS = {
     "LOAD_SMALL_INT": "LOAD_CONST",
     "LOAD_METHOD": "LOAD_ATTR",
     "BUILD_LIST": "BUILD_TUPLE",
+    "LIST_TO_TUPLE": "NOP",
     "POP_ITER": "POP_TOP",
     "END_FOR": "POP_TOP" if sys.version_info < (3, 13) else "NOP",
 }
@@ -50,6 +51,8 @@ def _plain(given: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
     elif name in ("BINARY_OP", "COMPARE_OP", "BINARY_SUBSCR"):
         symbol = value if name == "COMPARE_OP" else given.argrepr.removesuffix("=")
         yield ("SUBSCRIPT", None) if symbol in ("", "[]") else ("OPERATOR", symbol)
+    elif given.argrepr == "INTRINSIC_LIST_TO_TUPLE":
+        yield "NOP", None
     elif name in _UNARY or given.argrepr == "INTRINSIC_UNARY_POSITIVE":
         yield "UNARY", _UNARY.get(name, "pos")
     else:

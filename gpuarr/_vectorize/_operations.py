@@ -165,6 +165,23 @@ def _whole(op: str, builder: Builder, x: Any) -> Value:
     return of_kind(int, builder.cast(rounded, INT))
 
 
+def _round(builder: Builder, x: Any, digits: Any = None) -> Value:
+    if digits is not None:
+        raise Refusal("round takes no digits here. Round the result, with its round method")
+    return _whole("rint", builder, x)
+
+
+def _pow(builder: Builder, x: Any, y: Any, modulus: Any = None) -> Any:
+    if modulus is not None:
+        raise Refusal("pow takes no modulus here. Write a loop that squares")
+    return operate(builder, "**", x, y)
+
+
+def _any_or_all(symbol: str, builder: Builder, items: Any) -> Any:
+    tests = (_convert(builder, bool, item) for item in items)
+    return functools.reduce(functools.partial(operate, builder, symbol), tests)
+
+
 def _where(builder: Builder, condition: Any, a: Any, b: Any) -> Value:
     def function(a: Any, b: Any) -> Any:
         return np.where(True, a, b)[()]
@@ -214,9 +231,11 @@ def _math(builder: Builder, function: Any, *operands: Any) -> Any:
 
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     abs: lambda builder, x: operate(builder, "abs", x),
-    pow: lambda builder, x, y: operate(builder, "**", x, y),
+    pow: _pow,
     divmod: lambda builder, x, y: (operate(builder, "//", x, y), operate(builder, "%", x, y)),
-    round: functools.partial(_whole, "rint"),
+    round: _round,
+    any: functools.partial(_any_or_all, "|"),
+    all: functools.partial(_any_or_all, "&"),
     min: functools.partial(_extreme, "<"),
     max: functools.partial(_extreme, ">"),
     sum: lambda builder, items, start=0: functools.reduce(
@@ -225,6 +244,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     len: lambda builder, items: len(items),
     complex: _complex,
 }
+_SYMBOLS = {function: symbol for symbol, (function, _) in OPERATORS.items()}
 # NumPy's and gpuarr's alike.
 _BY_NAME: dict[str, Callable[..., Any]] = {
     "where": _where,
@@ -244,6 +264,7 @@ def is_library_function(function: Any) -> bool:
     """Anything else is the user's own, and is translated."""
     return isinstance(function, type | np.ufunc | _core.ufunc) or _package_of(function) in (
         "builtins",
+        "_operator",
         "math",
         "cmath",
         "numpy",
@@ -265,6 +286,8 @@ def call(builder: Builder, function: Any, *operands: Any) -> Any:
         return function(*operands)
     if function in _FUNCTIONS:
         return _FUNCTIONS[function](builder, *operands)
+    if function in _SYMBOLS:
+        return operate(builder, _SYMBOLS[function], *operands)
     if isinstance(function, type) and issubclass(function, int | float | np.bool_ | np.number):
         return _convert(builder, function, *operands)
     if _package_of(function) in ("math", "cmath"):

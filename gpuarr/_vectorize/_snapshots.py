@@ -1,5 +1,6 @@
 """Tells whether a constant has changed since a function was translated with it."""
 
+from collections.abc import Mapping, MutableSequence
 from types import MethodType
 from typing import Any
 
@@ -10,9 +11,9 @@ def frozen(thing: Any) -> Any:
     """Equal for things that give the same routine. It outlasts changes to a list or an array."""
     if isinstance(thing, np.ndarray | np.generic):
         return thing.dtype, thing.shape, thing.tobytes()
-    if isinstance(thing, list | tuple | set | frozenset):
+    if isinstance(thing, MutableSequence | tuple | set | frozenset):
         return tuple(map(frozen, thing))
-    if isinstance(thing, dict):
+    if isinstance(thing, Mapping):
         return tuple((key, frozen(item)) for key, item in thing.items())
     return (
         (type(thing), repr(thing))

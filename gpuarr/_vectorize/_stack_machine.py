@@ -2,9 +2,12 @@
 
 import builtins
 import functools
+import operator
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from gpuarr._vectorize import _operations as operations
 from gpuarr._vectorize._bytecode import Step, bytecode_of
@@ -17,7 +20,8 @@ _LONGEST_UNROLLED = 64
 _CONSTRUCTS = {
     "RAISE_VARARGS": "a kernel cannot raise an exception. Return NaN or a code instead",
     "LOAD_ASSERTION_ERROR": "a kernel cannot raise an exception. Return NaN or a code instead",
-    "MAKE_CELL": "define the inner function outside this one",
+    "IMPORT_NAME": "import the module outside the function",
+    "MAKE_CELL": "define the inner function outside this one, or write a plain loop",
     "MAKE_FUNCTION": "define the inner function outside this one, or write a plain loop",
     "RETURN_GENERATOR": "a kernel cannot yield",
 }
@@ -125,11 +129,26 @@ class StackMachine:
                         "an index must be the same for all elements. "
                         "Look the values up with table[indices], and pass those"
                     )
-                stack.append(table[key])
+                reader = functools.partial(operator.getitem, table, key)
+                # A snapshot of any other table, such as a data frame, misses changes to its items.
+                is_plain = isinstance(table, tuple | list | dict | np.ndarray)
+                stack.append(reader() if is_plain else self.read(reader))
             case "BUILD_TUPLE":
                 stack.append(tuple(pop(argument)))
             case "LIST_EXTEND":
                 stack[-2:] = [(*stack[-2], *stack[-1])]
+            case "LIST_APPEND":
+                stack[-2:] = [(*stack[-2], stack[-1])]
+            case "BUILD_MAP" if any(s.name == "CALL_FUNCTION_EX" for s in self.code.steps[index:]):
+                pairs = pop(2 * argument)
+                stack.append(dict(zip(pairs[::2], pairs[1::2], strict=True)))
+            case "DICT_MERGE":
+                first, second = pop(2)
+                stack.append(dict(**first, **second))
+            case "CALL_FUNCTION_EX":
+                keywords = stack.pop() if isinstance(stack[-1], dict) else {}
+                function, spread = pop(2)
+                stack.append(self.call(function, tuple(spread), keywords, path.mask))
             case "BINARY_SLICE":
                 table, start, stop = pop(3)
                 stack.append(table[start:stop])

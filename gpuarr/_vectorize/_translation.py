@@ -55,10 +55,12 @@ class Translation:
         self, function: Any, args: tuple[Any, ...], keywords: dict[str, Any], mask: Mask
     ) -> Any:
         function = getattr(function, "pyfunc", function)
+        if isinstance(function, functools._lru_cache_wrapper):
+            # A memoised function gives what the plain one does.
+            function = function.__wrapped__
         if isinstance(function, functools.partial):
-            return self.call(
-                function.func, (*function.args, *args), function.keywords | keywords, mask
-            )
+            first, named = self.read(lambda: (function.args, function.keywords))
+            return self.call(function.func, (*first, *args), named | keywords, mask)
         if function is range and not is_constant(args):
             if any(dtype_of(x).kind not in "biu" for x in args):
                 raise Refusal("range takes integers. Use int() on a number that may be a float")
@@ -75,6 +77,8 @@ class Translation:
             return self.call(function.__call__, args, keywords, mask)
         if function in self._open:
             raise Refusal("a kernel cannot recurse. Write a loop")
+        # A default may be a list that changes, and a notebook's reload replaces the code.
+        self.read(lambda: (function.__code__, function.__defaults__, function.__kwdefaults__))
         bound = inspect.signature(function, follow_wrapped=False).bind(*args, **keywords)
         bound.apply_defaults()
         self._open.append(function)

@@ -1,8 +1,10 @@
 """vectorize gives NumPy's values and dtypes, for functions as people write them."""
 
 import cmath
+import collections
 import functools
 import math
+import operator
 import pickle
 import types
 
@@ -269,6 +271,62 @@ def test_constants_are_read_at_each_call():
     assert_same([*results, function(x)], [X + 1, X * 2 + 1, X * 2 + 5, X * 2 + 5 + 1])
 
 
+class Table:
+    def __init__(self, items):
+        self.items = items
+
+    def __getitem__(self, index):
+        return self.items[index]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda table: lambda x, table=table: x * table[0],
+        lambda table: lambda x, *, table=table: x * sum(table),
+        lambda table: functools.partial(lambda table, x: x * table[0], table),
+        lambda table: functools.partial(lambda x, table: x * table[0], table=table),
+        lambda table: lambda x: x * max(table),
+        lambda table: functools.partial(lambda table, x: x * table[0], Table(table)),
+    ],
+)
+@pytest.mark.parametrize("container", [list, collections.deque, np.array])
+def test_a_change_to_a_table_is_seen_however_it_is_reached(make, container):
+    table = container([2.0])
+    function, x = ga.vectorize(make(table)), ga.to_device(X)
+    before = function(x)
+    table[0] = 3.0
+    assert_same([before, function(x)], [X * 2, X * 3])
+
+
+def test_reloaded_code_is_translated_again():
+    function, x = ga.vectorize(lambda x: x + 1), ga.to_device(X)
+    before = function(x)
+    function.pyfunc.__code__ = (lambda x: x - 1).__code__
+    assert_same([before, function(x)], [X + 1, X - 1])
+
+
+def plus_one(function):
+    @functools.wraps(function)
+    def wrapper(*args, **keywords):
+        return function(*args, **keywords) + 1
+
+    return wrapper
+
+
+def test_decorators_and_unpacked_arguments():
+    def line(x, slope=2, shift=0):
+        return x * slope + shift if x > 0 else -x
+
+    for function in (
+        plus_one(plus_one(line)),
+        functools.cache(line),
+        lambda x, slope: line(x, *[slope], 1) + line(*(x, 1), shift=slope),
+        lambda x, slope: operator.mul(x, slope) + any((x > 1, x < -1)) + all([x, slope > 9]),
+    ):
+        agree(lambda xp, x, n, f=function: xp.vectorize(f)(x, slope=n), X, N)
+
+
 @pytest.mark.parametrize("function", [escape_time, escape_time_by_while])
 def test_it_fuses_with_the_steps_around_it(function):
     z = ga.to_device(Z)
@@ -341,6 +399,8 @@ def appends(x):
         (lambda x: COEFFICIENTS[int(x)], "index", "COEFFICIENTS[int(x)]"),
         (lambda x: x + np.random.rand(), "once for each element", "np.random.rand()"),
         (lambda x: math.factorial(x), "no factorial", "math.factorial(x)"),
+        (lambda x: round(x, 2), "no digits", "round(x, 2)"),
+        (lambda x: pow(int(x), 2, 5), "no modulus", "pow(int(x), 2, 5)"),
         (lambda x: str(x), "str is not among", "str(x)"),
         (lambda x: x >> 1, "unsupported operand", "x >> 1"),
     ],

@@ -1,6 +1,5 @@
 """Python's operators, and the functions of numbers that need no translation, as ops."""
 
-import builtins
 import functools
 import operator
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from gpuarr import _core
 from gpuarr._vectorize._routine import BOOL, INT, Builder, Refusal
 from gpuarr._vectorize._values import (
     Value,
+    as_value,
     choose,
     dtype_of,
     is_constant,
@@ -78,7 +78,11 @@ def operate(builder: Builder, symbol: str, *operands: Any) -> Any:
     if not any(isinstance(x, Value) for x in operands):
         if symbol not in ("+", "*") and not is_constant(operands):
             raise Refusal(f"{symbol} is for numbers here, not tuples")
-        return function(*operands)
+        try:
+            return function(*operands)
+        except (ZeroDivisionError, OverflowError):
+            # Perhaps no element takes this branch, so the kernel computes it, and does not raise.
+            operands = (as_value(builder, operands[0]), *operands[1:])
     if symbol in ("==", "!=") and not all(map(is_number, operands)):
         return symbol == "!="
     dtypes = [dtype_of(x) for x in operands]
@@ -137,6 +141,13 @@ def _convert(builder: Builder, kind: type, x: Any) -> Any:
         if isinstance(x, Value)
         else converted
     )
+
+
+def with_dtypes(builder: Builder, result: Any, otypes: Any) -> Any:
+    """What a vectorized function with these otypes makes of its Python function's result."""
+    if isinstance(result, tuple):
+        return tuple(with_dtypes(builder, x, [t]) for x, t in zip(result, otypes, strict=True))
+    return _convert(builder, np.dtype(otypes[0]).type, usable(result))
 
 
 def _complex(builder: Builder, real: Any, imag: Any = 0) -> Value:
@@ -276,14 +287,20 @@ def is_library_function(function: Any) -> bool:
 def call(builder: Builder, function: Any, *operands: Any) -> Any:
     """A call of a library function."""
     operands, name = tuple(map(usable, operands)), getattr(function, "__name__", repr(function))
-    if "random" in (getattr(function, "__module__", None) or "") or function is builtins.print:
+    if "random" in (getattr(function, "__module__", None) or "") or function in (print, next):
         raise Refusal(f"{name} would be called once, not once for each element")
     if isinstance(function, np.ufunc | _core.ufunc):
         if isinstance(function, np.ufunc) and is_constant(operands):
             return function(*operands)
         return _ufunc(builder, function, *operands)
     if is_constant(operands):
-        return function(*operands)
+        try:
+            return function(*operands)
+        except (ArithmeticError, ValueError):
+            if not (operands and all(map(is_number, operands))):
+                raise
+            # As in operate, perhaps no element takes this branch.
+            operands = tuple(as_value(builder, x) for x in operands)
     if function in _FUNCTIONS:
         return _FUNCTIONS[function](builder, *operands)
     if function in _SYMBOLS:

@@ -54,7 +54,10 @@ class Translation:
     def call(
         self, function: Any, args: tuple[Any, ...], keywords: dict[str, Any], mask: Mask
     ) -> Any:
-        function = getattr(function, "pyfunc", function)
+        if hasattr(function, "pyfunc"):
+            result = self.call(function.pyfunc, args, keywords, mask)
+            otypes = getattr(function, "otypes", None)
+            return operations.with_dtypes(self.builder, result, otypes) if otypes else result
         if isinstance(function, functools._lru_cache_wrapper):
             # A memoised function gives what the plain one does.
             function = function.__wrapped__
@@ -142,6 +145,8 @@ class _Call:
     def _run_loop(self, start: int, entry: Path, go: Edge) -> None:
         end, carried = self.code.loops[start], Carried()
         if self.code.steps[start].name == "FOR_ITER" and isinstance(entry.stack[-1], Items):
+            # A last branch that leaves the loop lies past the jump back, and needs its lap's item.
+            end = max(end, self.code.steps[start].argument)
             laps = [entry]
             while laps:
                 path = join(self.builder, laps)

@@ -5,6 +5,7 @@ finds the result's dtype by one more call, with NumPy's scalars. `probes` has th
 call could see.
 """
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -77,10 +78,14 @@ def probe_samples(operands: Iterable[Any]) -> Iterable[tuple[Any, ...]]:
 
 def typed_by(function: Callable[..., Any], register: Register, *operands: Any) -> Value:
     """A Value with the types that the function gives for such operands."""
+    probes = set()
     with np.errstate(all="ignore"):
         kind = type(function(*map(sample_of, operands)))
-        probes = frozenset(type(function(*samples)) for samples in probe_samples(operands))
-    return Value(register, kind, probes)
+        for samples in probe_samples(operands):
+            # NumPy's scalars refuse some steps that Python's numbers take, such as uint8 * 300.
+            with contextlib.suppress(OverflowError, ValueError):
+                probes.add(type(function(*samples)))
+    return Value(register, kind, frozenset(probes))
 
 
 def of_kind(kind: type, register: Register) -> Value:
@@ -94,6 +99,10 @@ def register_of(builder: Builder, number: Any, dtype: np.dtype[Any] | None = Non
         if isinstance(number, Value)
         else builder.scalar(number, dtype)
     )
+
+
+def as_value(builder: Builder, constant: Any) -> Value:
+    return of_kind(kind_of(constant), register_of(builder, constant))
 
 
 def truth(builder: Builder, thing: Any) -> Register | bool:

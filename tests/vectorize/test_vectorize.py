@@ -306,6 +306,42 @@ def test_reloaded_code_is_translated_again():
     assert_same([before, function(x)], [X + 1, X - 1])
 
 
+def interpolates(x):
+    knots = (-1.0, 0.0, 0.5, 3.0)
+    for i in range(len(knots) - 1):
+        if knots[i] <= x < knots[i + 1]:
+            return (x - knots[i]) / (knots[i + 1] - knots[i])
+    return -1.0
+
+
+def test_the_branch_that_leaves_a_loop_may_index_a_table():
+    assert like_numpy(interpolates, X) is not None
+
+
+def test_constants_raise_nothing_on_a_branch_that_no_element_takes():
+    def series(x):
+        total = 0.0
+        for k in range(4):
+            if k > abs(x):
+                total += 1 / k + math.log(k) + 7 % k
+        return total
+
+    assert like_numpy(series, X) is not None
+
+
+def test_steps_that_only_python_s_integers_allow():
+    pixels = np.arange(1, 256, dtype="u1")
+    for function in (lambda p: p * 300, lambda p: p**-2, lambda p: -1 * p):
+        assert like_numpy(function, pixels, otypes=[float]) is not None
+        assert like_numpy(function, pixels) is None
+    assert like_numpy(lambda p: 0.0 if p < 9 else p * 300 / 7, pixels) is not None
+
+
+def test_an_inner_vectorized_function_keeps_its_otypes():
+    inner = np.vectorize(lambda x: x * 1.5, otypes=[int])
+    assert like_numpy(lambda x: inner(x) + 0.25, X) is not None
+
+
 def plus_one(function):
     @functools.wraps(function)
     def wrapper(*args, **keywords):
@@ -399,6 +435,11 @@ def appends(x):
         (lambda x: COEFFICIENTS[int(x)], "index", "COEFFICIENTS[int(x)]"),
         (lambda x: x + np.random.rand(), "once for each element", "np.random.rand()"),
         (lambda x: math.factorial(x), "no factorial", "math.factorial(x)"),
+        (
+            lambda x: x + next(iter(COEFFICIENTS)),
+            "once for each element",
+            "next(iter(COEFFICIENTS))",
+        ),
         (lambda x: round(x, 2), "no digits", "round(x, 2)"),
         (lambda x: pow(int(x), 2, 5), "no modulus", "pow(int(x), 2, 5)"),
         (lambda x: str(x), "str is not among", "str(x)"),

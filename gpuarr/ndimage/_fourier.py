@@ -42,6 +42,7 @@ def _half_angles(
     tables = []
     for k, width in enumerate(per_axis(function, name, widths, x.ndim)):
         length = x.shape[k]
+        frequencies: np.ndarray
         if k == axis and n >= 0:
             frequencies = np.arange(length) / max(operator.index(n), 1)
         else:

@@ -50,6 +50,14 @@ def collatz(n):
     return steps
 
 
+def collatz_peak(n):
+    peak = n
+    for _ in range(9):
+        n = 3 * n + 1 if n % 2 else n // 2
+        peak = max(peak, n)
+    return peak
+
+
 def escape_time(c, most=50):
     z = 0
     for i in range(most):
@@ -401,6 +409,15 @@ def test_reductions_before_and_after_it():
 
     with ga.kernels("compiled"), compiled_for_gpu():
         agree(body, np.tile(Z, (12, 1)))
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_a_search_sees_a_variable_s_last_value(axis):
+    def body(xp, n):
+        steps = xp.vectorize(collatz_peak)
+        return steps(n).argmax(axis), steps(n).argmin(axis)
+
+    agree(body, N.reshape(8, -1))
 
 
 def test_routines_compile_for_the_gpu():

@@ -323,7 +323,9 @@ static int reduce_strip(reduction *r, const ga_task *task, const ga_layout *layo
     r->pieces = 0;
     int status = ga_interpreter_start(&r->it, task, layout, r->slab_ndim, r->segment);
     if (status == 0) {
-        if (r->implicit_positions) r->it.length = task->program.results[0] + 1;
+        // A loop goes on changing a variable after the instruction that declares it.
+        if (r->implicit_positions && !ga_has_loop(&task->program))
+            r->it.length = task->program.results[0] + 1;
         ga_workers workers;
         status = ga_workers_start(&workers, &r->it, 0);
         while (status == 0 && !r->left_range && ga_interpreter_next(&r->it)) {

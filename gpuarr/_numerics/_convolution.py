@@ -71,13 +71,11 @@ def _reached_by_nan(x: ndarray, other_length: int, kept: range) -> ndarray:
     return until > before
 
 
-def _survey(*vectors: ndarray) -> list[list[float]]:
-    """Their squared norms, how far each is from whole numbers, and their least values. It waits."""
-    totals = []
-    for x in vectors:
-        x = x.astype(np.float64 if x.dtype.kind in "biu" else work_dtype(x.dtype), copy=False)
-        totals += [square(absolute(x)).sum(), absolute(x - rint(x)).sum(), x.real.min()]
-    return to_host(stack(totals)).reshape(-1, 3).T.tolist()
+def _survey(x: ndarray) -> ndarray:
+    """Its squared norm without NaNs, and roughly how many values are NaN, not whole, negative."""
+    x = x.astype(np.float64 if x.dtype.kind in "biu" else work_dtype(x.dtype), copy=False)
+    missing = isnan(x)
+    return stack([where(missing, 0, square(absolute(x))), missing, x != rint(x), x.real < 0]).sum(1)
 
 
 def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -> ndarray | None:
@@ -85,27 +83,27 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
     # It loads gpuarr.fft, which `import gpuarr` leaves until its first use.
     from gpuarr._numerics._overlap_save import convolved
 
-    x, y = signal, taps
-    squares, fractions, least = _survey(x, y)
-    nans = [math.isnan(total) for total in squares]
-    if any(nans):
-        x, y = (where(isnan(v), v.dtype.type(0), v) for v in (x, y))
-        squares, fractions, least = _survey(x, y)
+    surveys = stack([_survey(signal), _survey(taps)], 1)
+    squares, nans, fractions, negatives = to_host(surveys).tolist()
     norms = math.sqrt(squares[0]) * math.sqrt(squares[1])
     stays_whole = not any(fractions) and norms < EXACT_NORMS
     work = np.promote_types(dtype, np.float64 if stays_whole else np.float32)
     may_overflow = not norms * (len(signal) + len(taps)) < np.finfo(work).max / 4
     if may_overflow or (dtype.kind in "biu" and not stays_whole):
         return None
-    result = convolved(x.astype(work, copy=False), y.astype(work, copy=False), {0: kept})
+    x, y = (
+        (where(isnan(v), 0, v) if count else v).astype(work, copy=False)
+        for v, count in zip((signal, taps), nans, strict=True)
+    )
+    result = convolved(x, y, {0: kept})
     if stays_whole:
         # Through int64, a sum wraps round as NumPy's does. Adding 0 takes the sign off a zero.
         result = rint(result).astype(np.int64) if dtype.kind in "biu" else rint(result) + 0
-    elif dtype.kind == "f" and min(least) >= 0:
+    elif dtype.kind == "f" and not any(negatives):
         result = maximum(result, 0)
     nan = complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
-    for v, other, has_nan in zip((signal, taps), (taps, signal), nans, strict=True):
-        if has_nan:
+    for v, other, count in zip((signal, taps), (taps, signal), nans, strict=True):
+        if count:
             result = where(_reached_by_nan(v, len(other), kept), nan, result)
     return result.astype(dtype, "C")
 

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,7 @@ _MATH_OPS = {
     "lgamma": "gammaln",
 }
 _MATH_OF_INTEGERS = ("gcd", "lcm")
+_DICT_READERS = (dict.get, dict.items, dict.keys, dict.values)
 _ROUNDINGS = ("floor", "ceil", "trunc")
 
 
@@ -120,6 +122,8 @@ def contains(builder: Builder, items: Any, thing: Any) -> Any:
 
 
 def attribute(builder: Builder, owner: Any, name: str) -> Any:
+    if isinstance(owner, dict) and getattr(type(owner), name, None) in _DICT_READERS:
+        return MethodType(getattr(dict, name), owner)
     if not isinstance(owner, Value):
         return getattr(owner, name)
     if name == "conjugate":
@@ -273,6 +277,8 @@ def _package_of(function: Any) -> str:
 
 def is_library_function(function: Any) -> bool:
     """Anything else is the user's own, and is translated."""
+    if any(function is reader for reader in _DICT_READERS):
+        return True
     return isinstance(function, type | np.ufunc | _core.ufunc) or _package_of(function) in (
         "builtins",
         "_operator",

@@ -307,6 +307,18 @@ def test_a_change_to_a_table_is_seen_however_it_is_reached(make, container):
     assert_same([before, function(x)], [X * 2, X * 3])
 
 
+def test_a_dictionary_of_parameters_is_read_through_its_methods():
+    def model(x):
+        for power, weight in terms.items():
+            x += weight * power
+        return x * terms.get(3, 1)
+
+    terms, function, n = {1: 2}, ga.vectorize(model), ga.to_device(N)
+    before = function(n)
+    terms[3] = 5
+    assert_same([before, function(n)], [N + 2, (N + 17) * 5])
+
+
 def test_reloaded_code_is_translated_again():
     function, x = ga.vectorize(lambda x: x + 1), ga.to_device(X)
     before = function(x)

@@ -8,11 +8,11 @@
 enum {
     LARGEST_SIZE = 1 << 17,
     // With more, waking the whole cluster repays its barriers.
-    MOST_WORK_ALONE = 14000,
+    MOST_WORK_ALONE = 9000,
     // With more for each block, a kernel of its own is quicker, even with a launch on either side.
     MOST_WORK_A_BLOCK = 50000,
-    // One pass of GA_QUEUED_DEPTH elements takes about as long as this many passes of one.
-    DEEP_FROM = 2,
+    // One pass of GA_QUEUED_DEPTH elements is quicker than this many passes of one.
+    DEEP_FROM = 3,
 };
 
 bool ga_may_be_queued(const ga_task *task) {
@@ -107,7 +107,7 @@ int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) 
 
     const bool may_go_deep = program->slots * GA_QUEUED_DEPTH <= queue->slots;
     const int size = (int)ga_size(task->space);
-    const int64_t work = (int64_t)size * program->work * (may_go_deep ? 1 : DEEP_FROM);
+    const int64_t work = (int64_t)size * program->work * (may_go_deep ? 1 : 2);
     if (work > (int64_t)queue->blocks * MOST_WORK_A_BLOCK) return GA_NOT_QUEUED;
     bool is_wide = work > MOST_WORK_ALONE && size > GA_QUEUE_THREADS;
     int iterations;

@@ -132,13 +132,15 @@ enum {
     GA_QUEUED_OP = GA_QUEUED_CAST + GA_QUEUED_DTYPE_COUNT * GA_QUEUED_DTYPE_COUNT,
 };
 
+enum { GA_QUEUED_SUM_F64 = 1, GA_QUEUED_MAX_F64 = 4 };
+
 // X(number, reducer, op, dtype, type, state): the reductions that have typed code. Number 0 takes
 // any op that may be reordered.
 #define GA_QUEUED_STATES(X)                                                                        \
-    X(1, OP, add, GA_F64, f64, Combined<f64, Row_add>)                                             \
+    X(GA_QUEUED_SUM_F64, OP, add, GA_F64, f64, Combined<f64, Row_add>)                             \
     X(2, OP, add, GA_F32, f32, Combined<f32, Row_add>)                                             \
     X(3, OP, add, GA_I64, i64, Combined<i64, Row_add>)                                             \
-    X(4, OP, maximum, GA_F64, f64, Combined<f64, Row_maximum>)                                     \
+    X(GA_QUEUED_MAX_F64, OP, maximum, GA_F64, f64, Combined<f64, Row_maximum>)                     \
     X(5, OP, minimum, GA_F64, f64, Combined<f64, Row_minimum>)                                     \
     X(6, ARGMAX, maximum, GA_F64, f64, Extremum<f64, i32, true>)                                   \
     X(7, ARGMIN, minimum, GA_F64, f64, Extremum<f64, i32, false>)                                  \

@@ -26,10 +26,15 @@ template <class State> GA_INLINE Words<State> &kept_state(int thread = threadIdx
     return shared_at<Words<State>>(GA_QUEUE_STATES)[thread];
 }
 
-// The commonest state is inline. With all of them so, the kernel would take minutes to compile.
-using Sum = Combined<f64, Row_add>;
-GA_INLINE bool is_sum(const ga_queued_reduction &r) { return r.state == 1; }
-GA_INLINE Sum empty_sum(const ga_queued_reduction &r) { return {read_words<f64>(r.start)}; }
+// Calls `use` with the empty state if it is one of the two commonest, and says whether it is. Only
+// those are inline: with all of them, the kernel would take minutes to compile.
+template <class Use> GA_INLINE bool with_common_state(const ga_queued_reduction &r, Use use) {
+    const f64 start = read_words<f64>(r.start);
+    if (r.state == GA_QUEUED_SUM_F64) use(Combined<f64, Row_add>{start});
+    else if (r.state == GA_QUEUED_MAX_F64) use(Combined<f64, Row_maximum>{start});
+    else return false;
+    return true;
+}
 
 // Calls `use` with the reduction's empty state.
 template <class Use> GA_INLINE void with_empty_state(const ga_queued_reduction &r, Use use) {
@@ -79,8 +84,10 @@ GA_INLINE void merge_line(const Task &task, const ga_queued_reduction &r, Line w
     run_line(task, whole, [&](Line line, const auto &at) {
         constexpr int COUNT = sizeof at / sizeof *at;
         const bool has_state = line.first != whole.first;
-        if (is_sum(r)) absorb<COUNT>(empty_sum(r), has_state, values, values, line, COUNT);
-        else absorb_any(task.reduction, has_state, values, task.value(r.positions), line, COUNT);
+        if (!with_common_state(r, [&](auto empty) {
+                absorb<COUNT>(empty, has_state, values, values, line, COUNT);
+            }))
+            absorb_any(task.reduction, has_state, values, task.value(r.positions), line, COUNT);
     });
 }
 
@@ -167,8 +174,9 @@ GA_INLINE void run_pass(const Task &task, const ga_queued_reduction &r, int firs
                    {start + share.own, share.lanes * share.splits,
                     share.exists ? start + r.reduced_size : 1});
     if (!share.warp_has_work && share.lanes <= GA_WARP) return;
-    const Cell total =
-        is_sum(r) ? finish(r, share, empty_sum(r)) : finish_any(task.reduction, first, is_second);
+    Cell total;
+    if (!with_common_state(r, [&](auto empty) { total = finish(r, share, empty); }))
+        total = finish_any(task.reduction, first, is_second);
     if (share.is_last() && share.leads()) store_total(task, r, share.output, total);
 }
 

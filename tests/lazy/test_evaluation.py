@@ -40,7 +40,8 @@ def test_expressions_fuse_and_keep_their_bits(function, count, launches):
         results = function(xp, *inputs)
         return results if isinstance(results, tuple) else (results,)
 
-    with counted() as counts:
+    # A softmax is one launch only once its kernel is there.
+    with ga.kernels("compiled"), counted() as counts:
         fused = run()
         ga.evaluate(fused[-1])
         ga.evaluate(*fused)

@@ -131,7 +131,9 @@ static ga_queued_transfer copy_of(void *target, const void *source, size_t nbyte
 
 int ga_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes) {
     if (nbytes == 0 || nbytes > LONGEST_COPY) return GA_NOT_QUEUED;
-    return queue_transfer(gpu, copy_of(target, source, nbytes), 0);
+    const int status = queue_transfer(gpu, copy_of(target, source, nbytes), 0);
+    ga_counters.queued += status == 0;
+    return status;
 }
 
 int ga_queue_upload(ga_gpu *gpu, void *target, const void *host, size_t nbytes) {

@@ -20,6 +20,7 @@ from gpuarr._math._ufuncs import isfinite
 from gpuarr._numerics._calculus import diff
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.interpolate._basis import basis_at, weighted_sum
+from gpuarr.interpolate._refinement import cubic_knots, with_knot
 from gpuarr.interpolate._tables import (
     coordinates,
     extrapolation,
@@ -99,6 +100,23 @@ class BSpline:
         return cls.construct_fast(t, arange(len(t), like=t) == k, k, extrapolate)
 
     @classmethod
+    def from_power_basis(cls, pp: Any, bc_type: str = "not-a-knot") -> Self:
+        """The same function as a CubicSpline that was made with this `bc_type`."""
+        # CubicSpline's base class imports this module.
+        from gpuarr.interpolate._cubic import CubicSpline
+
+        if not isinstance(pp, CubicSpline):
+            raise NotImplementedError(
+                f"from_power_basis takes gpuarr's CubicSpline, not {type(pp).__name__}"
+            )
+        t, plain = cubic_knots(pp.x, bc_type), pp.construct_fast(pp.c, pp.x)
+        # A coefficient is the cubic's polar form at three knots, here expanded about one of them.
+        at = clip(t[2:-2], pp.x[0, ...], pp.x[-1, ...])
+        u, v, w = (trailed(knots - at, pp.c.ndim - 2) for knots in (t[1:-3], t[2:-2], t[3:-1]))
+        c = plain(at) + plain(at, 1) * (u + v + w) / 3 + plain(at, 2) * (u * v + v * w + w * u) / 6
+        return cls.construct_fast(t, c, 3, pp.extrapolate, pp.axis)
+
+    @classmethod
     def design_matrix(
         cls, x: ArrayLike, t: ArrayLike, k: int, extrapolate: bool | str = False
     ) -> csr_array:
@@ -163,6 +181,18 @@ class BSpline:
             t, c = pad(t, 1, "edge"), cumulative_sum(areas, axis=0, include_initial=True)
         c = concatenate([c] + [c[-1:]] * (k + nu + 1))
         return self.construct_fast(t, c, k + nu, self.extrapolate is True, self.axis)
+
+    def insert_knot(self, x: ArrayLike, m: int = 1) -> Self:
+        """The same function, with m more knots at x."""
+        (t, _, k), c = self._checked_tables(), self.c
+        if (m := operator.index(m)) <= 0:
+            raise ValueError(f"insert_knot: m must be positive, not {m}")
+        knot = queries("insert_knot", x, c).reshape(())
+        is_inside = (knot >= t[k, ...]) & (knot <= t[-k - 1, ...])
+        require("insert_knot", (is_inside, "x must lie in the base interval"))
+        for _ in range(m):
+            t, c = with_knot(t, c, k, knot, self.extrapolate == "periodic")
+        return self.construct_fast(t, c, k, self.extrapolate, self.axis)
 
     def integrate(
         self, a: ArrayLike, b: ArrayLike, extrapolate: bool | str | None = None

@@ -42,6 +42,39 @@ def test_repeated_knots_and_other_forms():
     INTERPOLATE.agree(body, t, sample("f8", 7), np.linspace(0, 4, 17)[:-1])
 
 
+@pytest.mark.parametrize("extrapolate", [True, "periodic"])
+@pytest.mark.parametrize("k", [0, 1, 3])
+def test_insert_knot(k, extrapolate):
+    def body(module, t, c, knot, m):
+        spline = module.BSpline(t, c, k, extrapolate, 1).insert_knot(knot, m)
+        return spline.t, spline.c, spline(t[k:-k])
+
+    t, c = rising(12 + k, k), sample("f8", (2, 11))
+    for knots in (t, np.clip(t, t[k], t[11])):
+        for knot in (t[k], t[k] + 1e-3, t[6], (t[6] + t[7]) / 2, t[11] - 1e-3):
+            INTERPOLATE.agree(body, knots, c, float(knot), 2, ulps=256)
+    spline = ga.interpolate.BSpline(t, ga.to_device(c[0]), k, extrapolate)
+    for knot, m in ((t[k] - 1, 1), (t[11] + 1, 1), (t[6], 0)):
+        with pytest.raises(ValueError, match="insert_knot"):
+            spline.insert_knot(float(knot), m)
+
+
+@pytest.mark.parametrize("ends", ["not-a-knot", "natural", "clamped", "periodic"])
+def test_from_power_basis(ends):
+    def body(module, x, y):
+        spline = module.BSpline.from_power_basis(module.CubicSpline(x, y, bc_type=ends), ends)
+        return spline.t, spline.c, spline(x * 0.9)
+
+    for count in (4, 11):
+        y = sample("f8", count)
+        y[-1] = y[0]
+        INTERPOLATE.agree(body, rising(count), y, ulps=4096)
+    with pytest.raises(NotImplementedError, match="CubicSpline"):
+        ga.interpolate.BSpline.from_power_basis(
+            ga.interpolate.PchipInterpolator([0, 1], ga.ones(2))
+        )
+
+
 def interpolated(module, x, y, *args):
     spline = module.make_interp_spline(x, y, *args)
     return spline.t, spline.c, spline(x[1:] / 3 + x[:-1] * (2 / 3))

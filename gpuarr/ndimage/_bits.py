@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 from gpuarr._array._lookup import packed
 from gpuarr._core import empty, ndarray
 from gpuarr.ndimage._arguments import Shape
-from gpuarr.ndimage._launching import by_scipy, for_axes, integers, launch, on_gpu, table_beside
+from gpuarr.ndimage._launching import (
+    filtered_by_scipy,
+    for_axes,
+    integers,
+    launch,
+    on_gpu,
+    table_beside,
+)
 
 
 class Layout(NamedTuple):
@@ -77,7 +84,9 @@ class Structure:
         if not on_gpu(bits):
             origin = [c - n // 2 for c, n in zip(self.centre, self.structure.shape, strict=True)]
             options = {"mask": mask, "border_value": int(border != value), "origin": origin}
-            return by_scipy("binary_erosion", bits ^ value, self.structure, **options) ^ value
+            return (
+                filtered_by_scipy("binary_erosion", bits ^ value, self.structure, **options) ^ value
+            )
         out = empty(layout.word_shape, np.uint32, device=bits.device)
         neighbours = (self._runs, len(self._runs), layout.fields)
         launch(

@@ -13,7 +13,7 @@ from gpuarr._runtime._claims import updates
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.ndimage._arguments import OutputLike, checked_output, names_dtype, on_host, real_image
 from gpuarr.ndimage._bits import Layout, layout_of, to_bits
-from gpuarr.ndimage._launching import by_scipy, launch, on_gpu, table_beside
+from gpuarr.ndimage._launching import by_scipy, filtered_by_scipy, launch, on_gpu, table_beside
 from gpuarr.ndimage._structures import connections
 
 __all__ = ["label"]
@@ -79,7 +79,7 @@ def seeded_components(
     """The components of a packed image that hold one of the seeds. `structure` is as for label."""
     if on_gpu(bits):
         return _Runs(bits, layout, structure).reached_from(seeds)
-    return by_scipy("binary_propagation", seeds & bits, structure, bits)
+    return filtered_by_scipy("binary_propagation", seeds & bits, structure, bits)
 
 
 @updates("output")
@@ -109,7 +109,8 @@ def label(input: ArrayLike, structure: ArrayLike | None = None, output: OutputLi
     elif on_gpu(x):
         labels, count = _Runs(to_bits(x), layout_of(x.shape), structure).labelled()
     else:
-        labels, count = by_scipy("label", to_bits(x), structure)
+        labels = empty(x.shape, _label_dtype(x.size), device=x.device)
+        count = by_scipy("label", {"output": labels}, to_bits(x), structure)
     if count > _largest_label(out.dtype):
         raise RuntimeError(f"label: an output of {out.dtype} cannot tell {count} labels apart")
     labels = out.deliver(labels)

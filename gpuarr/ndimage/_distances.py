@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuarr._array._creation import zeros
 from gpuarr._array._joining import stack
 from gpuarr._core import empty, ndarray, where
 from gpuarr._math._ufuncs import sqrt
@@ -17,12 +18,15 @@ from gpuarr.ndimage._nearest import (
     axis_indices,
     by_chamfer,
     by_comparison,
-    by_envelopes,
+    least_costs,
+    nearest_zeros,
 )
 from gpuarr.ndimage._structures import connections
 
 __all__ = ["distance_transform_bf", "distance_transform_cdt", "distance_transform_edt"]
 
+# Up to here, more launches would cost more than the memory that they save is worth.
+_FEW_ELEMENTS = 1 << 20
 _STEPWISE = {
     "chessboard": "chessboard",
     **dict.fromkeys(["taxicab", "cityblock", "manhattan"], "taxicab"),
@@ -81,36 +85,74 @@ def _spacings(function: str, sampling: Any, ndim: int) -> list[float]:
     return [abs(float(spacing)) for spacing in given]
 
 
+def _stand_in(x: ndarray) -> list[int]:
+    """Where there is no zero at all, SciPy takes one to lie just before the first element."""
+    return [-1] + [0] * (x.ndim - 1)
+
+
+def _is_reached(costs: ndarray) -> ndarray:
+    return costs != (np.inf if costs.dtype.kind == "f" else UNREACHED)
+
+
+def _roots(costs: ndarray, indices: Sequence[ndarray], spacings: list[float]) -> ndarray:
+    gaps = [(i - at) * s for i, at, s in zip(indices, _stand_in(costs), spacings, strict=True)]
+    return sqrt(where(_is_reached(costs), costs, sum(gap * gap for gap in gaps)))
+
+
+def _whole_euclidean(x: ndarray, spacings: list[float]) -> ndarray:
+    """The result's own memory holds two arrays of int32 squares until their roots replace them."""
+    out = empty(x.shape, np.float64, device=x.device)
+    lower, upper = out.reshape(-1).view(np.int32).reshape(2, *x.shape)
+    squares = least_costs(x, "euclidean", spacings, (upper, lower))
+    axis = next((k for k, length in enumerate(x.shape) if length > 1), 0)
+    indices, length, start = axis_indices(x), x.shape[axis], 0
+    # The roots of half the remaining squares fit before those squares. The last few overlap theirs,
+    # so that the assignment takes them through a buffer.
+    while left := length - start:
+        end = length if left <= max(length // 8, 1) else start + left // 2
+        slab = (*[slice(None)] * axis, slice(start, end))
+        own = [i[start:end] if k == axis else i for k, i in enumerate(indices)]
+        out[slab] = _roots(squares[slab], own, spacings)
+        start = end
+    return out
+
+
 def _euclidean(
     x: ndarray, spacings: list[float], wants_indices: bool
 ) -> tuple[ndarray, list[ndarray]]:
     if not on_gpu(x):
-        found = by_scipy("distance_transform_edt", x, spacings, return_indices=wants_indices)
-        return (found[0], list(found[1])) if wants_indices else (found, [])
+        out = {"distances": empty(x.shape, np.float64, device=x.device)}
+        if wants_indices:
+            # Where there is no zero, SciPy leaves some of these unwritten.
+            out["indices"] = zeros((x.ndim, *x.shape), np.int32, device=x.device)
+        by_scipy("distance_transform_edt", out, x, spacings, return_indices=wants_indices)
+        return out["distances"], list(out.get("indices", []))
     is_whole = set(spacings) == {1} and sum(length * length for length in x.shape) < UNREACHED
     metric = "euclidean" if is_whole else "scaled"
     if wants_indices:
         # SciPy's ties go to the least index on the last axis.
-        costs, indices = by_envelopes(x.T, metric, spacings[::-1], True)
-        costs, indices = costs.T.copy(), [index.T for index in indices[::-1]]
-    else:
-        costs, indices = by_envelopes(x, metric, spacings)
-    # Where there is no zero at all, SciPy takes one to lie just before the first element.
-    is_reached = costs != (UNREACHED if is_whole else np.inf)
-    stand_in = [-1] + [0] * (x.ndim - 1)
-    gaps = [(i - at) * s for i, at, s in zip(axis_indices(x), stand_in, spacings, strict=True)]
-    squares = where(is_reached, costs, sum(gap * gap for gap in gaps))
-    return sqrt(squares), [
-        where(is_reached, i, at) for i, at in zip(indices, stand_in, strict=False)
-    ]
+        costs, indices = nearest_zeros(x.T, metric, spacings[::-1])
+        costs, pairs = costs.T.copy(), zip(indices[::-1], _stand_in(x), strict=True)
+        indices = [where(_is_reached(costs), i.T, at) for i, at in pairs]
+        return _roots(costs, axis_indices(x), spacings), indices
+    if is_whole and x.size > _FEW_ELEMENTS:
+        return _whole_euclidean(x, spacings), []
+    costs = least_costs(x, metric, spacings)
+    if is_whole:
+        return _roots(costs, axis_indices(x), spacings), []
+    costs[...] = _roots(costs, axis_indices(x), spacings)
+    return costs, []
 
 
 def _stepwise(x: ndarray, metric: str) -> ndarray:
     """Gives -1 where there is no zero."""
     if not on_gpu(x):
-        return by_scipy("distance_transform_cdt", x, metric)
-    steps = by_envelopes(x, metric, [1.0] * x.ndim)[0]
-    return where(steps == UNREACHED, -1, steps)
+        steps = empty(x.shape, np.int32, device=x.device)
+        by_scipy("distance_transform_cdt", {"distances": steps}, x, metric)
+        return steps
+    steps = least_costs(x, metric, [1.0] * x.ndim)
+    steps[...] = where(steps == UNREACHED, -1, steps)
+    return steps
 
 
 def distance_transform_edt(

@@ -30,19 +30,23 @@ def scipys(name: str) -> Callable[..., Any]:
     return getattr(importlib.import_module("scipy.ndimage"), name)
 
 
-def by_scipy(name: str, x: ndarray, *args: Any, **kwargs: Any) -> Any:
-    """Calls SciPy's function on arrays of the cpu device, and gives its arrays back as such."""
+def by_scipy(name: str, outputs: dict[str, ndarray], *args: Any, **kwargs: Any) -> Any:
+    """Calls SciPy's function on arrays of the cpu device. It fills `outputs`, given by keyword."""
+    keywords, returned = [*outputs, *kwargs], []
 
-    def unwrapped(value: Any) -> Any:
-        return value.to_host() if isinstance(value, ndarray) else value
+    def call(*values: Any) -> None:
+        named = dict(zip(keywords, values, strict=False))
+        returned.append(scipys(name)(*values[len(keywords) :], **named))
 
-    def wrapped(value: Any) -> Any:
-        return to_device(value, x.device) if isinstance(value, np.ndarray) else value
+    _core.call_on_cpu(call, tuple(outputs.values()), (*kwargs.values(), *args))
+    return returned[0]
 
-    result = scipys(name)(
-        *map(unwrapped, (x, *args)), **{k: unwrapped(v) for k, v in kwargs.items()}
-    )
-    return tuple(map(wrapped, result)) if isinstance(result, tuple) else wrapped(result)
+
+def filtered_by_scipy(name: str, x: ndarray, *args: Any, **kwargs: Any) -> ndarray:
+    """As by_scipy, for a function whose output has the shape and dtype of x."""
+    out = _core.empty(x.shape, x.dtype, device=x.device)
+    by_scipy(name, {"output": out}, x, *args, **kwargs)
+    return out
 
 
 def launch(kernel: str, threads: int, written: tuple[Any, ...], read: tuple[Any, ...]) -> None:

@@ -45,7 +45,7 @@ class Selection:
     def __init__(self, function: str, input: Any, labels: Any, index: Any) -> None:
         self.values = image(function, input)
         self.mask: ndarray | None = None
-        self.index: NDArray[Any] | None = None
+        self.index: ndarray | NDArray[Any] | None = None
         if labels is None:
             return
         self.values, self.labels = operands(function, self.values, labels)
@@ -57,6 +57,8 @@ class Selection:
             self.mask = self.labels == index
         elif "c" in (self.values.dtype.kind, self.labels.dtype.kind):
             raise TypeError(f"{function} does not take complex input with a sequence of labels")
+        elif isinstance(index, ndarray):
+            self.index = operands(function, self.labels, index)[1]
         else:
             self.index = on_host(index)
 

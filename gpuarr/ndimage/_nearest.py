@@ -1,6 +1,7 @@
 """Three ways to the nearest zero of each element of a bool array, for the distance transforms."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._creation import counting, flat_indices, full
-from gpuarr._array._lookup import fetch_from_vector, flat
+from gpuarr._array._lookup import fetch_from_vector, flat, packed
 from gpuarr._core import empty, ndarray, where
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._taking import fetch_along_axis
@@ -23,6 +24,9 @@ from gpuarr.ndimage._launching import THREADS, launch, launch_grid
 
 UNREACHED = 2**31 - 1
 _LONGEST_AXIS, _BLOCK_THREADS = 2**31 - 64, 512
+# Fewer elements than a share would not fill the GPU. Below a few shares, a second buffer is cheap.
+_LEAST_SHARE = 1 << 22
+_LARGEST_DOUBLED = 2 * _LEAST_SHARE
 
 
 def axis_indices(x: ndarray) -> list[ndarray]:
@@ -34,58 +38,96 @@ def unravelled(places: ndarray, shape: Shape) -> list[ndarray]:
     return [places // math.prod(shape[axis + 1 :]) % length for axis, length in enumerate(shape)]
 
 
-def _along_rows(x: ndarray, metric: str, spacing: float, nearest: ndarray | None) -> ndarray:
+def _cost_dtype(metric: str) -> type:
+    return np.float64 if metric == "scaled" else np.int32
+
+
+def _along_rows(
+    costs: ndarray, x: ndarray, metric: str, spacing: float, nearest: ndarray | None = None
+) -> None:
+    if max(x.shape) > _LONGEST_AXIS:
+        raise ValueError(f"a distance transform takes axes of at most {_LONGEST_AXIS} elements")
     layout, background = layout_of(x.shape), to_bits(x, inverted=True)
     columns = counting(background.shape[-1], x.device).astype(np.int32)
     earlier, later = (
         maximum.accumulate(where(words != 0, columns, -1), -1).astype(np.int32, "C", copy=False)
         for words in (background, background[..., ::-1])
     )
-    costs = empty(x.shape, np.float64 if metric == "scaled" else np.int32, device=x.device)
     arguments = (background, earlier, later, layout.fields, spacing)
     launch(f"distance.along_rows_{metric}", 4 * layout.words, (costs, nearest), arguments)
-    return costs
 
 
 def _across_rows(
-    costs: ndarray, axis: int, metric: str, spacing: float, nearest: ndarray | None
-) -> ndarray:
+    out: ndarray,
+    costs: ndarray,
+    axis: int,
+    metric: str,
+    spacing: float,
+    nearest: ndarray | None = None,
+) -> None:
     length, stride = costs.shape[axis], math.prod(costs.shape[axis + 1 :])
     lines, bands = costs.size // length, -(-length // 32)
     # Blocks take fewer lines where there would be too few of them to fill the GPU.
     width = min(32 if lines >= 64 * _core.gpu_limits(costs)[0] else 8, lines)
     workers = min(bands, _BLOCK_THREADS // width)
     width = min(max(width, THREADS // workers // width * width), lines)
-    out = empty(costs.shape, costs.dtype, device=costs.device)
     masks, heads = (empty(lines * bands, np.int32, device=costs.device) for _ in range(2))
     kernel, arguments = f"distance.across_rows_{metric}", (costs, lines, length, stride, spacing)
     launch_grid(
         kernel, -(-lines // width), (width, workers), (out, nearest, masks, heads), arguments
     )
-    return out
 
 
-def by_envelopes(
-    x: ndarray, metric: str, spacings: Sequence[float], wants_indices: bool = False
-) -> tuple[ndarray, list[ndarray]]:
-    """On a GPU, each element's cost and the indices of its nearest zero, in linear time.
+def _across_rows_in_place(costs: ndarray, axis: int, metric: str, spacing: float) -> None:
+    """The kernel cannot overwrite its input, so it takes a share of the lines at a time."""
+    lines = costs.reshape(math.prod(costs.shape[:axis]), costs.shape[axis], -1)
+    outer, length, inner = lines.shape
+    # A share and its result take 1.6 bytes for each element of the whole.
+    share = max(max(costs.size * 4 // (5 * costs.itemsize), _LEAST_SHARE) // length, 1)
+    planes = max(share // inner, 1)
+    for i, j in itertools.product(range(0, outer, planes), range(0, inner, share)):
+        part = lines[i : i + planes, :, j : j + share]
+        out = empty(part.shape, part.dtype, device=part.device)
+        _across_rows(out, packed(part), 1, metric, spacing)
+        part[...] = out
+        del out
+
+
+def least_costs(
+    x: ndarray, metric: str, spacings: Sequence[float], buffers: Sequence[ndarray] = ()
+) -> ndarray:
+    """On a GPU, each element's cost from its nearest zero, in linear time.
 
     kernels/ndimage/distance.cu has the metrics. With no zero, a cost is UNREACHED or infinite.
-    Ties go to the least index on the first axis, then on the second, and so on.
+    Given two `buffers`, the passes alternate between them and end in the first.
     """
-    if max(x.shape) > _LONGEST_AXIS:
-        raise ValueError(f"a distance transform takes axes of at most {_LONGEST_AXIS} elements")
+    if not buffers:
+        count = 2 if x.size <= _LARGEST_DOUBLED else 1
+        buffers = [empty(x.shape, _cost_dtype(metric), device=x.device) for _ in range(count)]
+    _along_rows(buffers[(x.ndim - 1) % len(buffers)], x, metric, spacings[-1])
+    for axis in reversed(range(x.ndim - 1)):
+        if len(buffers) == 1:
+            _across_rows_in_place(buffers[0], axis, metric, spacings[axis])
+        else:
+            _across_rows(buffers[axis % 2], buffers[1 - axis % 2], axis, metric, spacings[axis])
+    return buffers[0]
+
+
+def nearest_zeros(
+    x: ndarray, metric: str, spacings: Sequence[float]
+) -> tuple[ndarray, list[ndarray]]:
+    """As least_costs, and the zero's indices. Ties go to the least on the first axis, and so on."""
     costs = x
     indices: list[ndarray] = []
     for axis in reversed(range(x.ndim)):
-        nearest = empty(x.shape, np.int32, device=x.device) if wants_indices else None
+        nearest = empty(x.shape, np.int32, device=x.device)
+        earlier, costs = costs, empty(x.shape, _cost_dtype(metric), device=x.device)
         if axis == x.ndim - 1:
-            costs = _along_rows(x, metric, spacings[axis], nearest)
+            _along_rows(costs, x, metric, spacings[axis], nearest)
         else:
-            costs = _across_rows(costs, axis, metric, spacings[axis], nearest)
-        if nearest is not None:
-            sites = nearest.astype(np.intp)
-            indices = [nearest, *(fetch_along_axis(later, sites, axis) for later in indices)]
+            _across_rows(costs, earlier, axis, metric, spacings[axis], nearest)
+        sites = nearest.astype(np.intp)
+        indices = [nearest, *(fetch_along_axis(later, sites, axis) for later in indices)]
     return costs, indices
 
 

@@ -28,9 +28,9 @@ from gpuarr.ndimage._bits import runs_of
 from gpuarr.ndimage._extreme_filters import Neighbourhood, extreme_filter
 from gpuarr.ndimage._launching import (
     EDGES,
-    by_scipy,
     c_strides,
     dense,
+    filtered_by_scipy,
     for_axes,
     integers,
     launch,
@@ -92,8 +92,10 @@ def _selected_on_cpu(
         slice(n // 2, n // 2 + length) for n, length in zip(footprint.shape, x.shape, strict=True)
     )
     if x.ndim == 1 and not footprint.all():
-        return by_scipy("rank_filter", padded[None], rank, footprint=footprint[None])[0, *inner]
-    return by_scipy("rank_filter", padded, rank, footprint=footprint)[inner].copy()
+        return filtered_by_scipy("rank_filter", padded[None], rank, footprint=footprint[None])[
+            0, *inner
+        ]
+    return filtered_by_scipy("rank_filter", padded, rank, footprint=footprint)[inner].copy()
 
 
 def _filtered(

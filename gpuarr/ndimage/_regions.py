@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._creation import flat_indices, full, zeros
+from gpuarr._array._joining import stack
 from gpuarr._array._lookup import fetch_from_vector, places_among
 from gpuarr._array._views import broadcast_to
 from gpuarr._core import ndarray, ufunc, where
 from gpuarr._indexing._scattering import scatter_into
 from gpuarr._math._ufuncs import add, minimum
+from gpuarr._sorting._ordering import sort
 from gpuarr.ndimage._arguments import on_device
 from gpuarr.ndimage._launching import (
     THREADS,
@@ -47,6 +49,12 @@ def _from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
     return keys.astype(dtype) ^ np.uint64(2**63) if dtype == np.uint64 else keys.astype(dtype)
 
 
+def _bounds(index: ndarray | NDArray[Any]) -> list[int]:
+    if isinstance(index, ndarray):
+        return stack([index.min(), index.max()]).tolist()
+    return [int(index.min()), int(index.max())]
+
+
 class Regions:
     """The elements whose numbers lie from `least` to below `least + count`, by their number.
 
@@ -59,23 +67,29 @@ class Regions:
         self.numbers, self.least, self.count, self._order = dense(numbers), least, count, order
 
     @classmethod
-    def of(cls, labels: ndarray, index: NDArray[Any]) -> "Regions":
-        """Those that `index` lists. Labels are numbers as they are, unless they lie far apart."""
+    def of(cls, labels: ndarray, index: ndarray | NDArray[Any]) -> "Regions":
+        """Those that `index` lists. Labels are numbers as they are, unless they lie far apart.
+
+        Of an index on the device, only the bounds are downloaded, which size the tables.
+        """
         if index.size == 0:
-            return cls(labels, 0, 1, on_device(index, labels, np.intp))
+            return cls(labels, 0, 1, zeros(index.shape, np.intp, device=labels.device))
         if np.can_cast(labels.dtype, np.int64):
             index = index.astype(np.int64)
-            least, count = int(index.min()), int(index.max()) - int(index.min()) + 1
-            if count <= 4 * index.size + 256:
+            least, most = _bounds(index)
+            if (count := most - least + 1) <= 4 * index.size + 256:
+                if isinstance(index, ndarray):
+                    return cls(labels, least, count, index - least)
                 in_order = index.shape == (count,) and (np.diff(index) == 1).all()
                 order = None if in_order else table_beside(labels, index - least, np.intp)
                 return cls(labels, least, count, order)
-        distinct, inverse = np.unique(index, return_inverse=True)
-        wanted = on_device(distinct, labels)
-        places = minimum(places_among(wanted, labels, "left"), distinct.size - 1)
+        # A label that is listed twice has the first of its places.
+        listed = on_device(index, labels)
+        wanted = sort(listed, None)
+        places = minimum(places_among(wanted, labels, "left"), index.size - 1)
         numbers = where(fetch_from_vector(wanted, places) == labels, places, -1)
-        narrow = numbers.astype(np.min_scalar_type(-distinct.size))
-        return cls(narrow, 0, distinct.size, on_device(inverse, labels))
+        narrow = numbers.astype(np.min_scalar_type(-index.size))
+        return cls(narrow, 0, index.size, places_among(wanted, listed, "left"))
 
     def listed(self, table: ndarray) -> ndarray:
         return table if self._order is None else fetch_from_vector(table, self._order)

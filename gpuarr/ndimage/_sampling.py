@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._lookup import packed
-from gpuarr._array._transfer import to_device
-from gpuarr._core import empty, ndarray
+from gpuarr._core import call_on_cpu, empty, ndarray
 from gpuarr.ndimage._arguments import MODES, Shape, extended
 from gpuarr.ndimage._launching import (
     EDGES,
@@ -81,26 +80,28 @@ class Spline(NamedTuple):
         return f"f{8 * self.work.itemsize}"
 
 
-def _on_cpu(c: ndarray, spline: Spline, points: ndarray | Affine, dtype: np.dtype[Any]) -> ndarray:
+def _on_cpu(
+    out: NDArray[Any], c: NDArray[Any], spline: Spline, points: NDArray[Any] | Affine
+) -> None:
     def sample(plane: NDArray[Any], coordinates: NDArray[Any]) -> NDArray[Any]:
         shifted = coordinates + np.float64(spline.padding) if spline.padding else coordinates
-        options = (dtype, spline.order, spline.mode, spline.cval, False)
+        options = (out.dtype, spline.order, spline.mode, spline.cval, False)
         return scipys("map_coordinates")(plane, shifted, *options)
 
     if not isinstance(points, Affine):
-        return to_device(sample(c.to_host(), dense(points).to_host()), c.device)
-    out, axes = np.empty(points.shape, dtype), points.axes or tuple(range(len(points.shape)))
+        out[...] = sample(c, points)
+        return
+    axes = points.axes or tuple(range(len(points.shape)))
     # The axes that are passed through go first.
     last = range(-len(axes), 0)
-    targets, sources = np.moveaxis(out, axes, last), c.to_host()
-    sources = np.moveaxis(sources, axes, last) if points.axes else sources
+    targets = np.moveaxis(out, axes, last)
+    sources = np.moveaxis(c, axes, last) if points.axes else c
     length = points.shape[axes[0]]
     step = max(_POINTS_PER_SLAB // math.prod(points.shape[k] for k in axes[1:]), 1)
     for start in range(0, length, step):
         coordinates = points.coordinates(axes, range(start, min(start + step, length)))
         for plane in np.ndindex(targets.shape[: -len(axes)]):
             targets[*plane, start : start + step] = sample(sources[plane], coordinates)
-    return to_device(out, c.device)
 
 
 def _map_fields(offset: NDArray[Any], bias: Table, matrix: NDArray[Any], rows: int) -> bytes:
@@ -245,7 +246,12 @@ def sampled(
     c, spline = dense(x), Spline(order, mode, cval, padding, work)
     stored = dtype if dtype.kind in "iu" or dtype == np.float32 else work
     if not on_gpu(c):
-        return _on_cpu(c, spline, points, stored)
+        shape = points.shape if isinstance(points, Affine) else points.shape[1:]
+        out = empty(shape, stored, device=c.device)
+        call_on_cpu(
+            _on_cpu, (out,), (c, spline, points if isinstance(points, Affine) else dense(points))
+        )
+        return out
     if isinstance(points, Affine) and _separates(c, spline, points, stored):
         return _axis_by_axis(c, spline, points, stored)
     return _pointwise(c, spline, points, axes, stored)

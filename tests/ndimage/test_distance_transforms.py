@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from ndimage_checks import blobs, like_scipy, pick, random_shape
 
+from gpuarr.ndimage import _distances, _nearest
+
 NAMES = ["distance_transform_edt", "distance_transform_cdt", "distance_transform_bf"]
 
 
@@ -75,3 +77,16 @@ def test_outputs_and_uniform_input(name):
         {"sampling": (1, 2, 3)} if "edt" in name else {"metric": "straight"},
     ):
         assert like_scipy(name, x, **kwargs) is None
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_methods_for_large_arrays(seed, monkeypatch):
+    monkeypatch.setattr(_distances, "_FEW_ELEMENTS", 0)
+    monkeypatch.setattr(_nearest, "_LARGEST_DOUBLED", 0)
+    monkeypatch.setattr(_nearest, "_LEAST_SHARE", 1)
+    rng = np.random.default_rng(seed)
+    thin = [rng.random(shape) < 0.9 for shape in [(1,), (77,), (1, 1, 9), (1, 3, 35), (2, 33, 1)]]
+    for x in [np.ones((9, 3, 5)), *thin, *(random_mask(rng) for _ in range(10))]:
+        like_scipy("distance_transform_edt", x)
+        like_scipy("distance_transform_edt", x, 2.0 ** rng.integers(-1, 2, x.ndim))
+        like_scipy("distance_transform_cdt", x, pick(rng, ["chessboard", "taxicab"]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 from ndimage_checks import MODES, REAL_DTYPES, blobs, like_scipy, pick, random_shape
-from oracle import assert_same, sample, special_values
+from oracle import assert_same, counted, sample, special_values
 
 import gpuarr as ga
 from gpuarr import ndimage
@@ -114,3 +114,25 @@ def test_vectorized_filter(mode):
 def test_those_left_out_say_what_to_use(name):
     with pytest.raises(NotImplementedError, match=r"vectorized_filter|map_coordinates|SciPy's"):
         getattr(ndimage, name)(ga.ones((3, 3)), np.mean)
+
+
+@pytest.mark.parametrize(("scale", "bounds"), [(1, 1), (10**6, 1), (0.5, 0)])
+def test_an_index_stays_on_the_device(scale, bounds):
+    x, labels = sample("f8", 900), np.arange(900) % 300 * scale
+    index = np.array([*range(299, 0, -2), 7, 400]) * scale
+    for name in STATISTICS:
+        arrays = [ga.to_device(a) for a in (x, labels, index)]
+        with counted() as counts:
+            got = getattr(ndimage, name)(*arrays)
+            ga.evaluate(got)
+        assert counts["downloads"] == (0 if name == "median" else bounds)
+        like_scipy(name, x, labels, index, closeness=CLOSE)
+
+
+def test_images_are_not_downloaded():
+    x = ga.to_device(sample("f4", (20, 30)))
+    with counted() as counts:
+        ga.evaluate(ndimage.median_filter(x, 3), ndimage.zoom(x, 2), ndimage.binary_erosion(x))
+        ga.evaluate(ndimage.distance_transform_edt(x > 0), ndimage.distance_transform_cdt(x > 0))
+        ga.evaluate(ndimage.map_coordinates(x, x[:2]))
+    assert counts["downloads"] == 0

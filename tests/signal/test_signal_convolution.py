@@ -132,6 +132,7 @@ def test_nothing_is_downloaded():
         for name in ("convolve", "fftconvolve", "correlate2d"):
             ga.evaluate(getattr(ga.signal, name)(x, kernel))
         ga.evaluate(ga.signal.savgol_filter(x, 5, 2), ga.signal.wiener(x))
+        ga.evaluate(ga.signal.medfilt(x), ga.signal.medfilt2d(x, 5))
         ga.evaluate(ga.signal.lfilter(kernel[0], ga.ones(1), x))
     assert counts["downloads"] == 0
 

@@ -102,10 +102,7 @@ class BSpline:
     @classmethod
     def from_power_basis(cls, pp: Any, bc_type: str = "not-a-knot") -> Self:
         """The same function as a CubicSpline that was made with this `bc_type`."""
-        # CubicSpline's base class imports this module.
-        from gpuarr.interpolate._cubic import CubicSpline
-
-        if not isinstance(pp, CubicSpline):
+        if not getattr(pp, "_has_smooth_joins", False) or len(pp.c) != 4:
             raise NotImplementedError(
                 f"from_power_basis takes gpuarr's CubicSpline, not {type(pp).__name__}"
             )

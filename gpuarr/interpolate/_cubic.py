@@ -132,6 +132,9 @@ class CubicSpline(CubicHermiteSpline):
     "not-a-knot", "clamped", "natural", or the order and the value of a derivative.
     """
 
+    # Two derivatives are continuous, as BSpline.from_power_basis needs.
+    _has_smooth_joins = True
+
     def __init__(
         self,
         x: ArrayLike,

@@ -79,14 +79,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(program: list[str], is_module: bool) -> None:
-    """With the sys.argv and sys.path that Python itself would give it."""
+    """With the arguments, sys.path and __file__ that Python itself would give it."""
     sys.argv = program
     if is_module:
         runpy.run_module(program[0], run_name="__main__", alter_sys=True)
         return
     if not sys.flags.safe_path:
         sys.path[0] = os.path.dirname(os.path.realpath(program[0]))
-    runpy.run_path(program[0], run_name="__main__")
+    runpy.run_path(os.path.abspath(program[0]), run_name="__main__")
 
 
 def main() -> int:

@@ -133,13 +133,18 @@ def test_a_masked_array_gives_its_data_with_a_warning(cp, cupyx):
 
 @with_layer
 def test_dispatch_between_host_and_device(cp, cupyx):
-    import dask.array
-
     x = cp.ones((1, 3))
     assert cp.get_array_module(1, x) is cp and cp.get_array_module(np.ones(3)) is np
     assert cupyx.scipy.get_array_module(x) is cupyx.scipy
     assert cp.get_array_module(cupyx.scipy.sparse.eye(2)) is cp
-    squeezed = cp.squeeze(dask.array.from_array(x, asarray=False), axis=0)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("dask"), reason="Dask is not installed")
+@with_layer
+def test_squeeze_of_a_dask_array(cp, cupyx):
+    import dask.array
+
+    squeezed = cp.squeeze(dask.array.from_array(cp.ones((1, 3)), asarray=False), axis=0)
     assert isinstance(squeezed, dask.array.Array)
     assert_array_equal(squeezed.compute().get(), np.ones(3))
 

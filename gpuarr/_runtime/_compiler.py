@@ -20,6 +20,8 @@ _MOST_THREADS = 8
 # short while.
 _COST_AT_EXIT, _SECONDS_AT_EXIT = 1e-3, 1.0
 
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1
+
 _has_warned = _is_missing = False
 
 
@@ -103,9 +105,10 @@ def wait_for_compiler() -> None:
     for _ in range(min(_core.want_every_kernel(), _MOST_THREADS)):
         wake_compiler()
     for thread in _compilers():
-        # One that another thread is only just starting has claimed nothing.
-        if thread.is_alive():
-            thread.finished.wait()
+        # One that another thread is only just starting has claimed nothing. A wait with no
+        # timeout would miss a Ctrl-C that comes just as it begins.
+        while thread.is_alive() and not thread.finished.wait(_SECONDS_BETWEEN_SIGNAL_CHECKS):
+            pass
     while _compile_hottest(0):
         pass
     _core.load_compiled_kernels()

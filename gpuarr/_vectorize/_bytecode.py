@@ -50,7 +50,8 @@ def _plain(given: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
         yield name, code.co_consts[given.arg or 0]
     elif name in ("BINARY_OP", "COMPARE_OP", "BINARY_SUBSCR"):
         symbol = value if name == "COMPARE_OP" else given.argrepr.removesuffix("=")
-        yield ("SUBSCRIPT", None) if symbol in ("", "[]") else ("OPERATOR", symbol)
+        kind = "IN_PLACE" if name == "BINARY_OP" and given.argrepr.endswith("=") else "OPERATOR"
+        yield ("SUBSCRIPT", None) if symbol in ("", "[]") else (kind, symbol)
     elif given.argrepr == "INTRINSIC_LIST_TO_TUPLE":
         yield "NOP", None
     elif name in _UNARY or given.argrepr == "INTRINSIC_UNARY_POSITIVE":

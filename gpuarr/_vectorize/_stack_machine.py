@@ -112,6 +112,12 @@ class StackMachine:
                 stack.append(
                     operations.operate(builder, argument, *pop(1 + (step.name == "OPERATOR")))
                 )
+            case "IN_PLACE":
+                target, operand = pop(2)
+                # A list is held as a tuple, so its other names would not see the change.
+                if isinstance(target, tuple | list | np.ndarray):
+                    raise Refusal(f"a sequence cannot change in place. Write a = a {argument} b")
+                stack.append(operations.operate(builder, argument, target, operand))
             case "UNARY_NOT":
                 stack.append(operations.negation(builder, *pop(1)))
             case "IS_OP":

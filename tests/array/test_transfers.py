@@ -185,7 +185,7 @@ def test_log_gamma_inside_a_sum_is_one_launch_from_any_thread():
 
 @pytest.mark.parametrize(
     "function",
-    [math.lgamma, scipy.special.struve, scipy.special.dawsn, np.datetime_as_string],
+    [math.lgamma, scipy.special.struve, scipy.special.ber, np.datetime_as_string],
     ids=str,
 )
 def test_what_cannot_run_on_the_device_says_so_briefly(function):

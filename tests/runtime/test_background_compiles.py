@@ -151,6 +151,7 @@ def test_the_host_runs_only_a_little_ahead_while_a_kernel_is_due(check):
 def test_ctrl_c_and_fork_in_the_middle_of_a_compile(check):
     said = check("""
         import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         warnings.simplefilter("ignore", DeprecationWarning)
         started, compile_ = threading.Event(), _core.nvrtc_compile
         _core.nvrtc_compile = lambda *job: started.set() or compile_(*job)

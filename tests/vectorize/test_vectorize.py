@@ -449,6 +449,12 @@ def recurses(n):
     return 1 if n < 2 else n * recurses(n - 1)
 
 
+def extends_a_list(x):
+    terms = alias = [x, 1.0]
+    terms += [2.0]
+    return len(alias)
+
+
 def appends(x):
     found = {}
     return found
@@ -460,6 +466,7 @@ def appends(x):
         (raises, "cannot raise|not among", 'raise ValueError("negative")'),
         (recurses, "cannot recurse", "n * recurses(n - 1)"),
         (appends, "only numbers", "found = {}"),
+        (extends_a_list, "in place", "terms += [2.0]"),
         (lambda x: raises(x) + 1, "raises", 'raise ValueError("negative")'),
         (lambda x: COEFFICIENTS[int(x)], "index", "COEFFICIENTS[int(x)]"),
         (lambda x: x + np.random.rand(), "once for each element", "np.random.rand()"),
@@ -495,7 +502,9 @@ def test_other_refusals():
 
 def test_ctrl_c_ends_a_loop_that_would_not_and_no_source_is_needed():
     program = """
-import os, subprocess, gpuarr as ga
+import os, signal, subprocess, gpuarr as ga
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
 def endless(n):
     while n != 0:

@@ -11,6 +11,7 @@ static void hold_window(ga_lowering *lowering, ga_node *window) {
 }
 
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space) {
+    lowering->reduction = NULL;
     lowering->overflowed = lowering->has_bodies = false;
     lowering->postponed_count = 0;
     lowering->node_count = lowering->op_count = lowering->body_start = 0;
@@ -263,6 +264,7 @@ bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node) {
     if (!node->computed || !ga_node_is_worth_storing(node)) return false;
     if (ga_node_is_held(node)) return true;
     for (const ga_link *link = node->users; link; link = link->next)
-        if (!ga_is_lowered(lowering, ga_user_at(link))) return true;
+        if (ga_user_at(link) != lowering->reduction && !ga_is_lowered(lowering, ga_user_at(link)))
+            return true;
     return false;
 }

@@ -17,7 +17,8 @@ typedef struct {
     ga_node *largest_operand;
     // The window that the task holds, and one that it could not hold, which is to be stored first.
     ga_node *window, *unfit_window;
-    bool has_bodies; // of nested reductions, a window or a loop
+    const ga_node *reduction; // the pending reduction that the task is, or NULL
+    bool has_bodies;          // of nested reductions, a window or a loop
     int node_count, op_count, postponed_count;
     ga_node *nodes[GA_MAX_LOWERED];
     uint8_t registers[GA_MAX_LOWERED];

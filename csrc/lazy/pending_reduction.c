@@ -96,6 +96,7 @@ void ga_finish_reduction(ga_node *node) {
 void ga_lower_reduction(ga_lowering *lowering, ga_node *node) {
     const ga_reduction *r = &node->pending->reduction;
     ga_start_reduction(lowering, &node->pending->space.view, r);
+    lowering->reduction = node;
     ga_add_result(lowering,
                   ga_emit_summand(lowering, ga_lower(lowering, node->uses[0].operand), r));
 }

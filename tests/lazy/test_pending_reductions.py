@@ -226,6 +226,17 @@ def test_a_costly_source_is_computed_at_most_twice():
     assert (len(names), sum("exp" in name for name in names)) == ((1, 1) if ON_GPU else (5, 2))
 
 
+def test_the_last_reduction_of_a_source_does_not_store_it():
+    x = upload(100_000)
+    with counted() as counts:
+        y = ga.exp(x)
+        first, last = y.min(), y.max()
+        del y
+        with ga.kernels("interpreted"):
+            ga.evaluate(first, last)
+    assert counts["peak_bytes"] < x.size
+
+
 def test_a_reduction_of_a_window_does_not_leave_it_to_be_stored_later():
     x = upload(100_000)
     assert not ga.convolve(x, x[:5], "same").sum()._pending

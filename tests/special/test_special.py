@@ -185,6 +185,9 @@ def test_complex_poles_cuts_and_infinities(name, dtype):
     z = np.array([complex(x, y) for x in edges for y in edges], dtype)
     got = getattr(scipy.special, name)(ga.to_device(z)).to_host()
     want = getattr(scipy.special, name)(z)
+    if name == "gamma":
+        # SciPy 1.17 gave zero for some of these.
+        want[np.isinf(z)] = complex(np.nan, np.nan)
     assert got.dtype == dtype
     assert z[errors(got, want.astype("c16"), 1) > 64].tolist() == []
 
@@ -237,7 +240,6 @@ N = np.arange(-1, 6)[:, None]
         lambda s, n, x: s.spherical_jn(n, x),
         lambda s, n, x: s.spherical_jn(n[1:], x[1::2], derivative=True),
         lambda s, n, x: s.sph_harm_y(n[1:], -2, x[:9], 0.7),
-        lambda s, n, x: s.sph_harm_y(4, n, x[:9].astype("f4"), x[:9].astype("f4")),
         lambda s, n, x: s.binom(n + 50, 25),
         lambda s, n, x: s.huber(1.5, x.astype("f4")),
         lambda s, n, x: s.chdtr(3, x, out=x.copy(), where=x > 0.5),
@@ -247,6 +249,14 @@ N = np.arange(-1, 6)[:, None]
 )
 def test_calls(body):
     agree(lambda xp, n, x: body(special(xp), n, x), N, X, ulps=256, scale=1e-3)
+
+
+def test_harmonics_of_single_precision_angles():
+    angles = X[:9].astype("f4")
+    # SciPy 1.17 gave double precision.
+    want = scipy.special.sph_harm_y(4, N, angles, angles).astype("c8")
+    got = ga.special.sph_harm_y(4, *map(ga.to_device, (N, angles, angles)))
+    assert_same(got, want, ulps=256, scale=1e-3)
 
 
 def test_a_sum_of_special_functions_is_one_pass():

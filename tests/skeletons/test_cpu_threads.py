@@ -98,6 +98,8 @@ warnings.simplefilter("error")
 threads_after_work(10**6)
 if os.fork():
     os.wait()
+else:
+    idle = 0  # a sanitizer's own thread stays with the parent
 print(threads_after_work(10**6))
 """
     assert printed(program, GPUARR_CPU_THREADS=3) == ["3", "3"]

@@ -13,6 +13,13 @@ import gpuarr as ga
 pytestmark = needs_gpu
 
 
+@pytest.fixture(autouse=True)
+def with_the_queue():
+    """Whatever GPUARR_KERNELS says."""
+    with ga.kernels("auto"):
+        yield
+
+
 def start_a_run():
     x = ga.empty(1)
     for _ in range(3):

@@ -1,11 +1,11 @@
-"""Draws the chart on the performance page from that page's tables."""
+"""Draws the chart on the page of large arrays' times from that page's tables."""
 
 from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-PAGE = Path(__file__).parent.parent / "docs/reference/performance.md"
+PAGE = Path(__file__).parent.parent / "docs/reference/performance-large.md"
 MARKERS = {"cupy": "o", "torch": "s", "jax.jit": "^", "torch.compile": "D"}
 
 
@@ -42,7 +42,7 @@ def main() -> None:
     figure.legend(loc="outside upper right", ncols=len(MARKERS) + 1, frameon=False)
     # Text stays text, and the file changes only with the figures.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpuarr"}):
-        figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+        figure.savefig(PAGE.with_name("performance.svg"), metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":

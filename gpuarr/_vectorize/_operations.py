@@ -207,6 +207,13 @@ def _where(builder: Builder, condition: Any, a: Any, b: Any) -> Value:
     return typed_by(function, chosen, a, b)
 
 
+def _clip(builder: Builder, x: Any, low: Any, high: Any) -> Any:
+    for ufunc, bound in ((np.maximum, low), (np.minimum, high)):
+        if bound is not None:
+            x = call(builder, ufunc, x, bound)
+    return x
+
+
 def _ufunc(builder: Builder, ufunc: Any, *operands: Any) -> Value:
     own = _core.ufuncs.get(ufunc.__name__)
     if own is None or own.nout > 1 or len(operands) != own.nin:
@@ -263,9 +270,7 @@ _SYMBOLS = {function: symbol for symbol, (function, _) in OPERATORS.items()}
 # NumPy's and gpuarr's alike.
 _BY_NAME: dict[str, Callable[..., Any]] = {
     "where": _where,
-    "clip": lambda builder, x, low, high: call(
-        builder, np.minimum, call(builder, np.maximum, x, low), high
-    ),
+    "clip": _clip,
     "real": lambda builder, x: attribute(builder, x, "real"),
     "imag": lambda builder, x: attribute(builder, x, "imag"),
 }

@@ -488,6 +488,12 @@ def test_a_refusal_shows_the_line(function, reason, line):
     assert line in str(caught.value).splitlines()[-1]
 
 
+@pytest.mark.parametrize("bounds", [(0, None), (None, 0.5)])
+def test_clip_on_one_side(bounds):
+    low, high = bounds
+    agree(lambda xp, x: xp.vectorize(lambda x: np.clip(x, low, high))(x), X)
+
+
 def test_other_refusals():
     x = ga.to_device(X)
     with pytest.raises(TypeError, match="str for"):

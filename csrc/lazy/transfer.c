@@ -25,8 +25,9 @@ int ga_download(ga_array *array, const ga_view *host) {
     ga_view packed = *host;
     packed.data = array->view.data;
     ga_array copy = {.flags = GA_TRANSIENT};
-    const ga_array *source = ga_same_addresses(&array->view, &packed) ? array : &copy;
-    int status = source == array ? 0 : ga_array_copy(&copy, array, host);
+    const bool is_packed = ga_same_addresses(&array->view, &packed);
+    const ga_array *source = is_packed ? array : &copy;
+    int status = is_packed ? 0 : ga_array_copy(&copy, array, host);
     if (status == 0) {
         ga_device *device = array->device;
         if (source->buffer->exports > 0) ga_device_follow_default_stream(device);

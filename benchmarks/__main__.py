@@ -153,6 +153,8 @@ def try_once(
         outcome.output_bytes = device_bytes(as_tuple(result))
         outcome.error = error_of(row, result, hosts) if check else None
     del result
+    # Reductions share a launch only once their kernel is compiled.
+    ga.wait_for_compiler()
     if library.peak:
         outcome.peak_bytes[name] = library.peak(lambda: library.wait(call(*inputs)))
     if name == "gpuarr":
@@ -168,13 +170,14 @@ def cells(outcome: Outcome, libraries: Iterable[str], bandwidth: float | None) -
     floor = bandwidth and outcome.row.streams and moved > CACHED_BYTES and moved / bandwidth
     # The targets are for a GPU.
     target = f"{outcome.row.target:g}" + " missed" * (ratio > outcome.row.target)
+    most = outcome.row.most_launches
     return [
         outcome.row.name,
         *(microseconds(outcome.seconds[n]) if n in outcome.seconds else "" for n in libraries),
         "" if np.isnan(ratio) else f"{ratio:.2f}",
         target if bandwidth else "",
         f"{outcome.seconds['gpuarr'] / floor:.2f}" if floor else "",
-        str(outcome.launches),
+        str(outcome.launches) + " missed" * bool(bandwidth and most and outcome.launches > most),
         " / ".join(
             f"{peak / 2**20:,.{2 * (peak < 2**23)}f}" for peak in outcome.peak_bytes.values()
         ),

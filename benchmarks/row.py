@@ -33,6 +33,8 @@ class Row:
     tolerance: float = 1e-5
     # check(results, *inputs) gives the error, where equality with NumPy is the wrong test.
     check: Callable[..., float] | None = None
+    # gpuarr should take at most this many, once its kernels are compiled.
+    most_launches: int | None = None
 
     def body_for(self, library: str) -> Body | None:
         return self.spellings.get(library, self.body)

@@ -58,25 +58,28 @@ def excess_distance(labels: Any, points: Any, centres: Any) -> float:
 
 
 ROWS = [
-    Row("Black-Scholes", 1.15, vectors(3), black_scholes),
-    Row("haversine distance", 1.25, vectors(2), haversine),
+    Row("Black-Scholes", 1.05, vectors(3), black_scholes),
+    Row("haversine distance", 1.05, vectors(2), haversine),
     Row(
         "5-point stencil, float64",
-        1.2,
+        1.05,
         lambda s: [uniform(8192 // s, 8192 // s).astype("f8")],
         stencil,
         tolerance=0,
     ),
     Row("row softmax, 16384x4096", 1.05, lambda s: [uniform(16384 // s, 4096 // s)], softmax),
-    Row("Adam step", 1.1, vectors(4), adam),
-    Row("`sum((a - b) ** 2)`", 1.1, vectors(2), lambda xp, a, b: ((a - b) ** 2).sum()),
-    Row("`sum(gammaln(a))`", 1.15, vectors(1), lambda xp, a: xp.gammaln(a).sum()),
+    Row("Adam step", 1.05, vectors(4), adam),
+    Row("`sum((a - b) ** 2)`", 1.05, vectors(2), lambda xp, a, b: ((a - b) ** 2).sum()),
+    Row("`sum(gammaln(a))`", 1.05, vectors(1), lambda xp, a: xp.gammaln(a).sum()),
     Row(
-        "Dirichlet log-density", 1.8, lambda s: [x.reshape(-1, 8) for x in vectors(2)(s)], dirichlet
+        "Dirichlet log-density",
+        1.05,
+        lambda s: [x.reshape(-1, 8) for x in vectors(2)(s)],
+        dirichlet,
     ),
     Row(
         "nearest of 64 centres",
-        3,
+        1.05,
         lambda s: [uniform(2**18 // s**2, 16), uniform(64, 16, seed=1)],
         nearest_centre,
         check=excess_distance,
@@ -84,3 +87,4 @@ ROWS = [
 ]
 for _row in ROWS:
     _row.torch_compile = _row.streams = True
+    _row.most_launches = 1

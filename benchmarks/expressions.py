@@ -60,7 +60,8 @@ _TOPICS = {
         kaiser(len(a), 5); hanning(len(a)); resize(w, M.shape)
     """,
     "products": """
-        M @ K; M @ w; w @ M; Mi @ Mi; Mi.astype("int64") @ Mi; P.T @ P; P @ K[:3, :3]; T.T @ T
+        M @ K; M @ w; w @ M; M.T @ w; w @ M.T; T.T @ T[:, 0]; T @ w[:16]
+        Mi @ Mi; Mi.astype("int64") @ Mi; P.T @ P; P @ K[:3, :3]; T.T @ T
         T @ K[:16, :16]; K[:3, :3] @ P.T; P @ w[:3]; P[:, 0] @ P; B @ B; C @ C; dot(a, b)
         vdot(z, z); outer(w, w); kron(A, K[:4, :4]); cross(P, P[::-1]); tensordot(V, V[0], 1)
         einsum("ij,ij->i", P, P); einsum("bij,bj->bi", B, B[:, 0]); inner(A, A); cov(P.T)

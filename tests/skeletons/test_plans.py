@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gpu_order import needs_gpu
 from oracle import LAYOUTS, collected
 
 import gpuarr as ga
@@ -50,6 +51,14 @@ def test_plan(name):
 def test_few_long_columns_are_cut_in_segments():
     plan = plan_of(lambda: THIN.cumsum(0))
     assert plan["grid"][1] == -(-len(THIN) // plan["segment"]) > 1
+
+
+@needs_gpu
+def test_a_product_with_a_vector_reads_its_matrix_as_it_lies():
+    rows, columns = plan_of(lambda: M @ M[0]), plan_of(lambda: M[0] @ M)
+    assert rows["block"] != columns["block"]
+    assert plan_of(lambda: M[0] @ M.T)["block"] == rows["block"]
+    assert plan_of(lambda: M.T @ M[0])["block"] == columns["block"]
 
 
 def test_only_a_far_reach_takes_64_bit_indices():

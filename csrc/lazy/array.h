@@ -25,6 +25,7 @@ typedef struct ga_array {
     // outlive it. When the base is stored, each of its `views` becomes an ordinary one.
     struct ga_array *base;
     ga_link *views, view_link;
+    struct ga_array *owner; // the array that a view keeps alive as its `base` in Python, or NULL
     const PyObject *object; // the Python object that it is part of, if any
     unsigned flags;
     // See value_cache.h.

@@ -1,6 +1,7 @@
 #include "lazy/evaluate.h"
 
 #include "lazy/pending_reduction.h"
+#include "lazy/relocation.h"
 #include "lazy/stages.h"
 
 // Other arrays that the caller wants too, and that may share a launch.
@@ -252,6 +253,7 @@ static int run_reduction(ga_node *node, ga_device *device) {
 // With `others` NULL, nothing but the node is stored.
 static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
     if (node->op == GA_OP_REDUCE) return run_reduction(node, device);
+    if (ga_take_over_orphan(node)) return 0;
     ga_launch launch;
     ga_start_launch(&launch, device);
     launch.stores_repeats = others;

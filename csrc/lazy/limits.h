@@ -35,6 +35,9 @@ enum {
     // input
     // gets a private copy of the input, instead of being stored.
     GA_COPIED_RATIO = 2,
+    // An array that moves with a part of it is copied whole below this size, since the margins
+    // around that part take a few launches.
+    GA_MARGINS_APART_BYTES = 12 << 20,
     // A write skips at most this many readers of other parts of its buffer, and evaluates the rest.
     GA_SPARED_READERS = 64,
     // A reduction may be nested in later work if its axis and its rank are within these.

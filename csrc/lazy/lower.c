@@ -268,3 +268,12 @@ bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node) {
             return true;
     return false;
 }
+
+int ga_run_copy(ga_device *device, const ga_view *target, const ga_view *source) {
+    ga_lowering lowering;
+    ga_lowering_start(&lowering, GA_SKELETON_MAP, target);
+    ga_add_result(&lowering, ga_emit_input(&lowering, GA_OP_LOAD, source));
+    lowering.task.operands[1] = target;
+    lowering.task.output_count = 1;
+    return ga_device_run(device, &lowering.task);
+}

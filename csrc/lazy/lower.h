@@ -57,4 +57,7 @@ ga_node *ga_nested_node(const ga_lowering *lowering);
 // Whether this launch would compute an op for the second time, and something still needs it.
 bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node);
 
+// A copy that passes no barrier, and so is for new memory. Returns as ga_device_run.
+int ga_run_copy(ga_device *device, const ga_view *target, const ga_view *source);
+
 #endif

@@ -117,6 +117,13 @@ static inline bool ga_node_is_cheap(const ga_node *node) {
     return node->op_count <= GA_CHEAP_OPS && !node->costly;
 }
 
+// The load of which the node is a plain copy, or NULL.
+static inline ga_node *ga_copied_load(const ga_node *node) {
+    ga_node *source = node->op == GA_OP_CAST ? node->uses[0].operand : NULL;
+    return source && source->op == GA_OP_LOAD && source->view.dtype == node->view.dtype ? source
+                                                                                        : NULL;
+}
+
 // False for a cheap value that is larger than all its inputs: that is stored only on demand.
 static inline bool ga_node_is_worth_storing(const ga_node *node) {
     return !ga_node_is_cheap(node) || ga_size(&node->view) <= node->largest_input;

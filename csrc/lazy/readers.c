@@ -55,12 +55,7 @@ static int copy_packed(ga_node *reader, ga_buffer *copy) {
     ga_view *target = ga_view_copy(&storage[1], source);
     target->data = copy->data;
     ga_pack_like(target, &source, 1);
-    ga_lowering lowering;
-    ga_lowering_start(&lowering, GA_SKELETON_MAP, target);
-    ga_add_result(&lowering, ga_emit_input(&lowering, GA_OP_LOAD, source));
-    lowering.task.operands[1] = target;
-    lowering.task.output_count = 1;
-    const int status = ga_device_run(copy->device, &lowering.task);
+    const int status = ga_run_copy(copy->device, target, source);
     if (status != 0) return status;
     for (int axis = 0; axis < target->ndim; axis++)
         if (source->strides[axis] != 0) reader->view.strides[axis] = target->strides[axis];

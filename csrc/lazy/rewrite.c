@@ -114,7 +114,7 @@ static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node) {
 // The first copy of a value is free, since the original may never be computed. Each further one
 // repeats its work, which is accepted of a small and cheap graph only.
 static bool may_keep_copy(const ga_node *root, int copied) {
-    return !ga_node_is_op(root) || root->copied_nodes == 0 || copied == 0 ||
+    return !ga_node_is_op(root) || ga_copied_load(root) || root->copied_nodes == 0 || copied == 0 ||
            (ga_node_is_cheap(root) && root->copied_nodes + copied <= GA_COPIED_NODES);
 }
 

@@ -5,6 +5,7 @@
 #include "lazy/claims.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
+#include "lazy/relocation.h"
 #include "lazy/stages.h"
 #include "lazy/value_cache.h"
 
@@ -54,7 +55,7 @@ typedef struct {
     // The source's op, if the target will equal it. If the write destroys its inputs, it need not
     // be stored too: it becomes a copy of `readback`, a load of the target.
     ga_node *mirrored, *readback;
-    bool replaces; // the value goes to a new buffer, which the target then takes
+    ga_relocation relocation;
     bool climbed[GA_MAX_LOWERED];
 } store;
 
@@ -118,37 +119,16 @@ static void drop_readback(store *s) {
     s->readback = NULL;
 }
 
-// Whether the target may move to other memory: it fills its buffer, and nothing else has its
-// address.
-static bool may_move(const ga_array *target) {
-    const ga_buffer *buffer = target->buffer;
-    return buffer->arrays == 1 && buffer->exports == 0 && !buffer->has_had_consumers &&
-           buffer->memory == GA_MEMORY_DEVICE && !buffer->is_shared &&
-           pthread_equal(buffer->maker, pthread_self()) && ga_is_dense(&target->view) &&
-           (int64_t)buffer->nbytes == ga_nbytes(&target->view);
-}
-
-// A value that reads across its target needs memory of its own. Where it can, the target takes that
-// over, which saves a copy. Other readers keep the old buffer, so they need no barrier.
+// A value that reads across its target needs memory of its own.
 static int store_apart(store *s) {
+    if (ga_may_relocate(s->target)) {
+        s->launch.targets[0] = &s->relocation.target;
+        return ga_prepare_relocation(&s->relocation, s->target, &s->launch.tried_reclaiming);
+    }
     ga_array *source = s->source;
-    s->launch.target_count = 0;
-    ga_lowering_start(&s->launch.lowering, GA_SKELETON_MAP, &s->target->view);
-    s->replaces = may_move(s->target) && ga_store_too(&s->launch, s->value->node);
-    if (s->replaces) return 0;
     return ga_evaluate(source && ga_is_pending(source) && !source->base ? source : s->value) < 0
                ? -1
                : GA_RETRY;
-}
-
-static void take_over_buffer(ga_array *target, const ga_array *value) {
-    ga_buffer *old = target->buffer;
-    ga_note_replacement(target);
-    if (target->node) ga_node_let_go(target);
-    target->buffer = value->buffer;
-    target->buffer->arrays++;
-    target->view.data = value->view.data;
-    ga_buffer_drop_array(old);
 }
 
 static int build_store(ga_launch *launch, void *context) {
@@ -156,7 +136,7 @@ static int build_store(ga_launch *launch, void *context) {
     ga_array *target = s->target, *source = s->source;
     ga_lowering *lowering = &launch->lowering;
     drop_readback(s);
-    s->replaces = false;
+    ga_end_relocation(&s->relocation);
     s->mirrored = mirrored_by(target, source);
     ga_lowering_start(lowering, GA_SKELETON_MAP, &target->view);
     ga_add_result(lowering, ga_lower_array(launch, s->value));
@@ -173,17 +153,19 @@ static int store_value(ga_array *target, ga_array *value, ga_array *source) {
     s.value = value;
     s.source = source;
     s.readback = NULL;
+    s.relocation.buffer = NULL;
     ga_start_launch(&s.launch, target->device);
     s.launch.must_wait = target->buffer->exports > 0;
     int status = ga_run_launch(&s.launch, build_store, &s);
-    if (status == 0 && s.replaces) {
-        take_over_buffer(target, value);
+    if (status == 0 && s.relocation.buffer) {
+        ga_relocate(&s.relocation, target);
         if (s.mirrored) s.readback = ga_node_of(target);
         if (s.mirrored && !s.readback) status = -1;
     }
     if (status == 0 && s.readback && ga_is_pending(source))
         ga_node_become_copy(source->node, ga_node_retain(s.readback));
     drop_readback(&s);
+    ga_end_relocation(&s.relocation);
     return ga_finish_launch(&s.launch, status);
 }
 

@@ -68,6 +68,7 @@ PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset) {
     if (!result) return NULL;
     PyObject *owner = ((ga_ndarray *)source)->base;
     ((ga_ndarray *)result)->base = Py_NewRef(owner ? owner : source);
+    ga_array_of(result)->owner = ga_array_of(((ga_ndarray *)result)->base);
     view->data = (char *)((int64_t)array->view.data + offset);
     return ga_finish(result, ga_array_view(ga_array_of(result), array, view));
 }

@@ -11,11 +11,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr import _core
 from gpuarr._array._creation import arange, counting, device_for, ones, zeros
-from gpuarr._array._lookup import aligned, fetch, fetch_from_vector, places_among
-from gpuarr._array._transfer import array, to_device
+from gpuarr._array._lookup import aligned, fetch
+from gpuarr._array._transfer import array
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._indexing._nonzero import nonzero
 from gpuarr._manipulation._rearranging import resize
+from gpuarr._math._ufuncs import sqrt
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._typing import ArrayLike, DTypeLike
 
@@ -166,20 +167,36 @@ def diag_indices_from(arr: ArrayLike) -> tuple[ndarray, ...]:
     return (counting(len(x), x),) * x.ndim
 
 
-def _indices_of_runs(starts: Any, stops: Any, device: Any) -> tuple[ndarray, ndarray]:
-    """The rows and columns of the elements from starts[row] up to stops[row]."""
-    ends = np.cumsum(stops - starts)
-    places = counting(int(ends[-1]) if len(ends) else 0, device)
-    table = to_device(np.stack([ends, stops - ends]), places.device)
-    rows = places_among(table[0], places, "right")
-    return rows, places + fetch_from_vector(table[1], rows)
+def _in_trapezoid(places: ndarray, top: int) -> tuple[ndarray, ndarray]:
+    """The rows and columns of elements, where the first row has `top` and each next one more."""
+
+    def start(rows: ndarray) -> ndarray:
+        return rows * (rows + (2 * top - 1)) >> 1
+
+    # The root is rounded to the nearest row's start, so that its error cannot matter.
+    nearest = (sqrt(2.0 * places + (top - 0.5) ** 2) - (top - 1)).astype(np.int64)
+    rows = nearest - (start(nearest) > places)
+    return rows, places - start(rows)
 
 
 def _triangle_indices(n: int, k: int, m: int | None, upper: bool, device: Any = None) -> Any:
-    rows, k = np.arange(operator.index(n)), operator.index(k)
-    columns = max(operator.index(n if m is None else m), 0)
-    edge = np.clip(rows + k + (not upper), 0, columns)
-    return _indices_of_runs(edge if upper else 0, columns if upper else edge, device)
+    n, k = max(operator.index(n), 0), operator.index(k)
+    m = n if m is None else max(operator.index(m), 0)
+    # An upper triangle is a lower one, read backwards.
+    k = min(max(m - n - k if upper else k, -n), m)
+    # Empty rows, then rows that grow by one, then full ones.
+    empty, top = max(-k, 0), max(k, 0) + 1
+    growing = max(min(n - empty, m - top + 1), 0)
+    within = growing * (2 * top + growing - 1) // 2
+    count = within + (n - empty - growing) * m
+    places = counting(count, device)
+    places = count - 1 - places if upper else places
+    rows, columns = _in_trapezoid(places, top)
+    if count > within:
+        more, rest = (places - within) // m, places >= within
+        rows = where(rest, more + growing, rows)
+        columns = where(rest, places - within - more * m, columns)
+    return (n - 1 - empty - rows, m - 1 - columns) if upper else (rows + empty, columns)
 
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ndarray]:

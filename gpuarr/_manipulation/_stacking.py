@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, overload
 
 from numpy.lib.array_utils import normalize_axis_index
@@ -13,7 +13,7 @@ from gpuarr._array._dtypes import result_type
 from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._parameters import host_parameter
 from gpuarr._array._transfer import array, operands
-from gpuarr._core import as_array, ndarray
+from gpuarr._core import as_array, empty, ndarray
 from gpuarr._manipulation._gathering import along
 from gpuarr._runtime._typing import ArrayLike, Casting, DTypeLike
 
@@ -119,20 +119,40 @@ def _blocks_within(nested: Any, levels: int = 64) -> tuple[list[Any], int]:
     return [block for blocks, _ in found for block in blocks], depths[0] + 1
 
 
+def _arranged(
+    nested: Any, levels: int, shapes: Iterator[tuple[int, ...]]
+) -> tuple[tuple[int, ...], list[list[int]]]:
+    """The shape of these blocks together, and the first index of each."""
+    if levels == 0:
+        shape = next(shapes)
+        return shape, [[0] * len(shape)]
+    items = [_arranged(item, levels - 1, shapes) for item in nested]
+    first = items[0][0]
+    axis, length = len(first) - levels, 0
+    for shape, corners in items:
+        if shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]:
+            raise ValueError(f"block: shapes {first} and {shape} do not join along axis {axis}")
+        for corner in corners:
+            corner[axis] += length
+        length += shape[axis]
+    whole = (*first[:axis], length, *first[axis + 1 :])
+    return whole, [corner for _, corners in items for corner in corners]
+
+
 def block(arrays: Any) -> ndarray:
     """Assemble an array from nested lists of blocks. The inner lists run along the last axis."""
     leaves, depth = _blocks_within(arrays)
     parts = operands("block", *leaves)
     ndim = max(depth, *(x.ndim for x in parts))
-    dtype = result_type(*{x.dtype for x in parts})
-    remaining = iter(parts)
-
-    def joined(nested: Any, levels: int) -> ndarray:
-        if levels == 0:
-            return with_rank(next(remaining), ndim)
-        return concatenate([joined(item, levels - 1) for item in nested], -levels, dtype=dtype)
-
-    return joined(arrays, depth) if depth else array(parts[0], order="C")
+    parts = [with_rank(x, ndim) for x in parts]
+    if depth <= 1:
+        return concatenate(parts, -1) if depth else array(parts[0], order="C")
+    # Joins of joins would write each element once for each level.
+    shape, corners = _arranged(arrays, depth, (x.shape for x in parts))
+    result = empty(shape, result_type(*{x.dtype for x in parts}), device=parts[0].device)
+    for x, corner in zip(parts, corners, strict=True):
+        result[tuple(slice(at, at + n) for at, n in zip(corner, x.shape, strict=True))] = x
+    return result
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[ndarray, ...]:

@@ -201,6 +201,7 @@ def unwrap(
     tie = (wrapped == -half) & (steps > 0) & (half * 2 == period)
     small = abs(steps) < (period / 2 if discont is None else discont)
     corrections = where(small, 0, where(tie, half, wrapped) - steps)
-    result = x.astype(dtype)
+    result = empty_like(x, dtype)
+    _part(result, axis, 0, 1)[...] = _part(x, axis, 0, 1)
     _part(result, axis, 1, None)[...] = _part(x, axis, 1, None) + cumsum(corrections, axis)
     return result

@@ -69,9 +69,10 @@ def average(
         w = aligned_weights("average", operands("average", x, weights)[1], x, axis)
         dtype = result_type(x, w, *([np.float64] if x.dtype.kind in "biu" else []))
         total = w.sum(axis, dtype, keepdims=keepdims)
+        # Recorded before the wait, so that the two sums can share a pass.
+        mean = multiply(x, w, dtype=dtype).sum(axis, keepdims=keepdims) / total
         if not total.all():
             raise ZeroDivisionError("average: the weights sum to zero")
-        mean = multiply(x, w, dtype=dtype).sum(axis, keepdims=keepdims) / total
     return (mean, as_scalar(full_like(mean, total))) if returned else mean
 
 

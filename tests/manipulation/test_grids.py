@@ -53,6 +53,11 @@ def test_triangle_indices(n, m, k):
     agree(lambda xp: [xp.tril_indices(n, k, m), xp.triu_indices(n, k, m), xp.tri(n, m, k, "i2")])
 
 
+@pytest.mark.parametrize(("n", "m", "k"), [(3000, None, -1), (3, 500_000, 400_000), (900, 40, 3)])
+def test_triangle_indices_of_large_matrices(n, m, k):
+    agree(lambda xp: [xp.tril_indices(n, k, m), xp.triu_indices(n, k, m)])
+
+
 def test_indices_from_arrays():
     agree(lambda xp, a: [xp.tril_indices_from(a, 1), xp.triu_indices_from(a, -1)], M)
     agree(lambda xp, a: [xp.diag_indices_from(a), xp.diag_indices(2)], T)

@@ -53,9 +53,6 @@ from gpuarr._numerics._conditions import *
 from gpuarr._numerics._convolution import *
 from gpuarr._numerics._interpolation import *
 from gpuarr._numerics._pointwise import *
-from gpuarr._numerics._polynomial_class import *
-from gpuarr._numerics._polynomials import *
-from gpuarr._numerics._windows import *
 from gpuarr._runtime import _libraries, _missing
 from gpuarr._runtime._compiler import *
 from gpuarr._runtime._device import *
@@ -72,14 +69,19 @@ from gpuarr._tools._help import load_ipython_extension
 from gpuarr._version import __version__ as __version__
 
 # Imported at first use, to keep `import gpuarr` quick.
-_HOMES = {
-    "ElementwiseKernel": "_user_kernels",
-    "RawKernel": "_user_kernels",
-    "RawModule": "_user_kernels",
-    "explain": "_tools._explaining",
-    "profile": "_tools._profiling",
-    "vectorize": "_vectorize",
+_LATE_MODULES = {
+    "_math._contraction._einsum": "einsum einsum_path",
+    "_numerics._polynomial_class": "poly1d",
+    "_numerics._polynomials": (
+        "poly polyadd polyder polydiv polyfit polyint polymul polysub polyval roots"
+    ),
+    "_numerics._windows": "bartlett blackman hamming hanning kaiser",
+    "_tools._explaining": "explain",
+    "_tools._profiling": "profile",
+    "_user_kernels": "ElementwiseKernel RawKernel RawModule",
+    "_vectorize": "vectorize",
 }
+_HOMES = {name: module for module, names in _LATE_MODULES.items() for name in names.split()}
 _SUBMODULES = (
     "compat",
     "fft",
@@ -108,6 +110,10 @@ if _typing.TYPE_CHECKING:
     from gpuarr import sparse as sparse
     from gpuarr import special as special
     from gpuarr import testing as testing
+    from gpuarr._math._contraction._einsum import *
+    from gpuarr._numerics._polynomial_class import *
+    from gpuarr._numerics._polynomials import *
+    from gpuarr._numerics._windows import *
     from gpuarr._tools._explaining import *
     from gpuarr._tools._profiling import *
     from gpuarr._user_kernels import *

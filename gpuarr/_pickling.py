@@ -57,9 +57,9 @@ def _copy(x: ndarray, memo: Any = None) -> ndarray:
 
 def name_by_package(public: Iterable[Any]) -> None:
     """A pickle names a function or a class by its module, and only the package is sure to stay."""
+    names, kinds = vars(namespace()), (FunctionType, type)
     for each in public:
-        is_python = isinstance(each, FunctionType | type) and each.__module__.startswith("gpuarr._")
-        if is_python and hasattr(namespace(), each.__name__):
+        if isinstance(each, kinds) and each.__module__[:8] == "gpuarr._" and each.__name__ in names:
             each.__module__ = "gpuarr"
 
 

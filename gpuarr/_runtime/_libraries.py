@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import glob
 import os
 import sys
 from collections.abc import Iterator
@@ -39,6 +38,9 @@ def _is_from_cuda_13(name: str, path: str) -> bool:
 
 def _folders() -> Iterator[str]:
     """Where CUDA 13 may lie: NVIDIA's wheels, conda, Toolkits, and the loader's path."""
+    # Its import would slow `import gpuarr`.
+    import glob
+
     yield from (os.path.join(folder, "nvidia", "cu13", "lib") for folder in sys.path if folder)
     roots = [os.environ.get(name) for name in ("CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH")]
     for root in filter(None, [*roots, *sorted(glob.glob("/usr/local/cuda*"))]):
@@ -54,9 +56,9 @@ def _load_beside_another(name: str) -> str | None:
             ctypes.CDLL(path)
             if name == "nvrtc" and path != soname:
                 # NVRTC opens these by their bare name, and overlooks the ones beside it.
-                folder = glob.escape(os.path.dirname(path))
-                for builtins in glob.glob(f"{folder}/libnvrtc-builtins.so.13.*"):
-                    ctypes.CDLL(builtins)
+                for entry in os.listdir(os.path.dirname(path)):
+                    if entry.startswith("libnvrtc-builtins.so.13."):
+                        ctypes.CDLL(os.path.join(os.path.dirname(path), entry))
         except OSError:
             continue
         if _is_from_cuda_13(name, path):

@@ -1,5 +1,6 @@
 """What importing the package does, and what its distributions hold."""
 
+import importlib
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,11 @@ print(*set(sys.modules) - before, open("/proc/self/maps").read())
     slow = {"scipy", "dask", "IPython", "cuda.pathfinder", "hashlib", "pathlib", "numpy.random"}
     assert not {*slow, *(f"gpuarr.{name}" for name in ga._SUBMODULES)} & {*done.stdout.split()}
     assert not [name for name in ("libcuda", "libnvrtc", "libcublas") if name in done.stdout]
+
+
+def test_every_name_of_a_late_module_is_public():
+    for module, names in ga._LATE_MODULES.items():
+        assert importlib.import_module(f"gpuarr.{module}").__all__ == names.split()
 
 
 def test_an_unbuilt_checkout_says_so(tmp_path):

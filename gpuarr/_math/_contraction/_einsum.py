@@ -17,6 +17,8 @@ from gpuarr._math._contraction._steps import contract, finish, view, working_dty
 from gpuarr._math._contraction._subscripts import LETTERS, Labels, Shape, parse, split_arguments
 from gpuarr._runtime._typing import Casting, Order
 
+__all__ = ["einsum", "einsum_path"]
+
 # The time of NumPy's greedy search grows with the cube of the number of operands.
 _MOST_SEARCHED = 24
 

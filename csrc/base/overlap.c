@@ -33,6 +33,7 @@ static bool apart_within_period(const ga_view *a, const ga_view *b, int64_t gap)
 }
 
 bool ga_may_overlap(const ga_view *a, const ga_view *b) {
+    if (a->data == b->data) return ga_size(a) > 0 && ga_size(b) > 0;
     ga_extent in_a = ga_extent_of(a), in_b = ga_extent_of(b);
     int64_t gap = ((int64_t)b->data + in_b.low) - ((int64_t)a->data + in_a.low);
     int64_t span_a = in_a.high - in_a.low, span_b = in_b.high - in_b.low;
@@ -41,6 +42,9 @@ bool ga_may_overlap(const ga_view *a, const ga_view *b) {
 }
 
 bool ga_may_overlap_itself(const ga_view *view) {
+    if (view->ndim < 2)
+        return view->ndim == 1 && view->shape[0] > 1 &&
+               llabs(view->strides[0]) < ga_itemsize(view->dtype);
     int axes[GA_MAX_DIMS];
     ga_sort_axes(view, axes);
     int64_t span = ga_itemsize(view->dtype);

@@ -18,9 +18,22 @@ static char order_for_any(const ga_view *const *views, int count) {
     return 'F';
 }
 
+// Whether the views are vectors of one length, or have no axis.
+static bool take_common_vector(ga_view *spec, const ga_view *const *views, int count) {
+    int64_t length = -1;
+    for (int i = 0; i < count; i++) {
+        if (views[i]->ndim == 0) continue;
+        if (views[i]->ndim > 1 || (length >= 0 && views[i]->shape[0] != length)) return false;
+        length = views[i]->shape[0];
+    }
+    if (length >= 0) ga_append_axis(spec, length, length ? ga_itemsize(spec->dtype) : 0);
+    return true;
+}
+
 ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int count,
                         ga_dtype dtype, char order) {
     ga_view *spec = ga_view_init(storage, NULL, dtype);
+    if (take_common_vector(spec, views, count)) return spec;
     for (int i = 0; i < count; i++)
         if (!ga_broadcast_with(spec, views[i])) return fail_to_broadcast(views, i);
     if (order == 'K' && spec->ndim > 1) ga_pack_like(spec, views, count);
@@ -29,7 +42,9 @@ ga_view *ga_common_spec(ga_stack_view *storage, const ga_view *const *views, int
 }
 
 void ga_pack_in_order_of(ga_view *spec, const ga_view *model, char order) {
-    if (order == 'K' || order == 'A') {
+    if (spec->ndim < 2) {
+        order = 'C';
+    } else if (order == 'K' || order == 'A') {
         if (ga_is_contiguous(model, 'C')) order = 'C';
         else if (ga_is_contiguous(model, 'F')) order = 'F';
     }

@@ -57,6 +57,8 @@ void ga_pack_axes(ga_view *view, const int *axes) {
 }
 
 void ga_pack(ga_view *view, char order) {
+    if (view->ndim == 1) view->strides[0] = view->shape[0] ? ga_itemsize(view->dtype) : 0;
+    if (view->ndim < 2) return;
     int axes[GA_MAX_DIMS];
     natural_axes(view->ndim, order, axes);
     ga_pack_axes(view, axes);

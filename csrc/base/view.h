@@ -84,8 +84,10 @@ static inline bool ga_same_shape(const ga_view *a, const ga_view *b) {
 }
 
 static inline bool ga_same_elements(const ga_view *a, const ga_view *b) {
-    return a->data == b->data && a->dtype == b->dtype && ga_same_shape(a, b) &&
-           memcmp(a->strides, b->strides, a->ndim * sizeof(int64_t)) == 0;
+    if (a->data != b->data || a->dtype != b->dtype || a->ndim != b->ndim) return false;
+    for (int axis = 0; axis < a->ndim; axis++)
+        if (a->shape[axis] != b->shape[axis] || a->strides[axis] != b->strides[axis]) return false;
+    return true;
 }
 
 // The stride along `axis` of a space of rank `ndim` that the view is broadcast to.

@@ -43,6 +43,20 @@ typedef struct ga_array {
     ga_axis_storage axes;
 } ga_array;
 
+// As good as zeroing it, and quicker.
+static inline void ga_array_init(ga_array *array, unsigned flags) {
+    array->view = (ga_view){0};
+    array->device = NULL;
+    array->buffer = NULL;
+    array->node = NULL;
+    array->base = NULL;
+    array->views = NULL;
+    array->owner = NULL;
+    array->object = NULL;
+    array->flags = flags;
+    array->replacements = array->cache.version = 0;
+}
+
 static inline bool ga_is_pending(const ga_array *array) { return !array->buffer; }
 
 // The op that must be evaluated to give the array memory, or NULL if it has some.

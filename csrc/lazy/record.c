@@ -88,6 +88,26 @@ static bool too_many_orphans(void) {
 
 int ga_limit_orphans(void) { return too_many_orphans() ? ga_release_orphans() : 0; }
 
+// Whether the operands may be used as they are, which most may. If so, sets the graph's size.
+static inline bool are_ready(int64_t elements, operation does, const ga_value *operands,
+                             graph_size *size) {
+    *size = (graph_size){1, 0};
+    for (int k = 0; k < does.arity; k++) {
+        const ga_array *array = operands[k].array;
+        if (!array || array->buffer) {
+            size->inputs += array || operands[k].positions;
+            continue;
+        }
+        const ga_node *node = array->node;
+        if (node->may_hold_window || takes_address(does, k) ||
+            (!ga_node_is_cheap(node) && ga_size(&array->view) < elements))
+            return false;
+        size->ops += node->op_count;
+        size->inputs += node->input_count;
+    }
+    return within_caps(*size) && !too_many_orphans();
+}
+
 // All evaluation comes before any new node, so no other thread sees a half-built graph.
 static int prepare_operands(int64_t elements, operation does, const ga_value *operands,
                             graph_size *size) {
@@ -138,7 +158,9 @@ static ga_node *new_node(operation does, const ga_view *spec) {
 static int record(ga_array *result, ga_device *device, const ga_view *spec, operation does,
                   const ga_value *operands) {
     graph_size size;
-    if (prepare_operands(ga_size(spec), does, operands, &size) < 0 ||
+    const int64_t elements = ga_size(spec);
+    if ((!are_ready(elements, does, operands, &size) &&
+         prepare_operands(elements, does, operands, &size) < 0) ||
         ga_view_keep(&result->view, result->axes, spec) < 0)
         return -1;
     result->view.data = NULL;
@@ -208,6 +230,22 @@ int ga_record_routine(ga_array *result, ga_device *device, const ga_view *spec, 
 
 int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_value source) {
     return ga_record(result, device, spec, GA_OP_CAST, spec->dtype, &source);
+}
+
+int ga_record_element(ga_array *result, const ga_array *source, int64_t offset) {
+    const ga_dtype dtype = source->view.dtype;
+    ga_node *load =
+        ga_node_reading(GA_OP_LOAD, source->buffer, &(ga_view){source->view.data + offset, dtype});
+    result->view = (ga_view){NULL, dtype, 0, result->axes, result->axes};
+    result->device = source->device;
+    ga_node *copy = load ? ga_node_new(GA_OP_CAST, dtype, &result->view) : NULL;
+    if (!copy) {
+        if (load) ga_node_release(load);
+        return -1;
+    }
+    ga_node_set_operands(copy, &load, 1);
+    ga_node_hold(result, copy);
+    return ga_limit_orphans();
 }
 
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,

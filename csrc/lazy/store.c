@@ -50,13 +50,14 @@ int ga_write_barrier(ga_array *array) {
 
 typedef struct {
     ga_launch launch;
-    // `value` is `source`, which may be NULL, with the target's dtype and shape.
-    ga_array *target, *value, *source;
+    ga_array *target;
+    ga_value source;
+    ga_array value; // the source with the target's dtype and shape, once that has been needed
     // The source's op, if the target will equal it. If the write destroys its inputs, it need not
     // be stored too: it becomes a copy of `readback`, a load of the target.
     ga_node *mirrored, *readback;
     ga_relocation relocation;
-    bool climbed[GA_MAX_LOWERED];
+    uint64_t climbed[(GA_MAX_LOWERED + 63) / 64]; // a bit for each node of the lowering
 } store;
 
 static int detach_and_retry(ga_node *user, ga_node *reader) {
@@ -72,8 +73,9 @@ static int preserve_users(store *s, const ga_node *node, ga_node *reader) {
             if (ga_ends_with_launch(&s->launch, user)) continue;
             return detach_and_retry(user, reader);
         }
-        if (s->climbed[user->slot]) continue;
-        s->climbed[user->slot] = true;
+        const uint64_t bit = (uint64_t)1 << user->slot % 64;
+        if (s->climbed[user->slot / 64] & bit) continue;
+        s->climbed[user->slot / 64] |= bit;
         int status = 0;
         if (!ga_node_is_held(user)) status = preserve_users(s, user, reader);
         else if (user == s->mirrored) status = (s->readback = ga_node_of(s->target)) ? 0 : -1;
@@ -119,40 +121,72 @@ static void drop_readback(store *s) {
     s->readback = NULL;
 }
 
+static int record_value(store *s) {
+    ga_stack_view storage;
+    const ga_view *target = &s->target->view;
+    return ga_record_cast(&s->value, s->target->device,
+                          ga_spec_like(&storage, target, target->dtype, 'K'), s->source);
+}
+
+static bool has_value(const store *s) { return s->value.node || s->value.buffer; }
+
+// Whether the source can be lowered as it is, which spares a small store the node of its cast.
+static bool is_direct(const store *s) {
+    const ga_array *source = s->source.array;
+    if (!source) return !s->source.positions;
+    if (!ga_is_pending(source)) return !ga_arrays_may_overlap(source, s->target);
+    const ga_node *node = source->node;
+    return !source->base && node->reductions == 0 && !node->may_hold_window &&
+           ga_same_shape(&source->view, &s->target->view);
+}
+
+static int lower_source(store *s) {
+    ga_lowering *lowering = &s->launch.lowering;
+    if (has_value(s)) return ga_lower_array(&s->launch, &s->value);
+    return ga_emit_cast(lowering,
+                        s->source.array
+                            ? ga_lower_array(&s->launch, s->source.array)
+                            : ga_emit_scalar(lowering, s->source.scalar, s->source.dtype),
+                        s->target->view.dtype);
+}
+
 // A value that reads across its target needs memory of its own.
 static int store_apart(store *s) {
     if (ga_may_relocate(s->target)) {
         s->launch.targets[0] = &s->relocation.target;
         return ga_prepare_relocation(&s->relocation, s->target, &s->launch.tried_reclaiming);
     }
-    ga_array *source = s->source;
-    return ga_evaluate(source && ga_is_pending(source) && !source->base ? source : s->value) < 0
+    // A source that has no value yet is a pending array of its own.
+    ga_array *source = s->source.array;
+    return ga_evaluate(source && ga_is_pending(source) && !source->base ? source : &s->value) < 0
                ? -1
                : GA_RETRY;
 }
 
 static int build_store(ga_launch *launch, void *context) {
     store *s = context;
-    ga_array *target = s->target, *source = s->source;
+    ga_array *target = s->target;
     ga_lowering *lowering = &launch->lowering;
     drop_readback(s);
     ga_end_relocation(&s->relocation);
-    s->mirrored = mirrored_by(target, source);
+    if (!has_value(s) && !is_direct(s) && record_value(s) < 0) return -1;
+    s->mirrored = mirrored_by(target, s->source.array);
     ga_lowering_start(lowering, GA_SKELETON_MAP, &target->view);
-    ga_add_result(lowering, ga_lower_array(launch, s->value));
+    ga_add_result(lowering, lower_source(s));
     ga_add_target(launch, &target->view);
-    if (lowering->overflowed) return 0;
+    if (lowering->overflowed) return has_value(s) ? 0 : record_value(s) < 0 ? -1 : GA_RETRY;
     if (reads_across_target(lowering, target)) return store_apart(s);
     target->buffer->writes++;
     return preserve_readers(s, target);
 }
 
-static int store_value(ga_array *target, ga_array *value, ga_array *source) {
+static int store_value(ga_array *target, ga_value value) {
+    ga_array *source = value.array;
     store s;
     s.target = target;
-    s.value = value;
-    s.source = source;
+    s.source = value;
     s.readback = NULL;
+    ga_array_init(&s.value, GA_TRANSIENT);
     s.relocation.buffer = NULL;
     ga_start_launch(&s.launch, target->device);
     s.launch.must_wait = target->buffer->exports > 0;
@@ -166,7 +200,9 @@ static int store_value(ga_array *target, ga_array *value, ga_array *source) {
         ga_node_become_copy(source->node, ga_node_retain(s.readback));
     drop_readback(&s);
     ga_end_relocation(&s.relocation);
-    return ga_finish_launch(&s.launch, status);
+    status = ga_finish_launch(&s.launch, status);
+    ga_array_clear(&s.value);
+    return status;
 }
 
 // Writing all of a pending array is only a change of node, which its views follow.
@@ -210,14 +246,11 @@ static int assign(ga_array *target, ga_value source) {
     if (target->base && ga_evaluate(target) < 0) return -1;
     if (is_transfer(target, source.array))
         return detach_readers(target) < 0 ? -1 : transfer(target, source.array);
+    if (!ga_is_pending(target)) return store_value(target, source);
     ga_array value = {.flags = GA_TRANSIENT};
-    ga_stack_view storage;
-    const ga_view *spec = ga_is_pending(target)
-                              ? &target->view
-                              : ga_spec_like(&storage, &target->view, target->view.dtype, 'K');
-    int status = ga_record_cast(&value, target->device, spec, source);
+    int status = ga_record_cast(&value, target->device, &target->view, source);
     if (status == 0 && ga_is_pending(target)) rebind(target, &value);
-    else if (status == 0) status = store_value(target, &value, source.array);
+    else if (status == 0) status = store_value(target, ga_array_value(&value));
     ga_array_clear(&value);
     return status;
 }

@@ -107,8 +107,56 @@ static int select_from(const ga_view *source, PyObject *index, subscript *s) {
     return 0;
 }
 
+// False for anything but a Python int that is far from overflowing.
+static inline bool read_plain_integer(PyObject *entry, int64_t *value) {
+    if (!PyLong_CheckExact(entry)) return false;
+    int overflow;
+    *value = PyLong_AsLongAndOverflow(entry, &overflow);
+    return !overflow && *value == (int32_t)*value;
+}
+
+static inline bool read_plain_bound(PyObject *bound, int64_t length, int64_t *value) {
+    if (bound == Py_None) return true;
+    if (!read_plain_integer(bound, value)) return false;
+    *value = *value < 0 ? ga_max(*value + length, 0) : ga_min(*value, length);
+    return true;
+}
+
+// The short way, for Python's ints in range and slices of them with no step. False for all else.
+static inline bool select_plain(const ga_view *source, PyObject *index, subscript *s) {
+    const bool several = PyTuple_CheckExact(index);
+    PyObject *const *entries = several ? &PyTuple_GET_ITEM(index, 0) : &index;
+    const Py_ssize_t count = several ? PyTuple_GET_SIZE(index) : 1;
+    if (count == 0 || count > source->ndim) return false;
+    int64_t offset = 0;
+    int ndim = 0;
+    for (int axis = 0; axis < source->ndim; axis++) {
+        const int64_t length = source->shape[axis], stride = source->strides[axis];
+        int64_t start = 0, stop = length;
+        if (axis < count && !PySlice_Check(entries[axis])) {
+            if (!read_plain_integer(entries[axis], &start) || start < -length || start >= length)
+                return false;
+            offset += (start < 0 ? start + length : start) * stride;
+            continue;
+        }
+        const PySliceObject *slice = axis < count ? (PySliceObject *)entries[axis] : NULL;
+        if (slice && (slice->step != Py_None || !read_plain_bound(slice->start, length, &start) ||
+                      !read_plain_bound(slice->stop, length, &stop)))
+            return false;
+        if (stop > start) offset += start * stride;
+        s->storage.shape[ndim] = ga_max(stop - start, 0);
+        s->storage.strides[ndim++] = stride;
+    }
+    ga_view_init(&s->storage, NULL, source->dtype)->ndim = ndim;
+    s->offset = offset;
+    s->advanced = s->copies = false;
+    s->one_element = s->guarded = ndim == 0;
+    return true;
+}
+
 // An entry's __index__ can run any code, even ndarray.resize.
 static int select_basic(const ga_view *source, PyObject *index, subscript *s) {
+    if (select_plain(source, index, s)) return 0;
     ga_stack_view storage;
     const ga_view *before = ga_view_copy(&storage, source);
     if (select_from(before, index, s) < 0) return -1;
@@ -156,6 +204,12 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
         ga_pack(&s.storage.view, 'C');
         return ga_ndarray_copy(self, &s.storage.view, s.one_element ? GA_STANDS_FOR_SCALAR : 0);
     }
+    if (s.one_element && !ga_is_pending(ga_array_of(self))) {
+        PyObject *element = ga_ndarray_new();
+        if (!element) return NULL;
+        return ga_finish_scalar(
+            element, ga_record_element(ga_array_of(element), ga_array_of(self), s.offset));
+    }
     PyObject *view = ga_ndarray_view(self, &s.storage.view, s.offset);
     if (!view || !(s.one_element || s.copies)) return view;
     const ga_view *part = &ga_array_of(view)->view;
@@ -176,17 +230,21 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
     ga_make_mutable(self);
     if (s.advanced) return set_advanced(self, index, value);
     if (pass_guard(&s, "writing", "write x[i, ...] = v for a single element") < 0) return -1;
-    const bool moves_row = PyLong_CheckExact(index) && ga_is_ndarray(value) && array->buffer &&
-                           ga_array_of(value)->buffer == array->buffer;
-    if (moves_row && ga_refuse_numpy_shuffle() < 0) return -1;
+    ga_view *part = &s.storage.view;
+    part->data = (char *)((int64_t)array->view.data + s.offset);
+    if (array->buffer && ga_is_ndarray(value) && ga_array_of(value)->buffer == array->buffer) {
+        // The last step of x[i:j] += y assigns a view to itself.
+        if (ga_same_elements(part, &ga_array_of(value)->view)) return 0;
+        if (PyLong_CheckExact(index) && ga_refuse_numpy_shuffle() < 0) return -1;
+    }
     // A pending array that is overwritten whole need never be computed.
-    const ga_view *part = &s.storage.view;
-    if (s.offset == 0 && ga_same_shape(part, &array->view) &&
-        memcmp(part->strides, array->view.strides, part->ndim * sizeof(int64_t)) == 0)
-        return ga_assign_object(array, value);
-    PyObject *view = ga_ndarray_view(self, &s.storage.view, s.offset);
-    int status = view ? ga_assign_object(ga_array_of(view), value) : -1;
-    Py_XDECREF(view);
+    if (ga_same_elements(part, &array->view)) return ga_assign_object(array, value);
+    ga_array target;
+    ga_array_init(&target, 0);
+    target.owner = array->owner ? array->owner : array;
+    const int status =
+        ga_array_view(&target, array, part) < 0 ? -1 : ga_assign_object(&target, value);
+    ga_array_clear(&target);
     return status;
 }
 

@@ -29,7 +29,7 @@ PyObject *ga_ndarray_new(void) {
                            ? (ga_ndarray *)PyObject_Init(spares[--spare_count], ga_ndarray_type)
                            : PyObject_New(ga_ndarray, ga_ndarray_type);
     if (!self) return NULL;
-    memset(&self->array, 0, offsetof(ga_array, axes));
+    ga_array_init(&self->array, 0);
     self->array.object = (PyObject *)self;
     self->selection = NULL;
     self->base = self->weak_references = NULL;

@@ -51,6 +51,8 @@ static bool repeats(PyObject *sequence, PyObject *count) {
 }
 
 static PyObject *binary(ga_ufunc *ufunc, PyObject *a, PyObject *b, PyObject *out) {
+    PyObject *result;
+    if (ga_try_plain_call(ufunc, (PyObject *[]){a, b}, out, &result)) return result;
     if (ufunc->ops[0] == GA_OP_multiply && (repeats(a, b) || repeats(b, a)))
         Py_RETURN_NOTIMPLEMENTED;
     if (!ga_is_known_operand(a) || !ga_is_known_operand(b))

@@ -42,6 +42,12 @@ int ga_check_output_cast(ga_ufunc *ufunc, const ga_operand *operands,
 int ga_resolve_reduction(ga_ufunc *ufunc, ga_dtype values, PyObject *dtype, PyObject *out,
                          ga_dtype *loop);
 
+// plain_call.c. False, with nothing done, unless the call is plain. `out` may be NULL.
+bool ga_try_plain_call(ga_ufunc *ufunc, PyObject *const *inputs, PyObject *out, PyObject **result);
+// Dividing by a power of two is multiplying by its reciprocal, bit for bit, and a GPU does that in
+// one instruction instead of twelve. Gives the op, and may replace the divisor.
+ga_op ga_divide_shortcut(ga_value *divisor, ga_dtype loop);
+
 // ufunc_call.c
 PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_options *options);
 // A ValueError if a signed exponent that the mask (if any) selects is negative.

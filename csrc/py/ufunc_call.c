@@ -86,19 +86,6 @@ static ga_op power_shortcut(const call *c) {
     return value == 0.5 ? GA_OP_sqrt : value == -1 ? GA_OP_reciprocal : GA_OP_power;
 }
 
-// Dividing by a power of two is multiplying by its reciprocal, bit for bit, and a GPU does that in
-// one instruction instead of twelve.
-static ga_op divide_shortcut(call *c) {
-    ga_value *divisor = &c->values[1];
-    if (divisor->array || !ga_dtype_in(c->loop, GA_WIDE_FLOATS)) return GA_OP_divide;
-    const double value = ga_cast_scalar(divisor->scalar, divisor->dtype, GA_F64).parts[0];
-    int exponent;
-    if (fabs(frexp(value, &exponent)) != 0.5 || abs(exponent) > 100) return GA_OP_divide;
-    const ga_scalar reciprocal = {.parts = {1 / value}};
-    *divisor = ga_scalar_value(ga_cast_scalar(reciprocal, GA_F64, c->loop), c->loop);
-    return GA_OP_multiply;
-}
-
 static int bind_operands(call *c, const ga_call_options *options) {
     ga_loop_types types;
     // Integers compare by value in any dtype, so a weak one on the device needs no check of its
@@ -121,7 +108,7 @@ static int bind_operands(call *c, const ga_call_options *options) {
     }
     if (ga_is_comparison(c->op) && types.inputs[0] != types.inputs[1])
         return compare_mixed_signs(c);
-    if (c->op == GA_OP_divide) c->op = divide_shortcut(c);
+    if (c->op == GA_OP_divide) c->op = ga_divide_shortcut(&c->values[1], c->loop);
     if (c->op != GA_OP_power) return 0;
     c->op = power_shortcut(c);
     if (!ga_dtype_in(c->loop, GA_SIGNED) || ga_size(&c->spec.view) == 0) return 0;
@@ -267,6 +254,10 @@ static PyObject *update_selection(ga_ufunc *ufunc, ga_masked_call *masked,
 }
 
 PyObject *ga_ufunc_call(ga_ufunc *ufunc, PyObject *const *inputs, const ga_call_options *options) {
+    PyObject *result;
+    if (!options->where && !options->dtype && !options->signature && !options->casting &&
+        !options->order && ga_try_plain_call(ufunc, inputs, options->out[0], &result))
+        return result;
     ga_masked_call masked;
     if (!suits_selections(ufunc, inputs, options) ||
         !ga_start_masked_call(&masked, inputs, ufunc->nin))

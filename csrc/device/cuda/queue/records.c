@@ -48,39 +48,61 @@ static bool list_axes(const ga_layout *layout, const ga_axis **axes, ga_queued_t
     return true;
 }
 
-// False if an element is not aligned, or too far from the first for a 32-bit offset.
-static bool write_operand(const ga_task *task, const ga_layout *layout, const ga_axis **axes, int k,
-                          ga_queued_operand *operand) {
+// False if an element is not aligned, or too far from the first for a 32-bit offset. `reach` is the
+// sum of the axes' spans in bytes, and `bits` the union of their strides.
+static inline bool set_access(const ga_task *task, int k, int64_t reach, int64_t bits,
+                              ga_queued_operand *operand) {
     const ga_dtype dtype = task->operands[k]->dtype;
     const bool counted = task->positions >> k & 1;
-    *operand = (ga_queued_operand){layout->data[k],
-                                   .access = counted ? GA_QUEUED_COUNTED : ga_queued_access(dtype)};
-    int64_t bits = (int64_t)operand->data, reach = 0;
-    for (int i = 0; i < GA_QUEUED_AXES && axes[i]; i++) {
-        const int64_t stride = axes[i]->strides[k];
-        operand->strides[i] = (int)stride;
-        if (stride != operand->strides[i]) return false;
-        bits |= stride;
-        reach += llabs(stride) * axes[i]->length;
-    }
+    operand->access = counted ? GA_QUEUED_COUNTED : ga_queued_access(dtype);
+    bits |= (int64_t)operand->data;
     return reach <= INT32_MAX && (counted || (bits & (ga_itemsize(dtype) - 1)) == 0);
 }
 
-static bool write_operands(const ga_task *task, const ga_queued_program *program,
-                           ga_queued_task *record) {
+// A space of one element, or of one axis that runs forward, is laid out as it is.
+static bool write_line(const ga_task *task, ga_queued_task *record, ga_queued_operand *operands) {
+    const int64_t length = record->header.size;
+    record->axes = 1;
+    for (int k = 0; k < task->input_count + task->output_count; k++) {
+        const ga_view *view = task->operands[k];
+        const int64_t stride = length > 1 ? ga_broadcast_stride(view, 1, 0) : 0;
+        operands[k] = (ga_queued_operand){view->data, .strides = {(int)stride}};
+        if (!set_access(task, k, llabs(stride) * length, stride, &operands[k])) return false;
+    }
+    return true;
+}
+
+static bool write_layout(const ga_task *task, ga_queued_task *record, ga_queued_operand *operands) {
     ga_layout layout;
     ga_lay_out(task, &layout);
     const ga_axis *axes[GA_QUEUED_AXES];
     if (!list_axes(&layout, axes, record)) return false;
-    ga_queued_operand *operands = (ga_queued_operand *)((char *)record + record->operands);
     for (int k = 0; k < layout.operand_count; k++) {
-        if (!write_operand(task, &layout, axes, k, &operands[k])) return false;
-        operands[k].value =
-            k < task->input_count ? program->inputs[k] : program->results[k - task->input_count];
+        operands[k] = (ga_queued_operand){layout.data[k]};
+        int64_t bits = 0, reach = 0;
+        for (int i = 0; i < GA_QUEUED_AXES && axes[i]; i++) {
+            const int64_t stride = axes[i]->strides[k];
+            operands[k].strides[i] = (int)stride;
+            bits |= stride;
+            reach += llabs(stride) * axes[i]->length;
+        }
+        if (!set_access(task, k, reach, bits, &operands[k])) return false;
     }
+    return true;
+}
+
+static bool write_operands(const ga_task *task, const ga_queued_program *program,
+                           ga_queued_task *record) {
+    ga_queued_operand *operands = (ga_queued_operand *)((char *)record + record->operands);
+    const ga_view *space = task->space;
+    const bool is_line = record->header.size == 1 || (space->ndim == 1 && space->strides[0] >= 0);
+    if (!(is_line ? write_line : write_layout)(task, record, operands)) return false;
+    ga_queued_operand *outputs = operands + task->input_count;
+    for (int k = 0; k < task->input_count; k++) operands[k].value = program->inputs[k];
+    for (int k = 0; k < task->output_count; k++) outputs[k].value = program->results[k];
     if (task->skeleton == GA_SKELETON_SCATTER) {
-        operands[task->input_count].scattered.offset = program->results[1];
-        operands[task->input_count].scattered.is_selected = program->results[2];
+        outputs->scattered.offset = program->results[1];
+        outputs->scattered.is_selected = program->results[2];
     }
     return true;
 }

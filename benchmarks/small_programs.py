@@ -123,6 +123,25 @@ def conjugate_gradients(xp: Any, a: Any, b: Any) -> Results:
     return (x,)
 
 
+def sparse_rows(xp: Any, starts: Any, columns: Any, values: Any, x: Any) -> Results:
+    """A compressed sparse matrix times a vector, row by row."""
+    y = xp.empty(len(starts) - 1)
+    for i in range(len(y)):
+        row = slice(int(starts[i]), int(starts[i + 1]))
+        y[i] = values[row] @ x[columns[row]]
+    return (y,)
+
+
+def elimination(xp: Any, a: Any) -> Results:
+    """Gaussian elimination with partial pivoting."""
+    for k in range(len(a) - 1):
+        pivot = k + int(xp.argmax(abs(a[k:, k])))
+        a[[k, pivot]] = a[[pivot, k]]
+        a[k + 1 :, k] /= a[k, k]
+        a[k + 1 :, k + 1 :] -= xp.outer(a[k + 1 :, k], a[k, k + 1 :])
+    return (a,)
+
+
 def uniform(*shapes: int | tuple[int, ...]) -> list[Any]:
     rng = np.random.default_rng(0)
     return [0.9 * rng.random(shape) for shape in shapes]
@@ -146,4 +165,9 @@ PROGRAMS: dict[str, tuple[Callable[..., Results], Callable[[], list[Any]]]] = {
         conjugate_gradients,
         lambda: [positive_definite(200), *uniform(200)],
     ),
+    "Sparse product by rows, 500": (
+        sparse_rows,
+        lambda: [np.arange(0, 4008, 8), np.arange(4000) * 7 % 500, *uniform(4000, 500)],
+    ),
+    "Elimination with pivots, 150²": (elimination, lambda: uniform((150, 150))),
 }

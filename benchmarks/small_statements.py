@@ -13,7 +13,10 @@ import numpy as np
 
 from benchmarks.small_programs import PROGRAMS
 
-STEPS = 2000
+# CuPy would take seconds for the full count, and has its pace within the short one.
+STEPS, SHORT_STEPS = 2000, 100
+# A slow library's call is not repeated once it has taken this long in all.
+ENOUGH_SECONDS = 0.1
 
 # `i` runs from 100 to 199, again and again.
 STATEMENTS = """
@@ -34,6 +37,16 @@ Y[...] = Y + 0.001 * stack([Y[1] - Y[0], Y[0] * (2 - Y[2]) - Y[1], Y[0] * Y[1] -
 U[...] = 0.5 * (roll(U, 1, 0) + roll(U, -1, 1))
 v[...] = concatenate([v[1:], v[:1]])
 v *= 0.999; done = float(abs(v).max()) < 0
+""".strip().splitlines()
+
+# Lengths that change at every step, products between writes, and single elements.
+VARIANTS = """
+A[i, :i] -= 1e-3 * A[i - 1, :i]
+A[i, :i] += 1e-3 * S[i, 0] * S[:i, 1]
+v[:i] -= 1e-3 * xp.dot(S[i, :i], v[:i]) * w[:i]
+A[i, 0] -= S[i, :i] @ S[:i, 0]
+v[i] = 0.5 * (v[i - 1] + w[i])
+A[i, i] /= 1 + c[i]
 """.strip().splitlines()
 
 
@@ -80,8 +93,14 @@ class Library:
             seconds = time.perf_counter() - start
         return seconds, list(map(self.download, results))
 
+    def time_a_step(self, statement: str, inputs: list[Any], repeats: int) -> float:
+        """In microseconds."""
+        steps = SHORT_STEPS if self.name == "cupy" else STEPS
+        (times,) = compare([self], loop_of(statement, steps), inputs, repeats)
+        return min(times) / steps * 1e6
 
-def loop_of(statement: str, steps: int = STEPS) -> Callable[..., Any]:
+
+def loop_of(statement: str, steps: int) -> Callable[..., Any]:
     names = ", ".join(operands())
     source = f"""
         def loop(xp, {names}):
@@ -101,11 +120,14 @@ def compare(
     """Each library's seconds for each call. Their results must agree with the first's."""
     expected = None
     for library in libraries:
-        runs = [library.time(function, inputs) for _ in range(repeats)]
-        expected = expected or runs[0][1]
-        for got, wanted in zip(runs[-1][1], expected, strict=True):
+        times: list[float] = []
+        while len(times) < repeats and sum(times[1:]) < ENOUGH_SECONDS:
+            seconds, results = library.time(function, inputs)
+            times.append(seconds)
+        expected = expected or results
+        for got, wanted in zip(results, expected, strict=True):
             np.testing.assert_allclose(got, wanted, rtol=1e-6, atol=1e-9)
-        yield [seconds for seconds, _ in runs]
+        yield times
 
 
 def print_row(*cells: str | float) -> None:
@@ -118,14 +140,16 @@ def print_header(*names: str) -> None:
     print("|---|" + "--:|" * (len(names) - 1))
 
 
-def time_statements(libraries: list[Library], repeats: int) -> None:
+def time_statements(libraries: list[Library], statements: list[str], repeats: int) -> None:
     print_header("Microseconds a statement", *(library.name for library in libraries))
-    rows = []
-    for statement in STATEMENTS:
-        runs = compare(libraries, loop_of(statement), list(operands().values()), repeats)
-        rows.append([min(seconds) / STEPS * 1e6 for seconds in runs])
+    inputs, rows = list(operands().values()), []
+    for statement in statements:
+        # This warms the libraries up, and checks their results.
+        list(compare(libraries, loop_of(statement, SHORT_STEPS), inputs, 1))
+        rows.append([library.time_a_step(statement, inputs, repeats) for library in libraries])
         print_row(f"`{statement}`", *rows[-1])
     print_row("Geometric mean", *map(statistics.geometric_mean, zip(*rows, strict=True)))
+    print()
 
 
 def time_programs(libraries: list[Library], repeats: int) -> None:
@@ -142,8 +166,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5, help="the least of these times counts")
     options = parser.parse_args()
     libraries = list(map(Library, options.libraries))
-    time_statements(libraries, options.repeats)
-    print()
+    time_statements(libraries, STATEMENTS, options.repeats)
+    time_statements(libraries, VARIANTS, options.repeats)
     time_programs(libraries, options.repeats)
 
 

@@ -52,6 +52,7 @@ static void destroy(ga_buffer *buffer) {
     } else {
         ga_device_release(device, buffer->data, buffer->nbytes, buffer->memory);
     }
+    if (buffer->contents) PyMem_Free(buffer->contents);
     PyMem_Free(buffer);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     pthread_t maker;
     bool is_shared;
     uint64_t writes;
+    struct ga_contents *contents; // its own, or NULL; see contents.h
     ga_link *readers;
     ga_link orphan;
     // For another library's memory: what gives it back, and that function's argument.

@@ -1,6 +1,7 @@
 #include "py/arguments.h"
 
 #include "base/hooks.h"
+#include "py/ndarray.h"
 
 const char *const ga_memory_names[3] = {"device", "pinned", "unified"};
 
@@ -67,6 +68,10 @@ int ga_parse_memory(PyObject *argument, ga_memory *memory) {
 
 int ga_parse_device(PyObject *argument, ga_device **device) {
     if (!ga_given(argument)) return 0;
+    if (Py_IS_TYPE(argument, ga_ndarray_type)) {
+        *device = ga_array_of(argument)->device;
+        return 0;
+    }
     PyObject *number = ga_call_hook("device_number", "(O)", argument);
     if (!number) return -1;
     long value = PyLong_AsLong(number);
@@ -88,7 +93,8 @@ int ga_parse_integers(PyObject *argument, int64_t values[GA_MAX_DIMS]) {
             return parse_integer(argument, values) < 0 ? -1 : 1;
     }
     // An array gives a list, or an integer if it is 0-d, in one download.
-    bool is_array = !PyTuple_Check(argument) && PyObject_HasAttrString(argument, "tolist");
+    bool is_array = !PyTuple_Check(argument) && !PyList_CheckExact(argument) &&
+                    PyObject_HasAttrString(argument, "tolist");
     PyObject *items =
         is_array ? PyObject_CallMethod(argument, "tolist", NULL) : PySequence_Tuple(argument);
     // An item's __index__ could change a list.

@@ -108,13 +108,13 @@ static PyObject *copy(PyObject *module, GA_FASTCALL) {
     return copy_as(given[0], array->view.dtype, order, GA_STANDS_FOR_SCALAR | GA_STANDS_FOR_NUMBER);
 }
 
-static PyObject *as_array(PyObject *module, PyObject *args) {
-    PyObject *object, *device_argument = NULL;
-    const char *function;
+static PyObject *as_array(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs < 2 || nargs > 3)
+        return PyErr_Format(PyExc_TypeError, "as_array(operand, function, device=None)");
+    PyObject *object = args[0];
+    const char *function = PyUnicode_AsUTF8(args[1]);
     ga_device *device = NULL;
-    if (!PyArg_ParseTuple(args, "Os|O", &object, &function, &device_argument) ||
-        ga_parse_device(device_argument, &device) < 0)
-        return NULL;
+    if (!function || ga_parse_device(nargs == 3 ? args[2] : NULL, &device) < 0) return NULL;
     return ga_as_ndarray(function, object, &device);
 }
 
@@ -139,7 +139,8 @@ PyMethodDef ga_elementwise_functions[] = {
     GA_FAST_METHOD("copy", copy, "copy(self, /, order='C')\n--\n\nA copy on the same device."),
     {"apply", (PyCFunction)(void (*)(void))apply, METH_FASTCALL,
      "Record any row of the op table, with T as dtype."},
-    {"as_array", as_array, METH_VARARGS, "An operand of the named function, as an array."},
+    {"as_array", (PyCFunction)(void (*)(void))as_array, METH_FASTCALL,
+     "An operand of the named function, as an array."},
     {"check_output", check_output, METH_VARARGS,
      "Raise unless the named function may write there."},
     {NULL},

@@ -6,6 +6,7 @@
 #include "base/hooks.h"
 #include "base/settings.h"
 #include "py/masks.h"
+#include "py/narrowing.h"
 #include "py/offsets.h"
 
 typedef enum { INTEGER, DEVICE_INTEGER, SLICE, NEW_AXIS, ELLIPSIS, ADVANCED } entry_kind;
@@ -176,17 +177,38 @@ static int pass_guard(const subscript *s, const char *doing, const char *in_bulk
     return ga_discard(ga_call_hook("refuse_element", "(ss)", doing, in_bulk));
 }
 
+static int gather(PyObject *self, PyObject *index, PyObject **result) {
+    ga_narrowed narrowed;
+    int status = ga_narrow_index(self, index, &narrowed);
+    if (status <= 0) return status < 0 ? -1 : ga_gather(ga_array_of(self), index, result);
+    status = ga_gather(ga_array_of(narrowed.array), narrowed.index, result);
+    ga_release_narrowed(&narrowed);
+    return status;
+}
+
+static int scatter(PyObject *self, PyObject *index, PyObject *value) {
+    if (!ga_is_simple_to_store(ga_array_of(self), value)) return 0;
+    // In any other tuple, xarray may mean an outer index, which the hook finds out.
+    if (ga_is_ndarray(index)) return ga_store_at_indices(ga_array_of(self), index, value);
+    ga_narrowed narrowed;
+    int status = ga_narrow_index(self, index, &narrowed);
+    if (status <= 0) return status;
+    status = ga_store_at_indices(ga_array_of(narrowed.array), narrowed.index, value);
+    ga_release_narrowed(&narrowed);
+    return status;
+}
+
 static PyObject *get_advanced(PyObject *self, PyObject *index) {
     PyObject *result = NULL;
     if (ga_resolve(index) < 0 || ga_select_later(self, index, &result) < 0 ||
-        (!result && ga_gather(ga_array_of(self), index, &result) < 0))
+        (!result && gather(self, index, &result) < 0))
         return NULL;
     return result ? result : ga_call_hook("get_advanced", "(OO)", self, index);
 }
 
 static int set_advanced(PyObject *self, PyObject *index, PyObject *value) {
     int stored = ga_resolve(index) < 0 ? -1 : ga_store_through_mask(self, index, value);
-    if (stored == 0) stored = ga_store_at_indices(ga_array_of(self), index, value);
+    if (stored == 0) stored = scatter(self, index, value);
     if (stored != 0) return stored < 0 ? -1 : 0;
     return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
 }

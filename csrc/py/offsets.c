@@ -2,6 +2,7 @@
 
 #include "base/overlap.h"
 #include "lazy/claims.h"
+#include "lazy/contents.h"
 #include "lazy/reduce.h"
 #include "lazy/scatter.h"
 #include "lazy/value_cache.h"
@@ -123,7 +124,10 @@ static int find_outside(bool *found, const ga_array *x, const plain_index *plain
         const int64_t length = lengths[i];
         const bool is_checked = ga_has_cached_value(index) && index->cache.index_bound <= length;
         versions[i] = is_checked ? 0 : ga_version(index);
-        if (is_checked) continue;
+        if (is_checked || f->status < 0) continue;
+        const int is_valid = ga_is_part_of_valid_index(index, length);
+        if (is_valid < 0) f->status = -1;
+        if (is_valid != 0) continue;
         const ga_value shifted = STEP(add, GA_I64, ga_array_value(index), number(length, GA_I64));
         const ga_value outside =
             STEP(greater_equal, GA_U64, shifted, number((int64_t)(2 * (uint64_t)length), GA_U64));
@@ -226,7 +230,8 @@ static int scatter(ga_array *x, PyObject *index, ga_value value) {
         plain_index plain;
         const bool may_know =
             read_plain_index(&plain, x, index) && !ga_may_overlap_itself(&x->view);
-        const int distinct = may_know ? is_distinct(ga_array_of(index), x->view.shape[0]) : 0;
+        const int distinct =
+            may_know ? is_distinct(plain.arrays[0], x->view.shape[plain.first]) : 0;
         if (distinct <= 0) return distinct;
     }
     formula steps, *f = start(&steps, x->device);
@@ -241,14 +246,15 @@ static int scatter(ga_array *x, PyObject *index, ga_value value) {
     return finish(f) < 0 ? -1 : stores;
 }
 
-int ga_store_at_indices(ga_array *x, PyObject *index, PyObject *value) {
+bool ga_is_simple_to_store(const ga_array *x, PyObject *value) {
     const bool is_simple =
         ga_is_ndarray(value)
             ? ga_array_of(value)->view.dtype == x->view.dtype
             : PyFloat_CheckExact(value) || PyLong_CheckExact(value) || PyBool_Check(value);
-    // In a tuple, xarray may mean an outer index, which the hook finds out.
-    if (!is_simple || !ga_is_ndarray(index) || !ga_is_aligned(&x->view, ga_itemsize(x->view.dtype)))
-        return 0;
+    return is_simple && ga_is_aligned(&x->view, ga_itemsize(x->view.dtype));
+}
+
+int ga_store_at_indices(ga_array *x, PyObject *index, PyObject *value) {
     ga_operand operand;
     if (ga_parse_assigned(value, x->view.dtype, x->device, &operand) < 0) return -1;
     ga_claim *claim;

@@ -9,8 +9,10 @@
 PyObject *ga_checked_offsets(PyObject *module, PyObject *args);
 // x[index] for such an index. Otherwise it leaves *result NULL.
 int ga_gather(ga_array *x, PyObject *index, PyObject **result);
-// x[index] = value, for one index array and an array or a number, where the order of the writes
-// cannot matter. Returns 1 if it has stored it, 0 to decline, or -1.
+// Whether the value is a number or an array that needs no cast, and x is aligned.
+bool ga_is_simple_to_store(const ga_array *x, PyObject *value);
+// x[index] = value, for one index array and such a value, where the order of the writes cannot
+// matter. Returns 1 if it has stored it, 0 to decline, or -1.
 int ga_store_at_indices(ga_array *x, PyObject *index, PyObject *value);
 
 #endif

@@ -147,6 +147,16 @@ static PyObject *matmul(PyObject *module, GA_FASTCALL) {
                                                 .casting = given[4]});
 }
 
+static PyObject *plain_dot(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs != 2) return PyErr_Format(PyExc_TypeError, "plain_dot(a, b)");
+    if (!ga_is_ndarray(args[0]) || !ga_is_ndarray(args[1])) Py_RETURN_NONE;
+    const ga_array *a = ga_array_of(args[0]), *b = ga_array_of(args[1]);
+    if (a->device != b->device || a->view.ndim == 0 || b->view.ndim == 0 || b->view.ndim > 2 ||
+        a->view.shape[a->view.ndim - 1] != b->view.shape[0])
+        Py_RETURN_NONE;
+    return ga_matmul_objects(args[0], args[1], &(ga_call_options){0});
+}
+
 static PyObject *plan_gemm(PyObject *module, PyObject *args) {
     int architecture, transposed[2];
     long itemsize;
@@ -170,6 +180,8 @@ PyMethodDef ga_product_functions[] = {
     GA_FAST_METHOD("matmul", matmul,
                    "matmul(x1, x2, /, out=None, *, axes=None, casting='same_kind', order='K', "
                    "dtype=None, subok=True)\n--\n\nThe matrix product, over broadcast stacks."),
+    {"plain_dot", (PyCFunction)(void (*)(void))plain_dot, METH_FASTCALL,
+     "plain_dot(a, b): a @ b where that is dot(a, b), and otherwise None."},
     {"plan_gemm", plan_gemm, METH_VARARGS,
      "plan_gemm(architecture, itemsize, (m, n, k, count), a, b)\n\nFor tests: the fields of a "
      "ga_gemm of "

@@ -217,15 +217,13 @@ static PyObject *find_extremum(ga_op op, const char *function, GA_FASTCALL) {
     return result;
 }
 
-static PyObject *moment(PyObject *module, PyObject *args) {
-    arguments given = {0};
-    int order;
-    double divisor;
+static PyObject *moment(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs != 6) return PyErr_Format(PyExc_TypeError, "moment takes 6 arguments");
+    arguments given = {.array = args[1], .axis = args[2], .dtype = args[3], .keepdims = args[4]};
+    const long order = PyLong_AsLong(args[0]);
+    double divisor = order == -1 ? -1 : PyFloat_AsDouble(args[5]);
     ga_reduction r = {.op = GA_OP_add, .divisor = &divisor};
-    if (!PyArg_ParseTuple(args, "iOOOOd", &order, &given.array, &given.axis, &given.dtype,
-                          &given.keepdims, &divisor) ||
-        ga_dtype_from_object(given.dtype, &r.dtype) < 0)
-        return NULL;
+    if (PyErr_Occurred() || ga_dtype_from_object(given.dtype, &r.dtype) < 0) return NULL;
     r.reducer = order == 1 ? GA_REDUCE_OP : GA_REDUCE_VARIANCE;
     ga_device *device = NULL;
     PyObject *source = parse_common(order == 1 ? "mean" : "var", &given, &r, &device);
@@ -266,7 +264,7 @@ PyMethodDef ga_reduction_functions[] = {
     GA_FAST_METHOD("all", all_function, "all" LIKE_ANY "Whether every element is true."),
     GA_FAST_METHOD("argmax", argmax_function, "argmax" LIKE_ARGMAX "Where the first maximum is."),
     GA_FAST_METHOD("argmin", argmin_function, "argmin" LIKE_ARGMAX "Where the first minimum is."),
-    {"moment", moment, METH_VARARGS,
+    {"moment", (PyCFunction)(void (*)(void))moment, METH_FASTCALL,
      "(1 for the values or 2 for their squared distances from the mean, x, axis, dtype, keepdims, "
      "divisor)"},
     {NULL},

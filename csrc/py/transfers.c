@@ -1,6 +1,7 @@
 // All the ways in which data reaches or leaves the host.
 #include "py/ndarray.h"
 
+#include "lazy/contents.h"
 #include "lazy/store.h"
 #include "lazy/transfer.h"
 
@@ -87,10 +88,32 @@ static PyObject *to_host(PyObject *module, GA_FASTCALL) {
     return status < 0 ? NULL : Py_NewRef(out);
 }
 
-static PyObject *download_item(ga_array *array) {
-    ga_scalar scalar;
-    if (ga_download_scalar(array, &scalar) < 0) return NULL;
-    return PyArray_Scalar(&scalar, ga_descrs[array->view.dtype], NULL);
+static int download_value(ga_array *array, ga_scalar *value) {
+    *value = (ga_scalar){{0, 0}};
+    const int read = ga_read_element(array, value);
+    return read == 0 ? ga_download_scalar(array, value) : read < 0 ? -1 : 0;
+}
+
+// As Python's bool, int, float or complex.
+static PyObject *download_number(ga_array *array) {
+    const ga_dtype dtype = array->view.dtype;
+    ga_scalar value;
+    if (download_value(array, &value) < 0) return NULL;
+    if (dtype == GA_U64) return PyLong_FromUnsignedLongLong((uint64_t)value.integer);
+    if (ga_dtype_in(dtype, GA_EXACT))
+        return (dtype == GA_BOOL ? PyBool_FromLong
+                                 : PyLong_FromLong)(ga_cast_scalar(value, dtype, GA_I64).integer);
+    if (ga_dtype_in(dtype, GA_FLOATS))
+        return PyFloat_FromDouble(ga_cast_scalar(value, dtype, GA_F64).parts[0]);
+    value = ga_cast_scalar(value, dtype, GA_C128);
+    return PyComplex_FromDoubles(value.parts[0], value.parts[1]);
+}
+
+static PyObject *to_item(PyObject *module, PyObject *self) {
+    ga_array *array;
+    if (!ga_array_converter(self, (void *)&array)) return NULL;
+    if (ga_size(&array->view) == 1) return download_number(array);
+    return PyErr_Format(PyExc_ValueError, "can only convert an array of size 1 to a Python scalar");
 }
 
 static PyObject *to_number(PyObject *self, PyObject *(*convert)(PyObject *)) {
@@ -105,8 +128,7 @@ static PyObject *to_number(PyObject *self, PyObject *(*convert)(PyObject *)) {
                        &array->view, &array->view);
         return NULL;
     }
-    PyObject *item = download_item(array);
-    if (item) Py_SETREF(item, PyObject_CallMethod(item, "item", NULL));
+    PyObject *item = download_number(array);
     if (item) Py_SETREF(item, convert(item));
     return item;
 }
@@ -139,7 +161,7 @@ static int to_bool(PyObject *self) {
                               "or a.all(), or gpuarr.where() in place of `if`",
                               &array->view, &array->view);
     ga_scalar scalar;
-    return ga_download_scalar(array, &scalar) < 0
+    return download_value(array, &scalar) < 0
                ? -1
                : ga_cast_scalar(scalar, array->view.dtype, GA_BOOL).integer != 0;
 }
@@ -192,6 +214,7 @@ PyMethodDef ga_transfer_functions[] = {
     GA_FAST_METHOD(
         "to_host", to_host,
         "to_host(self, /, out=None)\n--\n\nDownload into a new NumPy array, or into out."),
+    {"to_item", to_item, METH_O, NULL},
     {"to_complex", to_complex, METH_O, NULL},
     {NULL},
 };

@@ -37,7 +37,9 @@ __all__ = [
 def device_for(device: Any, *models: Any) -> Any:
     """`device` if given; else that of the first gpuarr array, or None for the current one."""
     if device is None:
-        return next((model.device for model in models if isinstance(model, ndarray)), None)
+        for model in models:
+            if isinstance(model, ndarray):
+                return model.device
     return device
 
 
@@ -74,6 +76,8 @@ def full(
 ) -> ndarray:
     """A new array filled with a value, or with an array broadcast to the shape."""
     device = device_for(device, like, fill_value)
+    if type(fill_value) is float and dtype is None:
+        return _core.create(shape, None, None, order, device, memory, fill_value)
     if type(fill_value) is not int or dtype is None:
         fill_value = asarray(fill_value, device=device)
     return _core.create(
@@ -220,6 +224,8 @@ def arange(
         if start is None:
             raise TypeError("arange() requires stop to be specified.")
         start, stop = None, start
+    if dtype is None and (counted := _plain_range(start, stop, step)) is not None:
+        return _core.positions(len(counted), counted.start, counted.step, device)
     start, stop, step = (
         host_scalar(x) for x in (0 if start is None else start, stop, 1 if step is None else step)
     )
@@ -253,6 +259,14 @@ def arange(
             work[0] + places.astype(work.dtype) * delta,
         )
     return values.astype(first_two.dtype, copy=False)
+
+
+def _plain_range(start: Any, stop: Any, step: Any) -> range | None:
+    """For Python's ints that are small enough for NumPy's count in floats to be exact."""
+    start, step = 0 if start is None else start, 1 if step is None else step
+    if type(start) is type(stop) is type(step) is int and step:
+        return range(start, stop, step) if max(abs(start), abs(stop), abs(step)) < 2**31 else None
+    return None
 
 
 def _arange_length(start: Any, stop: Any, step: Any) -> int:

@@ -42,14 +42,12 @@ def _item(x: ndarray, *index: Any) -> Any:
     if len(index) == 1 and isinstance(index[0], tuple):
         index = index[0]
     if not index:
-        if x.size != 1:
-            raise ValueError("can only convert an array of size 1 to a Python scalar")
-        return x.to_host().item()
-    if len(index) == 1:
+        return _core.to_item(x)
+    if len(index) == 1 and x.ndim != 1:
         index = _place(x, index[0])
     if len(index) != x.ndim:
         raise ValueError("incorrect number of indices for array")
-    return x[(*map(operator.index, index), ...)].to_host().item()
+    return _core.to_item(x[(*map(operator.index, index), ...)])
 
 
 @method("tolist")

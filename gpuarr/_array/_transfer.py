@@ -307,7 +307,11 @@ def as_assigned(obj: Any, dtype: np.dtype[Any], device: str) -> ndarray:
 
 def operands(function: str, *objects: Any) -> list[ndarray]:
     """The objects as arrays on one device, under the transfer guard."""
-    device = next((obj for obj in objects if isinstance(obj, ndarray)), None)
+    device = None
+    for obj in objects:
+        if type(obj) is ndarray:
+            device = obj
+            break
     arrays = []
     for position, obj in enumerate(objects):
         if not isinstance(obj, _PLAIN_OPERANDS):

@@ -36,6 +36,7 @@ __all__ = [
 ]
 
 _NO_BYTES = np.dtype([])
+_FLOATS_BY_SIZE = {4: np.dtype(np.float32), 8: np.dtype(np.float64)}
 
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
@@ -118,6 +119,8 @@ def moveaxis(a: ArrayLike, source: Axes, destination: Axes) -> ndarray:
 def squeeze(a: ArrayLike, axis: Any = None) -> ndarray:
     """A view without axes of length 1."""
     x = as_array(a, "squeeze")
+    if axis is None:
+        return x.reshape([length for length in x.shape if length != 1])
     return x.reshape(np.broadcast_to(False, x.shape).squeeze(axis).shape)
 
 
@@ -145,6 +148,8 @@ def _in_reading_order(x: ndarray, order: Any) -> ndarray:
 @method("ravel")
 def ravel(a: ArrayLike, order: Order | None = "C") -> ndarray:
     """The elements as a contiguous vector: a view where possible."""
+    if type(a) is ndarray and order == "C" and a._c_contiguous:
+        return a.reshape(-1)
     x = _in_reading_order(as_array(a, "ravel"), order)
     return x.reshape(-1, copy=None if x._c_contiguous else True)
 
@@ -227,7 +232,7 @@ def _view(x: ndarray, dtype: Any = None) -> ndarray:
 
 def _complex_part(x: ndarray, part: int) -> ndarray:
     half = x.itemsize // 2
-    view = field(x, f"f{half}", part * half)
+    view = field(x, _FLOATS_BY_SIZE[half], part * half)
     view._stands_for_number = x._stands_for_number
     return view
 

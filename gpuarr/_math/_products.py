@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpuarr._array._transfer import asarray, deliver, operands
 from gpuarr._array._views import moveaxis
-from gpuarr._core import matmul, ndarray
+from gpuarr._core import matmul, ndarray, plain_dot
 from gpuarr._runtime._registry import hook, method
 from gpuarr._runtime._typing import ArrayLike
 
@@ -26,9 +26,9 @@ def cpu_matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
 @method("dot")
 def dot(a: Any, b: Any, out: ndarray | None = None) -> ndarray:
     """Sum products over the last axis of `a` and the second-to-last, or only, axis of `b`."""
-    x, y = (a, b) if type(a) is type(b) is ndarray else operands("dot", a, b)
-    if out is None and x.ndim == y.ndim == 1 and len(x) == len(y):
-        return x @ y
+    if out is None and (product := plain_dot(a, b)) is not None:
+        return product
+    x, y = operands("dot", a, b)
     if x.ndim == 0 or y.ndim == 0:
         result = asarray(x) * asarray(y)
     elif x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
@@ -51,5 +51,6 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     x, y = operands("vdot", a, b)
     if x.size != y.size:
         raise ValueError(f"vdot: shapes {x.shape} and {y.shape} differ in size")
-    x, y = (v if v.ndim == 1 else v.reshape(-1) for v in (x, y))
+    if x.ndim != 1 or y.ndim != 1:
+        x, y = x.reshape(-1), y.reshape(-1)
     return matmul(x.conj(), y)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gpuarr import _core
 from gpuarr._array._creation import full
@@ -46,6 +46,8 @@ def _count(x: ndarray, axis: Any, keepdims: bool, where: Any) -> Any:
     if where is True:
         if axis is None:
             return x.size
+        if type(axis) is int:
+            return x.shape[normalize_axis_index(axis, x.ndim)]
         return math.prod(x.shape[i] for i in reduced_axes(x, axis))
     return sum(broadcast_to(as_array(where, "where", x), x.shape), axis, np.intp, keepdims=keepdims)
 
@@ -72,9 +74,10 @@ def mean(
 ) -> ndarray:
     """The average along the axes."""
     x = as_array(a, "mean")
-    count = _count(x, axis, keepdims, where)
     if dtype is None and out is None and where is True and x.size and x.dtype.kind in "fc":
+        count = x.size if axis is None else _count(x, axis, keepdims, where)
         return _core.moment(1, x, axis, x.dtype, keepdims, count)
+    count = _count(x, axis, keepdims, where)
     half = dtype is None and x.dtype == np.float16
     if dtype is None:
         dtype = np.float32 if half else np.float64 if x.dtype.kind in "biu" else None

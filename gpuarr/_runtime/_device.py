@@ -65,7 +65,9 @@ class Device(Scope):
         return f"Device({str(self)!r})"
 
     def __eq__(self, other: object) -> bool:
-        return str(self) == str(other) if isinstance(other, Device | str) else NotImplemented
+        if isinstance(other, Device):
+            return self._value == other._value
+        return str(self) == other if isinstance(other, str) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(str(self))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
+from gpuarr import _core
 from gpuarr._array._views import expand_dims, moveaxis
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import as_scalar
@@ -69,6 +70,8 @@ def _of_matrices(x: ndarray, order: Any, axes: Any, keepdims: bool) -> ndarray:
 
 def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> ndarray:
     """A vector norm along one axis, or a matrix norm over two; by default Euclid's, over all."""
+    if axis is ord is None and type(x) is ndarray and x.dtype.char in "df":
+        return sqrt(_core.sum(x * x, None, None, None, keepdims))
     x = _inexact("norm", x)
     if axis is None and ord is None:
         return _of_vectors(x, None, None, keepdims)

@@ -1,8 +1,8 @@
-"""A mask or an index array that is used again costs no second wait, until its values change."""
+"""Masks, index arrays and elements that are used again cost no wait, until their values change."""
 
 import numpy as np
 import pytest
-from oracle import counted
+from oracle import counted, sample
 
 import gpuarr as ga
 
@@ -79,3 +79,47 @@ def test_a_write_by_another_library_is_seen():
     del shared
     with pytest.raises(IndexError, match="index 3"):
         x[index]
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u8", "f2", "f8", "c16"])
+def test_a_loop_over_elements_waits_twice_for_each_kilobyte(dtype):
+    host = sample(dtype, 2048 // np.dtype(dtype).itemsize + 3)
+    x = ga.to_device(host)
+    with counted() as counts, ga.allow_scalar():
+        assert [element.item() for element in x[::-1]] == host[::-1].tolist()
+    assert (counts["waits"], counts["launches"]) == (6, 0)
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_elements_are_read_again_after_a_write(write):
+    x = ga.array([1, 2, 3])
+    with ga.allow_scalar():
+        assert [int(x[i]) for i in (0, 1, 2)] == [1, 2, 3]
+        earlier = x[1]
+        write(x, ga.array([4, 5, 6]))
+        assert [int(x[i]) for i in (0, 1, 2)] == [4, 5, 6]
+        assert int(earlier) == 2
+
+
+def test_elements_are_read_again_after_another_librarys_write():
+    x = ga.to_device(np.arange(3), memory="pinned")
+    host = np.asarray(x)
+    assert [x.item(i) for i in range(3)] == [0, 1, 2]
+    host += 1
+    assert [x.item(i) for i in range(3)] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("outside", [10, -11])
+def test_slices_of_an_index_array_share_a_check(write, outside):
+    x, indices = ga.arange(10), ga.array([0, 9, -10, 3, -1, 5], "i4")
+    with counted() as counts:
+        parts = [x[indices[i : i + 1]] for i in range(6)]
+    assert counts["waits"] == 2
+    assert ga.concatenate(parts).tolist() == [0, 9, 0, 3, 9, 5]
+    with pytest.raises(IndexError):
+        x[:9][indices[1:2]]
+    write(indices, ga.array([0, 1, 2, 3, 4, outside], "i4"))
+    assert [x[indices[i : i + 1]].item() for i in range(5)] == [0, 1, 2, 3, 4]
+    with pytest.raises(IndexError):
+        x[indices[5:]]

@@ -48,6 +48,13 @@ void ga_buffer_drop_array(ga_buffer *buffer);
 void ga_buffer_adopt(ga_buffer *orphan);
 void ga_buffer_drop_reader(ga_buffer *buffer, ga_link *reader);
 
+// Whether it is ordinary memory, whose address no other library or thread has had.
+static inline bool ga_buffer_is_private(const ga_buffer *buffer) {
+    return buffer->exports == 0 && !buffer->has_had_consumers &&
+           buffer->memory == GA_MEMORY_DEVICE && !buffer->is_shared &&
+           pthread_equal(buffer->maker, pthread_self());
+}
+
 // Two buffers can hold the same bytes only if exported memory was imported again, or the same
 // memory was imported twice.
 static inline bool ga_buffers_may_alias(const ga_buffer *a, const ga_buffer *b) {

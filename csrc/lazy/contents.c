@@ -20,15 +20,10 @@ struct ga_contents {
     char bytes[BLOCK_BYTES];
 };
 
-// Another thread may be between its barrier and its write, and outside code passes no barrier.
-static bool is_private(const ga_buffer *buffer) {
-    return buffer->memory == GA_MEMORY_DEVICE && buffer->exports == 0 && !buffer->is_shared &&
-           pthread_equal(buffer->maker, pthread_self());
-}
-
 // NULL, with no exception, if nothing can be remembered.
 static struct ga_contents *contents_of(ga_buffer *buffer) {
-    if (!is_private(buffer)) return NULL;
+    // Another thread may be between its barrier and its write, and outside code passes no barrier.
+    if (!ga_buffer_is_private(buffer)) return NULL;
     if (buffer->contents && buffer->contents->writes == buffer->writes) return buffer->contents;
     if (!buffer->contents) buffer->contents = PyMem_Malloc(sizeof *buffer->contents);
     struct ga_contents *known = buffer->contents;
@@ -46,14 +41,6 @@ static int view_of(ga_array *vector, ga_buffer *buffer, int64_t start, ga_dtype 
     int64_t stride = ga_itemsize(dtype);
     return ga_array_view(vector, &(ga_array){.device = buffer->device, .buffer = buffer},
                          &(ga_view){buffer->data + start, dtype, 1, &length, &stride});
-}
-
-// The load of which a pending array is a plain copy, or NULL.
-static const ga_node *copied_load(const ga_array *array) {
-    const ga_node *copy = array->node;
-    if (array->base || copy->op != GA_OP_CAST) return NULL;
-    const ga_node *load = copy->uses[0].operand;
-    return load->op == GA_OP_LOAD && load->view.dtype == copy->view.dtype ? load : NULL;
 }
 
 static int read_bytes(ga_buffer *buffer, struct ga_contents *known, int64_t at, int nbytes,
@@ -81,7 +68,7 @@ static int read_bytes(ga_buffer *buffer, struct ga_contents *known, int64_t at, 
 }
 
 int ga_read_element(ga_array *array, ga_scalar *value) {
-    const ga_node *load = ga_is_pending(array) ? copied_load(array) : NULL;
+    const ga_node *load = ga_is_pending(array) && !array->base ? ga_copied_load(array->node) : NULL;
     ga_buffer *buffer = load ? load->buffer : array->buffer;
     const int nbytes = ga_itemsize(array->view.dtype);
     const bool is_part = buffer && buffer->arrays > 0 && buffer->nbytes > (size_t)nbytes;

@@ -26,20 +26,13 @@ static ga_array *owner_in_same_buffer(const ga_array *target) {
     return target->owner && target->owner->buffer == target->buffer ? target->owner : NULL;
 }
 
-// Whether it is ordinary memory, whose address no other library or thread has had.
-static bool is_private(const ga_buffer *buffer) {
-    return buffer->exports == 0 && !buffer->has_had_consumers &&
-           buffer->memory == GA_MEMORY_DEVICE && !buffer->is_shared &&
-           pthread_equal(buffer->maker, pthread_self());
-}
-
 bool ga_may_relocate(const ga_array *target) {
     const ga_view *view = &target->view;
     const int64_t whole = (int64_t)target->buffer->nbytes;
     ga_stack_view storage;
     return ga_nbytes(view) > whole / 2 &&
            target->buffer->arrays == (owner_in_same_buffer(target) ? 2 : 1) &&
-           is_private(target->buffer) && nested_axes(&storage, view) &&
+           ga_buffer_is_private(target->buffer) && nested_axes(&storage, view) &&
            ((view->data - target->buffer->data) | whole) % ga_itemsize(view->dtype) == 0;
 }
 
@@ -113,7 +106,7 @@ void ga_end_relocation(ga_relocation *relocation) {
 
 bool ga_take_over_orphan(ga_node *node) {
     const ga_node *load = ga_copied_load(node);
-    if (!load || load->buffer->arrays > 0 || !is_private(load->buffer)) return false;
+    if (!load || load->buffer->arrays > 0 || !ga_buffer_is_private(load->buffer)) return false;
     ga_buffer *orphan = load->buffer;
     ga_view stored = node->view;
     stored.data = orphan->data;

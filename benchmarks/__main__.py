@@ -22,7 +22,7 @@ import numpy as np
 
 import gpuarr as ga
 from benchmarks.floors import copy_bandwidth, launch_timer
-from benchmarks.libraries import GPU_PEERS, LOADERS, Library
+from benchmarks.libraries import CPU_PEERS, GPU_PEERS, LOADERS, Library, cpu_threads
 from benchmarks.row import Body, Row
 from gpuarr import _core
 
@@ -217,12 +217,15 @@ def main() -> int:
     on_gpu = ga.Device().type == "cuda"
     shrink = options.shrink or (1 if on_gpu else 8)
     libraries = {"gpuarr": LOADERS["gpuarr"]()}
-    for name in (GPU_PEERS if on_gpu else ["numpy"]) if options.peers is None else options.peers:
+    for name in (GPU_PEERS if on_gpu else CPU_PEERS) if options.peers is None else options.peers:
         try:
             libraries[name] = LOADERS[name]()
         except ImportError:
             print(f"{name} is not installed")
-    print(_core.describe_gpu(None)["name"] if on_gpu else "cpu device", end="; ")
+    print(
+        _core.describe_gpu(None)["name"] if on_gpu else f"cpu device, {cpu_threads()} threads",
+        end="; ",
+    )
     if shrink > 1:
         print(f"each side of the large rows divided by {shrink}", end="; ")
     print(", ".join(f"{name} {library.version}" for name, library in libraries.items()), end="\n\n")

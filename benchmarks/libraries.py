@@ -10,6 +10,7 @@ import numpy as np
 
 import gpuarr as ga
 from benchmarks.row import Body, Row
+from gpuarr import _core
 
 
 class Namespace:
@@ -38,6 +39,12 @@ class Library:
     launcher: Callable[[Any], Callable[[Any], object] | None] = lambda result: None
 
 
+def cpu_threads() -> int:
+    count: int = _core.set_cpu_threads(1)
+    _core.set_cpu_threads(count)
+    return count
+
+
 def _gpuarr() -> Library:
     def evaluate_parts(parts: tuple[Any, ...]) -> None:
         ga.evaluate(*[part for part in parts if type(part) is ga.ndarray])
@@ -63,6 +70,24 @@ def _numpy() -> Library:
     special = importlib.import_module("scipy.special")
     xp = Namespace("numpy", np, special, upload=np.array, download=np.array)
     return Library(xp, np.__version__, lambda result: None)
+
+
+def _numexpr() -> Library:
+    numexpr, special = map(importlib.import_module, ("numexpr", "scipy.special"))
+    numexpr.set_num_threads(cpu_threads())
+
+    def evaluate(expression: str, **operands: Any) -> Any:
+        """A literal would be a double, so each number is an operand, in single precision."""
+        singles = {k: np.float32(v) if type(v) is float else v for k, v in operands.items()}
+        return numexpr.evaluate(expression, singles)
+
+    xp = Namespace("numexpr", np, special, upload=np.array, download=np.array, evaluate=evaluate)
+    return Library(
+        xp,
+        numexpr.__version__,
+        lambda result: None,
+        lambda row, body: body if "numexpr" in row.spellings else None,
+    )
 
 
 def _cupy() -> Library:
@@ -125,10 +150,12 @@ def _jax() -> Library:
     )
 
 
+CPU_PEERS = ["numpy", "numexpr"]
 GPU_PEERS = ["cupy", "torch", "jax.jit", "torch.compile"]
 LOADERS = {
     "gpuarr": _gpuarr,
     "numpy": _numpy,
+    "numexpr": _numexpr,
     "cupy": _cupy,
     "torch": _torch,
     "jax.jit": _jax,

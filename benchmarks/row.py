@@ -21,6 +21,7 @@ class Row:
     # body(xp, *inputs) gives an array or a tuple. xp is the library, with erf and gammaln added.
     body: Body
     # Other spellings, by "numpy", "cupy", "torch" or "jax". None leaves that peer out.
+    # "numexpr" takes part only where it has one.
     spellings: dict[str, Body | None] = field(default_factory=dict)
     # setup(xp, *inputs) turns the host inputs into the body's. By default each is uploaded.
     setup: Body | None = None

@@ -57,19 +57,64 @@ def excess_distance(labels: Any, points: Any, centres: Any) -> float:
     return float(np.max(squares[np.arange(len(labels)), labels] / squares.min(1) - 1))
 
 
+# numexpr has neither erf nor gammaln. It gets NumPy's reductions, which beat its own.
+def haversine_numexpr(xp: Any, latitude: Any, longitude: Any) -> Any:
+    chord = "sin((a - a0) / 2) ** 2 + cos(a) * c * sin((b - b0) / 2) ** 2"
+    home = {"a0": 0.3, "b0": -0.2, "c": float(np.cos(0.3))}
+    return xp.evaluate(f"2 * 6371 * arcsin(sqrt({chord}))", a=latitude, b=longitude, **home)
+
+
+def stencil_numexpr(xp: Any, u: Any) -> Any:
+    around = {"n": u[:-2, 1:-1], "s": u[2:, 1:-1], "w": u[1:-1, :-2], "e": u[1:-1, 2:]}
+    return xp.evaluate("n + s + w + e - 4 * c", c=u[1:-1, 1:-1], **around)
+
+
+def softmax_numexpr(xp: Any, x: Any) -> Any:
+    e = xp.evaluate("exp(x - top)", x=x, top=x.max(axis=1, keepdims=True))
+    return xp.evaluate("e / total", e=e, total=e.sum(axis=1, keepdims=True))
+
+
+def adam_numexpr(xp: Any, p: Any, g: Any, m: Any, v: Any) -> tuple[Any, Any, Any]:
+    m = xp.evaluate("a * m + b * g", m=m, g=g, a=0.9, b=0.1)
+    v = xp.evaluate("a * v + b * g * g", v=v, g=g, a=0.999, b=0.001)
+    constants = {"rate": 0.001, "a": 0.65, "b": 0.01, "tiny": 1e-8}
+    return (
+        xp.evaluate("p - rate * (m / a) / (sqrt(v / b) + tiny)", p=p, m=m, v=v, **constants),
+        m,
+        v,
+    )
+
+
+def nearest_centre_numexpr(xp: Any, points: Any, centres: Any) -> Any:
+    return xp.evaluate("(p - c) ** 2", p=points[:, None, :], c=centres).sum(2).argmin(1)
+
+
 ROWS = [
     Row("Black-Scholes", 1.05, vectors(3), black_scholes),
-    Row("haversine distance", 1.05, vectors(2), haversine),
+    Row("haversine distance", 1.05, vectors(2), haversine, {"numexpr": haversine_numexpr}),
     Row(
         "5-point stencil, float64",
         1.05,
         lambda s: [uniform(8192 // s, 8192 // s).astype("f8")],
         stencil,
+        {"numexpr": stencil_numexpr},
         tolerance=0,
     ),
-    Row("row softmax, 16384x4096", 1.05, lambda s: [uniform(16384 // s, 4096 // s)], softmax),
-    Row("Adam step", 1.05, vectors(4), adam),
-    Row("`sum((a - b) ** 2)`", 1.05, vectors(2), lambda xp, a, b: ((a - b) ** 2).sum()),
+    Row(
+        "row softmax, 16384x4096",
+        1.05,
+        lambda s: [uniform(16384 // s, 4096 // s)],
+        softmax,
+        {"numexpr": softmax_numexpr},
+    ),
+    Row("Adam step", 1.05, vectors(4), adam, {"numexpr": adam_numexpr}),
+    Row(
+        "`sum((a - b) ** 2)`",
+        1.05,
+        vectors(2),
+        lambda xp, a, b: ((a - b) ** 2).sum(),
+        {"numexpr": lambda xp, a, b: xp.evaluate("(a - b) ** 2", a=a, b=b).sum()},
+    ),
     Row("`sum(gammaln(a))`", 1.05, vectors(1), lambda xp, a: xp.gammaln(a).sum()),
     Row(
         "Dirichlet log-density",
@@ -82,6 +127,7 @@ ROWS = [
         1.05,
         lambda s: [uniform(2**18 // s**2, 16), uniform(64, 16, seed=1)],
         nearest_centre,
+        {"numexpr": nearest_centre_numexpr},
         check=excess_distance,
     ),
 ]

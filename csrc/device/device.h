@@ -33,6 +33,8 @@ typedef enum {
 // A program, bound to its arguments, over a space of at least one element.
 typedef struct {
     ga_skeleton skeleton;
+    // All that it points into outlives it, whatever other threads do; see device/cpu/gil.h.
+    bool may_release_gil;
     // Its shape is the space. Its strides say in which order of the axes to walk.
     const ga_view *space;
     // Inputs, then outputs, all broadcast to the space. A map has an output for each result, and
@@ -115,9 +117,10 @@ typedef struct {
     int (*allocate)(ga_device *, size_t nbytes, ga_memory memory, void **data);
     // Work already queued may still use the memory. Never waits.
     void (*release)(ga_device *, void *data, size_t nbytes, ga_memory memory);
-    // Keeps the GIL, unless it gives GA_RETRY.
+    // Keeps the GIL, unless it gives GA_RETRY or the task `may_release_gil`.
     int (*run)(ga_device *, const ga_task *task);
-    // Queues a copy between blocks that do not overlap. Keeps the GIL.
+    // Queues a copy between blocks that do not overlap. Keeps the GIL, unless it gives GA_RETRY,
+    // which a GPU does not.
     int (*copy)(ga_device *, void *target, const void *source, size_t nbytes);
     int (*record_access)(ga_device *, const ga_view *view, bool writes);
     // These may release the GIL. A copy is done with the host's memory when it returns.
@@ -159,7 +162,7 @@ ga_device *ga_current_device(void);
 // NULL, with no exception, for a device that has not been started.
 ga_device *ga_started_device(int number);
 
-// Counts the launch. Keeps the GIL, unless it gives GA_RETRY.
+// Counts the launch. Treats the GIL as the device's `run` does.
 int ga_device_run(ga_device *device, const ga_task *task);
 // Names memory that the next task reaches through addresses, so that streams stay in order.
 static inline int ga_device_record_access(ga_device *device, const ga_view *view, bool writes) {

@@ -96,3 +96,23 @@ void ga_plain_map(const ga_task *task, ga_task *plain) {
         plain->operands[plain->input_count + i] = task->operands[task->input_count + i];
     plain->space = plain->operands[plain->input_count];
 }
+
+void ga_plain_value(const ga_task *task, int step, const ga_view *output, ga_task *plain) {
+    extraction e;
+    start_extraction(&e, task, GA_SKELETON_MAP, plain);
+    plain->program.results[0] = extract(&e, step);
+    plain->output_count = plain->program.result_count = 1;
+    plain->space = plain->operands[plain->input_count] = output;
+}
+
+void ga_plain_summands(const ga_task *task, const uint8_t *results, int count, ga_task *plain) {
+    extraction e;
+    start_extraction(&e, task, GA_SKELETON_REDUCE, plain);
+    plain->output_count = plain->program.result_count = count;
+    for (int n = 0; n < count; n++)
+        plain->program.results[n] =
+            extract(&e, task->program.code[task->program.results[results[n]]].args[0]);
+    for (int n = 0; n < count; n++)
+        plain->operands[plain->input_count + n] = task->operands[task->input_count + results[n]];
+    plain->space = task->total_spaces[results[0] - ga_first_total(task)];
+}

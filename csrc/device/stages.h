@@ -17,5 +17,10 @@ static inline int ga_first_total(const ga_task *task) {
 void ga_plain_reduction(const ga_task *task, int result, ga_task *plain);
 // The map that gives the results that are no totals. There must be some.
 void ga_plain_map(const ga_task *task, ga_task *plain);
+// The map that stores one step's value.
+void ga_plain_value(const ga_task *task, int step, const ga_view *output, ga_task *plain);
+// A reduction whose results are what the totals with those result numbers reduce, and whose outputs
+// are theirs.
+void ga_plain_summands(const ga_task *task, const uint8_t *results, int count, ga_task *plain);
 
 #endif

@@ -8,13 +8,24 @@ struct ga_claim {
     pthread_t thread;
     bool waiting;
     sem_t wake; // only while waiting
-    int count, written;
+    int count, written, detached_readers;
     const ga_array *arrays[];
 };
 
 static ga_link *claims; // the newest first
 
 static ga_claim *claim_at(const ga_link *link) { return GA_OWNER(link, ga_claim, link); }
+
+static ga_claim *own_claim(void) {
+    for (const ga_link *link = claims; link; link = link->next)
+        if (pthread_equal(claim_at(link)->thread, pthread_self())) return claim_at(link);
+    return NULL;
+}
+
+int ga_count_detached_reader(void) {
+    ga_claim *claim = own_claim();
+    return claim ? ++claim->detached_readers : 0;
+}
 
 static bool share_memory(const ga_array *a, const ga_array *b) {
     return a && b && (a == b || ga_arrays_may_overlap(a, b));
@@ -59,16 +70,15 @@ static void forget_other_threads(void) {
 int ga_claim_begin(ga_claim **claim, ga_array *const *arrays, int count, int written) {
     static bool watching_forks;
     *claim = NULL;
-    const pthread_t thread = pthread_self();
-    for (const ga_link *link = claims; link; link = link->next)
-        if (pthread_equal(claim_at(link)->thread, thread)) return 0;
+    if (own_claim()) return 0;
     if (!watching_forks && pthread_atfork(NULL, NULL, forget_other_threads) != 0)
         return ga_fail_host_memory();
     watching_forks = true;
 
     ga_claim *made = PyMem_Malloc(sizeof *made + count * sizeof(ga_array *));
     if (!made) return ga_fail_host_memory();
-    made->thread = thread;
+    made->thread = pthread_self();
+    made->detached_readers = 0;
     made->waiting = false;
     made->count = count;
     made->written = written;

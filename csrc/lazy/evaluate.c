@@ -131,6 +131,18 @@ static int run_with_outputs(ga_launch *launch) {
     return 0;
 }
 
+// The cpu device lets other threads run during the task, and they may drop what it computes.
+static int run_retained(ga_launch *launch) {
+    ga_lowering *lowering = &launch->lowering;
+    lowering->task.may_release_gil = true;
+    for (int i = 0; i < lowering->node_count; i++) ga_node_retain(lowering->nodes[i]);
+    for (int n = 0; n < lowering->task.total_count; n++) ga_node_retain(launch->totals[n]);
+    const int status = run_with_outputs(launch);
+    for (int n = 0; n < lowering->task.total_count; n++) ga_node_release(launch->totals[n]);
+    for (int i = 0; i < lowering->node_count; i++) ga_node_release(lowering->nodes[i]);
+    return status;
+}
+
 // No device declines a window between two stored arrays.
 static int store_window_alone(ga_node *window, ga_device *device) {
     ga_node_retain(window);
@@ -153,7 +165,8 @@ int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
         status = build(launch, context);
         if (status == 0) status = store_what_is_not_inlined(launch);
         if (status == 0 && launch->lowering.postponed_count) status = meet_postponed(launch);
-        if (status == 0) status = run_with_outputs(launch);
+        if (status == 0)
+            status = (ga_is_gpu(launch->device) ? run_with_outputs : run_retained)(launch);
         if (status == GA_DECLINED)
             status = store_window_alone(launch->lowering.window, launch->device);
     } while (status == GA_RETRY);

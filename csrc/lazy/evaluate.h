@@ -50,7 +50,8 @@ static inline void ga_start_launch(ga_launch *launch, ga_device *device) {
 typedef int (*ga_task_builder)(ga_launch *launch, void *context);
 enum { GA_SKIP_LAUNCH = GA_RETRY + 1 };
 
-// Returns 0, GA_SKIP_LAUNCH or -1. The GIL is held from the builder's last call to the return.
+// Returns 0, GA_SKIP_LAUNCH or -1. From the builder's last call to the return, no other thread
+// launches on the device, and on a GPU the GIL is held.
 int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context);
 // Waits if the launch used exported memory. Passes on a negative status, and otherwise returns 0.
 int ga_finish_launch(ga_launch *launch, int status);

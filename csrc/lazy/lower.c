@@ -21,6 +21,7 @@ void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_vie
     task->space = space;
     task->input_count = task->output_count = task->scalar_count = task->total_count = 0;
     task->positions = task->nested = 0;
+    task->may_release_gil = false;
     hold_window(lowering, NULL);
     memset(&task->program, 0, offsetof(ga_program, code) + sizeof(ga_instruction));
 }

@@ -41,9 +41,10 @@ static bool prefers_copy(const ga_node *held, const ga_node *reader) {
 static int copy_extent(ga_node *reader, ga_buffer *copy, int64_t start) {
     ga_device *device = copy->device;
     const ga_extent extent = ga_extent_of(&reader->view);
-    if (device->methods->copy(device, copy->data + start + extent.low,
-                              reader->view.data + extent.low, extent.high - extent.low) < 0)
-        return -1;
+    const int status =
+        device->methods->copy(device, copy->data + start + extent.low,
+                              reader->view.data + extent.low, extent.high - extent.low);
+    if (status != 0) return status;
     ga_counters.launches++;
     ga_node_move(reader, copy, copy->data + start);
     return 0;

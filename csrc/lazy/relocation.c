@@ -1,6 +1,7 @@
 #include "lazy/relocation.h"
 
 #include "base/overlap.h"
+#include "device/cpu/gil.h"
 #include "lazy/lower.h"
 #include "lazy/value_cache.h"
 
@@ -108,6 +109,8 @@ bool ga_take_over_orphan(ga_node *node) {
     const ga_node *load = ga_copied_load(node);
     if (!load || load->buffer->arrays > 0 || !ga_buffer_is_private(load->buffer)) return false;
     ga_buffer *orphan = load->buffer;
+    // Another thread's task may be computing the node.
+    if (!ga_is_gpu(orphan->device) && ga_cpu_is_locked()) return false;
     ga_view stored = node->view;
     stored.data = orphan->data;
     if (ga_nbytes(&stored) != (int64_t)orphan->nbytes || !ga_same_addresses(&load->view, &stored))

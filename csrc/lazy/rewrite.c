@@ -1,6 +1,7 @@
 #include "lazy/rewrite.h"
 
 #include "base/spec.h"
+#include "device/cpu/gil.h"
 
 static void release_all(ga_node *const *nodes, int count) {
     for (int k = 0; k < count; k++)
@@ -99,6 +100,8 @@ static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node) {
     if (node->op == GA_OP_SCALAR || node->op == GA_OP_ADDRESS) return ga_node_retain(node);
     if (node->slot < rewrite->count && rewrite->originals[node->slot] == node)
         return ga_node_retain(rewrite->copies[node->slot]);
+    // The original is about to be stored, but a copy would read the new values.
+    if (node->buffer && ga_cpu_is_writing(&node->view)) return NULL;
     ga_node *copy = ga_node_is_op(node) ? copy_op(rewrite, node) : rewrite->leaf(rewrite, node);
     if (!copy) return NULL;
     if (rewrite->count == GA_MAX_REWRITTEN) {

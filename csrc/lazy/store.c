@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/overlap.h"
+#include "device/cpu/gil.h"
 #include "lazy/claims.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
@@ -29,12 +30,28 @@ static ga_node *next_reader(reader_search *search) {
     return NULL;
 }
 
+// While the cpu device evaluates one reader, another thread may record the next, without end. So
+// after a few, a write keeps the GIL.
+static int detach(ga_node *user, ga_node *reader) {
+    enum { READERS_WITHOUT_GIL = 3 };
+    if (ga_is_gpu(reader->buffer->device) || ga_count_detached_reader() <= READERS_WITHOUT_GIL)
+        return ga_detach_from_reader(user, reader);
+    ga_node_retain(user);
+    ga_node_retain(reader);
+    ga_cpu_pin_gil();
+    const int status = ga_detach_from_reader(user, reader);
+    ga_cpu_unpin_gil(false);
+    ga_node_release(reader);
+    ga_node_release(user);
+    return status;
+}
+
 static int detach_readers(ga_array *array) {
     if (ga_evaluate(array) < 0) return -1;
     for (;;) {
         ga_node *reader = next_reader(&(reader_search){array, array->buffer->readers, 0});
         if (!reader) break;
-        if (ga_detach_from_reader(ga_user_at(reader->users), reader) < 0) return -1;
+        if (detach(ga_user_at(reader->users), reader) < 0) return -1;
     }
     array->buffer->writes++;
     return 0;
@@ -61,7 +78,7 @@ typedef struct {
 } store;
 
 static int detach_and_retry(ga_node *user, ga_node *reader) {
-    return ga_detach_from_reader(user, reader) < 0 ? -1 : GA_RETRY;
+    return detach(user, reader) < 0 ? -1 : GA_RETRY;
 }
 
 // The write barrier, for the values that depend on a reader. Those that the store computes anyway
@@ -191,6 +208,10 @@ static int store_value(ga_array *target, ga_value value) {
     ga_start_launch(&s.launch, target->device);
     s.launch.must_wait = target->buffer->exports > 0;
     int status = ga_run_launch(&s.launch, build_store, &s);
+    // While the cpu device worked, another thread may have taken a view or the address.
+    while (status == 0 && s.relocation.buffer && !ga_is_gpu(target->device) &&
+           !ga_may_relocate(target))
+        status = ga_run_launch(&s.launch, build_store, &s);
     if (status == 0 && s.relocation.buffer) {
         ga_relocate(&s.relocation, target);
         if (s.mirrored) s.readback = ga_node_of(target);
@@ -219,7 +240,7 @@ static void rebind(ga_array *target, ga_array *value) {
 // Whether the same bytes are to cross between pinned memory and other memory. A GPU's copy engines
 // do that faster than a kernel, and beside kernels.
 static bool is_transfer(const ga_array *target, const ga_array *source) {
-    if (!source || !source->buffer || !target->buffer ||
+    if (!ga_is_gpu(target->device) || !source || !source->buffer || !target->buffer ||
         (target->buffer->memory == GA_MEMORY_PINNED) ==
             (source->buffer->memory == GA_MEMORY_PINNED))
         return false;
@@ -249,6 +270,9 @@ static int assign(ga_array *target, ga_value source) {
     if (!ga_is_pending(target)) return store_value(target, source);
     ga_array value = {.flags = GA_TRANSIENT};
     int status = ga_record_cast(&value, target->device, &target->view, source);
+    // Another thread's store may be about to replace the node that the target holds.
+    if (status == 0 && !ga_is_gpu(target->device))
+        status = target->device->methods->wait(target->device);
     if (status == 0 && ga_is_pending(target)) rebind(target, &value);
     else if (status == 0) status = store_value(target, ga_array_value(&value));
     ga_array_clear(&value);

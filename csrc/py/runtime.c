@@ -4,6 +4,8 @@
 #include "base/counters.h"
 #include "base/hooks.h"
 #include "base/settings.h"
+#include "device/cpu/cpu.h"
+#include "device/cpu/gil.h"
 #include "device/cpu/threads.h"
 #include "device/cuda/cuda.h"
 #include "lazy/claims.h"
@@ -158,6 +160,16 @@ static PyObject *set_cpu_threads(PyObject *module, PyObject *args) {
     return PyLong_FromLong(before);
 }
 
+static PyObject *pin_gil(PyObject *module, PyObject *unused) {
+    ga_cpu_pin_gil();
+    Py_RETURN_NONE;
+}
+
+static PyObject *unpin_gil(PyObject *module, PyObject *in_child) {
+    ga_cpu_unpin_gil(in_child == Py_True);
+    Py_RETURN_NONE;
+}
+
 PyMethodDef ga_runtime_functions[] = {
     {"evaluate", (PyCFunction)(void (*)(void))evaluate, METH_FASTCALL,
      "evaluate(*arrays)\n--\n\nLaunch the arrays' pending work, without waiting for it."},
@@ -184,6 +196,9 @@ PyMethodDef ga_runtime_functions[] = {
     {"describe_gpu", describe_gpu, METH_O, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},
     {"set_cpu_threads", set_cpu_threads, METH_VARARGS, "Gives the number before."},
+    {"pin_gil", pin_gil, METH_NOARGS,
+     "Wait for the cpu device's task, and have later ones keep the GIL."},
+    {"unpin_gil", unpin_gil, METH_O, "unpin_gil(in_child): undo that."},
     {"set_default", set_default, METH_VARARGS, NULL},
     {NULL},
 };

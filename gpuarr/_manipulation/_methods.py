@@ -68,9 +68,14 @@ def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     else:
         successor = zeros(shape, x.dtype, order, device=x, memory=x.memory)
         successor.ravel(order)[: x.size] = x.ravel(order)[:size]
-    if _is_in_use(x):
-        raise ValueError("cannot resize an array while another call is using it")
-    _core.take_over(x, successor, refcheck)
+    # A call that works or waits on the cpu device has no frame to be found by.
+    _core.pin_gil()
+    try:
+        if _is_in_use(x):
+            raise ValueError("cannot resize an array while another call is using it")
+        _core.take_over(x, successor, refcheck)
+    finally:
+        _core.unpin_gil(False)
 
 
 def _numpy_s(function: ufunc) -> np.ufunc:

@@ -1,5 +1,6 @@
 """The guards' and the evaluator's settings."""
 
+import atexit
 import operator
 import os
 from typing import Any, Literal
@@ -150,3 +151,10 @@ def _parse_scalar_mode(text: str) -> int:
 
 _read_environment()
 _core.set_cpu_threads(_default_thread_count())
+# Neither may leave another thread's task on the cpu device half done.
+atexit.register(_core.pin_gil)
+os.register_at_fork(
+    before=_core.pin_gil,
+    after_in_parent=lambda: _core.unpin_gil(False),
+    after_in_child=lambda: _core.unpin_gil(True),
+)

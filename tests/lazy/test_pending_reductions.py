@@ -6,7 +6,6 @@ from oracle import LAYOUTS, bits, counted, sample
 
 import gpuarr as ga
 
-ON_GPU = ga.Device().type == "cuda"
 ROW = {"axis": -1, "keepdims": True}
 
 
@@ -73,13 +72,11 @@ def count_above_mean(xp, x):
 
 
 ROW_PROGRAMS = [softmax, layer_norm, two_pass_norm, log_sum_exp, unit_range, count_above_mean]
-# The cpu device computes a row's costly steps by a launch of their own.
-ON_CPU = {log_sum_exp: 3}
 
 
 @pytest.mark.parametrize("function", ROW_PROGRAMS)
 def test_rows_take_one_launch(function):
-    assert check(function, upload((70, 1000))) == (1 if ON_GPU else ON_CPU.get(function, 1))
+    assert check(function, upload((70, 1000))) == 1
 
 
 SHAPES = [(600, 33), (2100, 100), (2100, 768), (40, 1001), (3, 7, 4096), (300, 9000), (2, 40_000)]
@@ -223,7 +220,7 @@ def test_a_costly_source_is_computed_at_most_twice():
         # The profile's end would store it.
         del y
     names = [record.name for record in profile.records if record.kind == "kernel"]
-    assert (len(names), sum("exp" in name for name in names)) == ((1, 1) if ON_GPU else (5, 2))
+    assert (len(names), sum("exp" in name for name in names)) == (1, 1)
 
 
 def test_the_last_reduction_of_a_source_does_not_store_it():

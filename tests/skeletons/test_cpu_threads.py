@@ -18,6 +18,11 @@ def on_the_cpu():
     _core.set_cpu_threads(before)
 
 
+def softmax(x, axis):
+    e = ga.exp(x - x.max(axis, keepdims=True))
+    return e / e.sum(axis, keepdims=True)
+
+
 def results_for(x, row):
     def value():
         return ga.exp(x * row)
@@ -38,13 +43,23 @@ def results_for(x, row):
             for reduce in (ga.sum, ga.var, ga.argmax, ga.prod)
             for axis in axes
         ),
+        *(scan(value(), axis) for scan in (ga.cumsum, ga.cumprod) for axis in axes),
+        *(ga.maximum.accumulate(value(), axis) for axis in range(x.ndim)),
+        *(ga.argmin(x, axis) for axis in axes),
+        *(ga.ptp(value(), axis) for axis in axes),
         ga.subtract.reduce(value(), -1),
+        ga.cumsum(value() > 1),
+        ga.cumsum(x.astype("f2") * row.astype("f2")),
+        value()[x > 0],
+        ga.bincount((abs(x) * 9).astype("i4").ravel(), value().ravel()),
+        ga.ndimage.gaussian_filter(value(), 1) + 1,
+        *(softmax(x * row, axis) for axis in range(x.ndim)),
     ]
 
 
 @pytest.mark.parametrize("layout", ["contiguous", "transposed", "strided"])
 @pytest.mark.parametrize(
-    "shape", [(300_001,), (700, 300), (30, 2500), (40_000, 3), (9, 70, 150)], ids=str
+    "shape", [(300_001,), (700, 300), (30, 2500), (140_000, 3), (3, 100_003), (9, 70, 150)], ids=str
 )
 def test_threads_change_no_bit(shape, layout):
     x, row = (
@@ -56,6 +71,20 @@ def test_threads_change_no_bit(shape, layout):
         ga.configure(cpu_threads=threads)
         found.append([*map(bits, results_for(x, row))])
     assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize("shape", [(400_000,), (200_000, 2), (400, 1000)], ids=str)
+def test_any_thread_may_be_the_one_whose_total_leaves_the_range(shape):
+    ga.configure(cpu_threads=4)
+    for large, reduce in [
+        ([3e38, 3e38, -3e38, -3e38], ga.sum),
+        ([2**100, 2**100, 2**-100, 2**-100], ga.prod),
+    ]:
+        host = np.full(shape, reduce is ga.prod, "f4")
+        for first in (0, len(host) // 2, len(host) - 4):
+            x = host.copy()
+            x[first : first + 4].T[...] = large
+            assert_same(reduce(ga.to_device(x), 0), host[0])
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -3,6 +3,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device/cpu/gil.h"
+#include "device/cpu/threads.h"
+
+// A unit of work takes about 0.2 ns. So much repays one more thread, and so much repays the wait to
+// get the GIL back.
+enum { THREAD_WORK = 1 << 17, WORK_WITHOUT_GIL = 1 << 20 };
+enum { BYTES_COPIED_FOR_A_UNIT = 4, COPIED_PART = 256 << 10 };
+
+int ga_cpu_threads = 1;
+
 enum { CACHE_LINE = 64, LARGE_BLOCK = 128 << 10, HUGE_PAGE = 2 << 20 };
 
 static bool is_large(size_t nbytes) {
@@ -40,27 +50,102 @@ static void cpu_release(ga_device *device, void *data, size_t nbytes, ga_memory 
     free((char *)data - (is_large(nbytes) ? ((char *)data)[-1] : 0));
 }
 
-static int cpu_run(ga_device *device, const ga_task *task) {
-    if (task->sliding) return ga_cpu_window(task);
+// An estimate, in the units of ga_program_weight. Moving an element of an operand counts as one.
+static double work_of(const ga_task *task) {
+    double weight = ga_program_weight(&task->program) + task->input_count + task->output_count;
+    double taps = 1;
+    for (int axis = 0; task->sliding && axis < task->space->ndim; axis++)
+        taps *= (double)task->sliding->axes[axis].taps;
+    weight += task->sliding ? taps : task->skeleton == GA_SKELETON_MAP ? 0 : 1;
+    return weight * (double)ga_size(task->space);
+}
+
+static int threads_for(double work) {
+    return work < 2 * THREAD_WORK ? 1 : (int)fmin(work / THREAD_WORK, ga_cpu_threads);
+}
+
+static int run_skeleton(const ga_task *task, int threads) {
+    if (task->sliding) return ga_cpu_window(task, threads);
     switch (task->skeleton) {
-    case GA_SKELETON_REDUCE: return ga_cpu_reduce(task);
-    case GA_SKELETON_STAGES: return ga_cpu_stages(task);
-    case GA_SKELETON_SCAN: return ga_cpu_scan(task);
-    case GA_SKELETON_SELECT: return ga_cpu_select(task);
-    case GA_SKELETON_SCATTER: return ga_cpu_scatter(task);
+    case GA_SKELETON_REDUCE: return ga_cpu_reduce(task, threads);
+    case GA_SKELETON_STAGES: return ga_cpu_stages(task, threads);
+    case GA_SKELETON_SCAN: return ga_cpu_scan(task, threads);
+    case GA_SKELETON_SELECT:
+    case GA_SKELETON_SCATTER: return ga_cpu_place(task, threads);
     case GA_SKELETON_FOLD: return ga_cpu_fold(task);
-    default: return ga_cpu_map(task);
+    default: return ga_cpu_map(task, threads);
     }
 }
 
-static int cpu_copy(ga_device *device, void *target, const void *source, size_t nbytes) {
-    memcpy(target, source, nbytes);
+static int cpu_run(ga_device *device, const ga_task *task) {
+    const double work = work_of(task);
+    const bool locks =
+        task->may_release_gil && (work >= WORK_WITHOUT_GIL || ga_has_loop(&task->program));
+    int status = ga_cpu_wait_for_lock(locks);
+    if (status != 0) return status;
+    const int threads = threads_for(work);
+    PyThreadState *thread = locks ? ga_cpu_lock(task) : NULL;
+    status = run_skeleton(task, threads);
+    ga_cpu_unlock(thread);
+    // A handler of Ctrl-C may run any code. If it raises nothing, the task is made anew.
+    if (status == GA_RETRY && PyErr_CheckSignals() < 0) return -1;
+    return status < 0 ? ga_fail_host_memory() : status;
+}
+
+typedef struct {
+    char *target;
+    const char *source;
+    size_t nbytes;
+} transfer;
+
+static int copy_parts(void *context, ga_worker *worker) {
+    const transfer *t = context;
+    while (ga_next_part(worker)) {
+        const size_t first = worker->part * COPIED_PART;
+        memcpy(t->target + first, t->source + first, ga_min(COPIED_PART, t->nbytes - first));
+    }
     return 0;
 }
 
-static int nothing_to_do(ga_device *device) { return 0; }
+static int copy_on_threads(transfer t, int threads) {
+    if (threads > 1)
+        return ga_share_parts(threads, ga_ceil_divide(t.nbytes, COPIED_PART), GA_BY_STRETCHES,
+                              copy_parts, &t);
+    memcpy(t.target, t.source, t.nbytes);
+    return 0;
+}
 
-static int cpu_wait_for(ga_device *device, const ga_view *view) { return 0; }
+static double work_of_copy(size_t nbytes) { return (double)nbytes / BYTES_COPIED_FOR_A_UNIT; }
+
+static int cpu_copy(ga_device *device, void *target, const void *source, size_t nbytes) {
+    const int status = ga_cpu_wait_for_lock(false);
+    if (status != 0) return status;
+    return copy_on_threads((transfer){target, source, nbytes}, threads_for(work_of_copy(nbytes)));
+}
+
+static int wait_until_unlocked(bool will_lock) {
+    int status;
+    do status = ga_cpu_wait_for_lock(will_lock);
+    while (status == GA_RETRY);
+    return status;
+}
+
+static int cpu_transfer(ga_device *device, void *target, const void *source, size_t nbytes) {
+    const double work = work_of_copy(nbytes);
+    const bool locks = work >= WORK_WITHOUT_GIL;
+    if (wait_until_unlocked(locks) < 0) return -1;
+    const int threads = threads_for(work);
+    PyThreadState *thread = locks ? ga_cpu_lock(NULL) : NULL;
+    const int status = copy_on_threads((transfer){target, source, nbytes}, threads);
+    ga_cpu_unlock(thread);
+    return status;
+}
+
+static int cpu_wait(ga_device *device) { return wait_until_unlocked(false); }
+
+static int cpu_wait_for(ga_device *device, const ga_view *view) { return cpu_wait(device); }
+
+static int nothing_to_do(ga_device *device) { return 0; }
 
 static int cpu_memory_info(ga_device *device, size_t *available, size_t *total, size_t *reserved) {
     long page = sysconf(_SC_PAGESIZE);
@@ -78,9 +163,9 @@ static const ga_device_methods methods = {
     .release = cpu_release,
     .run = cpu_run,
     .copy = cpu_copy,
-    .upload = cpu_copy,
-    .download = cpu_copy,
-    .wait = nothing_to_do,
+    .upload = cpu_transfer,
+    .download = cpu_transfer,
+    .wait = cpu_wait,
     .wait_for = cpu_wait_for,
     .free_cached = nothing_to_do,
     .memory_info = cpu_memory_info,

@@ -33,12 +33,11 @@ static int assign_slots(const ga_program *program, int *slots) {
 }
 
 void ga_store_results(const ga_walk *walk, const ga_task *task, const ga_layout *layout,
-                      const void *results, int count) {
+                      int operand, const void *results, int count) {
     uint16_t halves[GA_BLOCK];
     const bool rounds = ga_rounds_to_half(task);
     if (rounds) ga_cast_loop(GA_F32, GA_F16)(halves, &results, count);
-    const int output = task->input_count;
-    ga_walk_store(walk, layout, output, ga_itemsize(task->operands[output]->dtype),
+    ga_walk_store(walk, layout, operand, ga_itemsize(task->operands[task->input_count]->dtype),
                   rounds ? halves : results, count);
 }
 
@@ -84,8 +83,8 @@ static int allocate_registers(ga_interpreter *it) {
     int slots[GA_MAX_INSTRUCTIONS];
     // The padding keeps slots from competing for the same cache sets.
     size_t slot_size = (size_t)it->capacity * widest_itemsize(program) + 1088;
-    it->memory = PyMem_Malloc(assign_slots(program, slots) * slot_size);
-    if (!it->memory) return ga_fail_host_memory();
+    it->memory = malloc(assign_slots(program, slots) * slot_size);
+    if (!it->memory) return -1;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
         it->registers[i] = it->scratch[i] = it->memory + slots[i] * slot_size;
@@ -110,11 +109,6 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
     return allocate_registers(it);
 }
 
-int ga_interpreter_copy(ga_interpreter *it, const ga_interpreter *original) {
-    memcpy(it, original, offsetof(ga_interpreter, memory));
-    return allocate_registers(it);
-}
-
 void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end) {
     memset(it->walk.index, 0, it->walk.ndim * sizeof *it->walk.index);
     ga_walk_advance(&it->walk, first);
@@ -123,7 +117,7 @@ void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end) {
     it->left_in_segment = it->segment - first % it->segment;
 }
 
-void ga_interpreter_finish(ga_interpreter *it) { PyMem_Free(it->memory); }
+void ga_interpreter_finish(ga_interpreter *it) { free(it->memory); }
 
 static int64_t left_in_row(const ga_walk *walk) {
     return row_length(walk) - walk->index[walk->ndim - 1];
@@ -134,7 +128,8 @@ bool ga_interpreter_next(ga_interpreter *it) {
     it->remaining -= it->count;
     it->left_in_segment -= it->count;
     if (it->left_in_segment <= 0) it->left_in_segment = it->segment;
-    it->count = ga_block_length(it, it->left_in_segment, it->remaining);
+    it->count = (int)ga_min(ga_min(it->capacity, it->remaining),
+                            it->segment > it->capacity ? it->left_in_segment : it->remaining);
     return it->remaining > 0;
 }
 
@@ -154,7 +149,7 @@ char *ga_interpreter_direct(const ga_interpreter *it, int operand) {
 
 void ga_interpreter_lengthen(ga_interpreter *it) {
     const ga_instruction *step = &it->task->program.code[0];
-    const int64_t left = ga_min(left_in_row(&it->walk), it->left_in_segment);
+    const int64_t left = ga_min(ga_min(left_in_row(&it->walk), it->left_in_segment), it->remaining);
     if (it->length > 1 || step->op != GA_OP_LOAD || left <= it->count) return;
     if (ga_interpreter_direct(it, step->args[0]))
         it->count = (int)ga_min(left, LONG_BLOCK_BYTES / ga_itemsize(step->dtype));

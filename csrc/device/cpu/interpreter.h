@@ -12,9 +12,9 @@ static inline size_t ga_value_size(const ga_task *task) {
     return ga_itemsize(ga_program_result_dtype(&task->program, 0));
 }
 
-// Stores to the one output of a reduction or a scan.
+// Stores to the one output of a reduction or a scan, which is that operand of the layout.
 void ga_store_results(const ga_walk *walk, const ga_task *task, const ga_layout *layout,
-                      const void *results, int count);
+                      int operand, const void *results, int count);
 
 typedef struct {
     const ga_task *task;
@@ -33,12 +33,10 @@ typedef struct {
 
 // Walks all the layout's axes, in the order of ga_walk_start. The walk is divided into
 // segments of `segment` elements, or into its rows if that is 0. A block holds whole segments, or
-// part of one that is cut every GA_BLOCK elements.
+// part of one that is cut every GA_BLOCK elements. Gives -1 if memory is short.
 int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layout *layout,
                          int inner_ndim, int64_t segment);
-// Another interpreter of the same walk, with registers of its own.
-int ga_interpreter_copy(ga_interpreter *it, const ga_interpreter *original);
-// Has it take only the elements from `first`, short of `end`. `first` is where a block starts.
+// Has it take only the elements from `first`, short of `end`.
 void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end);
 void ga_interpreter_finish(ga_interpreter *it);
 // Steps to the next block. False at the end.
@@ -49,12 +47,6 @@ char *ga_interpreter_direct(const ga_interpreter *it, int operand);
 void ga_interpreter_lengthen(ga_interpreter *it);
 // Computes the block. If `target` is given, the last instruction may write or load there.
 void ga_interpreter_run(ga_interpreter *it, char *target);
-
-static inline int ga_block_length(const ga_interpreter *it, int64_t left_in_segment,
-                                  int64_t remaining) {
-    return (int)ga_min(ga_min(it->capacity, remaining),
-                       it->segment > it->capacity ? left_in_segment : remaining);
-}
 
 static inline const char *ga_interpreter_result(const ga_interpreter *it, int result) {
     return it->registers[it->task->program.results[result]];

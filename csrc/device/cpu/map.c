@@ -1,11 +1,18 @@
 #include "device/cpu/cpu.h"
 
 #include "base/overlap.h"
+#include "device/cpu/boxes.h"
+#include "device/cpu/interpreter.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/workers.h"
 
-// Few enough that threads end together. Memory's share of an element's work counts as this weight.
-enum { BLOCKS_IN_A_PART = 16, OPERAND_WEIGHT = 1 };
+// A part is a multiple of any block, so threads seldom write to the same cache line.
+enum { PART_STEP = 4 * GA_BLOCK, LONGEST_PART = 64 * GA_BLOCK };
+
+typedef struct {
+    const ga_task *task;
+    int64_t part_length;
+    ga_layout layout;
+} map;
 
 static void run_blocks(ga_interpreter *it) {
     const ga_task *task = it->task;
@@ -25,34 +32,34 @@ static void run_blocks(ga_interpreter *it) {
     }
 }
 
-// Threads had better fault in different huge pages of a new output, so parts are dealt out from as
-// many stretches as there are threads.
-static void run_part(void *context, int thread, int64_t turn) {
-    const ga_workers *workers = context;
-    ga_interpreter *it = &workers->members[thread];
-    const int64_t size = it->layout->kept_size, length = (int64_t)it->capacity * BLOCKS_IN_A_PART;
-    const int64_t stretch = ga_ceil_divide(size, length * workers->count);
-    const int64_t first = (turn % workers->count * stretch + turn / workers->count) * length;
-    if (first >= size) return;
-    ga_interpreter_seek(it, first, ga_min(first + length, size));
-    run_blocks(it);
-}
-
-int ga_cpu_map(const ga_task *task) {
-    ga_layout layout;
-    ga_lay_out(task, &layout);
+static int run_parts(void *context, ga_worker *worker) {
+    const map *m = context;
     ga_interpreter it;
-    if (ga_interpreter_start(&it, task, &layout, 0, 0) < 0) return -1;
-    ga_workers workers;
-    const int status = ga_workers_start(&workers, &it, OPERAND_WEIGHT * layout.operand_count);
-    if (workers.count > 0 && !ga_may_overlap_itself(task->operands[task->input_count])) {
-        const int64_t round = (int64_t)it.capacity * BLOCKS_IN_A_PART * workers.count;
-        ga_share_parts(workers.count, ga_ceil_divide(layout.kept_size, round) * workers.count,
-                       run_part, &workers);
-    } else if (status == 0) {
+    if (ga_interpreter_start(&it, m->task, &m->layout, 0, 0) < 0) return -1;
+    while (ga_next_part(worker)) {
+        const int64_t first = worker->part * m->part_length;
+        ga_interpreter_seek(&it, first, ga_min(first + m->part_length, m->layout.kept_size));
         run_blocks(&it);
     }
-    ga_workers_finish(&workers);
     ga_interpreter_finish(&it);
-    return status;
+    return 0;
+}
+
+int ga_cpu_map(const ga_task *task, int threads) {
+    map m;
+    m.task = task;
+    ga_lay_out(task, &m.layout);
+    const int64_t size = m.layout.kept_size;
+    if (threads == 1 || ga_may_overlap_itself(task->operands[task->input_count])) {
+        ga_interpreter it;
+        if (ga_interpreter_start(&it, task, &m.layout, 0, 0) < 0) return -1;
+        run_blocks(&it);
+        ga_interpreter_finish(&it);
+        return 0;
+    }
+    const int64_t share = ga_ceil_divide(size, (int64_t)threads * GA_PARTS_FOR_A_THREAD);
+    m.part_length = share < PART_STEP ? ga_ceil_divide(share, 64) * 64
+                                      : ga_min(share / PART_STEP * PART_STEP, LONGEST_PART);
+    return ga_share_parts(threads, ga_ceil_divide(size, m.part_length), GA_BY_STRETCHES, run_parts,
+                          &m);
 }

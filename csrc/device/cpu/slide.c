@@ -3,6 +3,7 @@
 #include "device/cpu/cpu.h"
 
 #include "cpu/window_loops.h"
+#include "device/cpu/threads.h"
 #include "device/cpu/walk.h"
 #include "program/loops.h"
 
@@ -152,13 +153,18 @@ static void store_block(slider *s) {
                  itemsize, s->count);
 }
 
-static bool next_block(slider *s) {
+static int64_t blocks_along(const ga_window *window, int inner, int axis) {
+    return ga_ceil_divide(window->axes[axis].output_length, axis == inner ? BLOCK : 1);
+}
+
+// Blocks are numbered in C order.
+static void go_to_block(slider *s, int64_t block) {
     for (int axis = s->window->ndim - 1; axis >= 0; axis--) {
-        s->output[axis] += axis == s->inner ? BLOCK : 1;
-        if (s->output[axis] < s->window->axes[axis].output_length) return true;
-        s->output[axis] = 0;
+        const int64_t blocks = blocks_along(s->window, s->inner, axis);
+        s->output[axis] = block % blocks * (axis == s->inner ? BLOCK : 1);
+        block /= blocks;
     }
-    return false;
+    s->count = (int)ga_min(BLOCK, s->window->axes[s->inner].output_length - s->output[s->inner]);
 }
 
 // The last axis, unless that is short and an earlier one is longer.
@@ -169,9 +175,10 @@ static int block_axis(const ga_window *window) {
     return inner;
 }
 
-int ga_cpu_slide(const ga_window *window) {
-    slider *s = PyMem_Malloc(sizeof *s);
-    if (!s) return ga_fail_host_memory();
+static int slide_over_blocks(void *context, ga_worker *worker) {
+    const ga_window *window = context;
+    slider *s = malloc(sizeof *s);
+    if (!s) return -1;
     memset(s, 0, offsetof(slider, lines));
     s->window = window;
     s->loops = ga_window_loops_for(window->work);
@@ -183,15 +190,22 @@ int ga_cpu_slide(const ga_window *window) {
     const int symmetry = folds ? s->loops.symmetry(window->weights, window->axes[axis].taps,
                                                    window->axes[axis].weight_stride)
                                : 0;
-    do {
-        s->count = (int)ga_min(BLOCK, window->axes[s->inner].output_length - s->output[s->inner]);
+    while (ga_next_part(worker)) {
+        go_to_block(s, worker->part);
         s->loops.start(s->totals, s->count, &window->rules);
         if (folds) add_folded_taps(s, axis, symmetry);
         else do
                 add_tap(s);
             while (next_tap(s));
         store_block(s);
-    } while (next_block(s));
-    PyMem_Free(s);
+    }
+    free(s);
     return 0;
+}
+
+int ga_cpu_slide(const ga_window *window, int threads) {
+    const int inner = block_axis(window);
+    int64_t blocks = 1;
+    for (int axis = 0; axis < window->ndim; axis++) blocks *= blocks_along(window, inner, axis);
+    return ga_share_parts(threads, blocks, GA_BY_STRETCHES, slide_over_blocks, (void *)window);
 }

@@ -38,10 +38,10 @@ static void split_off(ga_task *part, const ga_task *task, bool wants_body, const
     }
 }
 
-static int run_part(const ga_task *task, bool wants_body, const ga_view *between) {
+static int run_part(const ga_task *task, bool wants_body, const ga_view *between, int threads) {
     ga_task part;
     split_off(&part, task, wants_body, between);
-    return ga_cpu_map(&part);
+    return ga_cpu_map(&part, threads);
 }
 
 // A C-contiguous array for the window's input or its results. The caller frees its data.
@@ -54,11 +54,11 @@ static ga_view *new_scratch(ga_stack_view *storage, const ga_task *task, bool is
         ga_append_axis(view, is_input ? axis->input_length : axis->output_length, 0);
     }
     ga_pack(view, 'C');
-    view->data = PyMem_Malloc(ga_nbytes(view));
+    view->data = malloc(ga_nbytes(view));
     return view->data ? view : NULL;
 }
 
-int ga_cpu_window(const ga_task *task) {
+int ga_cpu_window(const ga_task *task, int threads) {
     ga_window window;
     if (task->input_count == GA_MAX_INPUTS || !ga_bind_window(task, &window)) return GA_DECLINED;
     ga_stack_view storage[2];
@@ -66,14 +66,14 @@ int ga_cpu_window(const ga_task *task) {
     ga_view *before = input ? NULL : new_scratch(&storage[0], task, true);
     ga_view *after = output ? NULL : new_scratch(&storage[1], task, false);
     int status = (input || before) && (output || after) ? 0 : GA_DECLINED;
-    if (status == 0 && before) status = run_part(task, true, before);
+    if (status == 0 && before) status = run_part(task, true, before, threads);
     if (status == 0) {
         ga_window_reads(&window, input ? input : before);
         ga_window_writes(&window, output ? output : after);
-        status = ga_cpu_slide(&window);
+        status = ga_cpu_slide(&window, threads);
     }
-    if (before) PyMem_Free(before->data);
-    if (status == 0 && after) status = run_part(task, false, after);
-    if (after) PyMem_Free(after->data);
+    if (before) free(before->data);
+    if (status == 0 && after) status = run_part(task, false, after, threads);
+    if (after) free(after->data);
     return status;
 }

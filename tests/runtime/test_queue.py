@@ -51,6 +51,18 @@ def test_runs_of_small_tasks_share_a_launch_and_keep_their_place(check):
         """)
 
 
+def test_a_few_small_tasks_hide_behind_a_long_one(check):
+    check("""
+        long = ga.empty(1 << 21, "u1")
+        long[...] = 0
+        small(8)
+        assert log() == "K" * 6 + "m" * 3
+        long[...] = 0
+        log(), small(4)
+        assert log().endswith("mmm")
+        """)
+
+
 def test_every_length_of_a_product_joins_the_queue(check):
     check("""
         def triangle():

@@ -76,11 +76,13 @@ static int gpu_upload(ga_device *device, void *target, const void *host, size_t 
 }
 
 static int gpu_download(ga_device *device, void *host, const void *source, size_t nbytes) {
+    ((ga_gpu *)device)->queue.hidden_launches = 0;
     RETURN_IF_QUEUED(ga_queue_download, host, source, nbytes);
     IN_CONTEXT(ga_gpu_copy(gpu, host, source, nbytes, false));
 }
 
 static int gpu_wait(ga_device *device) {
+    ((ga_gpu *)device)->queue.hidden_launches = 0;
     IN_CONTEXT(ga_gpu_wait() < 0 ? -1 : ga_gpu_destroy_deferred(gpu));
 }
 

@@ -27,6 +27,9 @@ enum {
     LONGEST_UPLOAD = GA_LONGEST_RECORD - sizeof(ga_queued_transfer),
     // After this, a reply's reader lets other threads run, and takes the ordinary way.
     LONGEST_WAIT_NANOSECONDS = 200000,
+    // A task of so many elements takes the GPU about as long as a launch takes the host.
+    ELEMENTS_A_LAUNCH = 1 << 19,
+    MOST_HIDDEN_LAUNCHES = 16,
     CACHE_LINE = 64,
     USUAL_RECORD_LINES = 6,
 };
@@ -97,8 +100,19 @@ static bool joins_a_run(ga_queue *queue) {
     return joins;
 }
 
+// While the GPU works on a large task, launches cost the host nothing that shows. The queue's
+// kernel would cost the GPU more than a few of them, since that task drives its code from the
+// caches.
+static bool hides_behind_large_work(ga_queue *queue, const ga_task *task) {
+    const int64_t hidden = ga_min(ga_size(task->space) / ELEMENTS_A_LAUNCH, MOST_HIDDEN_LAUNCHES);
+    const bool hides = queue->hidden_launches > 0;
+    queue->hidden_launches = ga_max(queue->hidden_launches - hides, hidden);
+    return hides;
+}
+
 int ga_queue_task(ga_gpu *gpu, const ga_task *task) {
     ga_queue *queue = &gpu->queue;
+    if (hides_behind_large_work(queue, task)) return GA_NOT_QUEUED;
     const int usable = ga_may_be_queued(task) ? is_usable(gpu) : 0;
     ga_record_header *record = usable > 0 ? next_record(queue) : NULL;
     if (!record) return usable < 0 ? -1 : GA_NOT_QUEUED;

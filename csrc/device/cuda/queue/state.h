@@ -12,9 +12,10 @@ typedef struct {
     ga_ring *ring;
     uint32_t serial, tail, taken, ticket;
     bool is_open;
-    bool is_in_run;        // the last small task came straight after another
-    int64_t interruptions; // by other work, since that task
-    ga_table steps;        // see steps.c
+    bool is_in_run;          // the last small task came straight after another
+    int64_t interruptions;   // by other work, since that task
+    int64_t hidden_launches; // that the last large task leaves time for, until a wait
+    ga_table steps;          // see steps.c
 } ga_queue;
 
 static inline void ga_queue_publish(const ga_queue *queue) {

@@ -26,6 +26,15 @@ _has_warned = _is_missing = False
 
 
 @hook
+def prepare_compiler() -> None:
+    """A fault is left for the first compile to report."""
+    from gpuarr._runtime._kernel_cache import compiler_release
+
+    with contextlib.suppress(DeviceError):
+        compiler_release()
+
+
+@hook
 def compile_kernel(source: str, architecture: int) -> bytes:
     # Its imports would slow `import gpuarr`.
     from gpuarr._runtime._kernel_cache import cached_kernel

@@ -40,7 +40,7 @@ def _private_directory() -> Path:
 
 
 @functools.cache
-def _compiler_release() -> str:
+def compiler_release() -> str:
     # The library's size tells apart releases that report the same version.
     size = os.path.getsize(path) if os.path.isabs(path := find_library("nvrtc")) else 0
     inputs = hashlib.sha256(repr(_core.nvrtc_inputs()).encode()).hexdigest()
@@ -87,7 +87,7 @@ def _trim(folder: Path) -> None:
 
 def cached(inputs: str, architecture: int, build: Callable[[], bytes]) -> bytes:
     """What build() gives, now or in an earlier process. `inputs` is all that it depends on."""
-    key = f"{_compiler_release()} {architecture} {inputs}"
+    key = f"{compiler_release()} {architecture} {inputs}"
     name = hashlib.sha256(key.encode()).hexdigest() + ".cubin"
     with contextlib.suppress(OSError):
         if (stored := _unsealed(_private_directory() / name)) is not None:

@@ -45,7 +45,39 @@ def test_new_code_starts_no_compiler(check):
         counts = ga.counters()
         assert counts["interpreted"] == counts["launches"] > 0
         assert counts["compiles"] == counts["compile_waits"] == 0
-        assert "cuda.pathfinder" not in sys.modules and not compilers()
+        assert not compilers()
+        """)
+
+
+def test_the_first_compile_imports_nothing(check):
+    check("""
+        ga.Device()
+        before = set(sys.modules)
+        run(), ga.wait_for_compiler()
+        assert ga.counters()["compiles"] > 0 and set(sys.modules) == before
+        """)
+
+
+def test_a_gpu_may_be_used_and_interrupted_while_it_starts(check):
+    check("""
+        from gpuarr._runtime._registry import hook
+
+        def interrupt():
+            raise KeyboardInterrupt
+
+        def use():
+            made.append(ga.to_device(np.ones(3)))
+
+        @hook
+        def prepare_compiler():
+            if meanwhile:
+                meanwhile.pop()()
+
+        made, meanwhile = [], [use, interrupt]
+        message(use, KeyboardInterrupt)
+        assert variable("opened").value == 0
+        use()
+        ga.evaluate(made[0] + made[1])
         """)
 
 

@@ -65,8 +65,8 @@ def pretend_another(part, monkeypatch):
         monkeypatch.setattr(_core, "nvrtc_version", lambda: (13, 99))
     else:
         monkeypatch.setattr(_core, "nvrtc_inputs", lambda: inputs[part])
-    release = _kernel_cache._compiler_release.__wrapped__
-    monkeypatch.setattr(_kernel_cache, "_compiler_release", release)
+    release = _kernel_cache.compiler_release.__wrapped__
+    monkeypatch.setattr(_kernel_cache, "compiler_release", release)
 
 
 @pytest.mark.parametrize("part", ["compiler", "options", "headers"])

@@ -1,5 +1,9 @@
 // Starts a GPU, and fills in the device seam for it.
 #include "device/cuda/launch.h"
+
+#include <pthread.h>
+
+#include "base/hooks.h"
 #include "device/cuda/queue/kernel.h"
 #include "device/cuda/queue/queue.h"
 #include "device/cuda/runtime/streams.h"
@@ -195,13 +199,40 @@ static int read_abilities(ga_gpu *gpu) {
     return 0;
 }
 
+typedef struct {
+    ga_gpu *gpu;
+    CUresult result;
+} context_request;
+
+static void *retain_context(void *argument) {
+    context_request *request = argument;
+    request->result =
+        ga_driver.cuDevicePrimaryCtxRetain(&request->gpu->context, request->gpu->handle);
+    return NULL;
+}
+
+// The driver takes a third of a second over this. Meanwhile Python does the imports that would
+// otherwise hold up the first loop or the first call of a library.
+static int open_context(ga_gpu *gpu) {
+    context_request request = {gpu};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, retain_context, &request) != 0) return ga_fail_host_memory();
+    const int status = ga_discard(ga_call_hook("prepare_compiler", "()"));
+    (void)pthread_join(thread, NULL);
+    if (status == 0) return ga_driver_check(request.result, "cuDevicePrimaryCtxRetain");
+    if (request.result == CUDA_SUCCESS) (void)ga_driver.cuDevicePrimaryCtxRelease(gpu->handle);
+    return -1;
+}
+
+// Does nothing if another thread starts the GPU meanwhile.
 static int start(ga_gpu *gpu, int ordinal) {
     gpu->base.methods = &methods;
     gpu->base.number = GA_FIRST_GPU_NUMBER + ordinal;
     PyOS_snprintf(gpu->base.name, sizeof gpu->base.name, "cuda:%d", ordinal);
     if (identify(ordinal, &gpu->handle, &gpu->architecture) < 0 || read_abilities(gpu) < 0 ||
-        GA_CU(cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle) < 0)
+        open_context(gpu) < 0)
         return -1;
+    if (ga_gpus[ordinal]) return GA_CU(cuDevicePrimaryCtxRelease, gpu->handle);
     if (GA_CU(cuCtxPushCurrent, gpu->context) == 0) {
         ga_context_users++;
         if (ga_gpu_leave(1, ga_gpu_create_pool(gpu)) == 0) return 0;
@@ -220,9 +251,10 @@ static int load_interpreter(ga_device *device) {
 ga_device *ga_start_gpu(int ordinal) {
     ga_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu) return (ga_device *)PyErr_NoMemory();
-    if (start(gpu, ordinal) < 0) {
+    const int status = start(gpu, ordinal);
+    if (status < 0 || ga_gpus[ordinal]) {
         free(gpu);
-        return NULL;
+        return status < 0 ? NULL : &ga_gpus[ordinal]->base;
     }
     ga_gpus[ordinal] = gpu;
     // Starting is slow anyway, and the first launch should not be.

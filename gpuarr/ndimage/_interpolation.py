@@ -7,13 +7,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuarr._array._creation import full
 from gpuarr._array._transfer import operands
-from gpuarr._core import ndarray
+from gpuarr._array._views import may_share_memory
+from gpuarr._core import empty, ndarray
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._typing import ArrayLike
+from gpuarr.ndimage._affine import Affine
 from gpuarr.ndimage._arguments import (
+    Output,
     OutputLike,
     Shape,
     checked_mode,
@@ -22,8 +26,9 @@ from gpuarr.ndimage._arguments import (
     on_host,
     per_axis,
 )
-from gpuarr.ndimage._sampling import Affine, Table, sampled
-from gpuarr.ndimage._splines import by_parts, checked_order
+from gpuarr.ndimage._sampling import Spline, sample
+from gpuarr.ndimage._slabs import scratch_for
+from gpuarr.ndimage._splines import checked_order, working_dtype
 
 __all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
 
@@ -49,19 +54,35 @@ def _transformed(
         if 0 not in shape and mode != "constant":
             raise ValueError(f"{function}: an empty array cannot be extended in mode {mode!r}")
         return out.deliver(full(shape, cval, device=x.device))
-    dtype = np.finfo(out.dtype).dtype if out.dtype.kind == "c" else out.dtype
-    return out.deliver(
-        by_parts(x, cval, lambda part, c: sampled(part, points, order, mode, c, prefilter, dtype))
-    )
+    inputs = (x,) if isinstance(points, Affine) else (x, points)
+    result, scratch = _room(out, shape, inputs), scratch_for(*inputs)
+    if x.dtype.kind == "c":
+        parts = [
+            (result.real, x.real, complex(cval).real),
+            (result.imag, x.imag, complex(cval).imag),
+        ]
+    else:
+        parts = [(result, x, float(cval))]
+    for target, source, constant in parts:
+        sample(target, source, points, Spline(order, mode, constant, prefilter), scratch)
+    return result if result is out.array else out.deliver(result)
 
 
-def _floats(function: str, name: str, values: Any, count: int) -> Table:
-    return np.array(per_axis(function, name, values, count), np.float64)
+def _room(out: Output, shape: Shape, inputs: Sequence[ndarray]) -> ndarray:
+    """What the kernels fill: the caller's array if they can."""
+    x, given, dtype = inputs[0], out.array, out.dtype
+    if dtype.kind == "c" and x.dtype.kind != "c":
+        dtype = np.finfo(dtype).dtype
+    elif dtype == np.float16:
+        dtype = working_dtype(x.dtype, dtype)
+    elif given is not None and not any(may_share_memory(given, read) for read in inputs):
+        is_packed = given._c_contiguous and given._items_aligned
+        return given if is_packed else empty(shape, dtype, like=x)
+    return empty(shape, dtype, like=x)
 
 
-def _scaling(shape: Shape, scale: Any, bias: Any, offset: float = 0.0) -> Affine:
-    ones = np.ones(len(shape))
-    return Affine(shape, np.diag(scale * ones), offset * ones, bias * ones)
+def _floats(function: str, name: str, values: Any, count: int) -> list[float]:
+    return list(map(float, per_axis(function, name, values, count)))
 
 
 @updates("output")
@@ -123,10 +144,10 @@ def affine_transform(
         )
     offset = _floats(function, "offset", offset, n)
     if matrix.ndim == 1 and matrix.all():
-        points = _scaling(shape, matrix, offset / matrix)
+        points = Affine.scaling(shape, matrix.tolist(), (offset / matrix).tolist())
     else:
         full_matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
-        points = Affine(shape, full_matrix, offset, np.zeros(len(shape)))
+        points = Affine(shape, tuple(range(n)), full_matrix.tolist(), offset, [0.0] * len(shape))
     return _transformed(function, x, points, output, order, mode, cval, prefilter)
 
 
@@ -142,7 +163,8 @@ def shift(
 ) -> ndarray:
     """The input moved by so many elements, whole or not, along each axis. See map_coordinates."""
     x = image("shift", input)
-    points = _scaling(x.shape, 1, -_floats("shift", "shift", shift, x.ndim))
+    backwards = [-distance for distance in _floats("shift", "shift", shift, x.ndim)]
+    points = Affine.scaling(x.shape, [1.0] * x.ndim, backwards)
     return _transformed("shift", x, points, output, order, mode, cval, prefilter)
 
 
@@ -175,11 +197,12 @@ def zoom(
     scale = [
         (n - ends) / (m - ends) if m != ends else 1 for n, m in zip(x.shape, shape, strict=True)
     ]
-    points = _scaling(shape, scale, 0.5, -0.5) if grid_mode else _scaling(shape, scale, 0)
+    half = 0.5 if grid_mode else 0.0
+    points = Affine.scaling(shape, scale, [half] * x.ndim, 0 - half)
     return _transformed("zoom", x, points, output, order, mode, cval, prefilter)
 
 
-def _rotation(degrees: float) -> Table:
+def _rotation(degrees: float) -> NDArray[np.float64]:
     """Exact at the right angles, where rounding would move a whole edge outside the input."""
     quarters = int(degrees / 90 + math.copysign(0.5, degrees))
     rest = math.radians(degrees - 90 * quarters)
@@ -217,5 +240,7 @@ def rotate(
     shape, matrix = np.array(x.shape), np.zeros((2, x.ndim))
     shape[plane], matrix[:, plane] = after, rotation
     offset = (before - 1) / 2 - rotation @ ((after - 1) / 2)
-    points = Affine(tuple(shape.tolist()), matrix, offset, np.zeros(x.ndim), tuple(plane))
+    points = Affine(
+        tuple(shape.tolist()), tuple(plane), matrix.tolist(), offset.tolist(), [0.0] * x.ndim
+    )
     return _transformed("rotate", x, points, output, order, mode, cval, prefilter)

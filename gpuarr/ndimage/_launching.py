@@ -19,7 +19,7 @@ MOST_DIMS = 16
 # As ga_edge in kernels/window/rules.h.
 EDGES = {"constant": 0, "nearest": 1, "reflect": 2, "mirror": 3, "wrap": 4}
 _TABLE_BYTES = 2048
-_TYPE_CODES = {np.dtype(char): code for code, char in enumerate("BbHhIiQqfd")}
+_TYPE_CODES = {np.dtype(char): code for code, char in enumerate("BbHhIiQqfd?")}
 
 
 def on_gpu(x: ndarray) -> bool:
@@ -86,7 +86,7 @@ def for_axes(values: Any, code: str = "q") -> bytes:
 
 
 def type_code(dtype: np.dtype[Any]) -> int:
-    """For with_type in kernels/ndimage/common.cuh."""
+    """For with_type in kernels/ndimage/common.cuh. Only the splines' output may be bool."""
     return _TYPE_CODES[dtype]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._creation import counting, flat_indices, full
-from gpuarr._array._lookup import fetch_from_vector, flat, packed
+from gpuarr._array._lookup import fetch_from_vector, flat
 from gpuarr._core import empty, ndarray, where
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._taking import fetch_along_axis
@@ -21,12 +21,10 @@ from gpuarr._math._ufuncs import maximum, minimum
 from gpuarr.ndimage._arguments import Shape
 from gpuarr.ndimage._bits import layout_of, to_bits
 from gpuarr.ndimage._launching import THREADS, launch, launch_grid
+from gpuarr.ndimage._slabs import scratch_for, slabs
 
 UNREACHED = 2**31 - 1
 _LONGEST_AXIS, _BLOCK_THREADS = 2**31 - 64, 512
-# Fewer elements than a share would not fill the GPU. Below a few shares, a second buffer is cheap.
-_LEAST_SHARE = 1 << 22
-_LARGEST_DOUBLED = 2 * _LEAST_SHARE
 
 
 def axis_indices(x: ndarray) -> list[ndarray]:
@@ -72,25 +70,25 @@ def _across_rows(
     workers = min(bands, _BLOCK_THREADS // width)
     width = min(max(width, THREADS // workers // width * width), lines)
     masks, heads = (empty(lines * bands, np.int32, device=costs.device) for _ in range(2))
-    kernel, arguments = f"distance.across_rows_{metric}", (costs, lines, length, stride, spacing)
+    kernel = f"distance.across_rows_{metric}"
+    out_stride = stride if out._c_contiguous else out.strides[axis] // out.itemsize
+    arguments = (costs, lines, length, stride, out_stride, spacing)
     launch_grid(
         kernel, -(-lines // width), (width, workers), (out, nearest, masks, heads), arguments
     )
 
 
-def _across_rows_in_place(costs: ndarray, axis: int, metric: str, spacing: float) -> None:
-    """The kernel cannot overwrite its input, so it takes a share of the lines at a time."""
+def _across_rows_in_place(
+    costs: ndarray, axis: int, metric: str, spacing: float, scratch: int
+) -> None:
+    """The kernel cannot overwrite its input, so it takes a copy of some lines at a time."""
     lines = costs.reshape(math.prod(costs.shape[:axis]), costs.shape[axis], -1)
     outer, length, inner = lines.shape
-    # A share and its result take 1.6 bytes for each element of the whole.
-    share = max(max(costs.size * 4 // (5 * costs.itemsize), _LEAST_SHARE) // length, 1)
-    planes = max(share // inner, 1)
-    for i, j in itertools.product(range(0, outer, planes), range(0, inner, share)):
-        part = lines[i : i + planes, :, j : j + share]
-        out = empty(part.shape, part.dtype, device=part.device)
-        _across_rows(out, packed(part), 1, metric, spacing)
-        part[...] = out
-        del out
+    # Each band of a line also has a mask and a head.
+    share = max(scratch // (length * costs.itemsize + 8 * -(-length // 32)), 1)
+    for planes, columns in itertools.product(slabs(outer, share // inner), slabs(inner, share)):
+        part = lines[planes.start : planes.stop, :, columns.start : columns.stop]
+        _across_rows(part, part.copy(), 1, metric, spacing)
 
 
 def least_costs(
@@ -101,13 +99,14 @@ def least_costs(
     kernels/ndimage/distance.cu has the metrics. With no zero, a cost is UNREACHED or infinite.
     Given two `buffers`, the passes alternate between them and end in the first.
     """
+    scratch = scratch_for(x)
     if not buffers:
-        count = 2 if x.size <= _LARGEST_DOUBLED else 1
+        count = 2 if 2 * x.size * np.dtype(_cost_dtype(metric)).itemsize <= scratch else 1
         buffers = [empty(x.shape, _cost_dtype(metric), device=x.device) for _ in range(count)]
     _along_rows(buffers[(x.ndim - 1) % len(buffers)], x, metric, spacings[-1])
     for axis in reversed(range(x.ndim - 1)):
         if len(buffers) == 1:
-            _across_rows_in_place(buffers[0], axis, metric, spacings[axis])
+            _across_rows_in_place(buffers[0], axis, metric, spacings[axis], scratch)
         else:
             _across_rows(buffers[axis % 2], buffers[1 - axis % 2], axis, metric, spacings[axis])
     return buffers[0]

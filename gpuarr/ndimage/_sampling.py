@@ -1,18 +1,25 @@
-"""Evaluates a real array's spline at given points, or at an affine map of an output's indices."""
+"""Evaluates a real array's spline at given points, or at an affine map of an output's indices.
 
+On a GPU, coefficients that would take too much memory are made a slab at a time. Each slab's launch
+stores the outputs that lie in it, so the host need not know where the points are.
+"""
+
+import itertools
 import math
 import struct
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._lookup import packed
-from gpuarr._core import call_on_cpu, empty, ndarray
-from gpuarr.ndimage._arguments import MODES, Shape, extended
+from gpuarr._core import call_on_cpu, empty, evaluate, ndarray
+from gpuarr._manipulation._gathering import with_length
+from gpuarr.ndimage._affine import Affine
+from gpuarr.ndimage._arguments import MODES, Shape
 from gpuarr.ndimage._launching import (
     EDGES,
-    MOST_DIMS,
     THREADS,
     c_strides,
     dense,
@@ -24,60 +31,68 @@ from gpuarr.ndimage._launching import (
     scipys,
     type_code,
 )
-from gpuarr.ndimage._splines import coefficients, working_dtype
-
-Table = NDArray[np.float64]
+from gpuarr.ndimage._slabs import slab_axis, slabs, slice_of
+from gpuarr.ndimage._splines import Coefficients, working_dtype
 
 # SciPy's prefilter has no rule for these modes, and extends the array by so many elements first.
 _PADDED_MODES, _PADDING = ("nearest", "grid-constant"), 12
 # As in interpolate.cu and resample.cu of kernels/ndimage/.
-_MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD = 48, 4, 16
-_FRACTION_BITS, _SAMPLING_BYTES = 42, 3464
+_MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD, _SAMPLING_BYTES = 48, 4, 16, 3512
 _TALLEST_GRID = 65535
-# The elements that a pass between two axes may always take.
-_LEAST_SCRATCH = 1 << 22
 # Bounds the memory of the coordinates on cpu.
 _POINTS_PER_SLAB = 1 << 18
-
-
-class Affine(NamedTuple):
-    """coordinates = offset + matrix @ (indices + bias), summed in that order, as SciPy rounds them.
-
-    With `axes`, the matrix has a row for each of those, and the other axes are passed through.
-    """
-
-    shape: Shape
-    matrix: Table
-    offset: Table
-    bias: Table
-    axes: tuple[int, ...] | None = None
-
-    def coordinates(self, axes: tuple[int, ...], slab: range) -> Table:
-        """On the host, for these axes of the output, and a slab along the first of them."""
-        grid = np.ix_(
-            np.arange(slab.start, slab.stop), *(np.arange(self.shape[k]) for k in axes[1:])
-        )
-        rows = zip(self.matrix, self.offset, strict=True)
-        terms = [(i + self.bias[k], k) for i, k in zip(grid, axes, strict=True)]
-        return np.array([sum((i * row[k] for i, k in terms), start) for row, start in rows])
 
 
 class Spline(NamedTuple):
     order: int
     mode: str
     cval: float
-    padding: int
-    work: np.dtype[Any]
-
-    def fields(self, input: np.dtype[Any], output: np.dtype[Any]) -> bytes:
-        taps_beyond = "mirror" if self.mode in ("constant", "wrap") else self.mode
-        edge = EDGES[taps_beyond.removeprefix("grid-")]
-        numbers = integers(self.order, MODES.index(self.mode), edge, self.padding)
-        return numbers + struct.pack("d", self.cval) + integers(type_code(input), type_code(output))
+    prefilter: bool
 
     @property
-    def suffix(self) -> str:
-        return f"f{8 * self.work.itemsize}"
+    def padding(self) -> int:
+        return _PADDING if self.prefilter and self.order > 1 and self.mode in _PADDED_MODES else 0
+
+    def fields(self, c: ndarray, out: ndarray, interleaved: bool) -> bytes:
+        taps_beyond = "mirror" if self.mode in ("constant", "wrap") else self.mode
+        edge = EDGES[taps_beyond.removeprefix("grid-")]
+        rules = self.order, MODES.index(self.mode), edge, self.padding, self.cval
+        types = type_code(c.dtype), type_code(out.dtype)
+        return struct.pack("4qd3q", *rules, *types, 1 + interleaved)
+
+    def coefficients(self, x: ndarray, axes: tuple[int, ...], work: np.dtype[Any]) -> Coefficients:
+        order = self.order if self.prefilter else 0
+        return Coefficients(x, axes, order, self.mode, work, self.padding, self.cval)
+
+
+class _Slab(NamedTuple):
+    """As in kernels/ndimage/splines.cuh, but `axis` counts among all the array's."""
+
+    axis: int
+    held: range
+    own: range
+
+    def fields(self, axes: Sequence[int]) -> bytes:
+        held, own = self.held, self.own
+        return struct.pack(
+            "3q2d", axes.index(self.axis), held.start, len(held), own.start, own.stop
+        )
+
+
+def _whole(length: int = 0) -> bytes:
+    return struct.pack("3q16x", -1, 0, length)
+
+
+def _slabs(c: Coefficients, spline: Spline, axis: int, peak: int, scratch: int) -> Iterator[_Slab]:
+    """For work that would hold `peak` bytes with the whole of the axis."""
+    length, margin = c.shape[axis], spline.order // 2 + 2
+    if c.padding:
+        scratch -= 2 * c.reach * math.prod(c.shape) // length * c.x.itemsize
+    for own in slabs(length, max(scratch * length // peak - 2 * margin, 2 * margin)):
+        held = range(own.start - margin, own.stop + margin)
+        if spline.mode != "grid-wrap":
+            held = range(max(held.start, 0), min(held.stop, length))
+        yield _Slab(axis, held, own)
 
 
 def _on_cpu(
@@ -86,16 +101,18 @@ def _on_cpu(
     def sample(plane: NDArray[Any], coordinates: NDArray[Any]) -> NDArray[Any]:
         shifted = coordinates + np.float64(spline.padding) if spline.padding else coordinates
         options = (out.dtype, spline.order, spline.mode, spline.cval, False)
-        return scipys("map_coordinates")(plane, shifted, *options)
+        values = scipys("map_coordinates")(plane, shifted, *options)
+        return values.view(np.uint8) if out.dtype == np.bool_ else values
 
     if not isinstance(points, Affine):
         out[...] = sample(c, points)
         return
-    axes = points.axes or tuple(range(len(points.shape)))
+    has_planes = len(points.axes) < c.ndim
+    axes = points.axes if has_planes else tuple(range(out.ndim))
     # The axes that are passed through go first.
     last = range(-len(axes), 0)
     targets = np.moveaxis(out, axes, last)
-    sources = np.moveaxis(c, axes, last) if points.axes else c
+    sources = np.moveaxis(c, axes, last) if has_planes else c
     length = points.shape[axes[0]]
     step = max(_POINTS_PER_SLAB // math.prod(points.shape[k] for k in axes[1:]), 1)
     for start in range(0, length, step):
@@ -104,154 +121,159 @@ def _on_cpu(
             targets[*plane, start : start + step] = sample(sources[plane], coordinates)
 
 
-def _map_fields(offset: NDArray[Any], bias: Table, matrix: NDArray[Any], rows: int) -> bytes:
-    """An AffineMap with room for so many coordinates."""
-    padded = np.zeros((rows + 2, MOST_DIMS), matrix.dtype)
-    padded[0, : len(offset)], padded[1, : len(bias)] = offset, bias
-    padded[2 : 2 + len(matrix), : len(bias)] = matrix
-    return padded[0, :rows].tobytes() + padded[1:].tobytes()
-
-
-def _affine_fields(points: Affine, carried: list[int]) -> bytes:
-    shape, matrix = points.shape, points.matrix
-    fields = integers(0, len(shape)) + for_axes(carried) + for_axes(c_strides(shape[:-1]))
-    fields += _map_fields(points.offset, points.bias, matrix, MOST_DIMS)
-    with np.errstate(all="ignore"):
-        offset = points.offset + matrix @ points.bias
-        fits = (abs(offset) + abs(matrix) @ shape < 2.0 ** (62 - _FRACTION_BITS)).all()
-    # The rounding of the matrix grows with the indices, and must stay under float32's.
-    if not fits or len(matrix) > 3 or sum(shape) > 2 ** (_FRACTION_BITS - 24):
-        return fields
-    start, steps = (np.rint(a * 2.0**_FRACTION_BITS).astype(np.int64) for a in (offset, matrix))
-    return fields + integers(1) + _map_fields(start, np.zeros(len(shape)), steps, 3)
-
-
 def _patch_width(points: ndarray | Affine) -> int:
     """Where an output's row crosses the input's rows, a squarer warp reads fewer cache lines."""
-    crosses_rows = isinstance(points, Affine) and (abs(points.matrix[:-1, -1]) > 0.1).any()
+    crosses_rows = isinstance(points, Affine) and any(abs(r[-1]) > 0.1 for r in points.matrix[:-1])
     return 8 if crosses_rows else 32
 
 
 def _pointwise(
+    out: ndarray,
     c: ndarray,
+    whole: Coefficients,
     spline: Spline,
     points: ndarray | Affine,
-    axes: tuple[int, ...],
-    dtype: np.dtype[Any],
-) -> ndarray:
-    if len(axes) * (spline.order + 1) > _MOST_WEIGHTS:
-        raise ValueError(f"a spline of order {spline.order} has too many taps in {len(axes)} axes")
-    strides, coordinates = c_strides(c.shape), None
+    slab: _Slab | None = None,
+) -> None:
+    axes, strides, shape, lengths = whole.axes, c_strides(c.shape), out.shape, whole.shape
     if isinstance(points, Affine):
-        shape = points.shape
+        coordinates = None
         carried = [0 if k in axes else stride for k, stride in enumerate(strides)]
-        source = _affine_fields(points, carried)
+        source = integers(0, len(shape)) + for_axes(carried) + for_axes(c_strides(shape[:-1]))
+        source += points.fields(whole.dtype == np.float32 and spline.order > 0)
     else:
-        shape = points.shape[1:]
-        coordinates = packed(points, np.promote_types(points.dtype, np.float32))
-        source = integers(coordinates.itemsize)
-    out = empty(shape, dtype, device=c.device)
+        coordinates, source = points, integers(points.itemsize)
     # Given points need no shape, and a vector of them is cut into rows.
     columns = 32 if coordinates is not None and len(shape) == 1 else shape[-1]
     rows = -(-out.size // columns)
-    fields = spline.fields(c.dtype, dtype) + integers(len(axes), out.size, rows, columns)
-    fields += for_axes([c.shape[k] for k in axes]) + for_axes([strides[k] for k in axes]) + source
+    fields = spline.fields(c, out, not out._c_contiguous) + (
+        slab.fields(axes) if slab else _whole()
+    )
+    fields += integers(len(axes), out.size, rows, columns)
+    fields += for_axes([lengths[k] for k in axes]) + for_axes([strides[k] for k in axes]) + source
 
     width = min(1 << (columns - 1).bit_length(), _patch_width(points) if rows >= 16 else THREADS)
     patches = -(-rows // (_ROWS_PER_THREAD * THREADS // width))
     grid = (-(-columns // width), min(patches, _TALLEST_GRID), -(-patches // _TALLEST_GRID))
-    is_common = len(axes) in ((1, 2, 3) if spline.order in (0, 1, 3) else (2,)) and c.size < 2**31
-    kernel = f"order{spline.order}_{len(axes)}d" if is_common else "any"
+    is_common = len(axes) in ((1, 2, 3) if spline.order in (0, 1, 3) else (2,))
+    fits_int = max(c.size, *lengths) < 2**31
+    kernel = f"order{spline.order}_{len(axes)}d" if is_common and fits_int else "any"
     launch_grid(
-        f"interpolate.{kernel}_{spline.suffix}",
+        f"interpolate.{kernel}_f{8 * whole.dtype.itemsize}",
         grid,
         (width, THREADS // width),
         (out,),
         (c, coordinates, fields.ljust(_SAMPLING_BYTES, b"\0")),
     )
-    return out
 
 
 def _resample(
-    out: ndarray, c: ndarray, spline: Spline, points: Affine, axis: int, first: int
+    out: ndarray,
+    c: ndarray,
+    spline: Spline,
+    points: Affine,
+    axis: int,
+    length: int,
+    slab: _Slab | None,
 ) -> ndarray:
-    """Fills `out` along one axis, where it holds the outputs from `first` on."""
+    """Fills `out` along one axis, where the whole of the coefficients have that length."""
     outer, inner = math.prod(c.shape[:axis]), math.prod(c.shape[axis + 1 :])
-    fields = spline.fields(c.dtype, out.dtype)
-    fields += integers(outer, c.shape[axis], out.shape[axis], inner, first)
-    fields += struct.pack("3d", points.offset[axis], points.bias[axis], points.matrix[axis, axis])
+    fields = spline.fields(c, out, not out._c_contiguous)
+    fields += slab.fields([axis]) if slab and slab.axis == axis else _whole(length)
+    row = points.axes.index(axis)
+    line = points.offset[row], points.bias[axis], points.matrix[row][axis]
+    fields += struct.pack("4q3d", outer, length, out.shape[axis], inner, *line)
     if inner >= 8 * _LINES_PER_THREAD:
         lines = outer * -(-inner // (32 * _LINES_PER_THREAD)) * 32
     else:
         lines = -(-outer // _LINES_PER_THREAD) * inner
-    kernel = f"resample.order{spline.order}_{spline.suffix}"
+    kernel = f"resample.order{spline.order}_f{8 * c.itemsize}"
     launch(kernel, lines * out.shape[axis], (out,), (c, fields))
     return out
 
 
-def _axis_by_axis(c: ndarray, spline: Spline, points: Affine, dtype: np.dtype[Any]) -> ndarray:
+def _peak_of_passes(c: Coefficients, order: Sequence[int], final: Shape) -> int:
+    """The most bytes that are held at once, if the axes are resampled in this order."""
+    shape = c.shape
+    first = math.prod(shape)
+    sizes = [first * (c.arrays_at_once > 1), first * (c.arrays_at_once > 0)]
+    for axis in order[:-1]:
+        shape = with_length(shape, axis, final[axis])
+        sizes.append(math.prod(shape))
+    return max(map(sum, itertools.pairwise(sizes))) * c.dtype.itemsize
+
+
+def _axis_by_axis(
+    out: ndarray, c: Coefficients, spline: Spline, points: Affine, scratch: int
+) -> None:
     """The axes that shrink most go first, which keeps the arrays in between small.
 
-    Where those would still be large, the output is made in slabs along its first axis.
+    An axis that is cut into slabs goes last.
     """
-    c, out = packed(c, spline.work), empty(points.shape, dtype, device=c.device)
-    growth = [after / before for after, before in zip(out.shape, c.shape, strict=True)]
-    order = sorted(range(c.ndim), key=lambda k: (growth[k], -k))
-    slabs = math.ceil(out.size / growth[order[-1]] / max(c.size, _LEAST_SCRATCH))
-    if slabs > 1:
-        order = [0, *(axis for axis in order if axis)]
-    step = -(-len(out) // slabs)
-    for first in range(0, len(out), step):
-        slab, part = out[first : first + step], c
-        for axis in order:
-            shape = (*part.shape[:axis], slab.shape[axis], *part.shape[axis + 1 :])
-            target = slab if axis == order[-1] else empty(shape, c.dtype, device=c.device)
-            part = _resample(target, part, spline, points, axis, 0 if axis else first)
-    return out
+    lengths = c.shape
+    order = sorted(c.axes, key=lambda k: (out.shape[k] / lengths[k], -k))
+    parts: Iterator[_Slab | None] = iter([None])
+    if _peak_of_passes(c, order, out.shape) > scratch:
+        order.append(order.pop(order.index(slab_axis(lengths, c.axes))))
+        # A slab of the input itself may need a copy.
+        peak = _peak_of_passes(c, order, out.shape) + c.x.nbytes * (c.arrays_at_once == 0)
+        parts = _slabs(c, spline, order[-1], peak, scratch)
+    for slab in parts:
+        part = c.slab(slab.axis, slab.held) if slab else c.whole()
+        evaluate(part)
+        for axis in order[:-1]:
+            shape = with_length(part.shape, axis, out.shape[axis])
+            part = _resample(
+                empty(shape, c.dtype, like=out), part, spline, points, axis, lengths[axis], slab
+            )
+        _resample(out, part, spline, points, order[-1], lengths[order[-1]], slab)
+        del part
 
 
-def _separates(c: ndarray, spline: Spline, points: Affine, dtype: np.dtype[Any]) -> bool:
+def _separates(x: ndarray, out: ndarray, spline: Spline, points: Affine) -> bool:
     """Whether a pass for each axis is quicker than all the taps at once, and as exact."""
-    matrix = points.matrix
-    if (
-        points.axes
-        or matrix.shape != (c.ndim, c.ndim)
-        or (matrix != np.diag(np.diag(matrix))).any()
-    ):
-        return False
     # Later passes would round the constant, and linear weights often meet halves exactly.
     rounds_constant = spline.mode == "constant" and abs(spline.cval) > 0
-    meets_halves = spline.order == 1 and dtype.kind != "f"
-    return (spline.order + 1) ** c.ndim > 4 and not rounds_constant and not meets_halves
+    meets_halves = spline.order == 1 and out.dtype.kind != "f"
+    has_many_taps = (spline.order + 1) ** len(points.axes) > 4
+    return (
+        has_many_taps and not (rounds_constant or meets_halves) and points.keeps_axes_apart(x.ndim)
+    )
 
 
-def sampled(
-    x: ndarray,
-    points: ndarray | Affine,
-    order: int,
-    mode: str,
-    cval: float,
-    prefilter: bool,
-    dtype: np.dtype[Any],
-) -> ndarray:
-    """A new array of the dtype, or of a wider one. The input and the result have elements."""
-    work = working_dtype(x.dtype, dtype)
-    axes = points.axes if isinstance(points, Affine) and points.axes else tuple(range(x.ndim))
-    padding = _PADDING if prefilter and order > 1 and mode in _PADDED_MODES else 0
-    if padding:
-        widths = [(padding * (axis in axes),) * 2 for axis in range(x.ndim)]
-        x = extended(x, widths, mode.removeprefix("grid-"), cval)
-    if order > 1:
-        x = packed(coefficients(x, order, mode, axes, work) if prefilter else x, work)
-    c, spline = dense(x), Spline(order, mode, cval, padding, work)
-    stored = dtype if dtype.kind in "iu" or dtype == np.float32 else work
-    if not on_gpu(c):
-        shape = points.shape if isinstance(points, Affine) else points.shape[1:]
-        out = empty(shape, stored, device=c.device)
-        call_on_cpu(
-            _on_cpu, (out,), (c, spline, points if isinstance(points, Affine) else dense(points))
-        )
-        return out
-    if isinstance(points, Affine) and _separates(c, spline, points, stored):
-        return _axis_by_axis(c, spline, points, stored)
-    return _pointwise(c, spline, points, axes, stored)
+def _on_gpu(
+    out: ndarray, c: Coefficients, spline: Spline, points: ndarray | Affine, scratch: int
+) -> None:
+    x, axes = c.x, c.axes
+    peak = c.arrays_at_once * math.prod(c.shape) * c.dtype.itemsize if spline.order > 1 else 0
+    if peak > scratch and len(x) > 1 and isinstance(points, Affine) and points.maps_a_stack():
+        # Its images need no margins.
+        for group in slabs(len(x), scratch * len(x) // peak):
+            own = slice_of(0, group)
+            _on_gpu(out[own], c._replace(x=x[own]), spline, points, scratch)
+        return None
+    if isinstance(points, Affine) and _separates(x, out, spline, points):
+        return _axis_by_axis(out, c, spline, points, scratch)
+    if len(axes) * (spline.order + 1) > _MOST_WEIGHTS:
+        raise ValueError(f"a spline of order {spline.order} has too many taps in {len(axes)} axes")
+    if peak <= scratch:
+        return _pointwise(out, c.whole() if spline.order > 1 else dense(x), c, spline, points)
+    for slab in _slabs(c, spline, slab_axis(c.shape, axes), peak, scratch):
+        _pointwise(out, c.slab(slab.axis, slab.held), c, spline, points, slab)
+
+
+def sample(
+    out: ndarray, x: ndarray, points: ndarray | Affine, spline: Spline, scratch: int
+) -> None:
+    """Fills `out`, which is packed, or a part of a packed complex array. Neither is empty."""
+    if not isinstance(points, Affine):
+        points = packed(points, np.promote_types(points.dtype, np.float32))
+    # Where it falls on a sample, a linear spline still takes a NaN from the next.
+    elif on_gpu(x) and (spline.prefilter if spline.order > 1 else x.dtype.kind != "f"):
+        points = points.without_still_axes(x.shape)
+    axes = points.axes if isinstance(points, Affine) else tuple(range(x.ndim))
+    c = spline.coefficients(x, axes, working_dtype(x.dtype, out.dtype))
+    if on_gpu(x):
+        _on_gpu(out, c, spline, points, scratch)
+    else:
+        call_on_cpu(_on_cpu, (out,), (c.whole() if spline.order > 1 else dense(x), spline, points))

@@ -7,19 +7,31 @@ a window of a few dozen weights equals it to rounding, and has no serial depende
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from gpuarr._core import ndarray
+from gpuarr._array._lookup import packed
+from gpuarr._core import empty, ndarray
+from gpuarr._manipulation._gathering import with_length
 from gpuarr._math._elementwise import from_parts
-from gpuarr._math._sliding import slide
+from gpuarr._math._sliding import Sliding, slide, sliding
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._typing import ArrayLike
-from gpuarr.ndimage._arguments import OutputLike, cast, checked_mode, checked_output, image
+from gpuarr.ndimage._arguments import (
+    OutputLike,
+    Shape,
+    cast,
+    checked_mode,
+    checked_output,
+    extended,
+    image,
+)
+from gpuarr.ndimage._passes import DType, along
+from gpuarr.ndimage._slabs import scratch_for, slab_axis, slabs, slice_of
 
 __all__ = ["spline_filter", "spline_filter1d"]
 
@@ -35,20 +47,13 @@ def checked_order(function: str, order: Any, least: int = 0) -> int:
     return operator.index(order)
 
 
-def working_dtype(input: np.dtype[Any], output: np.dtype[Any]) -> np.dtype[Any]:
+def working_dtype(input: DType, output: DType) -> DType:
     """float32 between floats that are no wider, and otherwise float64, as in SciPy."""
     return np.dtype(np.float32 if input.char in "efF" and output.char in "efF" else np.float64)
 
 
-def by_parts(x: ndarray, cval: Any, function: Callable[[ndarray, float], ndarray]) -> ndarray:
-    """A function of a real array and a constant, taken of the real and imaginary parts."""
-    if x.dtype.kind != "c":
-        return function(x, float(cval))
-    return from_parts(function(x.real, complex(cval).real), function(x.imag, complex(cval).imag))
-
-
 @functools.cache
-def _inverse_weights(order: int, dtype: np.dtype[Any]) -> NDArray[np.float64]:
+def _inverse_weights(order: int, dtype: DType) -> NDArray[np.float64]:
     """The inverse of sampling the B-spline, out to where the rest is lost in rounding."""
     poles = [root for root in np.roots(_KNOT_VALUES[order]) if abs(root) < 1]
     reach = math.ceil(math.log(np.finfo(dtype).eps / 4) / math.log(max(map(abs, poles))))
@@ -58,15 +63,84 @@ def _inverse_weights(order: int, dtype: np.dtype[Any]) -> NDArray[np.float64]:
     return weights / weights.sum()
 
 
-def coefficients(x: ndarray, order: int, mode: str, axes: Iterable[int], dtype: Any) -> ndarray:
-    """Of a real array, for an order above 1. Never x itself."""
-    weights, extension = _inverse_weights(order, np.dtype(dtype)), _EXTENSIONS.get(mode, "mirror")
-    filtered = x
-    for axis in axes:
-        if x.shape[axis] > 1:
-            window = weights.reshape([-1 if k == axis else 1 for k in range(x.ndim)])
-            filtered = slide(filtered, window, mode=extension, dtype=dtype, work=dtype)
-    return filtered.astype(dtype, copy=filtered is x)
+@functools.lru_cache(maxsize=64)
+def _prefilter(order: int, work: DType, source: DType, ndim: int, axis: int, edge: str) -> Sliding:
+    weights = _inverse_weights(order, work).reshape(along(axis, -1, ndim))
+    return sliding(source, weights, mode=edge, dtype=work, work=work)
+
+
+class Coefficients(NamedTuple):
+    """Of the spline through a real array, along some of its axes. They are made when asked for.
+
+    The array is first extended by `padding` elements at each end of those axes. With an `order`
+    under 2, its values are the coefficients.
+    """
+
+    x: ndarray
+    axes: tuple[int, ...]
+    order: int
+    mode: str
+    dtype: DType
+    padding: int = 0
+    cval: float = 0.0
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(n + 2 * self.padding * (k in self.axes) for k, n in enumerate(self.x.shape))
+
+    @property
+    def reach(self) -> int:
+        return len(_inverse_weights(self.order, self.dtype)) // 2 if self.order > 1 else 0
+
+    @property
+    def arrays_at_once(self) -> int:
+        """How many of their size it takes to make them."""
+        if self.order < 2:
+            return int(self.x.dtype != self.dtype or not self.x._c_contiguous)
+        return 2 if self.padding or len(self.axes) > 1 else 1
+
+    def _padded(self, axis: int, rows: range) -> ndarray:
+        """These rows of the extended array."""
+        padding, length = self.padding, self.x.shape[axis]
+        widths = [(padding * (k in self.axes),) * 2 for k in range(self.x.ndim)]
+        widths[axis] = max(padding - rows.start, 0), max(rows.stop - padding - length, 0)
+        part = self.x[slice_of(axis, range(max(rows.start - padding, 0), rows.stop - padding))]
+        return extended(part, widths, self.mode.removeprefix("grid-"), self.cval)
+
+    def _filtered(self, x: ndarray, axes: Iterable[int]) -> ndarray:
+        edge = _EXTENSIONS.get(self.mode, "mirror")
+        for axis in axes if self.order > 1 else ():
+            if x.shape[axis] > 1:
+                x = _prefilter(self.order, self.dtype, x.dtype, x.ndim, axis, edge)(x)
+        return packed(x, self.dtype)
+
+    def whole(self) -> ndarray:
+        """A packed array, which may be x."""
+        axis = self.axes[0]
+        return self._filtered(
+            self._padded(axis, range(self.shape[axis])) if self.padding else self.x, self.axes
+        )
+
+    def slab(self, axis: int, rows: range) -> ndarray:
+        """As `whole`, for some rows of one of the axes. Under "grid-wrap", they may wrap round."""
+        x, reach, length = self.x, self.reach, self.shape[axis]
+        if not reach and rows.start >= 0 and rows.stop <= length:
+            return packed(x[slice_of(axis, rows)], self.dtype)
+        start = rows.start - reach
+        if self.padding:
+            x = self._padded(axis, range(max(start, 0), min(rows.stop + reach, length)))
+            start = min(start, 0)
+        weights = _inverse_weights(self.order, self.dtype) if reach else np.ones(1)
+        x = slide(
+            x,
+            weights.reshape(along(axis, -1, x.ndim)),
+            starts=along(axis, start, x.ndim, 0),
+            shape=with_length(x.shape, axis, len(rows)),
+            mode=_EXTENSIONS.get(self.mode, "mirror"),
+            dtype=self.dtype,
+            work=self.dtype,
+        )
+        return self._filtered(x, (k for k in self.axes if k != axis))
 
 
 def _filtered(function: str, x: ndarray, order: int, axes: Any, output: Any, mode: Any) -> ndarray:
@@ -74,15 +148,27 @@ def _filtered(function: str, x: ndarray, order: int, axes: Any, output: Any, mod
     if order < 2:
         return out.deliver(x.astype(out.dtype))
     mode, dtype = checked_mode(function, mode), working_dtype(x.dtype, out.dtype)
+    if x.size <= 1:
+        return out.deliver(x.astype(out.dtype))
 
-    def along_each(part: ndarray, _: float) -> ndarray:
-        if out.dtype.kind in "fc":
-            return coefficients(part, order, mode, axes, dtype)
-        for axis in axes:
-            part = cast(coefficients(part, order, mode, [axis], dtype), out.dtype)
-        return part.copy()
+    def along_each(part: ndarray) -> ndarray:
+        if out.dtype.kind not in "fc":
+            for axis in axes:
+                part = cast(Coefficients(part, (axis,), order, mode, dtype).whole(), out.dtype)
+            return part.copy()
+        spline = Coefficients(part, tuple(axes), order, mode, dtype)
+        if len(axes) == 1 or x.size * dtype.itemsize <= scratch_for(x):
+            result = spline.whole()
+            return result.copy() if result is part else result
+        result, axis = empty(x.shape, dtype, like=x), slab_axis(x.shape, axes)
+        row_bytes = 2 * result.nbytes // x.shape[axis]
+        for rows in slabs(x.shape[axis], scratch_for(x) // row_bytes):
+            result[slice_of(axis, rows)] = spline.slab(axis, rows)
+        return result
 
-    return out.deliver(by_parts(x, 0, along_each))
+    if x.dtype.kind == "c":
+        return out.deliver(from_parts(along_each(x.real), along_each(x.imag)))
+    return out.deliver(along_each(x))
 
 
 @updates("output")

@@ -200,11 +200,11 @@ template <class Metric> struct Envelope {
         return low;
     }
 
-    GA_INLINE void read_off(int band, Cost *out, i32 *nearest) const {
+    GA_INLINE void read_off(int band, Cost *out, i32 *nearest, i64 out_stride) const {
         const int first = 32 * band, end = first + min(length - first, 32);
         Point best = site(head(starting_band(first))), next = best.at < 0 ? best : following(best);
         u32 rest = next.at < 0 ? 0 : mask(next.at >> 5) & bits_above(next.at & 31);
-        for (i64 x = first, at = x * stride; x < end; x++, at += stride) {
+        for (i64 x = first, at = x * out_stride; x < end; x++, at += out_stride) {
             while (next.at >= 0 && metric.later_wins(best, next, int(x))) {
                 best = next;
                 int start = next.at & ~31;
@@ -219,10 +219,10 @@ template <class Metric> struct Envelope {
 };
 
 // The arrays have the shape (lines / stride, length or bands, stride). A block takes a line for
-// each x, and shares its bands out over y.
+// each x, and shares its bands out over y. The outputs may be columns of wider arrays.
 template <class Metric, class Cost>
 GA_INLINE void across_rows(Cost *out, i32 *nearest, u32 *masks, i32 *heads, const Cost *costs,
-                           i64 lines, int length, i64 stride, Metric metric) {
+                           i64 lines, int length, i64 stride, i64 out_stride, Metric metric) {
     i64 outer = thread_number();
     const int bands = (length - 1) / 32 + 1, own_bands = outer < lines ? bands : 0;
     const i64 inner = divide(outer, stride);
@@ -240,8 +240,9 @@ GA_INLINE void across_rows(Cost *out, i32 *nearest, u32 *masks, i32 *heads, cons
     const int share = (bands - 1) / blockDim.y + 1, first = share * threadIdx.y;
     if (first < own_bands) envelope.find_heads(first, min(first + share, bands));
     __syncthreads();
+    const i64 out_line = outer * length * out_stride + inner;
     for (int band = threadIdx.y; band < own_bands; band += blockDim.y)
-        envelope.read_off(band, out + line, nearest ? nearest + line : nullptr);
+        envelope.read_off(band, out + out_line, nearest ? nearest + out_line : nullptr, out_stride);
 }
 
 #define KERNELS(name, Metric)                                                                      \
@@ -254,8 +255,8 @@ GA_INLINE void across_rows(Cost *out, i32 *nearest, u32 *masks, i32 *heads, cons
     GA_KERNEL(512)                                                                                 \
     across_rows_##name(Metric::Cost *out, i32 *nearest, u32 *masks, i32 *heads,                    \
                        const Metric::Cost *costs, i64 lines, int length, i64 stride,               \
-                       f64 spacing) {                                                              \
-        across_rows(out, nearest, masks, heads, costs, lines, length, stride,                      \
+                       i64 out_stride, f64 spacing) {                                              \
+        across_rows(out, nearest, masks, heads, costs, lines, length, stride, out_stride,          \
                     Metric{Metric::Cost(spacing)});                                                \
     }
 

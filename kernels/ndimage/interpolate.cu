@@ -11,6 +11,7 @@ template <class Coordinate, int Dims> struct AffineMap {
 // Strides count elements.
 struct Sampling {
     Spline spline;
+    Slab slab;
     i64 ndim;                                 // the axes that are interpolated
     i64 size, rows, columns;                  // of the output, whose last row may be short
     i64 length[MOST_DIMS], stride[MOST_DIMS]; // of those axes
@@ -26,12 +27,12 @@ struct Sampling {
 
 template <class Map, class Coordinate>
 GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, int output_dims, i64 row,
-                         i64 column, Coordinate *x) {
-    for (int axis = 0; axis < ndim; axis++) x[axis] = map.offset[axis];
+                         i64 column, Coordinate *x, int first) {
+    for (int axis = 0; axis < ndim; axis++) x[axis] = map.offset[first + axis];
     i64 plane = 0;
     const auto add = [&](int k, i64 index) {
         const Coordinate biased = Coordinate(index) + map.bias[k];
-        for (int axis = 0; axis < ndim; axis++) x[axis] += biased * map.matrix[axis][k];
+        for (int axis = 0; axis < ndim; axis++) x[axis] += biased * map.matrix[first + axis][k];
         plane += index * s.carried[k];
     };
     const int last = output_dims - 1;
@@ -45,17 +46,17 @@ GA_INLINE i64 map_affine(const Map &map, const Sampling &s, int ndim, int output
     return plane;
 }
 
-// Sets an output's coordinates, and gives the offset of its plane of the input.
+// Sets `ndim` of an output's coordinates, and gives the offset of its plane of the input.
 template <class Coordinate>
 GA_INLINE i64 locate(const void *coordinates, const Sampling &s, int ndim, int output_dims, i64 row,
-                     i64 column, Coordinate *x) {
+                     i64 column, Coordinate *x, int first = 0) {
     if (is_same<Coordinate, Fixed>)
-        return map_affine(s.fixed_map, s, ndim, output_dims, row, column, x);
+        return map_affine(s.fixed_map, s, ndim, output_dims, row, column, x, first);
     if (is_same<Coordinate, f64> && !coordinates)
-        return map_affine(s.map, s, ndim, output_dims, row, column, x);
+        return map_affine(s.map, s, ndim, output_dims, row, column, x, first);
     const bool is_narrow = is_same<Coordinate, f32> || s.coordinate_size == 4;
     for (int axis = 0; axis < ndim; axis++) {
-        const i64 at = axis * s.size + (row * s.columns + column);
+        const i64 at = (first + axis) * s.size + (row * s.columns + column);
         x[axis] = is_narrow ? static_cast<const f32 *>(coordinates)[at]
                             : static_cast<const Coordinate *>(coordinates)[at];
     }
@@ -83,15 +84,19 @@ GA_INLINE Real sample_any(const void *image, const void *coordinates, const Samp
         tap[axis] = 0;
     }
     const int last = ndim - 1, edge = int(s.spline.edge);
+    const auto index_of = [&](int axis, int k) {
+        const i64 index = ga_beyond_edge(first[axis] + k, s.length[axis], edge);
+        return axis == s.slab.axis ? within(s.slab, index, s.length[axis]) : index;
+    };
     Real total = 0;
     for (int moved = 0; moved >= 0;) {
         i64 line = plane;
         for (int axis = 0; axis < last && line >= 0; axis++) {
-            const i64 index = ga_beyond_edge(first[axis] + tap[axis], s.length[axis], edge);
+            const i64 index = index_of(axis, tap[axis]);
             line = index < 0 ? -1 : line + index * s.stride[axis];
         }
         for (int k = 0; k <= order; k++) {
-            const i64 index = ga_beyond_edge(first[last] + k, s.length[last], edge);
+            const i64 index = index_of(last, k);
             Real term = Real(s.spline.constant);
             if (line >= 0 && index >= 0)
                 with_type_for<Real>(s.spline.input_type, [&](auto zero) {
@@ -118,6 +123,13 @@ template <class Real, int Order, int Dims, bool IsInside> struct Stencil {
             const int length = int(s.length[axis]);
             if constexpr (IsInside) is_placed &= taps[axis].place_inside(x[axis], length, s.spline);
             else is_placed = is_placed && taps[axis].place(x[axis], length, s.spline);
+            if constexpr (Order > 1) {
+                const bool is_cut = axis == int(s.slab.axis);
+                for (int &index : taps[axis].index) {
+                    if (IsInside) index -= is_cut ? int(s.slab.start) : 0;
+                    else if (is_cut && is_placed) index = within(s.slab, index, length);
+                }
+            }
         }
         return is_placed;
     }
@@ -205,6 +217,19 @@ GA_INLINE bool sample_inside(const void *image, const void *coordinates, const S
 
 constexpr int ROWS_PER_THREAD = 4;
 
+// A bit for each of a thread's rows whose output the slab owns.
+GA_INLINE u32 owned_rows(const void *coordinates, const Sampling &s, i64 row, i64 end, i64 column) {
+    const int axis = int(s.slab.axis);
+    u32 owned = 0;
+#pragma unroll 1
+    for (u32 bit = 1; row < end; row += blockDim.y, bit *= 2) {
+        f64 x;
+        locate(coordinates, s, 1, int(s.output_dims), row, column, &x, axis);
+        if (owns(s.slab, x, s.length[axis], s.spline)) owned |= bit;
+    }
+    return owned;
+}
+
 // A block takes a patch of the output, whose taps lie close together under a rotation too.
 // Dims of 0 stands for any order and number of axes.
 template <class Real, int Order, int Dims>
@@ -216,13 +241,17 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
     const i64 rows = s.rows - ((s.rows - 1) * s.columns + column >= s.size);
     const i64 end = column < s.columns ? min(row + step * ROWS_PER_THREAD, rows) : row;
     const auto store = [&](const auto &values) {
-        store_samples(out, row * s.columns + column, step * s.columns, s.spline.output_type,
-                      values);
+        store_samples(out, row * s.columns + column, step * s.columns, s.spline, values);
     };
+    // Orders 0 and 1 read the input itself, whole.
+    constexpr bool may_be_cut = Order > 1 || Dims == 0;
+    u32 owned = may_be_cut && s.slab.axis >= 0 ? owned_rows(coordinates, s, row, end, column) : ~0u;
+    if (!owned) return;
     if constexpr (Dims > 0) {
         constexpr int BATCH = Order > 1 ? 1 : sizeof(Real) == 8 || Dims == 3 ? 2 : ROWS_PER_THREAD;
 #pragma unroll 1
-        for (Real values[BATCH]; row + (BATCH - 1) * step < end; row += BATCH * step) {
+        for (Real values[BATCH]; row + (BATCH - 1) * step < end; row += BATCH * step, owned /= 2) {
+            if (may_be_cut && !(owned & 1)) continue;
             const auto sample = [&](auto coordinate) {
                 return sample_inside<decltype(coordinate), Order, Dims>(image, coordinates, s, row,
                                                                         column, values);
@@ -236,7 +265,8 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
         }
     }
 #pragma unroll 1
-    for (; row < end; row += step) {
+    for (; row < end; row += step, owned /= 2) {
+        if (may_be_cut && !(owned & 1)) continue;
         Real value[1] = {Real(s.spline.constant)};
         if constexpr (Dims == 0) {
             value[0] = sample_any<Real>(image, coordinates, s, row, column);

@@ -3,11 +3,12 @@
 
 using namespace ga;
 
-// The input has the shape (outer, length, inner), and the output (outer, output_length, inner).
+// The input has the shape (outer, slab.length, inner), and the output (outer, output_length,
+// inner).
 struct Resampling {
     Spline spline;
+    Slab slab;
     i64 outer, length, output_length, inner;
-    i64 first; // where the output starts along the axis
     f64 offset, bias, scale;
 };
 
@@ -26,17 +27,19 @@ GA_INLINE void resample(void *out, const Real *image, const Resampling &r) {
     if (outer >= r.outer) return;
     const i64 lines = IsWide ? (r.inner - inner + 31) / 32 : r.outer - outer;
     int left = int(min(lines, i64(LINES_PER_THREAD)));
-    const i64 input_step = IsWide ? 32 : r.length * r.inner;
+    const i64 input_step = IsWide ? 32 : r.slab.length * r.inner;
     const i64 output_step = IsWide ? 32 : r.output_length * r.inner;
-    const Real *source = image + outer * r.length * r.inner + inner;
+    const Real *source = image + outer * r.slab.length * r.inner + inner;
     i64 target = (outer * r.output_length + index) * r.inner + inner;
 
     SplineTaps<i64, Real, Order> taps;
-    const f64 x = r.offset + (f64(r.first + index) + r.bias) * r.scale;
+    const f64 x = r.offset + (f64(index) + r.bias) * r.scale;
+    if (r.slab.axis >= 0 && !owns(r.slab, x, r.length, r.spline)) return;
     const bool is_placed = taps.place(x, r.length, r.spline);
     i64 offsets[Order + 1], any_constant = is_placed ? 0 : -1;
 #pragma unroll
-    for (int k = 0; k <= Order; k++) any_constant |= offsets[k] = taps.index[k] * r.inner;
+    for (int k = 0; k <= Order; k++)
+        any_constant |= offsets[k] = within(r.slab, taps.index[k], r.length) * r.inner;
 
 #pragma unroll 1
     for (; any_constant >= 0 && left >= BATCH; left -= BATCH, source += BATCH * input_step) {
@@ -46,7 +49,7 @@ GA_INLINE void resample(void *out, const Real *image, const Resampling &r) {
 #pragma unroll
             for (int b = 0; b < BATCH; b++)
                 totals[b] = fma(taps.weight[k], source[offsets[k] + b * input_step], totals[b]);
-        store_samples(out, target, output_step, r.spline.output_type, totals);
+        store_samples(out, target, output_step, r.spline, totals);
         target += BATCH * output_step;
     }
 #pragma unroll 1
@@ -58,7 +61,7 @@ GA_INLINE void resample(void *out, const Real *image, const Resampling &r) {
             if (is_placed)
                 total[0] =
                     fma(taps.weight[k], offsets[k] < 0 ? constant : source[offsets[k]], total[0]);
-        store_samples(out, target, 0, r.spline.output_type, total);
+        store_samples(out, target, 0, r.spline, total);
     }
 }
 

@@ -17,6 +17,15 @@ struct Spline {
     i64 padding; // that the coefficients have at each end, and coordinates do not count
     f64 constant;
     i64 input_type, output_type;
+    i64 output_step; // in elements: 2 for the real or imaginary parts of an array
+};
+
+// The coefficients of a large array are made a slab at a time, along one axis. A launch has one
+// slab, and stores only the outputs that it owns. The slab's margins hold all their taps.
+struct Slab {
+    i64 axis;             // among those that are interpolated, or -1 for the whole array
+    i64 start, length;    // of the rows that it holds, which may wrap round
+    f64 own_from, own_to; // the folded coordinates of its outputs
 };
 
 // The weights of the taps around a point that is `t` of the way from one knot to the next.
@@ -66,6 +75,22 @@ static GA_OUTLINE f64 folded(f64 x, f64 length, i64 mode) {
     if (mode != REFLECT) return x < 0 ? period - rest : rest;
     if (x < 0) return rest > length ? period - rest : rest - 1;
     return rest >= length ? period - rest - 1 : rest;
+}
+
+// The first slab also owns the points that have the constant for their value.
+GA_INLINE bool owns(const Slab &slab, f64 x, i64 length, const Spline &spline) {
+    const f64 last = f64(length - 1);
+    x += f64(spline.padding);
+    if (!(x >= 0 && x <= last))
+        x = spline.mode == CONSTANT ? 0 : fmin(fmax(folded(x, last + 1, spline.mode), 0.0), last);
+    return x >= slab.own_from && x < slab.own_to;
+}
+
+// A negative index stands for the constant.
+template <class Index> GA_INLINE Index within(const Slab &slab, Index index, Index length) {
+    if (index < 0) return index;
+    index -= Index(slab.start);
+    return index + (index < 0 ? length : index >= Index(slab.length) ? -length : 0);
 }
 
 static GA_OUTLINE i64 beyond_edge(i64 index, i64 length, int edge) {
@@ -153,17 +178,24 @@ template <class Real, class Body> GA_INLINE void with_type_for(i64 type, Body bo
     else with_type(type, body);
 }
 
+constexpr i64 BOOL_TYPE = 10;
+
 template <class Real, int Count>
-GA_INLINE void store_samples(void *out, i64 first, i64 step, i64 type,
+GA_INLINE void store_samples(void *out, i64 first, i64 step, const Spline &spline,
                              const Real (&values)[Count]) {
-    with_type_for<Real>(type, [&](auto zero) {
+    const auto store = [&](auto zero) {
         using T = decltype(zero);
+        T *target = static_cast<T *>(out) + first * spline.output_step;
 #pragma unroll
-        for (int k = 0; k < Count; k++) {
-            if constexpr (is_float<T>) static_cast<T *>(out)[first + k * step] = T(values[k]);
-            else static_cast<T *>(out)[first + k * step] = rounded<T>(values[k]);
+        for (int k = 0; k < Count; k++, target += step * spline.output_step) {
+            if constexpr (is_float<T>) *target = T(values[k]);
+            // SciPy cuts off the fraction, and keeps a byte.
+            else if constexpr (is_bool<T>) *target = u8(i32(values[k])) != 0;
+            else *target = rounded<T>(values[k]);
         }
-    });
+    };
+    if (is_same<Real, f64> && spline.output_type == BOOL_TYPE) store(false);
+    else with_type_for<Real>(spline.output_type, store);
 }
 
 } // namespace ga

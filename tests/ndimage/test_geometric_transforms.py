@@ -77,11 +77,49 @@ def test_integers_round_and_saturate(dtype):
 
 
 @pytest.mark.parametrize("shape", [(5, 700), (3, 4, 130), (40, 3, 2), (400, 330)])
-def test_zoom_along_long_and_short_inner_axes(shape, monkeypatch):
+def test_zoom_along_long_and_short_inner_axes(shape):
     like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
-    # In slabs, as a large array would be.
-    monkeypatch.setattr("gpuarr.ndimage._sampling._LEAST_SCRATCH", 1)
-    like_scipy("zoom", sample("f4", shape), 1.5, closeness=CLOSE)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("order", range(1, 6))
+def test_in_slabs_as_a_large_array_is(order, mode, monkeypatch):
+    monkeypatch.setattr("gpuarr.ndimage._slabs._LEAST_SCRATCH", 0)
+    rng = np.random.default_rng([order, MODES.index(mode)])
+    for shape in [(150,), (70, 24), pick(rng, [(3, 40, 24), (40, 24, 3)])]:
+        x = sample(pick(rng, ["u1", "i2", "f4", "c8"]), shape)
+        close = {"ulps": 64, "scale": 20 * abs(x.astype("D")).max()}
+        output = x.dtype if x.dtype.kind in "fc" else np.dtype("f8")
+        options = {"order": order, "mode": mode, "cval": pick(rng, [0, 2]), "closeness": close}
+        options.update(output=output, prefilter=pick(rng, [True, True, False]))
+        # Only the axes that are long enough for SciPy's prefilter move.
+        moves = np.greater(shape, 3)
+        like_scipy("shift", x, rng.normal(0, 40, x.ndim) * moves, **options)
+        like_scipy("zoom", x, rng.uniform(0.4, 2.2, x.ndim) ** moves, **options)
+        like_scipy("spline_filter", x, max(order, 2), output, "grid-wrap", closeness=close)
+        if x.ndim > 1:
+            like_scipy("rotate", x, 25.3, tuple(np.flatnonzero(moves).tolist()), **options)
+        if moves.all():
+            points = rng.uniform(-1.2, 2.2, (300, x.ndim)) * shape
+            points[:50] = np.round(points[:50])
+            like_scipy("map_coordinates", x, points.T.copy(), **options)
+
+
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_axes_that_do_not_move(order):
+    x = sample("u1", (9, 12, 3))
+    like_scipy("zoom", x, (1.7, 1.3, 1), order=order)
+    like_scipy("zoom", x, (1, 1.3, 1), order=order, mode="grid-constant", grid_mode=True)
+    like_scipy("shift", x, (0.3, 0, 0), order=order, cval=5)
+    shear = [[1, 0, 0], [0.31, 0.9, 0], [0, 0, 1]]
+    like_scipy("affine_transform", x, shear, order=order)
+
+
+def test_masks_stay_masks():
+    mask = sample("?", (9, 12))
+    for order in (0, 1):
+        like_scipy("zoom", mask, 2.3, order=order)
+        like_scipy("rotate", mask, 90, order=order, cval=1)
 
 
 @pytest.mark.parametrize("angle", [30, 45, -45, 60, 135, 270])

@@ -218,6 +218,10 @@ IMAGE_FUNCTIONS = {
     "binary_opening": lambda x: ga.ndimage.binary_opening(x),
     "binary_fill_holes": lambda x: ga.ndimage.binary_fill_holes(x),
     "distance_transform_cdt": lambda x: ga.ndimage.distance_transform_cdt(x),
+    "distance_transform_edt": lambda x: ga.ndimage.distance_transform_edt(x),
+    "scaled_distance_transform": lambda x: ga.ndimage.distance_transform_edt(x, (2, 1, 0.5)),
+    "cubic_zoom": lambda x: ga.ndimage.zoom(x, (1, 1.13, 1.07)),
+    "cubic_rotation": lambda x: ga.ndimage.rotate(x, 10, (1, 2), reshape=False),
 }
 
 
@@ -238,6 +242,15 @@ def test_image_functions_of_a_huge_volume(name):
     assert want.any()
     assert ga.array_equal(got[:16], want[:16])
     assert ga.array_equal(got[-16:], want[-16:])
+
+
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_a_zoom_along_every_axis_of_a_huge_volume(order):
+    slab, volume = stacked_slabs()
+    options = {"order": order, "mode": "grid-wrap", "grid_mode": True}
+    got, want = (ga.ndimage.zoom(x, (2, 1.13, 0.77), **options) for x in (volume, slab))
+    for copy in (got[:16], got[-16:]):
+        assert ga.array_equal(copy, want)
 
 
 def test_labels_and_measurements_of_a_huge_volume():

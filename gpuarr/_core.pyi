@@ -60,6 +60,7 @@ class ndarray:
     _sealed: bool
     _stands_for_scalar: bool
     _stands_for_number: bool
+    _version: int
     @property
     def real(self) -> ndarray: ...
     @real.setter

@@ -6,6 +6,7 @@
 #include "base/hooks.h"
 #include "base/overlap.h"
 #include "lazy/evaluate.h"
+#include "lazy/value_cache.h"
 
 static void dealloc(PyObject *object) {
     ga_ndarray *self = (ga_ndarray *)object;
@@ -36,6 +37,8 @@ GETTER(memory, PyUnicode_FromString(
                    ga_memory_names[array->buffer ? array->buffer->memory : GA_MEMORY_DEVICE]))
 KNOWN_GETTER(device_number, PyLong_FromLong(array->device->number))
 GETTER(pending, PyBool_FromLong(ga_is_pending(array)))
+GETTER(version, PyLong_FromUnsignedLongLong(
+                    array->buffer && array->buffer->exports > 0 ? 0 : ga_version(array)))
 GETTER(c_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'C')))
 GETTER(f_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'F')))
 GETTER(aligned,
@@ -78,6 +81,7 @@ static PyGetSetDef attributes[] = {
     {"T", ga_transposed, NULL, "A view with the axes reversed."},
     {"_device_number", get_device_number},
     {"_pending", get_pending},
+    {"_version", get_version, NULL, "Grows with each write. 0 while outside code may write."},
     {"_address", get_address},
     {"_c_contiguous", get_c_contiguous},
     {"_f_contiguous", get_f_contiguous},

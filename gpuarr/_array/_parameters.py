@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuarr._array._remembered import host_copy
 from gpuarr._core import ndarray
 
 
@@ -16,4 +17,4 @@ def host_parameter(value: Any) -> Any:
     """A parameter that decides a shape, as a NumPy array."""
     if isinstance(value, list | tuple):
         return np.asarray([host_parameter(item) for item in value])
-    return value.to_host() if isinstance(value, ndarray) else np.asarray(value)
+    return host_copy(value) if isinstance(value, ndarray) else np.asarray(value)

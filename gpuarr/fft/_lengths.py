@@ -16,6 +16,12 @@ def _odd_smooth_numbers(bits: int, real: bool) -> tuple[int, ...]:
     return tuple(numbers)
 
 
+@functools.lru_cache(maxsize=256)
+def _next_smooth(target: int, real: bool) -> int:
+    odd = _odd_smooth_numbers(target.bit_length() + 1, real)
+    return min(number << ((target - 1) // number).bit_length() for number in odd) if target else 0
+
+
 def _checked(function: str, target: int) -> int:
     if not 0 <= (target := operator.index(target)) < 2**62:
         raise ValueError(f"{function}: the target must be from 0 to 2**62, not {target}")
@@ -24,10 +30,7 @@ def _checked(function: str, target: int) -> int:
 
 def next_fast_len(target: int, real: bool = False) -> int:
     """The least length from `target` up whose prime factors are at most 11, or 5 if `real`."""
-    if (target := _checked("next_fast_len", target)) == 0:
-        return 0
-    odd = _odd_smooth_numbers(target.bit_length() + 1, bool(real))
-    return min(number << ((target - 1) // number).bit_length() for number in odd)
+    return _next_smooth(_checked("next_fast_len", target), bool(real))
 
 
 def prev_fast_len(target: int, real: bool = False) -> int:

@@ -4,6 +4,7 @@ A function computes its result as a new array, often a pending one, and `Output.
 An output that overlaps the input therefore needs no care of its own.
 """
 
+import math
 import operator
 import warnings
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
 from gpuarr import _core
+from gpuarr._array._remembered import host_copy
 from gpuarr._array._transfer import asarray, operands, to_host
 from gpuarr._core import ndarray
 from gpuarr._manipulation._padding import pad
@@ -43,7 +45,9 @@ def real_image(function: str, input: Any) -> ndarray:
 
 def on_host(parameter: Any, dtype: Any = None) -> NDArray[Any]:
     """A small parameter that steers the work, such as a footprint, from the host or a device."""
-    return np.asarray(to_host(parameter), dtype)
+    if isinstance(parameter, ndarray):
+        parameter = host_copy(parameter)
+    return np.asarray(parameter if type(parameter) is np.ndarray else to_host(parameter), dtype)
 
 
 def on_device(parameter: Any, x: ndarray, dtype: Any = None) -> ndarray:
@@ -122,6 +126,8 @@ def filter_mode(function: str, mode: Any) -> str:
 
 def constant_for(x: ndarray, cval: Any) -> Any:
     """cval in the dtype of x, whether or not it fits."""
+    if type(cval) is float and cval == 0 and math.copysign(1, cval) > 0:
+        return x.dtype.type()
     with np.errstate(invalid="ignore", over="ignore"):
         return on_host(cval).astype(x.dtype)[()]
 
@@ -151,7 +157,7 @@ def checked_axes(function: str, axes: Any, ndim: int) -> tuple[int, ...]:
 def per_axis(function: str, name: str, value: Any, count: int) -> list[Any]:
     """A value for each of `count` axes, from one for all or a sequence, on the host or a device."""
     if isinstance(value, ndarray):
-        value = value.tolist()
+        value = host_copy(value).tolist()
     if isinstance(value, _SINGLE) or not np.iterable(value):
         return [value] * count
     values = [item.item() if isinstance(item, ndarray) else item for item in value]
@@ -189,6 +195,8 @@ def checked_origins(function: str, origin: Any, axes: Sequence[int], window: Sha
 
     The window of output i starts at input `i - length // 2 - origin`.
     """
+    if type(origin) is int and origin == 0:
+        return [0] * len(window)
     given = [operator.index(o) for o in per_axis(function, "origin", origin, len(axes))]
     origins = spread(given, axes, len(window), 0)
     for o, length in zip(origins, window, strict=True):

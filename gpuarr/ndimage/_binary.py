@@ -76,7 +76,10 @@ class _Morphology:
         shape = window_shape(self.function, "structure", own.shape, self.axes, len(self.shape))
         origins = checked_origins(self.function, origin, self.axes, shape)
         if mirrored:
-            own, origins = np.flip(own), list(map(mirrored_origin, origins, shape))
+            own, origins = (
+                own[(slice(None, None, -1),) * own.ndim + (...,)],
+                list(map(mirrored_origin, origins, shape)),
+            )
         centre = tuple(length // 2 + o for length, o in zip(shape, origins, strict=True))
         return Structure(own.reshape(shape or 1), centre or (0,), self.input)
 

@@ -66,6 +66,11 @@ def runs_of(footprint: NDArray[np.bool_]) -> NDArray[np.int64]:
     return np.column_stack([changes[::2], changes[1::2, -1] - changes[::2, -1]])
 
 
+@functools.lru_cache(maxsize=32)
+def _runs_around(structure: bytes, shape: Shape, centre: Shape) -> NDArray[np.int32]:
+    return (runs_of(np.frombuffer(structure, bool).reshape(shape)) - [*centre, 0]).astype(np.int32)
+
+
 class Structure:
     """The pixels around each that a structure picks, when its element `centre` lies on that one."""
 
@@ -74,7 +79,7 @@ class Structure:
 
     @functools.cached_property
     def _runs(self) -> ndarray:
-        runs = runs_of(self.structure) - [*self.centre, 0]
+        runs = _runs_around(self.structure.tobytes(), self.structure.shape, self.centre)
         return table_beside(self._image, runs, np.int32)
 
     def spread(

@@ -1,12 +1,13 @@
 """Connected components. kernels/ndimage/label.cu says how a GPU finds them."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuarr._array._creation import arange, zeros
+from gpuarr._array._creation import counting, zeros
 from gpuarr._core import empty, ndarray
 from gpuarr._math._ufuncs import bitwise_count
 from gpuarr._runtime._claims import updates
@@ -24,7 +25,16 @@ def _label_dtype(size: int) -> np.dtype[Any]:
 
 
 def is_symmetric(structure: NDArray[np.bool_]) -> bool:
-    return bool((structure == np.flip(structure)).all())
+    elements = structure.tobytes()
+    return elements == elements[::-1]
+
+
+@functools.lru_cache(maxsize=16)
+def _earlier_rows(structure: bytes, ndim: int) -> NDArray[np.int32]:
+    """The offsets of the neighbours that lie in earlier rows."""
+    chosen = np.frombuffer(structure, bool)
+    offsets = np.argwhere(chosen.reshape((3,) * ndim)).astype(np.int32) - 1
+    return offsets[: np.count_nonzero(chosen[: chosen.size // 2 - 1])]
 
 
 class _Runs:
@@ -39,13 +49,12 @@ class _Runs:
             launch("label.find_starts", layout.words, (starts,), (bits, layout.fields))
         totals = bitwise_count(starts.reshape(-1)).cumsum(dtype=self._dtype)
         self._arrays = (bits, starts, totals)
-        offsets = np.argwhere(structure) - 1
-        earlier_rows = offsets[: np.count_nonzero(structure.flat[: structure.size // 2 - 1])]
+        earlier_rows = _earlier_rows(structure.tobytes(), structure.ndim)
         neighbours = table_beside(bits, earlier_rows, np.int32)
 
         # The kernels read run 0 even if there is none.
         self.count = totals[-1:].item()
-        parents = arange(max(self.count, 1), dtype=self._dtype, device=self._device)
+        parents = counting(max(self.count, 1), self._device).astype(self._dtype)
         self._launch("join_rows", layout.words, parents, neighbours, len(neighbours), layout.fields)
         self._roots = empty(parents.size, self._dtype, device=self._device)
         launch(self._kernel("find_roots"), parents.size, (self._roots, parents), (parents.size,))
@@ -58,7 +67,7 @@ class _Runs:
 
     def labelled(self) -> tuple[ndarray, int]:
         layout, roots = self._layout, self._roots
-        is_root = roots == arange(roots.size, dtype=self._dtype, device=self._device)
+        is_root = roots == counting(roots.size, self._device)
         numbers = is_root.cumsum(dtype=self._dtype)
         labels = empty(layout.shape, self._dtype, device=self._device)
         self._launch("paint", 4 * layout.words, labels, roots, numbers, layout.fields)

@@ -1,5 +1,6 @@
 """The host's side of kernels/ndimage/, and the way to SciPy, which stands in for them on cpu."""
 
+import functools
 import importlib
 import math
 import struct
@@ -13,6 +14,7 @@ from gpuarr import _core
 from gpuarr._array._lookup import packed
 from gpuarr._array._transfer import to_device
 from gpuarr._core import ndarray
+from gpuarr._runtime._device import cache_clearers
 
 THREADS = 256
 MOST_DIMS = 16
@@ -61,21 +63,30 @@ def launch_grid(
     _core.launch_prebuilt(f"ndimage/{module}", name, grid, block, written, read)
 
 
+@functools.lru_cache(maxsize=32)
+def _small_table(data: bytes, dtype: np.dtype[Any], shape: tuple[int, ...], device: Any) -> ndarray:
+    table = _core.empty(shape, dtype, device=device)
+    launch("table.store", len(data), (table,), (len(data), data.ljust(_TABLE_BYTES)))
+    return table
+
+
+cache_clearers.append(_small_table.cache_clear)
+
+
 def table_beside(x: ndarray, values: NDArray[Any], dtype: Any) -> ndarray:
-    """A C-contiguous copy on the device of x. A small one does not wait for the queued work."""
-    values = values.astype(dtype, order="C")
+    """A C-contiguous copy on the device of x, only for reading.
+
+    A small one travels with a launch, so it does not wait for the queued work, and is kept.
+    """
+    values = values.astype(dtype, order="C", copy=False)
     if not on_gpu(x) or values.nbytes > _TABLE_BYTES:
         return to_device(values, x.device)
-    table = _core.empty(values.shape, dtype, device=x.device)
-    launch(
-        "table.store", table.nbytes, (table,), (table.nbytes, values.tobytes().ljust(_TABLE_BYTES))
-    )
-    return table
+    return _small_table(values.tobytes(), values.dtype, values.shape, x.device)
 
 
 def integers(*values: int) -> bytes:
     """Fields of a kernel's struct, of 64 bits each."""
-    return struct.pack(f"{len(values)}Q", *(value % 2**64 for value in values))
+    return struct.pack(f"{len(values)}Q", *[value % 2**64 for value in values])
 
 
 def for_axes(values: Any, code: str = "q") -> bytes:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gpuarr._array._creation import flat_indices
+from gpuarr._array._creation import counting, flat_indices
 from gpuarr._array._joining import stack
 from gpuarr._array._lookup import fetch_from_vector, flat, places_among
 from gpuarr._array._transfer import asarray
-from gpuarr._core import ndarray, where
+from gpuarr._core import evaluate, ndarray, where
 from gpuarr._indexing._nonzero import flatnonzero
+from gpuarr._manipulation._gathering import gathered
 from gpuarr._math._ufuncs import minimum
 from gpuarr._runtime._typing import ArrayLike, DTypeLike
 from gpuarr._sorting._ordering import argsort
@@ -73,15 +74,14 @@ def _listed(function: str, input: Any, labels: Any, index: Any) -> tuple[Selecti
     """The selection with one label as a sequence of one, and whether it was a single one."""
     if labels is None and index is not None:
         raise ValueError(f"{function}: index needs labels")
-    listed = None if index is None else on_host(index)
-    selection = Selection(
-        function, input, labels, None if listed is None else np.atleast_1d(listed)
-    )
-    if listed is not None and (listed.astype(selection.labels.dtype) != listed).any():
-        raise ValueError(
-            f"{function}: index does not fit the labels' dtype, {selection.labels.dtype}"
-        )
-    return selection, listed is not None and listed.ndim == 0
+    listed = index if index is None or isinstance(index, ndarray) else on_host(index)
+    if listed is None:
+        return Selection(function, input, labels, None), False
+    selection = Selection(function, input, labels, listed if listed.ndim else listed[None])
+    dtype = selection.labels.dtype
+    if not np.can_cast(listed.dtype, dtype) and (listed.astype(dtype) != listed).any():
+        raise ValueError(f"{function}: index does not fit the labels' dtype, {dtype}")
+    return selection, listed.ndim == 0
 
 
 def histogram(
@@ -111,10 +111,12 @@ def histogram(
         where(is_in, entries * (bins + 1) + own_bins, -1), 0, regions.count * (bins + 1)
     )
     table = cells.sums(cells.numbers)[1].reshape(regions.count, bins + 1)
-    rows = flat(regions.listed(flat_indices((regions.count,), values.device))).tolist()
-    present, results = table.any(1).tolist(), np.empty(len(rows), object)
-    for k, row in enumerate(rows):
-        results[k : k + 1].fill(table[row, :bins] if present[row] else None)
+    rows = flat(regions.listed(counting(regions.count, values.device)))
+    table = gathered(table, (len(rows), bins + 1), {0: rows[:, None]})
+    evaluate(table)
+    results = np.empty(len(rows), object)
+    for k, is_present in enumerate(table.any(1).tolist()):
+        results[k : k + 1].fill(table[k, :bins] if is_present else None)
     return results[0] if is_single else results
 
 

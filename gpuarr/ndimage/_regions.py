@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gpuarr._array._creation import flat_indices, full, zeros
 from gpuarr._array._joining import stack
 from gpuarr._array._lookup import fetch_from_vector, places_among
+from gpuarr._array._remembered import remembered
 from gpuarr._array._views import broadcast_to
 from gpuarr._core import ndarray, ufunc, where
 from gpuarr._indexing._scattering import scatter_into
@@ -50,9 +51,10 @@ def _from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
 
 
 def _bounds(index: ndarray | NDArray[Any]) -> list[int]:
-    if isinstance(index, ndarray):
-        return stack([index.min(), index.max()]).tolist()
-    return [int(index.min()), int(index.max())]
+    wide = index.astype(np.int64, copy=False)
+    if isinstance(wide, ndarray):
+        return stack([wide.min(), wide.max()]).tolist()
+    return [int(wide.min()), int(wide.max())]
 
 
 class Regions:
@@ -75,8 +77,10 @@ class Regions:
         if index.size == 0:
             return cls(labels, 0, 1, zeros(index.shape, np.intp, device=labels.device))
         if np.can_cast(labels.dtype, np.int64):
-            index = index.astype(np.int64)
-            least, most = _bounds(index)
+            least, most = (
+                remembered(index, _bounds) if isinstance(index, ndarray) else _bounds(index)
+            )
+            index = index.astype(np.int64, copy=False)
             if (count := most - least + 1) <= 4 * index.size + 256:
                 if isinstance(index, ndarray):
                     return cls(labels, least, count, index - least)

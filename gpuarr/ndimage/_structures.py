@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuarr._array._remembered import with_host_copy
 from gpuarr._array._transfer import to_device
 from gpuarr._core import ndarray
 from gpuarr._runtime._typing import ArrayLike
@@ -23,9 +24,13 @@ def connections(ndim: int, connectivity: int) -> NDArray[np.bool_]:
     return structure
 
 
+def _uploaded(structure: NDArray[Any], device: Any = None) -> ndarray:
+    return with_host_copy(to_device(structure, device), structure)
+
+
 def generate_binary_structure(rank: int, connectivity: int) -> ndarray:
     """3 elements along each axis, true if off centre along at most `connectivity` of them."""
-    return to_device(connections(rank, connectivity))
+    return _uploaded(connections(rank, connectivity))
 
 
 def iterate_structure(
@@ -35,13 +40,13 @@ def iterate_structure(
     device = structure.device if isinstance(structure, ndarray) else None
     given = on_host(structure)
     if iterations < 2:
-        return to_device(given, device)
+        return _uploaded(given, device)
     grown = given != 0
     for _ in range(iterations - 1):
         smaller, grown = grown, np.zeros(np.add(grown.shape, given.shape) - 1, bool)
         for corner in np.argwhere(given):
             grown[tuple(map(slice, corner, corner + smaller.shape))] |= smaller
     if origin is None:
-        return to_device(grown, device)
+        return _uploaded(grown, device)
     origins = per_axis("iterate_structure", "origin", origin, given.ndim)
-    return to_device(grown, device), [iterations * o for o in origins]
+    return _uploaded(grown, device), [iterations * o for o in origins]

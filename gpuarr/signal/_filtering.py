@@ -41,7 +41,7 @@ def polynomial(function: str, name: str, values: Any) -> Coefficients:
         raise ValueError(
             f"{function}: {name} must be a vector that is not empty, not of shape {vector.shape}"
         )
-    return vector.reshape(-1)
+    return vector if vector.ndim else vector[None]
 
 
 def sections(function: str, sos: Any) -> NDArray[Any]:

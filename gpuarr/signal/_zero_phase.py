@@ -76,6 +76,11 @@ def _gustafsson(b: NDArray[Any], a: NDArray[Any], x: ndarray, irlen: int | None)
     return y
 
 
+@functools.lru_cache(maxsize=32)
+def _steady_delays(b: bytes, b_dtype: Any, a: bytes, a_dtype: Any) -> NDArray[Any]:
+    return scipy_signal().lfilter_zi(np.frombuffer(b, b_dtype), np.frombuffer(a, a_dtype))
+
+
 def filtfilt(
     b: ArrayLike,
     a: ArrayLike,
@@ -93,7 +98,7 @@ def filtfilt(
         return moveaxis(_gustafsson(b, a, moveaxis(x, axis, -1), irlen), -1, axis)
     if method != "pad":
         raise ValueError(f'filtfilt: method is "pad" or "gust", not {method!r}')
-    steady = scipy_signal().lfilter_zi(b, a)
+    steady = _steady_delays(b.tobytes(), b.dtype, a.tobytes(), a.dtype)
     padlen = 3 * max(len(b), len(a)) if padlen is None else padlen
     y, inside = _padded("filtfilt", x, axis, padtype, padlen, filter_dtype("filtfilt", steady, x))
     states = beside(y, on_axis(steady, axis, y.ndim))

@@ -136,3 +136,56 @@ def test_images_are_not_downloaded():
         ga.evaluate(ndimage.distance_transform_edt(x > 0), ndimage.distance_transform_cdt(x > 0))
         ga.evaluate(ndimage.map_coordinates(x, x[:2]))
     assert counts["downloads"] == 0
+
+
+def test_a_parameter_on_the_device_is_read_once_until_it_is_written():
+    x, footprint = sample("f4", (20, 30)), np.eye(3, dtype=bool)
+    labels, index = (x > 0) + 1, np.array([2, 1])
+    own_x, own_labels, own_index, own = map(ga.to_device, (x, labels, index, footprint))
+
+    def downloads():
+        with counted() as counts:
+            results = [
+                ndimage.median_filter(own_x, footprint=own),
+                ndimage.grey_opening(own_x, footprint=own),
+                ndimage.binary_dilation(own_x > 1, own),
+                ndimage.maximum(own_x, own_labels, own_index),
+            ]
+        wanted = [
+            scipy.ndimage.median_filter(x, footprint=footprint),
+            scipy.ndimage.grey_opening(x, footprint=footprint),
+            scipy.ndimage.binary_dilation(x > 1, footprint),
+            scipy.ndimage.maximum(x, labels, index),
+        ]
+        assert_same(results, wanted)
+        return counts["downloads"]
+
+    assert [downloads(), downloads()] == [2, 0]
+    own[0][1:] = footprint[0, 1:] = True
+    own_index -= 1
+    index -= 1
+    assert [downloads(), downloads()] == [2, 0]
+    # Outside code may write it unseen.
+    capsule = own.__dlpack__()
+    assert downloads() == 3
+    del capsule
+    assert [downloads(), downloads()] == [1, 0]
+
+
+def test_a_generated_structure_is_not_downloaded():
+    mask = ga.to_device(sample("?", (20, 30)))
+    with counted() as counts:
+        cross = ndimage.generate_binary_structure(2, 1)
+        ga.evaluate(ndimage.binary_opening(mask, ndimage.iterate_structure(cross, 2)))
+    assert counts["downloads"] == 0
+
+
+def test_histograms_download_only_bounds_and_which_labels_are_present():
+    x, labels, index = sample("f8", 900), np.arange(900) % 30, np.array([4, 29, 33, 4])
+    arrays = [ga.to_device(a) for a in (x, labels, index)]
+    with counted() as counts:
+        got = ndimage.histogram(arrays[0], -1, 1, 5, *arrays[1:])
+    assert counts["downloads"] == 2
+    assert got[2] is None
+    for k in (0, 1, 3):
+        assert_same(got[k], np.histogram(x[labels == index[k]], 5, (-1, 1))[0])

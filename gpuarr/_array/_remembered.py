@@ -1,0 +1,50 @@
+"""What the host has read of a device array, kept until that is next written.
+
+A footprint or a filter's coefficients steer the work from the host. With this, a loop that is given
+them on the device waits for them once. csrc/lazy/value_cache.h does the same for masks and indices.
+"""
+
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from gpuarr._core import evaluate, ndarray
+
+Reading = TypeVar("Reading")
+
+_LARGEST_COPY = 1 << 16
+# By an array's id and the function: a reference that drops the entry, the version, and the result.
+_readings: dict[tuple[int, Any], tuple[Any, int, Any]] = {}
+
+
+def _note(x: ndarray, read: Any, version: int, reading: Any) -> None:
+    key, drop = (id(x), read), _readings.pop
+    if version:
+        _readings[key] = weakref.ref(x, lambda _: drop(key, None)), version, reading
+
+
+def remembered(x: ndarray, read: Callable[[ndarray], Reading]) -> Reading:
+    """read(x), for a function that depends on the values alone."""
+    evaluate(x)
+    version, known = x._version, _readings.get((id(x), read))
+    if known and known[1] == version:
+        return known[2]
+    reading = read(x)
+    _note(x, read, version, reading)
+    return reading
+
+
+def host_copy(x: ndarray) -> NDArray[Any]:
+    """x on the host. A small one is downloaded once."""
+    if x.nbytes > _LARGEST_COPY:
+        return x.to_host()
+    return remembered(x, ndarray.to_host).copy()
+
+
+def with_host_copy(x: ndarray, values: NDArray[Any]) -> ndarray:
+    """x, which was just made from these values, and so need not be downloaded."""
+    if x.nbytes <= _LARGEST_COPY:
+        _note(x, ndarray.to_host, x._version, values.copy())
+    return x

@@ -1,19 +1,18 @@
 """Filters that differentiate, and the sums of their squares or values over the axes."""
 
-import functools
-import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr._array._creation import zeros
-from gpuarr._core import ndarray
+from gpuarr._core import evaluate, ndarray
 from gpuarr._math._ufuncs import sqrt
 from gpuarr.ndimage import _arguments as check
 from gpuarr.ndimage._linear_filters import filter_output, gaussian_steps
-from gpuarr.ndimage._passes import AxisFilter, DType, Edge, along, separable
+from gpuarr.ndimage._passes import AxisFilter, DType, Edge, along, in_turn, margins_of, separable
+from gpuarr.ndimage._slabs import Margin, filtered_in_slabs, is_too_large
 
 __all__ = [
     "gaussian_gradient_magnitude",
@@ -27,7 +26,8 @@ __all__ = [
 
 # The derivative of an image along an axis, in a mode and of a dtype.
 Derivative = Callable[[ndarray, int, Any, DType], ndarray]
-Combine = Callable[[Iterator[ndarray]], ndarray]
+# The term of a sum, by its number.
+Term = Callable[[int], ndarray]
 
 _DIFFERENCE = np.array([-1.0, 0, 1]).tobytes()
 _SECOND_DIFFERENCE = np.array([1.0, -2, 1]).tobytes()
@@ -63,32 +63,53 @@ def sobel(
     return _smoothed_difference("sobel", input, axis, output, Edge(mode, cval), 2.0)
 
 
-def _total(terms: Iterator[ndarray]) -> ndarray:
-    return functools.reduce(operator.add, terms)
+def _total(term: Term, count: int) -> ndarray:
+    """The sum of two stays pending. More are added in place, which takes less memory."""
+    total = term(0)
+    if count == 2:
+        return total + term(1)
+    for k in range(1, count):
+        evaluate(total)
+        total += term(k)
+    return total
 
 
-def _magnitude(terms: Iterator[ndarray]) -> ndarray:
-    squares = _total(term * term for term in terms)
+def _magnitude(term: Term, count: int) -> ndarray:
+    def square(k: int) -> ndarray:
+        own = term(k)
+        return own * own
+
+    squares = _total(square, count)
     return sqrt(squares).astype(squares.dtype, copy=False)
 
 
 def _over_axes(
     function: str,
-    combine: Combine,
+    combine: Callable[[Term, int], ndarray],
     derivative: Derivative,
     input: Any,
     output: Any,
     mode: Any,
     axes: Any,
+    reaches: Callable[[], Sequence[int]] | None = None,
 ) -> ndarray:
+    """`reaches` gives that of the derivatives along each of the image's axes, if it is known."""
     x = check.image(function, input)
     out = filter_output(function, output, x)
     axes = check.checked_axes(function, axes, x.ndim)
     if not axes:
         return out.deliver(x.astype(out.dtype, "C"))
     modes = check.per_axis(function, "mode", mode, len(axes))
-    terms = (derivative(x, axis, own, out.dtype) for axis, own in zip(axes, modes, strict=True))
-    return out.deliver(combine(terms))
+
+    def filter(x: ndarray) -> ndarray:
+        return combine(lambda k: derivative(x, axes[k], modes[k], out.dtype), len(axes))
+
+    if reaches and is_too_large(x, 2, out.dtype):
+        wraps = {check.filter_mode(function, own) == "wrap" for own in modes}
+        if len(wraps) == 1:
+            margins = [Margin(reach, *wraps) for reach in reaches()]
+            return out.deliver(filtered_in_slabs(x, filter, margins, 3, out.dtype))
+    return out.deliver(filter(x))
 
 
 def _from_callback(
@@ -151,18 +172,29 @@ def laplace(
         step = AxisFilter(axis, _SECOND_DIFFERENCE, 0, check.filter_mode("laplace", mode))
         return separable(x, [step], cval, dtype)
 
-    return _over_axes("laplace", _total, derivative, input, output, mode, axes)
+    x = check.image("laplace", input)
+    return _over_axes("laplace", _total, derivative, x, output, mode, axes, lambda: [1] * x.ndim)
 
 
-def _of_gaussian(
-    function: str, order: int, sigma: Any, cval: Any, options: Mapping[str, Any]
-) -> Derivative:
-    def derivative(x: ndarray, axis: int, mode: Any, dtype: DType) -> ndarray:
-        orders = along(axis, order, x.ndim, 0)
-        steps = gaussian_steps(function, tuple(range(x.ndim)), sigma, orders, mode, **options)
-        return separable(x, steps, cval, dtype)
+class _Gaussian(NamedTuple):
+    """A derivative of the image smoothed with a Gaussian."""
 
-    return derivative
+    function: str
+    ndim: int
+    order: int
+    sigma: Any
+    cval: Any
+    options: Mapping[str, Any]
+
+    def _steps(self, orders: Any, mode: Any) -> list[AxisFilter]:
+        axes = tuple(range(self.ndim))
+        return gaussian_steps(self.function, axes, self.sigma, orders, mode, **self.options)
+
+    def __call__(self, x: ndarray, axis: int, mode: Any, dtype: DType) -> ndarray:
+        return in_turn(x, self._steps(along(axis, self.order, x.ndim, 0), mode), self.cval, dtype)
+
+    def reaches(self) -> list[int]:
+        return [margin.reach for margin in margins_of(self._steps(0, "reflect"), self.ndim)]
 
 
 def gaussian_laplace(
@@ -180,8 +212,8 @@ def gaussian_laplace(
     x = check.image(function, input)
     axes = check.checked_axes(function, axes, x.ndim)
     sigmas = check.spread(check.per_axis(function, "sigma", sigma, len(axes)), axes, x.ndim, 0)
-    derivative = _of_gaussian(function, 2, sigmas, cval, kwargs)
-    return _over_axes(function, _total, derivative, x, output, mode, axes)
+    derivative = _Gaussian(function, x.ndim, 2, sigmas, cval, kwargs)
+    return _over_axes(function, _total, derivative, x, output, mode, axes, derivative.reaches)
 
 
 def gaussian_gradient_magnitude(
@@ -196,5 +228,6 @@ def gaussian_gradient_magnitude(
 ) -> ndarray:
     """The steepness of the image smoothed with a Gaussian. It also takes truncate and radius."""
     function = "gaussian_gradient_magnitude"
-    derivative = _of_gaussian(function, 1, sigma, cval, kwargs)
-    return _over_axes(function, _magnitude, derivative, input, output, mode, axes)
+    x = check.image(function, input)
+    derivative = _Gaussian(function, x.ndim, 1, sigma, cval, kwargs)
+    return _over_axes(function, _magnitude, derivative, x, output, mode, axes, derivative.reaches)

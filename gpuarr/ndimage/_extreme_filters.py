@@ -23,6 +23,7 @@ from gpuarr.ndimage._passes import (
     starts_of,
     stored_as,
 )
+from gpuarr.ndimage._slabs import Margin, filtered_in_slabs, is_too_large
 
 __all__ = ["maximum_filter", "maximum_filter1d", "minimum_filter", "minimum_filter1d"]
 
@@ -89,7 +90,28 @@ def _over_footprint(
         weights = footprint_weights(footprint, heights, reducer)
         return slide(x, weights, reducer, starts=starts, dtype=dtype, work=work, **rules)
 
-    # SciPy adds the first height in float64, and the others in the input's dtype, where they wrap.
+    def filter(part: ndarray) -> ndarray:
+        return _with_whole_heights(part, footprint, heights, starts, reducer, edge, dtype)
+
+    arrays = 1 + (FLOAT64.itemsize + work.itemsize) / dtype.itemsize
+    if not is_too_large(x, arrays - 1, dtype):
+        return filter(x)
+    margins = [Margin(length - 1, edge.mode == "wrap") for length in footprint.shape]
+    return filtered_in_slabs(x, filter, margins, arrays, dtype)
+
+
+def _with_whole_heights(
+    x: ndarray,
+    footprint: NDArray[np.bool_],
+    heights: NDArray[np.float64],
+    starts: list[int],
+    reducer: Reducer,
+    edge: Edge,
+    dtype: DType,
+) -> ndarray:
+    """SciPy adds the first height in float64, and the rest in the input's dtype. Those wrap."""
+    work = extreme_dtype(x.dtype, edge, dtype)
+    rules: dict[str, Any] = {"mode": edge.mode, "cval": edge.cval}
     first = np.argwhere(footprint)[0]
     height = heights[tuple(first)].reshape((1,) * x.ndim)
     leading = slide(x, height, reducer, starts=(first + starts).tolist(), dtype=FLOAT64, **rules)

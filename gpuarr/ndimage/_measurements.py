@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuarr._array._creation import flat_indices
 from gpuarr._array._joining import stack
 from gpuarr._array._lookup import fetch_from_vector, flat, places_among
 from gpuarr._array._transfer import operands
 from gpuarr._array._views import broadcast_arrays
 from gpuarr._core import ndarray, where
+from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._math._ufuncs import sqrt
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import lexsort
@@ -171,9 +171,9 @@ def _located(selection: Selection, regions: Regions | None, largest: bool) -> tu
         chosen = selection.chosen(values)
         best = chosen.argmax() if largest else chosen.argmin()
         found = fetch_from_vector(chosen, best)
-        places = fetch_from_vector(
-            selection.chosen(flat_indices(values.shape, values.device)), best
-        )
+        places = best
+        if selection.mask is not None:
+            places = fetch_from_vector(flatnonzero(selection.mask), best)
     positions = list(zip(*np.unravel_index(places.to_host().ravel(), values.shape), strict=True))
     return found, positions if regions else positions[0]
 

@@ -84,6 +84,16 @@ def _listed(function: str, input: Any, labels: Any, index: Any) -> tuple[Selecti
     return selection, listed.ndim == 0
 
 
+def _cell_numbers(regions: Regions, values: ndarray, edges: ndarray) -> ndarray:
+    """In a table with a row of bins for each region, or -1."""
+    (is_in, entries), bins = regions.entries(), len(edges) - 1
+    # One more bin takes the values outside the range, so that they too show a label to be present.
+    in_range = (values >= edges[:1].reshape(())) & (values <= edges[-1:].reshape(()))
+    own_bins = where(in_range, minimum(places_among(edges, values, "right"), bins) - 1, bins)
+    narrow = np.min_scalar_type(-regions.count * (bins + 1))
+    return where(is_in, entries * (bins + 1) + own_bins, -1).astype(narrow)
+
+
 def histogram(
     input: ArrayLike,
     min: float,
@@ -103,13 +113,7 @@ def histogram(
         return histogram_of_all(selection.chosen(values), edges)[0]
     if min > max:
         raise ValueError(f"histogram: min must not exceed max, but they are {min} and {max}")
-    is_in, entries = regions.entries()
-    # One more bin takes the values outside the range, so that they too show a label to be present.
-    in_range = (values >= edges[:1].reshape(())) & (values <= edges[-1:].reshape(()))
-    own_bins = where(in_range, minimum(places_among(edges, values, "right"), bins) - 1, bins)
-    cells = Regions(
-        where(is_in, entries * (bins + 1) + own_bins, -1), 0, regions.count * (bins + 1)
-    )
+    cells = Regions(_cell_numbers(regions, values, edges), 0, regions.count * (bins + 1))
     table = cells.sums(cells.numbers)[1].reshape(regions.count, bins + 1)
     rows = flat(regions.listed(counting(regions.count, values.device)))
     table = gathered(table, (len(rows), bins + 1), {0: rows[:, None]})

@@ -17,6 +17,7 @@ from gpuarr._math._elementwise import from_parts
 from gpuarr._math._sliding import Order, Reducer, Sliding, Weights, slide, sliding
 from gpuarr._math._ufuncs import add, maximum, minimum
 from gpuarr.ndimage._arguments import Shape
+from gpuarr.ndimage._slabs import Margin, filtered_in_slabs, is_too_large
 
 DType = np.dtype[Any]
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -229,10 +230,31 @@ def _filtered(x: ndarray, step: AxisFilter, reducer: Reducer, cval: Any, dtype: 
     return by_parts(x, Edge(mode, cval), dtype, apply)
 
 
-def separable(
+def in_turn(
     x: ndarray, steps: Sequence[AxisFilter], cval: Any, dtype: DType, reducer: Reducer = "sum"
 ) -> ndarray:
-    """The filters in turn, as a new array of that dtype."""
+    """The filters one after another, as a new array of that dtype."""
     for step in steps:
         x = _filtered(x, step, reducer, cval, stored_as(dtype))
     return x.astype(dtype, "C", copy=not steps)
+
+
+def margins_of(steps: Iterable[AxisFilter], ndim: int) -> list[Margin]:
+    """For at most one filter along each axis."""
+    margins = [Margin()] * ndim
+    for axis, window, origin, mode in steps:
+        if isinstance(window, bytes):
+            window = np.frombuffer(window)
+        length = window if isinstance(window, int) else window.size
+        margins[axis] = Margin(length // 2 + abs(origin), mode == "wrap")
+    return margins
+
+
+def separable(
+    x: ndarray, steps: Sequence[AxisFilter], cval: Any, dtype: DType, reducer: Reducer = "sum"
+) -> ndarray:
+    """As `in_turn`, but in slabs if the dtype is far wider than that of x."""
+    if len(steps) < 2 or not is_too_large(x, 1, dtype):
+        return in_turn(x, steps, cval, dtype, reducer)
+    filter = functools.partial(in_turn, steps=steps, cval=cval, dtype=dtype, reducer=reducer)
+    return filtered_in_slabs(x, filter, margins_of(steps, x.ndim), 2, dtype)

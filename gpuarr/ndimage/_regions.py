@@ -50,6 +50,13 @@ def _from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
     return keys.astype(dtype) ^ np.uint64(2**63) if dtype == np.uint64 else keys.astype(dtype)
 
 
+def _keys_of_matches(values: ndarray, wanted: ndarray, last: bool) -> ndarray:
+    """The least key is the flat index of the first match, or the complement of the last one's."""
+    matches = (values == wanted) | ((values != values) & (wanted != wanted))
+    places = flat_indices(values.shape, values.device).astype(np.min_scalar_type(-values.size - 1))
+    return where(matches, ~places if last else places, values.size)
+
+
 def _bounds(index: ndarray | NDArray[Any]) -> list[int]:
     wide = index.astype(np.int64, copy=False)
     if isinstance(wide, ndarray):
@@ -133,15 +140,15 @@ class Regions:
     def extremes(self, values: ndarray, largest: bool) -> tuple[ndarray, ndarray]:
         """Tables of the least or largest values, which are 0 for no element, and of the counts."""
         wide = dense(values) if values.dtype.kind in "bf" else values
-        keys = _ordered_keys(wide)
         start = full(self.count, np.iinfo(np.int64).max, device=values.device)
-        least, counts = self._reduced(minimum, start, ~keys if largest else keys)
+        keys = ~_ordered_keys(wide) if largest else _ordered_keys(wide)
+        least, counts = self._reduced(minimum, start, keys)
         found = _from_keys(~least if largest else least, wide.dtype)
         return where(counts > 0, found, 0).astype(values.dtype), counts
 
     def places(self, values: ndarray, table: ndarray, last: bool) -> ndarray:
         """A table of the flat index of each region's first or last value that equals its entry."""
-        wanted, size = self.spread(table), values.size
-        matches = (values == wanted) | ((values != values) & (wanted != wanted))
-        places = where(matches, flat_indices(values.shape, values.device), -1 if last else size)
-        return self.extremes(places.astype(np.min_scalar_type(-size - 1)), last)[0]
+        start = full(self.count, np.iinfo(np.int64).max, device=values.device)
+        keys = _keys_of_matches(values, self.spread(table), last)
+        least, counts = self._reduced(minimum, start, keys)
+        return where(counts > 0, ~least if last else least, 0)

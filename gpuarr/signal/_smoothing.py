@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from gpuarr import ndimage
 from gpuarr._array._parameters import host_parameter
 from gpuarr._array._views import moveaxis
-from gpuarr._core import as_array, ndarray, where
+from gpuarr._core import as_array, evaluate, ndarray, where
 from gpuarr._manipulation._gathering import with_length
 from gpuarr._manipulation._stacking import atleast_1d
 from gpuarr._math._sliding import slide
+from gpuarr._math._ufuncs import multiply
 from gpuarr._runtime._typing import ArrayLike, ShapeLike
 from gpuarr.signal._arguments import beside, on_axis, signal_and_axis
 
@@ -114,8 +115,14 @@ def wiener(
     `noise` is the noise's variance, by default the mean of the windows' variances.
     """
     x = as_array(im, "wiener")
-    shape, x = _window_shape("wiener", mysize, x.ndim), x.astype(np.result_type(x.dtype, "f8"))
-    mean, mean_square = (slide(v, shape, divisor=math.prod(shape)) for v in (x, x * x))
-    variance = mean_square - mean * mean
+    shape, dtype = _window_shape("wiener", mysize, x.ndim), np.result_type(x.dtype, "f8")
+    local_mean = functools.partial(slide, window=shape, dtype=dtype, divisor=math.prod(shape))
+    # Step by step and in place, so that no more than two arrays are held.
+    variance = local_mean(multiply(x, x, dtype=dtype))
+    evaluate(variance)
+    mean = local_mean(x)
+    evaluate(mean)
+    variance -= mean * mean
     noise = variance.mean() if noise is None else noise
-    return where(variance < noise, mean, (x - mean) * (1 - noise / variance) + mean)
+    mean[...] = where(variance < noise, mean, (x - mean) * (1 - noise / variance) + mean)
+    return mean

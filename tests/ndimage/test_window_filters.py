@@ -258,3 +258,18 @@ def test_a_footprint_overrides_the_size(name):
 def test_a_structure_must_have_the_footprints_shape():
     with pytest.raises(RuntimeError, match=r"shape \(2, 2\)"):
         ga.ndimage.grey_erosion(ga.ones((4, 4)), footprint=np.eye(3), structure=np.eye(2))
+
+
+@pytest.mark.parametrize("mode", ["reflect", "constant", "nearest", "mirror", "wrap"])
+@pytest.mark.parametrize("shape", [(300, 9), (2, 260, 5)])
+def test_in_slabs_as_a_large_array_is(shape, mode, monkeypatch):
+    monkeypatch.setattr("gpuarr.ndimage._slabs._LEAST_SCRATCH", 0)
+    x, options = sample("u1", shape), {"mode": mode, "cval": 3}
+    close = {"output": "f8", "closeness": {"ulps": 16, "scale": 255}}
+    like_scipy("gaussian_filter", x, 1.2, **options, **close)
+    like_scipy("uniform_filter", x, 4, origin=1, **options, **close)
+    like_scipy("gaussian_laplace", x, 0.8, **options, **close)
+    like_scipy("gaussian_gradient_magnitude", x, 0.8, truncate=6, **options, **close)
+    like_scipy("laplace", x, "i4", **options)
+    like_scipy("sobel", x, 1, "i4", **options)
+    like_scipy("grey_dilation", x, structure=sample("u1", (2, 4, 3)[-x.ndim :]), **options)

@@ -37,8 +37,9 @@ GETTER(memory, PyUnicode_FromString(
                    ga_memory_names[array->buffer ? array->buffer->memory : GA_MEMORY_DEVICE]))
 KNOWN_GETTER(device_number, PyLong_FromLong(array->device->number))
 GETTER(pending, PyBool_FromLong(ga_is_pending(array)))
-GETTER(version, PyLong_FromUnsignedLongLong(
-                    array->buffer && array->buffer->exports > 0 ? 0 : ga_version(array)))
+GETTER(version,
+       PyLong_FromUnsignedLongLong(array->buffer && array->buffer->exports > 0 ? 0
+                                                                               : ga_version(array)))
 GETTER(c_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'C')))
 GETTER(f_contiguous, PyBool_FromLong(ga_is_contiguous(&array->view, 'F')))
 GETTER(aligned,

@@ -13,7 +13,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._array._joining import stack
-from gpuarr._array._transfer import operands, to_host
+from gpuarr._array._transfer import operands
 from gpuarr._core import ndarray, where
 from gpuarr._math._sliding import slide, work_dtype
 from gpuarr._math._ufuncs import absolute, isnan, maximum, multiply, rint, square
@@ -71,11 +71,15 @@ def _reached_by_nan(x: ndarray, other_length: int, kept: range) -> ndarray:
     return until > before
 
 
-def _survey(x: ndarray) -> ndarray:
-    """Its squared norm without NaNs, and roughly how many values are NaN, not whole, negative."""
+def _survey(x: ndarray) -> list[ndarray]:
+    """Its squared norm, its largest distance from a whole number, and its least real part."""
     x = x.astype(np.float64 if x.dtype.kind in "biu" else work_dtype(x.dtype), copy=False)
-    missing = isnan(x)
-    return stack([where(missing, 0, square(absolute(x))), missing, x != rint(x), x.real < 0]).sum(1)
+    return [square(absolute(x)).sum(), absolute(x - rint(x)).max(), x.real.min()]
+
+
+def _surveys(x: ndarray, y: ndarray) -> list[list[float]]:
+    """Each of those figures for both vectors, in one download."""
+    return stack(_survey(x) + _survey(y)).to_host().reshape(2, -1).T.tolist()
 
 
 def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -> ndarray | None:
@@ -83,27 +87,26 @@ def _by_fft(signal: ndarray, taps: ndarray, kept: range, dtype: np.dtype[Any]) -
     # It loads gpuarr.fft, which `import gpuarr` leaves until its first use.
     from gpuarr._numerics._overlap_save import convolved
 
-    surveys = stack([_survey(signal), _survey(taps)], 1)
-    squares, nans, fractions, negatives = to_host(surveys).tolist()
+    x, y = signal, taps
+    squares, fractions, least = _surveys(x, y)
+    if any(nans := list(map(math.isnan, squares))):
+        x, y = (where(isnan(v), 0, v) if has else v for v, has in zip((x, y), nans, strict=True))
+        squares, fractions, least = _surveys(x, y)
     norms = math.sqrt(squares[0]) * math.sqrt(squares[1])
     stays_whole = not any(fractions) and norms < EXACT_NORMS
     work = np.promote_types(dtype, np.float64 if stays_whole else np.float32)
     may_overflow = not norms * (len(signal) + len(taps)) < np.finfo(work).max / 4
     if may_overflow or (dtype.kind in "biu" and not stays_whole):
         return None
-    x, y = (
-        (where(isnan(v), 0, v) if count else v).astype(work, copy=False)
-        for v, count in zip((signal, taps), nans, strict=True)
-    )
-    result = convolved(x, y, {0: kept})
+    result = convolved(x.astype(work, copy=False), y.astype(work, copy=False), {0: kept})
     if stays_whole:
         # Through int64, a sum wraps round as NumPy's does. Adding 0 takes the sign off a zero.
         result = rint(result).astype(np.int64) if dtype.kind in "biu" else rint(result) + 0
-    elif dtype.kind == "f" and not any(negatives):
+    elif dtype.kind == "f" and min(least) >= 0:
         result = maximum(result, 0)
     nan = complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
-    for v, other, count in zip((signal, taps), (taps, signal), nans, strict=True):
-        if count:
+    for v, other, has_nans in zip((signal, taps), (taps, signal), nans, strict=True):
+        if has_nans:
             result = where(_reached_by_nan(v, len(other), kept), nan, result)
     return result.astype(dtype, "C")
 

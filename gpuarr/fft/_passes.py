@@ -30,8 +30,10 @@ def _fill(target: ndarray, x: ndarray, scale: float) -> ndarray:
     """Stores x * scale, cut or padded with zeros to the target's shape."""
     common = tuple(map(min, x.shape, target.shape))
     corner = tuple(map(slice, common))
-    if common != target.shape:
-        target[...] = 0
+    short = [axis for axis, length in enumerate(common) if length < target.shape[axis]]
+    if short:
+        beyond = (*corner[: short[0]], slice(common[short[0]], None))
+        target[beyond if len(short) == 1 else ...] = 0
     values = x if common == x.shape else x[corner]
     target[corner] = (
         values if scale == 1 else _scaled(values.astype(target.dtype, copy=False), scale)

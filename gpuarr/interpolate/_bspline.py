@@ -11,7 +11,7 @@ from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._lookup import packed
 from gpuarr._array._transfer import asarray
 from gpuarr._array._views import moveaxis
-from gpuarr._core import ndarray
+from gpuarr._core import as_array, ndarray
 from gpuarr._manipulation._padding import pad
 from gpuarr._manipulation._stacking import atleast_1d
 from gpuarr._math._elementwise import clip
@@ -24,6 +24,7 @@ from gpuarr.interpolate._refinement import cubic_knots, with_knot
 from gpuarr.interpolate._tables import (
     coordinates,
     extrapolation,
+    in_batches,
     in_double,
     in_place_of_axis,
     nan_unless,
@@ -144,12 +145,17 @@ class BSpline:
         if (nu := operator.index(nu)) < 0:
             raise NotImplementedError("BSpline: for a negative order, call antiderivative()")
         (t, c, k), mode = self._checked_tables(), extrapolation(extrapolate, self.extrapolate)
-        points, low, high = queries("BSpline", x, c), t[k, ...], t[-k - 1, ...]
-        at = trailed(points, c.ndim - 1)
-        at = wrapped(at, low, high) if mode == "periodic" else at
-        first, weights = basis_at(t, k, at, nu)
-        values = weighted_sum(weights, (rows_at(c[i:], first) for i in range(k + 1)))
-        values = nan_unless(at == at if mode else (at >= low) & (at <= high), values)
+        points, low, high = as_array(x, "BSpline", c), t[k, ...], t[-k - 1, ...]
+
+        def at_points(points: ndarray) -> ndarray:
+            at = trailed(points.astype(np.float64, copy=False), c.ndim - 1)
+            at = wrapped(at, low, high) if mode == "periodic" else at
+            first, weights = basis_at(t, k, at, nu)
+            values = weighted_sum(weights, (rows_at(c[i:], first) for i in range(k + 1)))
+            return nan_unless(at == at if mode else (at >= low) & (at <= high), values)
+
+        # Above degree 1, the knots and the weights of each point are more than one kernel holds.
+        values = in_batches(at_points, points, 8 * (5 * k + 2) * (k > 1))
         return in_place_of_axis(values, points.ndim, self.axis)
 
     def derivative(self, nu: int = 1) -> Self:

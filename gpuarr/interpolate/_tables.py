@@ -3,12 +3,14 @@
 import functools
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gpuarr._array._creation import empty
-from gpuarr._array._lookup import fetch, packed
+from gpuarr._array._lookup import fetch, flat, packed
+from gpuarr._array._scratch import scratch_for, slabs
 from gpuarr._array._transfer import asarray
 from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, ndarray, positions, where
@@ -32,6 +34,18 @@ def coordinates(function: str, name: str, values: Any, like: ndarray | None) -> 
 def queries(function: str, points: Any, like: ndarray) -> ndarray:
     """The points at which to evaluate, under the transfer guard, as float64."""
     return as_array(points, function, like).astype(np.float64, copy=False)
+
+
+def in_batches(function: Callable[[ndarray], ndarray], points: ndarray, held: int) -> ndarray:
+    """function(points), which holds so many bytes for each. Its result starts with their axes."""
+    if held * points.size <= scratch_for(points):
+        return function(points)
+    vector = flat(points)
+    nothing = function(vector[:0])
+    result = empty((points.size, *nothing.shape[1:]), nothing.dtype, like=points)
+    for batch in slabs(points.size, scratch_for(points) // held):
+        result[batch.start : batch.stop] = function(vector[batch.start : batch.stop])
+    return result.reshape(points.shape + result.shape[1:])
 
 
 def require(function: str, *rules: tuple[ndarray, str]) -> None:

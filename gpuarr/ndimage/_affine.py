@@ -1,8 +1,9 @@
 """An affine map from an output's indices to coordinates in the input."""
 
+import functools
 import operator
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from gpuarr.ndimage._arguments import Shape
 from gpuarr.ndimage._launching import MOST_DIMS, for_axes, integers
 
-Vector = Sequence[float]
+Vector = tuple[float, ...]
 
 # As in kernels/ndimage/splines.cuh.
 _FRACTION_BITS, _FIXED_ROWS = 42, 3
@@ -24,15 +25,25 @@ class Affine(NamedTuple):
 
     shape: Shape
     axes: tuple[int, ...]
-    matrix: Sequence[Vector]
+    matrix: tuple[Vector, ...]
     offset: Vector
     bias: Vector
 
     @classmethod
-    def scaling(cls, shape: Shape, scale: Vector, bias: Vector, offset: float = 0.0) -> "Affine":
+    def of(
+        cls, shape: Shape, axes: Iterable[int], matrix: Any, offset: Iterable[float]
+    ) -> "Affine":
+        """From a NumPy matrix, with no bias."""
+        rows = tuple(map(tuple, matrix.tolist()))
+        return cls(shape, tuple(axes), rows, tuple(offset), (0.0,) * len(shape))
+
+    @classmethod
+    def scaling(
+        cls, shape: Shape, scale: Iterable[float], bias: Iterable[float], offset: float = 0.0
+    ) -> "Affine":
         ndim = len(shape)
-        matrix = [[0.0] * k + [own] + [0.0] * (ndim - 1 - k) for k, own in enumerate(scale)]
-        return cls(shape, tuple(range(ndim)), matrix, [offset] * ndim, bias)
+        rows = [(0.0,) * k + (own,) + (0.0,) * (ndim - 1 - k) for k, own in enumerate(scale)]
+        return cls(shape, tuple(range(ndim)), tuple(rows), (offset,) * ndim, tuple(bias))
 
     def keeps_axes_apart(self, ndim: int) -> bool:
         """For an input of that rank."""
@@ -70,20 +81,22 @@ class Affine(NamedTuple):
         terms = [(i + self.bias[k], k) for i, k in zip(grid, axes, strict=True)]
         return np.array([sum((i * row[k] for i, k in terms), start) for row, start in rows])
 
-    def fields(self, in_fixed_point: bool) -> bytes:
-        """Those of Sampling in kernels/ndimage/interpolate.cu, from `map` on."""
-        fields = b"".join(for_axes(row, "d") for row in (self.offset, self.bias, *self.matrix))
-        # The rounding of the matrix grows with the indices, and must stay under float32's.
-        is_short = len(self.matrix) <= _FIXED_ROWS and sum(self.shape) <= 2 ** (_FRACTION_BITS - 24)
-        if not (in_fixed_point and is_short):
+
+@functools.lru_cache(maxsize=32)
+def map_fields(points: Affine, in_fixed_point: bool) -> bytes:
+    """Those of Sampling in kernels/ndimage/interpolate.cu, from `map` on."""
+    fields = b"".join(for_axes(row, "d") for row in (points.offset, points.bias, *points.matrix))
+    # The rounding of the matrix grows with the indices, and must stay under float32's.
+    is_short = len(points.matrix) <= _FIXED_ROWS and sum(points.shape) <= 2 ** (_FRACTION_BITS - 24)
+    if not (in_fixed_point and is_short):
+        return fields
+    rows = list(zip(points.offset, points.matrix, strict=True))
+    starts = [offset + sum(map(operator.mul, row, points.bias)) for offset, row in rows]
+    for start, row in zip(starts, points.matrix, strict=True):
+        farthest = abs(start) + sum(map(operator.mul, map(abs, row), points.shape))
+        if not farthest < 2 ** (62 - _FRACTION_BITS):
             return fields
-        rows = list(zip(self.offset, self.matrix, strict=True))
-        starts = [offset + sum(map(operator.mul, row, self.bias)) for offset, row in rows]
-        for start, row in zip(starts, self.matrix, strict=True):
-            farthest = abs(start) + sum(map(operator.mul, map(abs, row), self.shape))
-            if not farthest < 2 ** (62 - _FRACTION_BITS):
-                return fields
-        start, *steps = ([round(v * 2**_FRACTION_BITS) for v in r] for r in (starts, *self.matrix))
-        fixed = integers(1, *start).ljust(8 * (1 + _FIXED_ROWS + MOST_DIMS), b"\0")
-        fields = fields.ljust(8 * MOST_DIMS * (2 + MOST_DIMS), b"\0")
-        return fields + fixed + b"".join(map(for_axes, steps))
+    start, *steps = ([round(v * 2**_FRACTION_BITS) for v in r] for r in (starts, *points.matrix))
+    fixed = integers(1, *start).ljust(8 * (1 + _FIXED_ROWS + MOST_DIMS), b"\0")
+    fields = fields.ljust(8 * MOST_DIMS * (2 + MOST_DIMS), b"\0")
+    return fields + fixed + b"".join(map(for_axes, steps))

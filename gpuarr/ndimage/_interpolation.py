@@ -1,5 +1,6 @@
 """Geometric transforms. Each places its outputs in the input, and samples a spline there."""
 
+import functools
 import math
 import operator
 import warnings
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._creation import full
+from gpuarr._array._scratch import scratch_for
 from gpuarr._array._transfer import operands
 from gpuarr._array._views import may_share_memory
 from gpuarr._core import empty, ndarray
@@ -27,7 +29,6 @@ from gpuarr.ndimage._arguments import (
     per_axis,
 )
 from gpuarr.ndimage._sampling import Spline, sample
-from gpuarr.ndimage._slabs import scratch_for
 from gpuarr.ndimage._splines import checked_order, working_dtype
 
 __all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
@@ -147,7 +148,7 @@ def affine_transform(
         points = Affine.scaling(shape, matrix.tolist(), (offset / matrix).tolist())
     else:
         full_matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
-        points = Affine(shape, tuple(range(n)), full_matrix.tolist(), offset, [0.0] * len(shape))
+        points = Affine.of(shape, range(n), full_matrix, offset)
     return _transformed(function, x, points, output, order, mode, cval, prefilter)
 
 
@@ -212,6 +213,20 @@ def _rotation(degrees: float) -> NDArray[np.float64]:
     return np.array([[cos, sin], [-sin, cos]])
 
 
+@functools.lru_cache(maxsize=32)
+def _turning(input_shape: Shape, plane: tuple[int, ...], degrees: float, grows: bool) -> Affine:
+    rotation = _rotation(degrees)
+    before = after = np.array([input_shape[axis] for axis in plane])
+    if grows:
+        corners = rotation @ (before[:, None] * [[0, 0, 1, 1], [0, 1, 0, 1]])
+        after = np.array([int(max(row) - min(row) + 0.5) for row in corners.tolist()])
+    shape, matrix = list(input_shape), np.zeros((2, len(input_shape)))
+    for k, axis in enumerate(plane):
+        shape[axis], matrix[:, axis] = int(after[k]), rotation[:, k]
+    offset = (before - 1) / 2 - rotation @ ((after - 1) / 2)
+    return Affine.of(tuple(shape), plane, matrix, offset.tolist())
+
+
 @updates("output")
 def rotate(
     input: ArrayLike,
@@ -232,15 +247,5 @@ def rotate(
     plane = sorted({int(axis) % x.ndim for axis in given if axis in range(-x.ndim, x.ndim)})
     if len(given) != 2 or len(plane) != 2:
         raise ValueError(f"rotate needs two different axes of the input's {x.ndim}, not {axes}")
-    rotation = _rotation(float(angle))
-    before = after = np.array(x.shape)[plane]
-    if reshape:
-        corners = rotation @ (before[:, None] * [[0, 0, 1, 1], [0, 1, 0, 1]])
-        after = (np.ptp(corners, axis=1) + 0.5).astype(int)
-    shape, matrix = np.array(x.shape), np.zeros((2, x.ndim))
-    shape[plane], matrix[:, plane] = after, rotation
-    offset = (before - 1) / 2 - rotation @ ((after - 1) / 2)
-    points = Affine(
-        tuple(shape.tolist()), tuple(plane), matrix.tolist(), offset.tolist(), [0.0] * x.ndim
-    )
+    points = _turning(x.shape, tuple(plane), float(angle), bool(reshape))
     return _transformed("rotate", x, points, output, order, mode, cval, prefilter)

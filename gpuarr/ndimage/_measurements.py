@@ -147,8 +147,10 @@ def center_of_mass(
 
     mass = total(values)
     moments = [total(values * indices.astype(np.float64)) for indices in axis_indices(values)]
-    centres = stack([moment / mass for moment in moments], -1).to_host()
-    return list(map(tuple, centres)) if regions else tuple(centres)
+    centres = stack([moment / mass for moment in moments]).to_host()
+    if regions and centres.ndim > 2:
+        return list(map(tuple, np.moveaxis(centres, 0, -1)))
+    return list(zip(*centres, strict=True)) if regions else tuple(centres)
 
 
 def _extreme(selection: Selection, regions: Regions | None, largest: bool) -> ndarray:

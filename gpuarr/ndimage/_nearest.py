@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._array._creation import counting, flat_indices, full
 from gpuarr._array._lookup import fetch_from_vector, flat
+from gpuarr._array._scratch import scratch_for, slabs
 from gpuarr._core import empty, ndarray, where
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._taking import fetch_along_axis
@@ -21,7 +22,6 @@ from gpuarr._math._ufuncs import maximum, minimum
 from gpuarr.ndimage._arguments import Shape
 from gpuarr.ndimage._bits import layout_of, to_bits
 from gpuarr.ndimage._launching import THREADS, launch, launch_grid
-from gpuarr.ndimage._slabs import scratch_for, slabs
 
 UNREACHED = 2**31 - 1
 _LONGEST_AXIS, _BLOCK_THREADS = 2**31 - 64, 512

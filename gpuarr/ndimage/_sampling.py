@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr._array._lookup import packed
+from gpuarr._array._scratch import slabs
 from gpuarr._core import call_on_cpu, empty, evaluate, ndarray
 from gpuarr._manipulation._gathering import with_length
-from gpuarr.ndimage._affine import Affine
+from gpuarr.ndimage._affine import Affine, map_fields
 from gpuarr.ndimage._arguments import MODES, Shape
 from gpuarr.ndimage._launching import (
     EDGES,
@@ -31,7 +32,7 @@ from gpuarr.ndimage._launching import (
     scipys,
     type_code,
 )
-from gpuarr.ndimage._slabs import slab_axis, slabs, slice_of
+from gpuarr.ndimage._slabs import slab_axis, slice_of
 from gpuarr.ndimage._splines import Coefficients, working_dtype
 
 # SciPy's prefilter has no rule for these modes, and extends the array by so many elements first.
@@ -77,6 +78,14 @@ class _Slab(NamedTuple):
         return struct.pack(
             "3q2d", axes.index(self.axis), held.start, len(held), own.start, own.stop
         )
+
+    def outputs(self, every: range, length: int, offset: float, bias: float, scale: float) -> range:
+        """Those that it may own along its axis. Any may, if coordinates fold back from beyond."""
+        low, high = (offset + (index + bias) * scale for index in (0, len(every) - 1))
+        if not 0 <= low < high <= length - 1:
+            return every
+        start, stop = (int((end - low) / scale) for end in (self.own.start, self.own.stop))
+        return every[max(start - 1, 0) : max(stop + 2, 0)]
 
 
 def _whole(length: int = 0) -> bytes:
@@ -140,7 +149,7 @@ def _pointwise(
         coordinates = None
         carried = [0 if k in axes else stride for k, stride in enumerate(strides)]
         source = integers(0, len(shape)) + for_axes(carried) + for_axes(c_strides(shape[:-1]))
-        source += points.fields(whole.dtype == np.float32 and spline.order > 0)
+        source += map_fields(points, whole.dtype == np.float32 and spline.order > 0)
     else:
         coordinates, source = points, integers(points.itemsize)
     # Given points need no shape, and a vector of them is cut into rows.
@@ -179,16 +188,22 @@ def _resample(
     """Fills `out` along one axis, where the whole of the coefficients have that length."""
     outer, inner = math.prod(c.shape[:axis]), math.prod(c.shape[axis + 1 :])
     fields = spline.fields(c, out, not out._c_contiguous)
-    fields += slab.fields([axis]) if slab and slab.axis == axis else _whole(length)
     row = points.axes.index(axis)
     line = points.offset[row], points.bias[axis], points.matrix[row][axis]
-    fields += struct.pack("4q3d", outer, length, out.shape[axis], inner, *line)
+    covered = range(out.shape[axis])
+    if slab and slab.axis == axis:
+        fields += slab.fields([axis])
+        covered = slab.outputs(covered, length, line[0] + spline.padding, *line[1:])
+    else:
+        fields += _whole(length)
+    sizes = outer, length, out.shape[axis], inner, covered.start, len(covered)
+    fields += struct.pack("6q3d", *sizes, *line)
     if inner >= 8 * _LINES_PER_THREAD:
         lines = outer * -(-inner // (32 * _LINES_PER_THREAD)) * 32
     else:
         lines = -(-outer // _LINES_PER_THREAD) * inner
     kernel = f"resample.order{spline.order}_f{8 * c.itemsize}"
-    launch(kernel, lines * out.shape[axis], (out,), (c, fields))
+    launch(kernel, lines * len(covered), (out,), (c, fields))
     return out
 
 
@@ -235,7 +250,9 @@ def _separates(x: ndarray, out: ndarray, spline: Spline, points: Affine) -> bool
     # Later passes would round the constant, and linear weights often meet halves exactly.
     rounds_constant = spline.mode == "constant" and abs(spline.cval) > 0
     meets_halves = spline.order == 1 and out.dtype.kind != "f"
-    has_many_taps = (spline.order + 1) ** len(points.axes) > 4
+    # A thread that resamples one axis shares its taps among several lines.
+    few_taps = 2 if len(points.axes) == 1 < x.ndim else 4
+    has_many_taps = (spline.order + 1) ** len(points.axes) > few_taps
     return (
         has_many_taps and not (rounds_constant or meets_halves) and points.keeps_axes_apart(x.ndim)
     )

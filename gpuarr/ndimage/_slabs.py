@@ -1,32 +1,19 @@
-"""Work on a large image goes in slabs, so that its scratch memory stays within twice the input."""
+"""Cuts an image into slabs, for work that would take too much scratch memory at once."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuarr._array._scratch import scratch_for, slabs
 from gpuarr._core import empty, ndarray
 from gpuarr.ndimage._arguments import extended
-
-# Below this many bytes, more launches would cost more than the memory that they save is worth.
-_LEAST_SCRATCH = 1 << 25
-
-
-def scratch_for(*inputs: ndarray) -> int:
-    """The bytes that a call may hold besides these inputs and its result."""
-    return max(2 * sum(x.nbytes for x in inputs), _LEAST_SCRATCH)
 
 
 def slab_axis(shape: Sequence[int], axes: Sequence[int]) -> int:
     """The first of the axes that is not far shorter than the others. Its slabs are the densest."""
     longest = max(shape[axis] for axis in axes)
     return next(axis for axis in axes if 4 * shape[axis] >= longest)
-
-
-def slabs(length: int, thickest: int) -> list[range]:
-    """As few as will cover an axis, of about one thickness."""
-    count = -(-length // max(thickest, 1))
-    return [range(k * length // count, (k + 1) * length // count) for k in range(count)]
 
 
 def slice_of(axis: int, rows: range) -> tuple[slice, ...]:
@@ -42,7 +29,7 @@ class Margin(NamedTuple):
 
 def is_too_large(x: ndarray, arrays: float, dtype: np.dtype[Any]) -> bool:
     """Whether so many arrays of the shape of x are more scratch than it allows."""
-    return arrays * x.size * dtype.itemsize > max(2 * x.nbytes, _LEAST_SCRATCH)
+    return arrays * x.size * dtype.itemsize > scratch_for(x)
 
 
 def filtered_in_slabs(

@@ -15,6 +15,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
 from gpuarr._array._lookup import packed
+from gpuarr._array._scratch import scratch_for, slabs
 from gpuarr._core import empty, ndarray
 from gpuarr._manipulation._gathering import with_length
 from gpuarr._math._elementwise import from_parts
@@ -31,7 +32,7 @@ from gpuarr.ndimage._arguments import (
     image,
 )
 from gpuarr.ndimage._passes import DType, along
-from gpuarr.ndimage._slabs import scratch_for, slab_axis, slabs, slice_of
+from gpuarr.ndimage._slabs import slab_axis, slice_of
 
 __all__ = ["spline_filter", "spline_filter1d"]
 

@@ -1,6 +1,6 @@
 """The searches around peaks: kernels/signal/peaks.cu on a GPU, and SciPy on the cpu device.
 
-Signals are packed float64, and every index lies within them. Arrays for both sides of the peaks
+Signals are packed int16, float32 or float64, and every index lies within them. Arrays for both sides of the peaks
 have a row for the left and one for the right.
 """
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._array._creation import arange, empty, zeros
+from gpuarr._array._dtypes import kernel_suffix
 from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._lookup import packed, pick
 from gpuarr._core import ndarray
@@ -33,11 +34,12 @@ def _pyramid(x: ndarray, extreme: Any) -> ndarray:
     return concatenate(levels[:1] + levels[2:])
 
 
-def _search(kernel: str, x: ndarray, peaks: ndarray, ends: ndarray, *more: ndarray) -> ndarray:
+def _search(x: ndarray, peaks: ndarray, ends: ndarray, levels: ndarray | None) -> ndarray:
     found, lows = empty(ends.shape, np.int64, like=x), _pyramid(x, amin)
-    highs = _pyramid(x, amax) if kernel == "bases" else lows
-    inputs = x, lows, highs, len(x), packed(peaks), packed(ends), len(peaks), *more
-    _core.launch_prebuilt(_MODULE, kernel, -(-found.size // _THREADS), _THREADS, (found,), inputs)
+    highs = _pyramid(x, amax) if levels is None else lows
+    inputs = x, lows, highs, len(x), packed(peaks), packed(ends), len(peaks), levels
+    kernel, blocks = "search_" + kernel_suffix(x.dtype), -(-found.size // _THREADS)
+    _core.launch_prebuilt(_MODULE, kernel, blocks, _THREADS, (found,), inputs)
     return found
 
 
@@ -50,7 +52,7 @@ def bases(x: ndarray, peaks: ndarray, reach: int) -> ndarray:
     """On each side, the lowest sample before a higher one than the peak, at most `reach` away."""
     if _core.gpu_limits(x):
         ends = stack([maximum(peaks - reach, 0), minimum(peaks + reach, len(x) - 1)])
-        return _search("bases", x, peaks, ends)
+        return _search(x, peaks, ends, None)
     found = empty((2, len(peaks)), np.int64, like=x)
     _core.call_on_cpu(_bases_on_cpu, (found,), (x, peaks, reach))
     return found
@@ -79,7 +81,7 @@ def _crossings_on_cpu(
 def crossings(x: ndarray, peaks: ndarray, ends: ndarray, levels: ndarray) -> ndarray:
     """On each side, the nearest sample that is not above the peak's level, or else the end."""
     if _core.gpu_limits(x):
-        return _search("crossings", x, peaks, ends, packed(levels))
+        return _search(x, peaks, ends, packed(levels))
     found = empty(ends.shape, np.int64, like=x)
     _core.call_on_cpu(_crossings_on_cpu, (found,), (x, peaks, ends, levels))
     return found

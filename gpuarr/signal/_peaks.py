@@ -29,7 +29,12 @@ def _vector(function: str, x: Any) -> ndarray:
     signal = as_array(x, function)
     if signal.ndim != 1:
         raise ValueError(f"{function}: x must be a vector, not of shape {signal.shape}")
-    return signal if signal.dtype.char in "fd" else signal.astype(np.float64)
+    return packed(signal, next((t for t in "hf" if np.can_cast(signal.dtype, t)), "d"))
+
+
+def _heights(x: ndarray, places: ndarray) -> ndarray:
+    """SciPy computes in float64. The signal itself only needs a dtype that holds it."""
+    return pick(x, places).astype(np.float64, copy=False)
 
 
 def _indices(function: str, x: ndarray, peaks: Any) -> ndarray:
@@ -57,7 +62,7 @@ def _warn_of_zeros(values: ndarray, name: str) -> None:
 
 def _prominences(x: ndarray, peaks: ndarray, reach: int) -> tuple[ndarray, ndarray, ndarray]:
     left, right = _peak_search.bases(x, peaks, reach)
-    prominences = pick(x, peaks) - maximum(pick(x, left), pick(x, right))
+    prominences = _heights(x, peaks) - maximum(_heights(x, left), _heights(x, right))
     _warn_of_zeros(prominences, "prominence")
     return prominences, left, right
 
@@ -67,11 +72,11 @@ def _widths(
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
     if rel_height < 0:
         raise ValueError(f"rel_height must not be negative, as {rel_height} is")
-    levels = pick(x, peaks) - prominences * float(rel_height)
+    levels = _heights(x, peaks) - prominences * float(rel_height)
     places = []
     found = _peak_search.crossings(x, peaks, stack(bases), levels)
     for outside, inwards in zip(found, (1, -1), strict=True):
-        below, above = pick(x, outside), pick(x, clip(outside + inwards, 0, len(x) - 1))
+        below, above = _heights(x, outside), _heights(x, clip(outside + inwards, 0, len(x) - 1))
         fraction = where((below < levels) & (below != above), (levels - below) / (above - below), 0)
         places.append(outside + inwards * fraction)
     widths = places[1] - places[0]
@@ -83,7 +88,7 @@ def peak_prominences(
     x: ArrayLike, peaks: ArrayLike, wlen: float | None = None
 ) -> tuple[ndarray, ndarray, ndarray]:
     """How far each peak stands above the higher of its two bases, and the bases' indices."""
-    x = packed(_vector("peak_prominences", x), np.float64)
+    x = _vector("peak_prominences", x)
     peaks = _indices("peak_prominences", x, peaks)
     return _prominences(x, peaks, _reach("peak_prominences", x, wlen))
 
@@ -106,7 +111,7 @@ def peak_widths(
     wlen: float | None = None,
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
     """Each peak's width at `rel_height` of its prominence down, that level, and the two ends."""
-    x = packed(_vector("peak_widths", x), np.float64)
+    x = _vector("peak_widths", x)
     peaks = _indices("peak_widths", x, peaks)
     if prominence_data is None:
         found = _prominences(x, peaks, _reach("peak_widths", x, wlen))
@@ -138,8 +143,11 @@ def _local_maxima(x: ndarray, lowest: np.float64 | None) -> tuple[ndarray, ndarr
     first = flatnonzero(begins if lowest is None else begins & (middle >= lowest)) + 1
     if not (pick(x, first) == pick(x, first + 1)).any():
         return first, first
-    run_ends = append(flatnonzero(x[:-1] != x[1:]), full(1, len(x) - 1, like=x))
-    last = pick(run_ends, places_among(run_ends, first, "left"))
+    # Only the ends of longer runs are listed, which are usually few.
+    run_ends = flatnonzero((x[:-2] == middle) & (middle != x[2:])) + 1
+    run_ends = append(run_ends, full(1, len(x) - 1, like=x))
+    run_end = pick(run_ends, places_among(run_ends, first, "left"))
+    last = where(pick(x, first) == pick(x, first + 1), run_end, first)
     falls = pick(x, minimum(last + 1, len(x) - 1)) < pick(x, last)
     return first[falls], last[falls]
 
@@ -182,7 +190,7 @@ def find_peaks(
 
     A condition is a least value, or a pair of the least and the greatest.
     """
-    x = packed(_vector("find_peaks", x))
+    x = _vector("find_peaks", x)
     if distance is not None and distance < 1:
         raise ValueError(f"find_peaks: distance must be at least 1, not {distance}")
     # A plain least height is tested in the first pass, which then keeps far fewer.
@@ -191,7 +199,7 @@ def find_peaks(
     found = _Candidates(x, first if last is first else (first + last) >> 1)
 
     def heights(offset: int = 0) -> ndarray:
-        return pick(found.x, found.peaks + offset).astype(np.float64, copy=False)
+        return _heights(x, found.peaks + offset)
 
     if plateau_size is not None:
         sizes = last - first + 1
@@ -210,7 +218,7 @@ def find_peaks(
     if distance is not None:
         found.keep(_peak_search.spaced(x, found.peaks, math.ceil(min(distance, len(x) + 1))))
     if prominence is not None or width is not None:
-        x, names = packed(x, np.float64), ("prominences", "left_bases", "right_bases")
+        names = ("prominences", "left_bases", "right_bases")
         values = _prominences(x, found.peaks, _reach("find_peaks", x, wlen))
         found.properties.update(zip(names, values, strict=True))
         if prominence is not None:

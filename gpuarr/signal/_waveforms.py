@@ -6,33 +6,42 @@ from typing import Any
 import numpy as np
 
 from gpuarr._array._dtypes import result_type
-from gpuarr._array._transfer import asarray
 from gpuarr._core import as_array, ndarray, where
 from gpuarr._math._elementwise import from_parts, weak_operands
 from gpuarr._math._ufuncs import cos, expm1, log, sin
 from gpuarr._runtime._typing import ArrayLike
 
 
-def _cycle(function: str, t: Any, fraction: Any) -> tuple[ndarray, ndarray, ndarray]:
+def _cycle(function: str, t: Any, fraction: Any) -> tuple[ndarray, Any, ndarray]:
     """The phase from 0 to 2π, the fraction, and whether the phase is in that part of the cycle."""
     t, fraction = weak_operands(function, as_array(t, function), fraction)
-    dtype = result_type(t, fraction, 1.0)
-    phase, fraction = t.astype(dtype) % (2 * math.pi), asarray(fraction, dtype, device=t.device)
+    if isinstance(fraction, ndarray):
+        fraction = fraction.astype(result_type(t, fraction, 1.0), copy=False)
+    else:
+        fraction = np.result_type(t.dtype, 1.0).type(fraction)
+    phase = t.astype(fraction.dtype, copy=False) % (2 * math.pi)
     return phase, fraction, phase < fraction * 2 * math.pi
+
+
+def _for_valid(fraction: Any, values: ndarray) -> ndarray:
+    is_invalid = (fraction < 0) | (fraction > 1)
+    needs_no_test = not isinstance(is_invalid, ndarray) and not is_invalid
+    return values if needs_no_test else where(is_invalid, math.nan, values)
 
 
 def sawtooth(t: ArrayLike, width: ArrayLike = 1.0) -> ndarray:
     """Rises from -1 to 1 over the first `width` of each period of 2π, and falls over the rest."""
     phase, width, is_rising = _cycle("sawtooth", t, width)
-    rising = phase / (math.pi * width) - 1
-    falling = (math.pi * (width + 1) - phase) / (math.pi * (1 - width))
-    return where((width < 0) | (width > 1), math.nan, where(is_rising, rising, falling))
+    run = where(is_rising, phase, math.pi * (width + 1) - phase)
+    ramp = run / where(is_rising, math.pi * width, math.pi * (1 - width))
+    return _for_valid(width, ramp - is_rising)
 
 
 def square(t: ArrayLike, duty: ArrayLike = 0.5) -> ndarray:
     """1 over the first `duty` of each period of 2π, and -1 over the rest."""
     phase, duty, is_high = _cycle("square", t, duty)
-    return where((duty < 0) | (duty > 1), math.nan, 2 * is_high.astype(phase.dtype) - 1)
+    one = phase.dtype.type(1)
+    return _for_valid(duty, where(is_high, one, -one))
 
 
 def _cycles(t: ndarray, f0: float, t1: float, f1: float, method: str, vertex_zero: bool) -> ndarray:

@@ -9,6 +9,7 @@ struct Resampling {
     Spline spline;
     Slab slab;
     i64 outer, length, output_length, inner;
+    i64 first, count; // the indices of the axis that the launch covers
     f64 offset, bias, scale;
 };
 
@@ -21,7 +22,7 @@ GA_INLINE void resample(void *out, const Real *image, const Resampling &r) {
     constexpr int SPAN = 32 * LINES_PER_THREAD, BATCH = Order == 1 && sizeof(Real) == 4 ? 8 : 4;
     i64 outer = thread_number();
     i64 inner = divide(outer, IsWide ? (r.inner + SPAN - 1) / SPAN * 32 : r.inner);
-    const i64 index = divide(outer, r.output_length);
+    const i64 index = r.first + divide(outer, r.count);
     if (IsWide) inner = inner / 32 * SPAN + inner % 32;
     else outer *= LINES_PER_THREAD;
     if (outer >= r.outer) return;

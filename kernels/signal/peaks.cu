@@ -7,9 +7,9 @@ constexpr int PEAK_THREADS = 128, THINNING_THREADS = 1024;
 
 // A signal, and the extremes of its aligned blocks of 32, 32², ... samples, level after level.
 // With them a search passes over any distance in a few hundred steps. A NaN is both extremes.
-struct Pyramid {
+template <class T> struct Pyramid {
     static constexpr int LEVEL_BITS = 5;
-    const f64 *x, *lows, *highs;
+    const T *x, *lows, *highs;
     i64 length;
 
     // The first index from `at` towards `end` at which passes(low, high) fails, or else `end`.
@@ -40,35 +40,35 @@ struct Pyramid {
     }
 };
 
-// A thread takes one side of one peak. `found` and `ends` have a row for the left sides and one for
-// the right.
-#define GA_SEARCH_PARAMETERS                                                                       \
-    i64 *found, const f64 *x, const f64 *lows, const f64 *highs, i64 length, const i64 *peaks,     \
-        const i64 *ends, i64 count
-
 // The nearest of the lowest samples between a peak and the next higher sample.
-GA_KERNEL(PEAK_THREADS) bases(GA_SEARCH_PARAMETERS) {
-    const i64 side = thread_number();
-    if (side >= 2 * count) return;
-    const Pyramid pyramid = {x, lows, highs, length};
-    const i64 peak = peaks[side % count];
-    const f64 top = x[peak];
-    f64 lowest = top;
-    pyramid.search(peak, ends[side], [&](f64 low, f64 high) {
-        if (high <= top) lowest = fmin(lowest, low);
+template <class T> GA_INLINE i64 base(const Pyramid<T> &pyramid, i64 peak, i64 end) {
+    const T top = pyramid.x[peak];
+    T lowest = top;
+    pyramid.search(peak, end, [&](T low, T high) {
+        if (high <= top && low < lowest) lowest = low;
         return high <= top;
     });
-    found[side] = pyramid.search(peak, ends[side], [&](f64 low, f64) { return low > lowest; });
+    return pyramid.search(peak, end, [&](T low, T) { return low > lowest; });
 }
 
-// The nearest sample to a peak that is not above that peak's level.
-GA_KERNEL(PEAK_THREADS) crossings(GA_SEARCH_PARAMETERS, const f64 *levels) {
-    const i64 side = thread_number();
-    if (side >= 2 * count) return;
-    const f64 level = levels[side % count];
-    found[side] = Pyramid{x, lows, highs, length}.search(peaks[side % count], ends[side],
-                                                         [&](f64 low, f64) { return low > level; });
-}
+// A thread takes one side of one peak. `found` and `ends` have a row for the left sides and one for
+// the right. It finds the base, or given `levels` the nearest sample that is not above the peak's.
+#define GA_SEARCH_KERNEL(T)                                                                        \
+    GA_KERNEL(PEAK_THREADS)                                                                        \
+    search_##T(i64 *found, const T *x, const T *lows, const T *highs, i64 length,                  \
+               const i64 *peaks, const i64 *ends, i64 count, const f64 *levels) {                  \
+        const i64 side = thread_number();                                                          \
+        if (side >= 2 * count) return;                                                             \
+        const Pyramid<T> pyramid = {x, lows, highs, length};                                       \
+        const i64 peak = peaks[side % count];                                                      \
+        const f64 level = levels ? levels[side % count] : 0;                                       \
+        found[side] =                                                                              \
+            levels ? pyramid.search(peak, ends[side], [&](T low, T) { return f64(low) > level; })  \
+                   : base(pyramid, peak, ends[side]);                                              \
+    }
+GA_SEARCH_KERNEL(i16)
+GA_SEARCH_KERNEL(f32)
+GA_SEARCH_KERNEL(f64)
 
 enum Verdict : i32 { UNDECIDED, KEPT, DROPPED };
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ndimage_checks import blobs, like_scipy, pick, random_shape
 
-from gpuarr.ndimage import _distances, _slabs
+from gpuarr.ndimage import _distances
 
 NAMES = ["distance_transform_edt", "distance_transform_cdt", "distance_transform_bf"]
 
@@ -82,7 +82,7 @@ def test_outputs_and_uniform_input(name):
 @pytest.mark.parametrize("seed", range(2))
 def test_the_methods_for_large_arrays(seed, monkeypatch):
     monkeypatch.setattr(_distances, "_FEW_ELEMENTS", 0)
-    monkeypatch.setattr(_slabs, "_LEAST_SCRATCH", 0)
+    monkeypatch.setattr("gpuarr._array._scratch._LEAST_SCRATCH", 0)
     rng = np.random.default_rng(seed)
     thin = [rng.random(shape) < 0.9 for shape in [(1,), (77,), (1, 1, 9), (1, 3, 35), (2, 33, 1)]]
     for x in [np.ones((9, 3, 5)), *thin, *(random_mask(rng) for _ in range(10))]:

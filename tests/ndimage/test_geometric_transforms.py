@@ -84,7 +84,7 @@ def test_zoom_along_long_and_short_inner_axes(shape):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("order", range(1, 6))
 def test_in_slabs_as_a_large_array_is(order, mode, monkeypatch):
-    monkeypatch.setattr("gpuarr.ndimage._slabs._LEAST_SCRATCH", 0)
+    monkeypatch.setattr("gpuarr._array._scratch._LEAST_SCRATCH", 0)
     rng = np.random.default_rng([order, MODES.index(mode)])
     for shape in [(150,), (70, 24), pick(rng, [(3, 40, 24), (40, 24, 3)])]:
         x = sample(pick(rng, ["u1", "i2", "f4", "c8"]), shape)

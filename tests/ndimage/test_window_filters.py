@@ -263,7 +263,7 @@ def test_a_structure_must_have_the_footprints_shape():
 @pytest.mark.parametrize("mode", ["reflect", "constant", "nearest", "mirror", "wrap"])
 @pytest.mark.parametrize("shape", [(300, 9), (2, 260, 5)])
 def test_in_slabs_as_a_large_array_is(shape, mode, monkeypatch):
-    monkeypatch.setattr("gpuarr.ndimage._slabs._LEAST_SCRATCH", 0)
+    monkeypatch.setattr("gpuarr._array._scratch._LEAST_SCRATCH", 0)
     x, options = sample("u1", shape), {"mode": mode, "cval": 3}
     close = {"output": "f8", "closeness": {"ulps": 16, "scale": 255}}
     like_scipy("gaussian_filter", x, 1.2, **options, **close)

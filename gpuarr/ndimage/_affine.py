@@ -96,7 +96,7 @@ def map_fields(points: Affine, in_fixed_point: bool) -> bytes:
         farthest = abs(start) + sum(map(operator.mul, map(abs, row), points.shape))
         if not farthest < 2 ** (62 - _FRACTION_BITS):
             return fields
-    start, *steps = ([round(v * 2**_FRACTION_BITS) for v in r] for r in (starts, *points.matrix))
-    fixed = integers(1, *start).ljust(8 * (1 + _FIXED_ROWS + MOST_DIMS), b"\0")
+    first, *steps = ([round(v * 2**_FRACTION_BITS) for v in r] for r in (starts, *points.matrix))
+    fixed = integers(1, *first).ljust(8 * (1 + _FIXED_ROWS + MOST_DIMS), b"\0")
     fields = fields.ljust(8 * MOST_DIMS * (2 + MOST_DIMS), b"\0")
     return fields + fixed + b"".join(map(for_axes, steps))

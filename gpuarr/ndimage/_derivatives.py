@@ -190,7 +190,7 @@ class _Gaussian(NamedTuple):
         axes = tuple(range(self.ndim))
         return gaussian_steps(self.function, axes, self.sigma, orders, mode, **self.options)
 
-    def __call__(self, x: ndarray, axis: int, mode: Any, dtype: DType) -> ndarray:
+    def derivative(self, x: ndarray, axis: int, mode: Any, dtype: DType) -> ndarray:
         return in_turn(x, self._steps(along(axis, self.order, x.ndim, 0), mode), self.cval, dtype)
 
     def reaches(self) -> list[int]:
@@ -212,8 +212,8 @@ def gaussian_laplace(
     x = check.image(function, input)
     axes = check.checked_axes(function, axes, x.ndim)
     sigmas = check.spread(check.per_axis(function, "sigma", sigma, len(axes)), axes, x.ndim, 0)
-    derivative = _Gaussian(function, x.ndim, 2, sigmas, cval, kwargs)
-    return _over_axes(function, _total, derivative, x, output, mode, axes, derivative.reaches)
+    smooth = _Gaussian(function, x.ndim, 2, sigmas, cval, kwargs)
+    return _over_axes(function, _total, smooth.derivative, x, output, mode, axes, smooth.reaches)
 
 
 def gaussian_gradient_magnitude(
@@ -229,5 +229,7 @@ def gaussian_gradient_magnitude(
     """The steepness of the image smoothed with a Gaussian. It also takes truncate and radius."""
     function = "gaussian_gradient_magnitude"
     x = check.image(function, input)
-    derivative = _Gaussian(function, x.ndim, 1, sigma, cval, kwargs)
-    return _over_axes(function, _magnitude, derivative, x, output, mode, axes, derivative.reaches)
+    smooth = _Gaussian(function, x.ndim, 1, sigma, cval, kwargs)
+    return _over_axes(
+        function, _magnitude, smooth.derivative, x, output, mode, axes, smooth.reaches
+    )

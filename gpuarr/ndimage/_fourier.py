@@ -2,23 +2,22 @@
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import NDArray
 
 from gpuarr import special
-from gpuarr._core import ndarray, where
-from gpuarr._math._ufuncs import cos, sin, sqrt
+from gpuarr._array._creation import counting, flat_indices
+from gpuarr._core import evaluate, ndarray, where
+from gpuarr._math._elementwise import from_parts
+from gpuarr._math._ufuncs import cos, exp, sin, sqrt
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._typing import ArrayLike
-from gpuarr.ndimage._arguments import Output, OutputLike, checked_output, image, on_device, per_axis
+from gpuarr.ndimage._arguments import Output, OutputLike, checked_output, image, per_axis
 
 __all__ = ["fourier_ellipsoid", "fourier_gaussian", "fourier_shift", "fourier_uniform"]
-
-Table = NDArray[Any]
 
 # A Gaussian counts as zero once its exponent is below this.
 _LEAST_EXPONENT = -50
@@ -36,18 +35,18 @@ def _output(function: str, output: Any, x: ndarray, dtypes: str) -> Output:
 
 def _half_angles(
     function: str, name: str, x: ndarray, widths: Any, n: int, axis: int
-) -> list[Table]:
+) -> list[ndarray]:
     """For each axis, pi times its width times its frequencies, shaped to broadcast with x."""
     axis = normalize_axis_index(axis, x.ndim)
     tables = []
     for k, width in enumerate(per_axis(function, name, widths, x.ndim)):
         length = x.shape[k]
-        frequencies: np.ndarray
+        bins, period = counting(length, x.device, x.ndim - 1 - k), length
         if k == axis and n >= 0:
-            frequencies = np.arange(length) / max(operator.index(n), 1)
+            period = operator.index(n)
         else:
-            frequencies = np.fft.fftfreq(length) if length else np.empty(0)
-        tables.append((np.pi * float(width) * frequencies).reshape(-1, *[1] * (x.ndim - 1 - k)))
+            bins = where(bins > (length - 1) // 2, bins - length, bins)
+        tables.append(bins * (np.pi * float(width) / max(period, 1)))
     return tables
 
 
@@ -55,15 +54,23 @@ def _precision(x: ndarray, out: Output) -> np.dtype[Any]:
     return np.finfo(np.result_type(x.dtype, out.dtype)).dtype
 
 
-def _separable(
-    x: ndarray, out: Output, angles: list[Table], response: Callable[[Table], Table]
-) -> ndarray:
+def _separable(x: ndarray, out: Output, responses: Iterable[ndarray]) -> ndarray:
     """x times the response along each axis."""
     factors = []
-    for table in map(response, angles):
+    for table in responses:
         least = np.complex64 if table.dtype.kind == "c" else np.float32
-        factors.append(on_device(table, x, np.promote_types(least, _precision(x, out))))
+        factors.append(table.astype(np.promote_types(least, _precision(x, out)), copy=False))
+    evaluate(*factors)
     return out.deliver(x * functools.reduce(operator.mul, factors))
+
+
+def _bell(angles: ndarray) -> ndarray:
+    exponents = -2 * angles * angles
+    return exp(exponents) * (exponents >= _LEAST_EXPONENT)
+
+
+def _box_response(angles: ndarray) -> ndarray:
+    return where(angles == 0, 1, sin(angles) / angles)
 
 
 @updates("output")
@@ -77,9 +84,7 @@ def fourier_gaussian(
     x = image("fourier_gaussian", input)
     out = _output("fourier_gaussian", output, x, "dfFD")
     angles = _half_angles("fourier_gaussian", "sigma", x, sigma, n, axis)
-    return _separable(
-        x, out, angles, lambda a: np.exp(-2 * a * a) * (-2 * a * a >= _LEAST_EXPONENT)
-    )
+    return _separable(x, out, map(_bell, angles))
 
 
 @updates("output")
@@ -91,10 +96,12 @@ def fourier_uniform(
     out = _output("fourier_uniform", output, x, "dfFD")
     sizes = per_axis("fourier_uniform", "size", size, x.ndim)
     angles = _half_angles("fourier_uniform", "size", x, sizes, n, axis)
-    for table, width in zip(angles, sizes, strict=True):
-        if width <= 0:
-            table[1:] = np.nan  # A box of no size keeps the mean alone.
-    return _separable(x, out, angles, lambda a: np.nan_to_num(np.sinc(a / np.pi)))
+    # A box of no size keeps the mean alone.
+    responses = [
+        _box_response(table) if width > 0 else flat_indices(table.shape, x.device) == 0
+        for table, width in zip(angles, sizes, strict=True)
+    ]
+    return _separable(x, out, responses)
 
 
 @updates("output")
@@ -105,7 +112,7 @@ def fourier_shift(
     x = image("fourier_shift", input)
     out = _output("fourier_shift", output, x, "DF")
     angles = _half_angles("fourier_shift", "shift", x, shift, n, axis)
-    return _separable(x, out, angles, lambda a: np.exp(-2j * a))
+    return _separable(x, out, (from_parts(cos(2 * a), sin(-2 * a)) for a in angles))
 
 
 def _ball_response(r: ndarray) -> ndarray:
@@ -130,7 +137,9 @@ def fourier_ellipsoid(
     out = _output("fourier_ellipsoid", output, x, "dfFD")
     angles = _half_angles("fourier_ellipsoid", "size", x, size, n, axis)
     if x.ndim == 1:
-        return _separable(x, out, angles, lambda a: np.sinc(a / np.pi))
-    r = sqrt(sum(on_device(table * table, x, _precision(x, out)) for table in angles))
+        return _separable(x, out, map(_box_response, angles))
+    squares = [(table * table).astype(_precision(x, out)) for table in angles]
+    evaluate(*squares)
+    r = sqrt(sum(squares))
     response = where(r > 0, 2 * special.j1(r) / r, 1) if x.ndim == 2 else _ball_response(r)
     return out.deliver(x * response)

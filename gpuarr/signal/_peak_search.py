@@ -1,7 +1,7 @@
 """The searches around peaks: kernels/signal/peaks.cu on a GPU, and SciPy on the cpu device.
 
-Signals are packed int16, float32 or float64, and every index lies within them. Arrays for both sides of the peaks
-have a row for the left and one for the right.
+Signals are packed int16, float32 or float64, and every index lies within them. Arrays for both
+sides of the peaks have a row for the left and one for the right.
 """
 
 import warnings

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.interpolate
-from oracle import sample
+from oracle import counted, sample
 from scipy_oracle import Host, Pair, batch_shape, pick, rising
 
 import gpuarr as ga
@@ -29,6 +29,18 @@ def test_bspline(k, extrapolate):
         return results
 
     INTERPOLATE.agree(body, pick(rng, t, Host(t)), c, at, ulps=1024)
+
+
+def test_many_points_are_taken_in_batches(monkeypatch):
+    spline = ga.interpolate.BSpline(np.arange(12.0), ga.to_device(sample("f8", (2, 8))), 3, axis=1)
+    points = ga.linspace(2, 9, 6000).reshape(3, -1).T.copy()
+    whole = spline(points)
+    ga.evaluate(whole)
+    monkeypatch.setattr("gpuarr._array._scratch._LEAST_SCRATCH", 0)
+    with counted() as counts:
+        batched = spline(points)
+    assert ga.array_equal(batched, whole)
+    assert counts["peak_bytes"] <= whole.nbytes + 2 * points.nbytes
 
 
 def test_repeated_knots_and_other_forms():

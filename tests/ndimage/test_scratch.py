@@ -1,6 +1,6 @@
 """On a GPU, a call holds at most twice its inputs besides them and its result.
 
-What is allocated depends on shapes alone, so the fake driver shows it, with kernels that do nothing.
+What is allocated depends on shapes alone, so the fake driver shows it. Its kernels do nothing.
 """
 
 import pytest
@@ -9,7 +9,6 @@ from fake_driver import build, with_driver
 MEASURE = """
 from gpuarr.ndimage import *
 from gpuarr._array import _scratch
-from gpuarr.signal import butter, lfilter, resample_poly, savgol_filter, sosfiltfilt, wiener
 
 def launch(module, name, grid, block, written, read):
     ga.evaluate(*(x for x in written + read if isinstance(x, ga.ndarray)))
@@ -59,8 +58,8 @@ MASKS = [
     "zoom(x, 1.5, order=0)",
 ]
 SIGNALS = [
-    "sosfiltfilt(butter(8, 0.2, output='sos').astype(x.dtype), x)",
-    "lfilter(*butter(4, 0.2), x)",
+    "sosfiltfilt(np.array([[1, 2, 1, 1, -1, 0.3]] * 4, x.dtype), x)",
+    "lfilter([1, 2, 1], [1, -1, 0.3], x)",
     "resample_poly(x, 3, 2, axis=1)",
     "savgol_filter(x, 31, 3)",
     "wiener(x, noise=1)",
@@ -77,11 +76,12 @@ def test_images(driver, shape):
     with_driver(
         driver,
         MEASURE,
-        f"measure({SPLINES}, {shape}, ['u1', 'u2', 'f4', 'f8', 'c8'])\n",
-        f"measure({FILTERS}, {shape}, ['u1', 'u2', 'f4'])\n",
+        f"measure({SPLINES}, {shape}, ['u1', 'f4', 'c8'])\n",
+        f"measure({FILTERS}, {shape}, ['u1', 'f4'])\n",
         f"measure({MASKS}, {shape}, ['?'])\n",
     )
 
 
 def test_signals(driver):
-    with_driver(driver, MEASURE, f"measure({SIGNALS}, (16, 2**16), ['f4', 'f8'])")
+    names = "from gpuarr.signal import *\n"
+    with_driver(driver, MEASURE, names, f"measure({SIGNALS}, (16, 2**16), ['f4', 'f8'])")

@@ -53,6 +53,13 @@ def test_plateaus_and_special_values(x):
     SIGNAL.agree("find_peaks", np.array(x), plateau_size=2, height=1)
 
 
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u2", "i4", "f2"])
+def test_samples_of_few_levels(dtype):
+    x = sample(dtype, 3000)
+    for signal in (x, x[np.arange(3000) * 2 // 5]):
+        SIGNAL.agree("find_peaks", signal, ulps=2, **EVERYTHING)
+
+
 def test_searches_that_cross_the_whole_signal():
     x = sample("f8", 70_000).cumsum()
     x[50_000] = np.nan

@@ -38,12 +38,23 @@ static PyObject *where(PyObject *module, GA_FASTCALL) {
                : choose(given);
 }
 
+// GA_OP_COUNT if there is none. Callers repeat a few names, so each hash remembers its last op.
+static ga_op op_named(PyObject *name) {
+    static ga_op recent[256];
+    ga_op *op = &recent[(size_t)PyUnicode_Type.tp_hash(name) % Py_ARRAY_LENGTH(recent)];
+    if (*op >= GA_OP_FETCH && *op < GA_OP_COUNT &&
+        PyUnicode_CompareWithASCIIString(name, ga_ops[*op].name) == 0)
+        return *op;
+    *op = GA_OP_FETCH;
+    while (*op < GA_OP_COUNT && PyUnicode_CompareWithASCIIString(name, ga_ops[*op].name) != 0)
+        ++*op;
+    return *op;
+}
+
 static PyObject *apply(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
     if (nargs < 2 || !PyUnicode_Check(args[0]))
         return PyErr_Format(PyExc_TypeError, "apply(name, dtype, *operands)");
-    ga_op op = GA_OP_FETCH;
-    while (op < GA_OP_COUNT && PyUnicode_CompareWithASCIIString(args[0], ga_ops[op].name) != 0)
-        op++;
+    const ga_op op = op_named(args[0]);
     ga_dtype loop;
     if (ga_dtype_from_object(args[1], &loop) < 0) return NULL;
     if (op == GA_OP_COUNT || nargs - 2 != ga_ops[op].arity || !ga_dtype_in(loop, ga_ops[op].types))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ def ndim(a: ArrayLike) -> int:
 
 def size(a: ArrayLike, axis: Any = None) -> int:
     """The number of elements, in all or along the axes."""
-    return np.size(np.broadcast_to(False, shape(a)), axis)
+    return math.prod(shape(a)) if axis is None else np.size(np.broadcast_to(False, shape(a)), axis)
 
 
 def reshape(

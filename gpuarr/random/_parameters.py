@@ -9,6 +9,8 @@ from gpuarr._array._transfer import asarray, host_array
 from gpuarr._core import ndarray
 from gpuarr._sharing._cuda_array import adopted
 
+_ARRAYS = (ndarray, np.ndarray)
+
 
 def real(name: str, value: Any) -> Any:
     """A float, or a float64 array on the host or the device."""
@@ -81,7 +83,7 @@ def as_shape(size: Any) -> tuple[int, ...]:
         return ()
     if type(size) is int:
         shape: tuple[int, ...] = (size,)
-    elif isinstance(size, tuple | list):
+    elif isinstance(size, (tuple, list)):
         shape = tuple(map(operator.index, size))
     else:
         return as_shape(size.tolist() if np.ndim(size) else operator.index(size))
@@ -92,8 +94,7 @@ def as_shape(size: Any) -> tuple[int, ...]:
 
 def side_by_side(*values: Any) -> list[Any]:
     """The values, with those on the host uploaded if any is on a device."""
-    on_host = not any(isinstance(value, ndarray) for value in values)
-    return list(values) if on_host else uploaded(*values)
+    return uploaded(*values) if ndarray in map(type, values) else list(values)
 
 
 def uploaded(*values: Any) -> list[Any]:
@@ -107,7 +108,7 @@ def uploaded(*values: Any) -> list[Any]:
 def shaped(size: Any, *values: Any) -> tuple[tuple[int, ...], list[Any]]:
     """The shape of a draw, and its parameters as scalars or as arrays on one device."""
     shape = as_shape(size)
-    shapes = [value.shape for value in values if isinstance(value, ndarray | np.ndarray)]
+    shapes = [value.shape for value in values if isinstance(value, _ARRAYS)]
     if not shapes:
         return shape, list(values)
     common = np.broadcast_shapes(shape, *shapes)

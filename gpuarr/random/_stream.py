@@ -1,6 +1,8 @@
 """A generator's state: a key, and how far along that key's stream it has drawn."""
 
 import copy
+import functools
+import math
 import pickle
 import threading
 from typing import Any
@@ -16,6 +18,14 @@ _FORMAT = 1
 # A draw starts at a multiple of this, so that the elements of a GPU thread share Philox blocks.
 _ALIGNMENT = 16
 _LENGTH = 2**63
+
+
+@functools.lru_cache
+def _numbering(shape: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
+    """The count of elements, and how far a step along each axis takes their number."""
+    if math.prod(shape) >= _LENGTH // 8:
+        raise ValueError(f"a draw of shape {shape} is too big")
+    return math.prod(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class Stream:
@@ -45,15 +55,13 @@ class Stream:
 
     def draw(self, sampler: str, dtype: Any, shape: tuple[int, ...], *parameters: Any) -> ndarray:
         """A pending draw by a sampler of kernels/scalar/random*.h, on its parameters' device."""
-        device = next((value for value in parameters if isinstance(value, ndarray)), None)
-        steps, count = [], 1
-        for length in reversed(shape):
-            steps.append(count)
-            count *= length
-        if count >= _LENGTH // 8:
-            raise ValueError(f"a draw of shape {shape} is too big")
-        positions = _core.positions(shape, self._reserve(count), steps[::-1], device)
-        return as_scalar(_core.apply("random_" + sampler, dtype, self._key, positions, *parameters))
+        device = None
+        for value in reversed(parameters):
+            device = value if type(value) is ndarray else device
+        count, steps = _numbering(shape)
+        positions = _core.positions(shape, self._reserve(count), steps, device)
+        drawn = _core.apply("random_" + sampler, dtype, self._key, positions, *parameters)
+        return drawn if shape else as_scalar(drawn)
 
     def draw_some(self, sampler: str, count: int, indices: ndarray, parameter: float) -> ndarray:
         """Those elements of a float64 draw of `count`. The stream moves past all of them."""

@@ -15,6 +15,7 @@ _FILE_NAME = "kernel.cu"
 _LONGEST_LOG = 4000
 # Any but the plain kind, as in #include <cuda/std/cstdint>, which finds only installed headers.
 _OTHER_INCLUDE = r"#\s*include(?:_next)?\b(?!\s*<\w[\w/-]*(\.\w+)?>)"
+_OLDER_DIALECT = r"--?std=c\+\+(03|11|14)"
 
 # The compiler's log, the cubin, and the symbols of the source's names.
 _Built = tuple[str, bytes, list[str]]
@@ -67,6 +68,9 @@ def _may_read_own_headers(source: Source) -> bool:
 
 def _build(source: Source, architecture: int) -> _Built:
     options = [*source.options, *(f"--include-path={folder}" for folder in _header_folders())]
+    if "cupy/complex.cuh" in source.code:
+        # It needs C++17, the default.
+        options = [option for option in options if not re.fullmatch(_OLDER_DIALECT, option)]
     options.append("--modify-stack-limit=false")
     if not any(option.startswith(("-arch", "--gpu-architecture")) for option in source.options):
         options.append(f"-arch=sm_{architecture}")

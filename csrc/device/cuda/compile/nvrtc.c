@@ -145,7 +145,8 @@ PyObject *ga_nvrtc_build(const char *source, const char *filename, const char *c
                          const char *const *names) {
     nvrtcProgram program;
     if (load_nvrtc() < 0 ||
-        check(nvrtc.nvrtcCreateProgram(&program, source, filename, 0, NULL, NULL)) < 0)
+        check(nvrtc.nvrtcCreateProgram(&program, source, filename, ga_embedded_count,
+                                       ga_embedded_texts, ga_embedded_names)) < 0)
         return NULL;
     ga_counters.compile_waits++;
     PyObject *outcome = build(program, options, names);

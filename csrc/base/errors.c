@@ -1,7 +1,7 @@
 #include "base/errors.h"
 
 PyObject *ga_ScalarIndexingError, *ga_TransferError, *ga_OutOfMemoryError, *ga_DeviceError,
-    *ga_CompileError, *ga_AxisError, *ga_ComplexWarning;
+    *ga_CompileError, *ga_NoBufferError, *ga_AxisError, *ga_ComplexWarning;
 
 static int add_error(PyObject *module, PyObject **error, const char *name, PyObject *base,
                      const char *doc) {
@@ -21,6 +21,12 @@ int ga_errors_init(PyObject *module) {
         add_error(module, &ga_CompileError, "gpuarr.CompileError", ga_DeviceError,
                   "A kernel did not compile.") < 0)
         return -1;
+    // Callers that try any object as a buffer, as Numba does, expect a TypeError if it is none.
+    PyObject *bases = PyTuple_Pack(2, PyExc_BufferError, PyExc_TypeError);
+    if (!bases) return -1;
+    ga_NoBufferError = PyErr_NewException("gpuarr._core.NoBufferError", bases, NULL);
+    Py_DECREF(bases);
+    if (PyModule_AddObjectRef(module, "NoBufferError", ga_NoBufferError) < 0) return -1;
     PyObject *exceptions = PyImport_ImportModule("numpy.exceptions");
     if (!exceptions) return -1;
     ga_AxisError = PyObject_GetAttrString(exceptions, "AxisError");

@@ -9,7 +9,7 @@
 enum { GA_RETRY = 1 };
 
 extern PyObject *ga_ScalarIndexingError, *ga_TransferError, *ga_OutOfMemoryError, *ga_DeviceError,
-    *ga_CompileError, *ga_AxisError, *ga_ComplexWarning;
+    *ga_CompileError, *ga_NoBufferError, *ga_AxisError, *ga_ComplexWarning;
 
 int ga_errors_init(PyObject *module);
 

@@ -56,8 +56,7 @@ static PyObject *empty(PyObject *module, GA_FASTCALL) {
         "empty", 1, 3, {"shape", "dtype", "order", "device", "memory", "like"}};
     PyObject *given[6];
     if (ga_parse_arguments(&signature, args, nargs, kwnames, given) < 0) return NULL;
-    if (!ga_given(given[3]) && given[5] && Py_IS_TYPE(given[5], ga_ndarray_type))
-        given[3] = given[5];
+    if (!ga_given(given[3]) && given[5] && ga_has_ndarray_type(given[5])) given[3] = given[5];
     return create(given[0], NULL, given + 1, NULL);
 }
 

@@ -20,8 +20,9 @@ static PyObject *spares[64];
 static size_t spare_count;
 
 void ga_ndarray_free(PyObject *object) {
-    if (spare_count < Py_ARRAY_LENGTH(spares) && GA_KEEPS_SPARES) spares[spare_count++] = object;
-    else PyObject_Free(object);
+    const bool is_kept = Py_IS_TYPE(object, ga_ndarray_type) && GA_KEEPS_SPARES;
+    if (is_kept && spare_count < Py_ARRAY_LENGTH(spares)) spares[spare_count++] = object;
+    else Py_TYPE(object)->tp_free(object);
 }
 
 PyObject *ga_ndarray_new(void) {
@@ -62,13 +63,23 @@ PyObject *ga_ndarray_copy(PyObject *source, const ga_view *spec, unsigned flags)
         result, ga_record_cast(ga_array_of(result), array->device, spec, ga_array_value(array)));
 }
 
-PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset) {
-    ga_array *array = ga_array_of(source);
-    PyObject *result = ga_ndarray_new();
-    if (!result) return NULL;
+static PyObject *fill_with_view(PyObject *result, PyObject *source, const ga_view *view) {
     PyObject *owner = ((ga_ndarray *)source)->base;
     ((ga_ndarray *)result)->base = Py_NewRef(owner ? owner : source);
     ga_array_of(result)->owner = ga_array_of(((ga_ndarray *)result)->base);
-    view->data = (char *)((int64_t)array->view.data + offset);
-    return ga_finish(result, ga_array_view(ga_array_of(result), array, view));
+    return ga_finish(result, ga_array_view(ga_array_of(result), ga_array_of(source), view));
+}
+
+PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset) {
+    PyObject *result = ga_ndarray_new();
+    if (!result) return NULL;
+    view->data = (char *)((int64_t)ga_array_of(source)->view.data + offset);
+    return fill_with_view(result, source, view);
+}
+
+PyObject *ga_ndarray_view_as(PyObject *source, PyTypeObject *type) {
+    PyObject *result = type->tp_alloc(type, 0);
+    if (!result) return NULL;
+    ga_array_of(result)->object = result;
+    return fill_with_view(result, source, &ga_array_of(source)->view);
 }

@@ -18,6 +18,13 @@ extern PyTypeObject *ga_ndarray_type;
 int ga_ndarray_init(PyObject *module);
 int ga_scopes_init(PyObject *module);
 
+// The size rules out numbers, tuples and slices without a search of their bases.
+static inline bool ga_has_ndarray_type(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    return type == ga_ndarray_type || (type->tp_basicsize >= (Py_ssize_t)sizeof(ga_ndarray) &&
+                                       PyType_IsSubtype(type, ga_ndarray_type));
+}
+
 static inline bool ga_is_selection(PyObject *object) {
     return Py_IS_TYPE(object, ga_ndarray_type) && ((ga_ndarray *)object)->selection;
 }
@@ -29,7 +36,7 @@ static inline int ga_resolve(PyObject *object) {
 
 // Call ga_resolve first for an object that a user may have given.
 static inline bool ga_is_ndarray(PyObject *object) {
-    return Py_IS_TYPE(object, ga_ndarray_type) && !((ga_ndarray *)object)->selection;
+    return ga_has_ndarray_type(object) && !((ga_ndarray *)object)->selection;
 }
 static inline ga_array *ga_array_of(PyObject *object) { return &((ga_ndarray *)object)->array; }
 
@@ -61,6 +68,8 @@ PyObject *ga_finish_scalar(PyObject *object, int status);
 PyObject *ga_ndarray_copy(PyObject *source, const ga_view *spec, unsigned flags);
 // A view of `source`, which starts `offset` bytes after it.
 PyObject *ga_ndarray_view(PyObject *source, ga_view *view, int64_t offset);
+// A view of all of `source`, as an instance of a subclass.
+PyObject *ga_ndarray_view_as(PyObject *source, PyTypeObject *type);
 
 // Fails if the running subscript was called by NumPy's shuffle.
 int ga_refuse_numpy_shuffle(void);

@@ -10,12 +10,13 @@
 
 static void dealloc(PyObject *object) {
     ga_ndarray *self = (ga_ndarray *)object;
+    PyTypeObject *type = Py_TYPE(object);
     ga_forget_selection(object);
     if (self->weak_references) PyObject_ClearWeakRefs(object);
     ga_array_clear(&self->array);
     Py_XDECREF(self->base);
     ga_ndarray_free(object);
-    Py_DECREF(ga_ndarray_type);
+    Py_DECREF(type);
 }
 
 #define GETTER_AFTER(status, name, expression)                                                     \
@@ -65,13 +66,13 @@ static int set_flag(PyObject *self, PyObject *value, void *flag) {
     return 0;
 }
 
-static int refuse_shape(PyObject *self, PyObject *shape, void *closure) {
-    return ga_fail(PyExc_AttributeError,
-                   "the shape of a gpuarr array cannot be set: write x = x.reshape(shape)");
+static int set_shape(PyObject *self, PyObject *shape, void *closure) {
+    if (!shape) return ga_fail(PyExc_AttributeError, "an array's shape cannot be deleted");
+    return ga_discard(ga_call_hook("set_shape", "(OO)", self, shape));
 }
 
 static PyGetSetDef attributes[] = {
-    {"shape", get_shape, refuse_shape, "The length of each axis."},
+    {"shape", get_shape, set_shape, "The length of each axis."},
     {"strides", get_strides, NULL, "The bytes between neighbours along each axis."},
     {"ndim", get_ndim, NULL, "The number of axes."},
     {"size", get_size, NULL, "The number of elements."},
@@ -104,8 +105,13 @@ static PyMemberDef members[] = {
 };
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    return ga_call_hook("construct", "(OO)", args, keywords ? keywords : Py_None);
+    PyObject *plain = ga_call_hook("construct", "(OO)", args, keywords ? keywords : Py_None);
+    if (!plain || type == ga_ndarray_type) return plain;
+    return ga_call_hook("construct_subclass", "(ON)", type, plain);
 }
+
+// A subclass may pass on the arguments of `construct`, which object's __init__ would refuse.
+static int initialize(PyObject *self, PyObject *args, PyObject *keywords) { return 0; }
 
 static PyType_Slot own_slots[] = {
     {Py_tp_doc,
@@ -113,6 +119,7 @@ static PyType_Slot own_slots[] = {
      "An n-dimensional array on a device, which behaves as NumPy's does.\n\n"
      "Make one with to_device(), asarray(), zeros() and the like. to_host() gives NumPy's."},
     {Py_tp_new, construct},
+    {Py_tp_init, initialize},
     {Py_tp_dealloc, dealloc},
     {Py_tp_getset, attributes},
     {Py_tp_members, members},
@@ -130,7 +137,8 @@ int ga_ndarray_init(PyObject *module) {
                                    ga_transfer_slots};
     for (size_t i = 0; i < sizeof shares / sizeof *shares; i++)
         for (const PyType_Slot *slot = shares[i]; slot->slot; slot++) *end++ = *slot;
-    PyType_Spec spec = {"gpuarr.ndarray", sizeof(ga_ndarray), 0, Py_TPFLAGS_DEFAULT, slots};
+    PyType_Spec spec = {"gpuarr.ndarray", sizeof(ga_ndarray), 0,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
     ga_ndarray_type = (PyTypeObject *)PyType_FromSpec(&spec);
     static PyMethodDef functions[] = {
         {"as_method", as_method, METH_O, "Lets a C function bind as a method."}, {NULL}};

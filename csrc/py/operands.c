@@ -66,7 +66,7 @@ static int read_converted(PyObject *converted, ga_operand *operand) {
 int ga_parse_operands(const char *function, PyObject *const *objects, int count,
                       ga_operand *operands, ga_device **device) {
     for (int i = 0; i < count; i++)
-        if (Py_IS_TYPE(objects[i], ga_ndarray_type) &&
+        if (ga_has_ndarray_type(objects[i]) &&
             share_device(function, ga_array_of(objects[i])->device, device) < 0)
             return -1;
     for (int i = 0; i < count; i++) {
@@ -214,7 +214,7 @@ PyObject *ga_deliver(PyObject *out, ga_array *result) {
 }
 
 bool ga_is_known_operand(PyObject *object) {
-    return Py_IS_TYPE(object, ga_ndarray_type) || PyFloat_Check(object) || PyLong_Check(object) ||
+    return ga_has_ndarray_type(object) || PyFloat_Check(object) || PyLong_Check(object) ||
            PyComplex_Check(object) || PyArray_IsScalar(object, Number) ||
            PyArray_IsScalar(object, Bool) || PyArray_Check(object) || PyList_Check(object) ||
            PyTuple_Check(object) || PyRange_Check(object) ||

@@ -103,7 +103,7 @@ UNARY_OPERATORS(DEFINE_UNARY)
 // NumPy's operator, unlike its ufunc, takes these shortcuts for every dtype that has them.
 static PyObject *raise_to(PyObject *base, PyObject *exponent, PyObject *modulus, PyObject *out) {
     if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
-    if (Py_IS_TYPE(base, ga_ndarray_type) && !ga_is_scalar(base)) {
+    if (ga_has_ndarray_type(base) && !ga_is_scalar(base)) {
         const bool inexact = ga_dtype_in(ga_array_of(base)->view.dtype, GA_INEXACT);
         int overflow;
         long whole =

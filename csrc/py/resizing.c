@@ -1,4 +1,4 @@
-// The one way in which an array's shape and memory change in place: ndarray.resize.
+// The one way in which an array's shape and memory change in place: `resize` and `x.shape =`.
 #include "py/ndarray.h"
 
 #include "lazy/evaluate.h"
@@ -25,6 +25,7 @@ static PyObject *take_over(PyObject *module, PyObject *args) {
     if (ga_array_view(array, successor, &successor->view) == 0) Py_RETURN_NONE;
     // The array must stay usable, and a vector's axes need no allocation.
     int64_t length = ga_size(&successor->view), stride = ga_itemsize(successor->view.dtype);
+    if (!ga_is_contiguous(&successor->view, 'C')) length = 0;
     (void)ga_array_view(
         array, successor,
         &(ga_view){successor->view.data, successor->view.dtype, 1, &length, &stride});
@@ -33,6 +34,6 @@ static PyObject *take_over(PyObject *module, PyObject *args) {
 
 PyMethodDef ga_resizing_functions[] = {
     {"take_over", take_over, METH_VARARGS,
-     "take_over(x, successor, check): x gets the shape and the dense memory of successor."},
+     "take_over(x, successor, check): x gets the shape and the memory of successor."},
     {NULL},
 };

@@ -177,7 +177,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     view->obj = NULL;
     if (!array->buffer || array->buffer->memory == GA_MEMORY_DEVICE)
         return ga_fail(
-            PyExc_BufferError,
+            ga_NoBufferError,
             "the host cannot address \"device\" memory. Download the array with to_host(), "
             "or make it with memory=\"pinned\" or memory=\"unified\"");
     PyObject *described = ga_numpy_view(&array->view);

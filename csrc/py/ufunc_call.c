@@ -209,7 +209,7 @@ static PyObject *call_on_arrays(ga_ufunc *ufunc, PyObject *const *inputs,
     for (int i = 0; i < ufunc->nout; i++)
         if (options->out[i] && ga_check_output(ufunc->name, options->out[i], &c.device) < 0)
             return NULL;
-    if (options->where && Py_IS_TYPE(options->where, ga_ndarray_type) && !c.device)
+    if (options->where && ga_has_ndarray_type(options->where) && !c.device)
         c.device = ga_array_of(options->where)->device;
     if (ga_parse_operands(ufunc->name, inputs, ufunc->nin, c.operands, &c.device) < 0) return NULL;
     PyObject *answer = NULL;

@@ -164,6 +164,17 @@ static PyObject *strided(PyObject *module, PyObject *args) {
     return ga_ndarray_view(source, view, offset);
 }
 
+static PyObject *view_as(PyObject *module, PyObject *args) {
+    PyObject *source;
+    PyTypeObject *type;
+    if (!PyArg_ParseTuple(args, "O!O!", ga_ndarray_type, &source, &PyType_Type, &type) ||
+        ga_resolve(source) < 0)
+        return NULL;
+    if (!PyType_IsSubtype(type, ga_ndarray_type))
+        return PyErr_Format(PyExc_TypeError, "%s is not a subclass of ndarray", type->tp_name);
+    return ga_ndarray_view_as(source, type);
+}
+
 static PyObject *may_overlap(PyObject *module, PyObject *args) {
     ga_array *a, *b;
     if (!PyArg_ParseTuple(args, "O&O&", ga_array_converter, &a, ga_array_converter, &b))
@@ -173,6 +184,7 @@ static PyObject *may_overlap(PyObject *module, PyObject *args) {
 
 PyMethodDef ga_view_functions[] = {
     {"strided", strided, METH_VARARGS, "Any view that lies within an array's memory."},
+    {"view_as", view_as, METH_VARARGS, "A view of an array as an instance of a subclass."},
     {"may_overlap", may_overlap, METH_VARARGS, "False only if two arrays share no byte."},
     {NULL},
 };

@@ -57,7 +57,7 @@ def _counterpart(ufunc: np.ufunc) -> Any:
 def _is_foreign(kind: type, protocol: str) -> bool:
     """Whether the type has its own idea of NumPy's functions, as Dask's and xarray's do."""
     numpys = getattr(np.ndarray, protocol)
-    return kind is not ndarray and getattr(kind, protocol, numpys) is not numpys
+    return not issubclass(kind, ndarray) and getattr(kind, protocol, numpys) is not numpys
 
 
 def _refuse_host_mean() -> None:

@@ -12,7 +12,7 @@ from gpuarr._array._creation import zeros
 from gpuarr._array._views import broadcast_shapes, field
 from gpuarr._core import ndarray, ufunc
 from gpuarr._manipulation._gathering import fortran_or_c
-from gpuarr._runtime._registry import attribute, method
+from gpuarr._runtime._registry import attribute, hook, method
 
 
 @method("dumps")
@@ -52,6 +52,17 @@ def _is_in_use(x: ndarray) -> bool:
     )
 
 
+def _take_over(x: ndarray, successor: ndarray, checks_views: bool) -> None:
+    # A call that works or waits on the cpu device has no frame to be found by.
+    _core.pin_gil()
+    try:
+        if _is_in_use(x):
+            raise ValueError("cannot resize an array while another call is using it")
+        _core.take_over(x, successor, checks_views)
+    finally:
+        _core.unpin_gil(False)
+
+
 @method("resize")
 def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     """Change the shape in place. Elements keep their order in memory, and new ones are zero."""
@@ -68,14 +79,24 @@ def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     else:
         successor = zeros(shape, x.dtype, order, device=x, memory=x.memory)
         successor.ravel(order)[: x.size] = x.ravel(order)[:size]
-    # A call that works or waits on the cpu device has no frame to be found by.
-    _core.pin_gil()
-    try:
-        if _is_in_use(x):
-            raise ValueError("cannot resize an array while another call is using it")
-        _core.take_over(x, successor, refcheck)
-    finally:
-        _core.unpin_gil(False)
+    _take_over(x, successor, refcheck)
+
+
+@hook
+def set_shape(x: ndarray, shape: Any) -> None:
+    if x._stands_for_scalar:
+        raise AttributeError("a scalar's shape cannot be set: write x = x.reshape(shape)")
+    successor = x.reshape(shape)
+    if x.size and not _core.may_overlap(x, successor):
+        raise AttributeError("this shape needs a copy of the array: write x = x.reshape(shape)")
+    _take_over(x, successor, False)
+
+
+def _refuse_subclass(kind: type) -> None:
+    raise TypeError("gpuarr.ndarray cannot be subclassed: let the class hold an array instead")
+
+
+ndarray.__init_subclass__ = classmethod(_refuse_subclass)  # type: ignore[assignment]
 
 
 def _numpy_s(function: ufunc) -> np.ufunc:

@@ -56,7 +56,7 @@ def _header_versions() -> list[tuple[str, int]]:
     """An upgrade of CUDA's headers replaces the files, and so changes the folder's time."""
     from glob import escape, glob
 
-    own = sorted(glob(f"{escape(_OWN_HEADERS)}/*/*.cuh"))
+    own = sorted(glob(f"{escape(_OWN_HEADERS)}/*/*.*h"))
     return [(path, os.stat(path).st_mtime_ns) for path in (*own, *_header_folders())]
 
 

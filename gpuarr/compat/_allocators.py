@@ -1,10 +1,12 @@
 """cupy.cuda's memory pools. Each is a view of the one pool that gpuarr has on a device."""
 
-from typing import Any, NoReturn
+import contextlib
+from typing import Any
 
 from gpuarr import _core
 from gpuarr._core import OutOfMemoryError
 from gpuarr._runtime._device import set_memory_limit
+from gpuarr.compat._pointers import alloc, alloc_pinned_memory
 
 __all__ = [
     "MemoryAsyncPool",
@@ -13,17 +15,21 @@ __all__ = [
     "PinnedMemoryPool",
     "set_allocator",
     "set_pinned_memory_allocator",
+    "using_allocator",
 ]
 
 
 class _Pool:
-    def malloc(self, size: int) -> NoReturn:
-        """Only for set_allocator(pool.malloc)."""
-        raise NotImplementedError("gpuarr allocates arrays: use cupy.empty or cupyx.empty_pinned")
+    def __init__(self, allocator: Any = None) -> None:
+        set_allocator(allocator)
 
 
 class MemoryPool(_Pool):
     """The current device's pool."""
+
+    def malloc(self, size: int) -> Any:
+        """A pointer to so many bytes."""
+        return alloc(size)
 
     def used_bytes(self) -> int:
         """The bytes that arrays hold. A pending array holds none yet."""
@@ -60,6 +66,10 @@ MemoryAsyncPool = MemoryPool
 class PinnedMemoryPool(_Pool):
     """gpuarr frees pinned memory with its array, so this pool is always empty."""
 
+    def malloc(self, size: int) -> Any:
+        """A buffer of so many bytes."""
+        return alloc_pinned_memory(size)
+
     def n_free_blocks(self) -> int:
         """The blocks that are kept for reuse."""
         return 0
@@ -70,7 +80,8 @@ class PinnedMemoryPool(_Pool):
 
 def set_allocator(allocator: Any = None) -> None:
     """Accepts the `malloc` of a pool, or None. Arrays come from gpuarr's pool either way."""
-    if allocator is not None and not isinstance(getattr(allocator, "__self__", None), _Pool):
+    is_pools = isinstance(getattr(allocator, "__self__", None), _Pool)
+    if not is_pools and allocator not in (None, alloc):
         raise NotImplementedError(
             "gpuarr takes no other allocator. For managed memory, use "
             'cupy.empty(shape, memory="unified")'
@@ -78,3 +89,9 @@ def set_allocator(allocator: Any = None) -> None:
 
 
 set_pinned_memory_allocator = set_allocator
+
+
+def using_allocator(allocator: Any = None) -> contextlib.nullcontext[None]:
+    """set_allocator, for a `with` block."""
+    set_allocator(allocator)
+    return contextlib.nullcontext()

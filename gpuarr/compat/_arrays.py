@@ -12,10 +12,12 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy import isscalar
 from numpy.typing import NDArray
 
+import gpuarr
 from gpuarr import _core
-from gpuarr._array import _transfer, _views
+from gpuarr._array import _transfer
 from gpuarr._core import ndarray
 from gpuarr._runtime._registry import attribute, method
 from gpuarr._runtime._scope import DEVICE
@@ -26,7 +28,9 @@ from gpuarr.compat._devices import is_available, numbered
 
 __all__ = [
     "__version__",
+    "allclose",
     "array",
+    "array_equal",
     "asanyarray",
     "asarray",
     "asnumpy",
@@ -34,11 +38,7 @@ __all__ = [
     "from_dlpack",
     "get_array_module",
     "is_available",
-    "ravel",
-    "reshape",
-    "squeeze",
-    "swapaxes",
-    "transpose",
+    "isscalar",
 ]
 
 # The release of CuPy whose interface the layer follows. Libraries compare it with their minimum.
@@ -158,19 +158,14 @@ def get_array_module(*args: Any) -> ModuleType:
     return np if _transfer.get_array_module(*args) is np else sys.modules["cupy"]
 
 
-def _also_for_other_arrays(function: Any) -> Callable[..., Any]:
-    """CuPy's function calls its argument's method, so programs give it NumPy's or Dask's arrays."""
-    numpys = getattr(np, function.__name__)
+def _answering_on_device(test: Any) -> Callable[..., ndarray]:
+    """CuPy answers with a 0-d array, on which programs call `get` or `item`."""
 
-    @functools.wraps(function, assigned=("__name__", "__qualname__", "__doc__"))
-    def either(a: Any, *args: Any, **kwargs: Any) -> Any:
-        is_other = type(a) is not ndarray and hasattr(a, "__array_function__")
-        return (numpys if is_other else function)(a, *args, **kwargs)
+    @functools.wraps(test, assigned=("__name__", "__qualname__", "__doc__"))
+    def answer(*args: Any, **kwargs: Any) -> ndarray:
+        return gpuarr.full((), test(*args, **kwargs))
 
-    return either
+    return answer
 
 
-ravel, reshape, squeeze, swapaxes, transpose = map(
-    _also_for_other_arrays,
-    (_views.ravel, _views.reshape, _views.squeeze, _views.swapaxes, _views.transpose),
-)
+allclose, array_equal = map(_answering_on_device, (gpuarr.allclose, gpuarr.array_equal))

@@ -1,5 +1,6 @@
 """cupyx's own functions."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from gpuarr._runtime._typing import DTypeLike, Order, ShapeLike
 __all__ = [
     "empty_like_pinned",
     "empty_pinned",
+    "errstate",
     "rsqrt",
     "scatter_add",
     "scatter_max",
     "scatter_min",
+    "seterr",
     "zeros_like_pinned",
     "zeros_pinned",
 ]
@@ -40,6 +43,18 @@ def scatter_min(a: ndarray, slices: Any, value: Any) -> None:
 def rsqrt(x: Any) -> ndarray:
     """The reciprocal of the square root."""
     return 1 / sqrt(x)
+
+
+def seterr(*, linalg: str | None = None) -> None:
+    """Takes CuPy's choice for failures of linear algebra. gpuarr raises them either way."""
+    if linalg not in (None, "ignore", "raise"):
+        raise ValueError(f"linalg is 'ignore' or 'raise', not {linalg!r}")
+
+
+def errstate(*, linalg: str | None = None) -> contextlib.nullcontext[None]:
+    """seterr, for a `with` block."""
+    seterr(linalg=linalg)
+    return contextlib.nullcontext()
 
 
 def empty_pinned(shape: ShapeLike, dtype: DTypeLike = float, order: Order = "C") -> NDArray[Any]:

@@ -2,16 +2,12 @@
 
 import importlib
 
-_BORROW = "give cupy.asarray an object with __cuda_array_interface__ or __dlpack__"
 _REMEDIES = {
     "cupy.cuda.ExternalStream": "make a cupy.cuda.Stream, and hand its `ptr` to the other library",
     "cupy.cuda.Graph": "run the statements as they are, since gpuarr fuses them",
-    "cupy.cuda.MemoryPointer": _BORROW,
-    "cupy.cuda.UnownedMemory": _BORROW,
-    "cupy.cuda.alloc": "use cupy.empty(nbytes, cupy.uint8)",
-    "cupy.cuda.alloc_pinned_memory": "use cupyx.empty_pinned",
-    "cupy.cuda.malloc_managed": 'use cupy.empty(shape, memory="unified")',
     "cupy.cuda.texture": "use cupyx.scipy.ndimage.map_coordinates",
+    "cupyx.scipy.spatial": "broadcast the points, and reduce: gpuarr stores no temporary",
+    "cupyx.scipy.stats": "use scipy.stats with SCIPY_ARRAY_API=1",
     "cupyx.jit": "use cupy.vectorize, which translates branches and loops, or a RawKernel",
 }
 _OTHERWISE = "do that step without --as-cupy, where gpuarr and CuPy share arrays by from_dlpack"

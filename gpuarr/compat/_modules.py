@@ -7,6 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from gpuarr.compat._host_arrays import taking_host_arrays
 from gpuarr.compat._missing import missing_name
 
 PACKAGES = ("cupy", "cupyx")
@@ -14,11 +15,16 @@ PACKAGES = ("cupy", "cupyx")
 # Each module takes the `__all__` of these, and a later name replaces an earlier one.
 # One that begins with a dot is in this folder.
 SOURCES = {
-    "cupy": ["gpuarr", "._arrays", "._kernels", "._reduction_kernel", "._pools"],
-    "cupy.cuda": ["._devices", "._streams", "._allocators"],
+    "cupy": [
+        *("gpuarr", "._older_names", "._arrays", "._subclasses"),
+        *("._kernels", "._reduction_kernel", "._pools"),
+    ],
+    "cupy.cuda": ["._devices", "._streams", "._allocators", "._pointers"],
     "cupy.cuda.compiler": ["._compiler"],
     "cupy.cuda.device": ["._devices"],
-    "cupy.cuda.memory": ["._allocators"],
+    "cupy.cuda.memory": ["._allocators", "._pointers"],
+    "cupy.cuda.nvtx": ["._markers"],
+    "cupy.cuda.profiler": ["._markers"],
     "cupy.cuda.runtime": ["._runtime"],
     "cupy.cuda.stream": ["._streams"],
     "cupy.exceptions": ["numpy.exceptions"],
@@ -26,13 +32,14 @@ SOURCES = {
     "cupy.fft.config": ["._plan_cache"],
     "cupy.lib": ["gpuarr.lib"],
     "cupy.lib.stride_tricks": ["gpuarr.lib.stride_tricks"],
-    "cupy.linalg": ["gpuarr.linalg"],
+    "cupy.linalg": ["gpuarr.linalg", "._linalg"],
     "cupy.polynomial": ["gpuarr.polynomial"],
     "cupy.polynomial.polynomial": ["gpuarr.polynomial.polynomial"],
-    "cupy.random": ["gpuarr.random"],
+    "cupy.random": ["gpuarr.random", "._random"],
     "cupy.testing": ["gpuarr.testing"],
+    "cupy.typing": ["._typing"],
     "cupyx": ["._extras"],
-    "cupyx.profiler": ["._profiler"],
+    "cupyx.profiler": ["._profiler", "._markers"],
     "cupyx.scipy": ["._scipy"],
     "cupyx.scipy.fft": ["gpuarr.fft", "._scipy_fft"],
     "cupyx.scipy.fftpack": ["._scipy_fftpack"],
@@ -43,7 +50,7 @@ SOURCES = {
     "cupyx.scipy.signal.windows": ["._windows"],
     "cupyx.scipy.sparse": ["gpuarr.sparse", "._sparse"],
     "cupyx.scipy.sparse.linalg": ["gpuarr.sparse.linalg"],
-    "cupyx.scipy.special": ["gpuarr.special"],
+    "cupyx.scipy.special": ["gpuarr.special", "._special"],
 }
 
 
@@ -68,7 +75,7 @@ class _Finder(MetaPathFinder, Loader):
         # Such as gpuarr.sparse's `linalg`: the layer has its own.
         names = {name: value for name, value in names.items() if f"{own}.{name}" not in SOURCES}
         vars(module).update(
-            names,
+            names | taking_host_arrays(own, names),
             __all__=sorted(name for name in names if not name.startswith("_")),
             __doc__=f"gpuarr's stand-in for {own}.",
             __getattr__=functools.partial(_submodule, own),

@@ -16,8 +16,9 @@ from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import broadcast_to
 from gpuarr._core import ndarray
 from gpuarr._runtime._streams import Stream
-from gpuarr._user_kernels._elementwise import ElementwiseKernel
 from gpuarr._user_kernels._elementwise_source import C_TYPES, Declared, parse_parameters
+from gpuarr.compat._kernel_source import with_sized_types
+from gpuarr.compat._kernels import ElementwiseKernel
 
 __all__ = ["ReductionKernel"]
 
@@ -77,8 +78,8 @@ class ReductionKernel:
         preamble: str = "",
         options: Sequence[str] = (),
     ) -> None:
-        self._inputs = parse_parameters(in_params, False)
-        self._outputs = parse_parameters(out_params, True)
+        self._inputs = parse_parameters(with_sized_types(in_params), False)
+        self._outputs = parse_parameters(with_sized_types(out_params), True)
         if not self._outputs:
             raise ValueError(f"{name} needs an output")
         self.name, self.identity = name, identity

@@ -21,6 +21,7 @@ __all__ = [
     "memGetInfo",
     "runtimeGetVersion",
     "setDevice",
+    "streamSynchronize",
 ]
 
 is_hip = False
@@ -29,6 +30,11 @@ is_hip = False
 def setDevice(device: int) -> None:
     """Make it this thread's current device."""
     Device(device).use()
+
+
+def streamSynchronize(stream: int) -> None:
+    """Wait for the stream with this handle, and for all of gpuarr's others."""
+    deviceSynchronize()
 
 
 def getDeviceProperties(device: int) -> dict[str, Any]:

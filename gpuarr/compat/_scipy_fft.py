@@ -6,6 +6,7 @@ from typing import Any
 
 from gpuarr import fft as _ours
 from gpuarr._array._views import ndim
+from gpuarr._core import ndarray
 from gpuarr.fft import __ua_domain__, __ua_function__
 from gpuarr.fft._arguments import scipy_axes
 
@@ -24,6 +25,15 @@ def get_fft_plan(
     return contextlib.nullcontext()
 
 
+def _delivered(result: ndarray, x: Any, overwrite_x: bool) -> ndarray:
+    """Where it can, CuPy transforms in place, and programs then read `x` and drop the result."""
+    fits = isinstance(x, ndarray) and (x.shape, x.dtype) == (result.shape, result.dtype)
+    if not (overwrite_x and fits and x.flags.forc and x.flags.writeable):
+        return result
+    x[...] = result
+    return x
+
+
 def _along_one_axis(ours: Any) -> Callable[..., Any]:
     def transform(
         x: Any,
@@ -35,9 +45,9 @@ def _along_one_axis(ours: Any) -> Callable[..., Any]:
         *,
         plan: Any = None,
     ) -> Any:
-        return ours(x, n, axis, norm, overwrite_x=overwrite_x, workers=workers)
+        return _delivered(ours(x, n, axis, norm, workers=workers), x, overwrite_x)
 
-    return _named_after(ours, transform)
+    return named_after(ours, transform)
 
 
 def _along_axes(ours: Any, default_axes: Any = None) -> Callable[..., Any]:
@@ -52,12 +62,12 @@ def _along_axes(ours: Any, default_axes: Any = None) -> Callable[..., Any]:
         plan: Any = None,
     ) -> Any:
         s, axes = scipy_axes(ours.__name__, ndim(x), s, axes)
-        return ours(x, s, axes, norm, overwrite_x=overwrite_x, workers=workers)
+        return _delivered(ours(x, s, axes, norm, workers=workers), x, overwrite_x)
 
-    return _named_after(ours, transform)
+    return named_after(ours, transform)
 
 
-def _named_after(ours: Any, transform: Callable[..., Any]) -> Callable[..., Any]:
+def named_after(ours: Any, transform: Callable[..., Any]) -> Callable[..., Any]:
     transform.__name__ = transform.__qualname__ = ours.__name__
     transform.__doc__ = ours.__doc__
     return transform

@@ -1,12 +1,14 @@
-"""The names of cupyx.scipy.sparse that gpuarr.sparse lacks."""
+"""The names of cupyx.scipy.sparse that gpuarr.sparse lacks, and its matrices' dense results."""
 
 from typing import Any
 
 from gpuarr._array._creation import arange
 from gpuarr._array._transfer import asarray
 from gpuarr._array._views import broadcast_to
+from gpuarr._core import ndarray
 from gpuarr._manipulation._stacking import atleast_2d
-from gpuarr.sparse import coo_matrix, csr_matrix, isspmatrix
+from gpuarr._runtime._registry import attribute
+from gpuarr.sparse import _dense, coo_matrix, csr_matrix, isspmatrix
 from gpuarr.sparse import random as rand
 from gpuarr.sparse._matrix import SparseMatrix as spmatrix
 
@@ -19,6 +21,16 @@ __all__ = [
     "spdiags",
     "spmatrix",
 ]
+
+
+def _as_plain_row(x: Any) -> Any:
+    return x[None] if isinstance(x, ndarray) and x.ndim == 1 else x
+
+
+# CuPy has no np.matrix: todense() and sum(axis) give arrays, for which `*` is elementwise.
+_dense.as_dense_matrix = _as_plain_row
+attribute("A", spmatrix.toarray, owner=spmatrix)
+attribute("H", spmatrix.getH, owner=spmatrix)
 
 
 def spdiags(data: Any, diags: Any, m: int, n: int, format: str | None = None) -> Any:

@@ -1,5 +1,6 @@
 """cupy.cuda's streams and events."""
 
+from collections.abc import Callable
 from typing import Any
 
 from gpuarr._runtime import _streams
@@ -51,6 +52,20 @@ class Stream(_streams.Stream):
     def record(self, event: Any = None) -> _streams.Event:
         """Mark the end of the work so far with the event, or with a new one, and return it."""
         return super().record(Event() if event is None else event)
+
+    def launch_host_func(self, callback: Callable[[Any], Any], arg: Any) -> None:
+        """Wait for the stream, and then call `callback(arg)`."""
+        self.synchronize()
+        callback(arg)
+
+    def add_callback(self, callback: Callable[["Stream", int, Any], Any], arg: Any) -> None:
+        """Wait for the stream, and then call `callback(stream, 0, arg)`."""
+        self.synchronize()
+        callback(self, 0, arg)
+
+    def is_capturing(self) -> bool:
+        """False, since the layer has no graphs."""
+        return False
 
     def use(self) -> "Stream":
         """Make it this thread's current stream."""

@@ -137,7 +137,7 @@ class SparseMatrix(SparseArray):
 
     def todense(self, order: Order | None = None, out: Any = None) -> Any:
         """A dense matrix on the same device. toarray() gives an array."""
-        return _dense.matrix(self.toarray(order, adopted(out)))
+        return _dense.as_dense_matrix(self.toarray(order, adopted(out)))
 
     def sum(self, axis: Axes | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
         """The sum of all the elements, or a dense row or column of the sums along an axis."""

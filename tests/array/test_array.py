@@ -419,9 +419,27 @@ def test_as_strided_checks_bounds_on_request():
         ga.lib.stride_tricks.as_strided(ga.ones(4, "f4"), (5,), check_bounds=True)
 
 
-def test_setting_the_shape_points_to_reshape():
-    with pytest.raises(AttributeError, match=r"x\.reshape"):
-        ga.zeros(4).shape = (2, 2)
+@pytest.mark.parametrize("is_pending", [False, True])
+def test_setting_the_shape_changes_that_array_alone(is_pending):
+    host = np.arange(12.0)
+    x = ga.to_device(host) + 0 if is_pending else ga.to_device(host)
+    earlier, evens = x * 2, x[::2]
+    x.shape, evens.shape = (3, -1), (2, 3)
+    x[0] = -1
+    host.reshape(3, 4)[0] = -1
+    assert_same(x, host.reshape(3, 4))
+    assert_same(evens, host[::2].reshape(2, 3))
+    assert_same(earlier, np.arange(12.0) * 2)
+
+
+def test_a_shape_that_cannot_be_set():
+    x = ga.zeros((2, 3))
+    for array in (x.T, x.sum()):
+        with pytest.raises(AttributeError, match=r"x\.reshape"):
+            array.shape = -1
+    with pytest.raises(ValueError, match="reshape"):
+        x.shape = 5
+    assert x.shape == (2, 3)
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,10 @@ def test_a_masked_array_is_refused():
 
 def test_device_memory_has_no_buffer_and_numpy_gets_a_copy():
     x = ga.arange(3)
-    with pytest.raises(BufferError, match=r"to_host.*pinned.*unified"):
+    with pytest.raises(BufferError, match=r"to_host.*pinned.*unified") as caught:
         memoryview(x)
+    # Numba tries a kernel's arguments as buffers first, and goes on only after a TypeError.
+    assert isinstance(caught.value, TypeError)
     assert not np.asarray(x).flags.writeable
     assert np.array(x).flags.writeable
     assert np.asarray(x, "f4").dtype == "f4"

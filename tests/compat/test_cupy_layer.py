@@ -1,50 +1,19 @@
-"""The CuPy layer. It changes ndarray for good, so each test's body runs in a child process."""
+"""The CuPy layer's modules, devices, streams and pools."""
 
 import functools
 import importlib
 import importlib.util
-import multiprocessing
 import pickle
-import warnings
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from cupy_layer import with_layer
+from gpu_order import needs_gpu
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import counted, sample
 
 import gpuarr as ga
-
-BODIES = {}
-needs_gpu = pytest.mark.skipif(ga.Device().type != "cuda", reason="it runs CUDA code")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def child():
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, ga.compat.install_cupy) as pool:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("SCIPY_ARRAY_API", "1")
-            pool.submit(int).result()
-        with_layer.pool = pool
-        yield
-
-
-def run_body(name):
-    with warnings.catch_warnings(action="error"):
-        try:
-            BODIES[name](importlib.import_module("cupy"), importlib.import_module("cupyx"))
-        except pytest.fail.Exception as failure:
-            raise AssertionError(failure) from failure
-
-
-def with_layer(body):
-    BODIES[body.__name__] = body
-
-    def test():
-        with_layer.pool.submit(run_body, body.__name__).result()
-
-    return test
 
 
 @with_layer
@@ -66,7 +35,7 @@ def test_a_missing_name_says_what_to_use(cp, cupyx):
         (cp.cuda, "texture", "map_coordinates"),
         (cp, "frompyfunc", "use vectorize"),
         (cupyx.scipy.special, "comb", "use binom"),
-        (cp.cuda, "nvtx", "from_dlpack"),
+        (cp.cuda, "cub", "from_dlpack"),
     ]:
         with pytest.raises(AttributeError, match=f"CuPy layer: .*{remedy}"):
             getattr(module, name)
@@ -167,6 +136,10 @@ def test_streams_and_events(cp, cupyx):
         end = stream.record()
     stream.synchronize()
     assert end.done and cp.cuda.get_elapsed_time(start, end) > 0 and x.sum() == 20
+    called = []
+    stream.launch_host_func(called.append, 1)
+    stream.add_callback(lambda *given: called.append(given), 2)
+    assert called == [1, (stream, 0, 2)]
     assert stream.use() == cp.cuda.get_current_stream()
     assert cp.cuda.Stream.null.use() == cp.cuda.get_current_stream()
 
@@ -198,7 +171,9 @@ def test_fuse_memoize_and_scatter(cp, cupyx):
             assert_array_equal(decorate(lambda x: x * x + 1)(x).get(), [1, 2, 5, 10])
         assert counts["launches"] == 1
     fresh = cp.memoize(for_each_device=True)(lambda key: object())
-    assert fresh(1) is fresh(1) is not fresh(2)
+    assert (first := fresh(1)) is fresh(1) is not fresh(2)
+    cp.clear_memo()
+    assert fresh(1) is not first
     grid = cp.zeros((2, 2))
     cupyx.scatter_add(grid, (cp.array([0, 0, 1]), cp.array([1, 1, 0])), x[1:])
     assert_array_equal(grid.get(), [[0, 3], [3, 0]])
@@ -252,44 +227,13 @@ def test_benchmark_runs_the_work_that_it_times(cp, cupyx):
     assert times.cpu_times.shape == (5,) and "GPU-0" in str(times)
 
 
-@needs_gpu
 @with_layer
-def test_reduction_kernel(cp, cupyx):
-    norm = cp.ReductionKernel("T x, T c", "T y", "(x - c) * (x - c)", "a + b", "y = sqrt(a)", "0")
-    host = sample("f8", (3, 70, 900))
-    x = cp.asarray(host)
-    for axis in (None, 0, -1, (0, 2)):
-        want = np.sqrt(np.sum((host - 2) ** 2, axis, keepdims=True))
-        assert_allclose(norm(x, 2, axis=axis, keepdims=True).get(), want, strict=True)
-    out = cp.ones(3)
-    assert norm(x[:, :0], x[0, 0], out=out, axis=(1, 2)) is out and not out.any()
-    with pytest.raises(ValueError, match=r"shape \(\)"):
-        norm(x, 2, out=out)
-
-    pair = "struct Best { double value; long long at; __device__ Best(double v, long long j = 0)"
-    largest = cp.ReductionKernel(
-        "float64 x",
-        "int64 at, float64 share",
-        "Best(x, _J)",
-        "a.value >= b.value ? a : b",
-        "at = a.at; share = a.value * _out_ind.size() / _in_ind.size()",
-        "-1e300",
-        reduce_type="Best",
-        preamble=pair + " : value(v), at(j) {} };",
-    )
-    at, share = largest(x, axis=2)
-    assert_array_equal(host.max(2), np.take_along_axis(host, at.get()[..., None], 2)[..., 0])
-    assert_allclose(share.get(), host.max(2) / 900)
-
-
-@needs_gpu
-@with_layer
-def test_raw_kernels_take_cupys_options(cp, cupyx):
-    code = 'extern "C" __global__ void twice(float *x) { x[threadIdx.x] *= 2; }'
-    x = cp.ones(4, cp.float32)
-    cp.RawKernel(code, "twice", backend="nvcc", jitify=True)((1,), (4,), (x,))
-    cp.RawModule(code=code, jitify=False).get_function("twice")((1,), (4,), (x,))
-    assert_array_equal(x.get(), [4, 4, 4, 4])
+def test_marks_and_error_states_let_the_work_run(cp, cupyx):
+    with cupyx.profiler.time_range("step", color_id=0), cupyx.errstate(linalg="ignore"):
+        cp.cuda.nvtx.RangePush("inner")
+        assert cupyx.profiler.time_range()(cp.ones)(2).sum() == 2
+        with pytest.raises(cp.linalg.LinAlgError):
+            cp.linalg.inv(cp.zeros((2, 2)))
 
 
 @with_layer

@@ -68,7 +68,7 @@ int ga_parse_memory(PyObject *argument, ga_memory *memory) {
 
 int ga_parse_device(PyObject *argument, ga_device **device) {
     if (!ga_given(argument)) return 0;
-    if (Py_IS_TYPE(argument, ga_ndarray_type)) {
+    if (ga_has_ndarray_type(argument)) {
         *device = ga_array_of(argument)->device;
         return 0;
     }

@@ -39,7 +39,7 @@ static inline int kind_of(PyObject *operand) {
 }
 
 static inline bool bind(plain_call *c, int k, PyObject *operand, int kind) {
-    if (Py_IS_TYPE(operand, ga_ndarray_type)) {
+    if (ga_has_ndarray_type(operand)) {
         ga_array *array = c->arrays[++c->array_count] = ga_array_of(operand);
         c->values[k] = ga_array_value(array);
         return array->device == c->arrays[1]->device;

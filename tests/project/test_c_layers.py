@@ -49,3 +49,10 @@ def test_no_files_call_one_another():
             for name, text in files.items()
         }
     )
+
+
+def test_only_ndarrays_own_files_test_for_its_exact_type():
+    """Elsewhere an instance of a subclass would be taken for a number: use ga_has_ndarray_type."""
+    exact = re.compile(r"Py_IS_TYPE\([^;]*?, ga_ndarray_type\)")
+    found = {path.name for path in ROOT.glob("csrc/*/*.[ch]") if exact.search(path.read_text())}
+    assert found == {"ndarray.c", "ndarray.h"}

@@ -10,15 +10,14 @@ from gpuarr._user_kernels._compiling import strings
 # What stands in for a header of the host's. NVRTC has the functions of the last row built in.
 _STAND_INS = {
     "stdint.h|cstdint|inttypes.h": "#include <cuda/std/cstdint>",
-    "float.h|cfloat": "#include <cuda/std/cfloat>",
     "limits.h|climits": "#include <cuda/std/climits>",
-    "math.h|cmath": "#include <cupy/math_constants.h>",
+    "math.h|cmath|float.h|cfloat": "#include <cupy/math_constants.h>",
     "stdio.h|cstdio|stdlib.h|cstdlib|stddef.h|cstddef|assert.h|cassert|cuda.h|cuda_runtime.h": "",
 }
 # The names that CuPy's ElementwiseKernel has without an #include, and what supplies them.
 _IMPLIED = {
     r"u?int\d+_t": "#include <cuda/std/cstdint>",
-    "M_PI|CUDART_INF|CUDART_INF_F|CUDART_NAN|CUDART_NAN_F": "#include <cupy/math_constants.h>",
+    "M_PI|INFINITY|NAN|CUDART_(INF|NAN)(_F)?": "#include <cupy/math_constants.h>",
     "atomicAdd|atomicMax|atomicMin": "#include <cupy/atomics.cuh>",
 }
 

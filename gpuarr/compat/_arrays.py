@@ -15,10 +15,11 @@ import numpy as np
 from numpy import isscalar
 from numpy.typing import NDArray
 
-import gpuarr
 from gpuarr import _core
 from gpuarr._array import _transfer
+from gpuarr._array._creation import full
 from gpuarr._core import ndarray
+from gpuarr._math import _elementwise
 from gpuarr._runtime._registry import attribute, method
 from gpuarr._runtime._scope import DEVICE
 from gpuarr._runtime._streams import Stream
@@ -163,9 +164,9 @@ def _answering_on_device(test: Any) -> Callable[..., ndarray]:
 
     @functools.wraps(test, assigned=("__name__", "__qualname__", "__doc__"))
     def answer(*args: Any, **kwargs: Any) -> ndarray:
-        return gpuarr.full((), test(*args, **kwargs))
+        return full((), test(*args, **kwargs))
 
     return answer
 
 
-allclose, array_equal = map(_answering_on_device, (gpuarr.allclose, gpuarr.array_equal))
+allclose, array_equal = map(_answering_on_device, (_elementwise.allclose, _elementwise.array_equal))

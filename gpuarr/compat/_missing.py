@@ -6,6 +6,8 @@ _REMEDIES = {
     "cupy.cuda.ExternalStream": "make a cupy.cuda.Stream, and hand its `ptr` to the other library",
     "cupy.cuda.Graph": "run the statements as they are, since gpuarr fuses them",
     "cupy.cuda.texture": "use cupyx.scipy.ndimage.map_coordinates",
+    "cupy.in1d": "use cupy.isin",
+    "cupy.cuda.cufft": "use cupy.fft, which keeps its own plans",
     "cupyx.scipy.spatial": "broadcast the points, and reduce: gpuarr stores no temporary",
     "cupyx.scipy.stats": "use scipy.stats with SCIPY_ARRAY_API=1",
     "cupyx.jit": "use cupy.vectorize, which translates branches and loops, or a RawKernel",

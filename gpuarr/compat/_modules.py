@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import sys
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -22,6 +23,7 @@ SOURCES = {
     "cupy.cuda": ["._devices", "._streams", "._allocators", "._pointers"],
     "cupy.cuda.compiler": ["._compiler"],
     "cupy.cuda.device": ["._devices"],
+    "cupy.cuda.driver": ["._driver"],
     "cupy.cuda.memory": ["._allocators", "._pointers"],
     "cupy.cuda.nvtx": ["._markers"],
     "cupy.cuda.profiler": ["._markers"],
@@ -62,8 +64,14 @@ def _submodule(module: str, name: str) -> ModuleType:
 
 class _Finder(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        # All are packages, so that a search for a submodule finds nothing and does not raise.
-        return ModuleSpec(name, self, origin=__file__, is_package=True) if name in SOURCES else None
+        if name in SOURCES:
+            # All are packages, so that `from module import missing` comes back here too.
+            return ModuleSpec(name, self, origin=__file__, is_package=True)
+        module, _, member = name.rpartition(".")
+        # An import gets advice. A library that asks importlib.util whether it may import gets None.
+        if module in SOURCES and sys._getframe(2).f_code.co_name == "_find_and_load_unlocked":
+            raise ModuleNotFoundError(str(missing_name(module, member, SOURCES[module])))
+        return None
 
     def exec_module(self, module: ModuleType) -> None:
         own, names = module.__name__, {}

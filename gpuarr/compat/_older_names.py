@@ -6,10 +6,10 @@ from numpy import complex128 as complex_
 from numpy import float64 as float_
 from numpy.exceptions import ComplexWarning, RankWarning, VisibleDeprecationWarning
 
-from gpuarr import cumprod as cumproduct
-from gpuarr import prod as product
-from gpuarr import round as round_
-from gpuarr import vstack as row_stack
+from gpuarr._manipulation._stacking import vstack as row_stack
+from gpuarr._math._elementwise import round as round_
+from gpuarr._math._reductions import prod as product
+from gpuarr._math._scanning import cumprod as cumproduct
 
 # fmt: off
 __all__ = [

@@ -39,6 +39,9 @@ def test_a_missing_name_says_what_to_use(cp, cupyx):
     ]:
         with pytest.raises(AttributeError, match=f"CuPy layer: .*{remedy}"):
             getattr(module, name)
+        for statement in ("from {} import {}", "import {}.{}"):
+            with pytest.raises(ModuleNotFoundError, match=f"CuPy layer: .*{remedy}"):
+                exec(statement.format(module.__name__, name))
 
 
 @with_layer

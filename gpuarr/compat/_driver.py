@@ -1,0 +1,5 @@
+"""cupy.cuda.driver."""
+
+from gpuarr._core import DeviceError as CUDADriverError
+
+__all__ = ["CUDADriverError"]

@@ -19,10 +19,11 @@ class Step(NamedTuple):
 
 
 # The machine here has no NULL beside a callable, and tests truth where it is needed.
-_IGNORED = "RESUME NOP PRECALL EXTENDED_ARG COPY_FREE_VARS NOT_TAKEN TO_BOOL PUSH_NULL"
+# A cell is a local name like any other.
+_IGNORED = "RESUME NOP PRECALL COPY_FREE_VARS NOT_TAKEN TO_BOOL PUSH_NULL MAKE_CELL"
 _SYNONYMS = {
     **dict.fromkeys(_IGNORED.split(), "NOP"),
-    **dict.fromkeys(["LOAD_FAST_CHECK", "LOAD_FAST_BORROW"], "LOAD_FAST"),
+    **dict.fromkeys(["LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_CLOSURE"], "LOAD_FAST"),
     **dict.fromkeys(["JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"], "JUMP"),
     "LOAD_SMALL_INT": "LOAD_CONST",
     "LOAD_METHOD": "LOAD_ATTR",
@@ -46,6 +47,13 @@ def _plain(given: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
     elif name == "RETURN_CONST":
         yield "LOAD_CONST", value
         yield "RETURN_VALUE", None
+    elif name in ("RETURN_GENERATOR", "LOAD_COMMON_CONSTANT"):
+        # The second turns off Python 3.14's inlining of any() and all().
+        yield "LOAD_CONST", None
+    elif name in ("LOAD_DEREF", "STORE_DEREF") and value in code.co_cellvars:
+        yield name.replace("DEREF", "FAST"), value
+    elif name in ("MAKE_FUNCTION", "SET_FUNCTION_ATTRIBUTE"):
+        yield name, given.arg or 0
     elif name == "KW_NAMES":
         yield name, code.co_consts[given.arg or 0]
     elif name in ("BINARY_OP", "COMPARE_OP", "BINARY_SUBSCR"):
@@ -71,12 +79,36 @@ class Bytecode:
         for given in dis.get_instructions(code):
             indices[given.offset] = len(steps)
             line = (given.positions and given.positions.lineno) or line
-            steps += [Step(name, argument, line) for name, argument in _plain(given, code)]
+            # A loop must start at its FOR_ITER, even where that has a prefix.
+            if given.opname != "EXTENDED_ARG":
+                steps += [Step(name, argument, line) for name, argument in _plain(given, code)]
         self.steps = [s._replace(argument=indices[s.argument]) if is_jump(s) else s for s in steps]
         # From each loop's first step, to the one after its last.
         self.loops = self._find_loops()
         # The locals that may be read from each step on, before they are next written.
-        self.live = self._find_live_names()
+        self.live = [names | {*code.co_cellvars} for names in self._find_live_names()]
+        # The steps from which every way leads to a raise. They only make its message.
+        self.doomed = self._leading_to("RAISE_VARARGS") - self._leading_to(
+            "RETURN_VALUE", "YIELD_VALUE"
+        )
+
+    def last_before(self, index: int) -> Step:
+        return next(step for step in reversed(self.steps[:index]) if step.name != "NOP")
+
+    def _successors(self, index: int) -> list[int]:
+        step = self.steps[index]
+        return [index + 1] * (step.name not in _LAST_OF_THEIR_PATH) + [step.argument] * is_jump(
+            step
+        )
+
+    def _leading_to(self, *names: str) -> set[int]:
+        found, count = {i for i, step in enumerate(self.steps) if step.name in names}, 0
+        while len(found) > count:
+            count = len(found)
+            for index in reversed(range(len(self.steps))):
+                if found.intersection(self._successors(index)):
+                    found.add(index)
+        return found
 
     def _find_loops(self) -> dict[int, int]:
         loops = {
@@ -97,10 +129,8 @@ class Bytecode:
         while live != before:
             before = live.copy()
             for index, step in reversed([*enumerate(self.steps)]):
-                names = frozenset() if step.name in _LAST_OF_THEIR_PATH else live[index + 1]
-                if is_jump(step):
-                    names |= live[step.argument]
-                elif step.name == "LOAD_FAST":
+                names = frozenset[str]().union(*(live[i] for i in self._successors(index)))
+                if step.name in ("LOAD_FAST", "LOAD_FAST_AND_CLEAR"):
                     names |= {step.argument}
                 elif step.name == "STORE_FAST":
                     names -= {step.argument}

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,14 +25,13 @@ def _operand(given: Any) -> Any:
     return _core.as_array(given, "vectorize")
 
 
-def _first_element(operand: Any) -> Any:
+def _element(operand: Any, index: Sequence[Any] = ()) -> Any:
+    """The one that is broadcast to the index, or the first."""
     if not isinstance(operand, ndarray):
         return operand
-    return (
-        operand[(slice(1),) * operand.ndim].to_host().flat[0]
-        if operand.ndim
-        else operand.to_host()[()]
-    )
+    places = index[len(index) - operand.ndim :] or (0,) * operand.ndim
+    window = tuple(slice(i % n, i % n + 1) for i, n in zip(places, operand.shape, strict=True))
+    return (operand[window] if window else operand).to_host().flat[0]
 
 
 class vectorize:
@@ -115,12 +114,33 @@ class vectorize:
         if certain := found.certain_dtypes():
             return certain
         assert self.pyfunc
-        args, keywords = arrange([*map(_first_element, operands)])
+        args, keywords = arrange([*map(_element, operands)])
         results = self.pyfunc(*args, **keywords)
         return [
             np.asarray(np.nan if x is None else x).dtype
             for x in (results if found.gives_tuple else [results])
         ]
+
+    def _raise_at(
+        self, failed: ndarray, arrange: "Arranger", operands: Sequence[Any], dtypes: Sequence[Any]
+    ) -> NoReturn:
+        """Has Python raise its own exception, for the first element that failed."""
+        assert self.pyfunc
+        index = np.unravel_index(int(failed.argmax()), failed.shape)
+        args, keywords = arrange([_element(operand, index).item() for operand in operands])
+        try:
+            results = self.pyfunc(*args, **keywords)
+            for result, dtype in zip(
+                results if len(dtypes) > 1 else [results], dtypes, strict=False
+            ):
+                np.array(result, object).astype(dtype)
+            raise OverflowError(
+                "vectorize: an integer is too large. A kernel holds 64 bits, and only 53 of a "
+                "power or a factorial. Compute with floats, or give otypes=[float]"
+            )
+        except Exception as error:
+            error.add_note(f"vectorize: this is for the element at {tuple(map(int, index))}")
+            raise
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         if self.pyfunc is None:
@@ -150,7 +170,7 @@ class vectorize:
         dtypes = self._dtypes(found, arrange, operands, size)
         if not found.ends_soon(operands, size):
             found = self._specialised(key, arrange, operands, True)
-        results = tuple(
-            found.compute(output, dtype, operands) for output, dtype in enumerate(dtypes)
-        )
-        return results if len(results) > 1 else results[0]
+        results, failed = found.compute(dtypes, operands)
+        if failed is not None and failed.any():
+            self._raise_at(failed, arrange, operands, dtypes)
+        return tuple(results) if len(results) > 1 else results[0]

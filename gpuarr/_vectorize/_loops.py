@@ -7,14 +7,21 @@ from typing import Any
 from gpuarr._vectorize._paths import Mask, Path
 from gpuarr._vectorize._routine import BOOL, Block, Builder, Refusal, Register
 from gpuarr._vectorize._values import (
+    Inner,
+    Maybe,
+    Unusable,
     Value,
     common_kind,
     dtype_of,
+    is_none,
     is_number,
+    is_optional,
+    kind_of,
     probes_of,
     rebuilt,
     register_of,
     same_constant,
+    value_of,
 )
 
 # A name or a depth in the stack, and then an index for each tuple that it lies in.
@@ -27,6 +34,8 @@ def _mapped(path: Path, function: Callable[[Place, Any], Any]) -> Path:
     def visit(place: Place, thing: Any) -> Any:
         if isinstance(thing, tuple):
             return rebuilt(thing, (visit((*place, i), item) for i, item in enumerate(thing)))
+        if isinstance(thing, Maybe):
+            return Maybe(*visit(place, (thing.missing, thing.value)))
         return function(place, thing)
 
     names = {name: visit((name,), thing) for name, thing in path.names.items()}
@@ -39,6 +48,33 @@ def _leaves(path: Path) -> dict[Place, Any]:
     leaves: dict[Place, Any] = {}
     _mapped(path, leaves.setdefault)
     return leaves
+
+
+def _blank(model: Any) -> Any:
+    if isinstance(model, tuple):
+        return rebuilt(model, map(_blank, model))
+    if isinstance(model, Maybe):
+        return Maybe(True, _blank(model.value))
+    return kind_of(model)(0) if isinstance(model, Value) else model
+
+
+def _widened(thing: Any, other: Any) -> Any:
+    """The thing, with a Maybe wherever one of the two may be None and the other may not."""
+    if thing is None:
+        return None if other is None else Maybe(True, _blank(value_of(other)))
+    if isinstance(thing, Maybe) or is_optional(other):
+        value = value_of(thing)
+        return Maybe(is_none(thing), value if other is None else _widened(value, value_of(other)))
+    if isinstance(thing, tuple) and isinstance(other, tuple):
+        if len(thing) != len(other):
+            raise Refusal("a sequence changes its length in this loop")
+        return rebuilt(thing, map(_widened, thing, other))
+    return thing
+
+
+def _aligned(path: Path, other: Path) -> Path:
+    names = {name: _widened(x, other.names.get(name, x)) for name, x in path.names.items()}
+    return Path(path.mask, names, [*map(_widened, path.stack, other.stack)])
 
 
 @dataclass
@@ -92,7 +128,13 @@ class Loop:
 
     def go_round(self, path: Path) -> None:
         before, values = _leaves(self.start), {}
-        for place, now in _leaves(path).items():
+        self.entry = _aligned(self.entry, path)
+        if _leaves(self.entry).keys() - before.keys():
+            # The places have moved.
+            self.carried.clear()
+            self.stale = True
+            return
+        for place, now in _leaves(_aligned(path, self.start)).items():
             if place in before and same_constant(before[place], now):
                 continue
             self._carry(
@@ -114,7 +156,9 @@ class Loop:
         builder, mask = self.builder, path.mask.register
 
         def kept(place: Place, thing: Any) -> Any:
-            if not (isinstance(thing, Value) and self.block.holds(thing.register)):
+            if isinstance(thing, Inner) and self.block.holds(thing.block):
+                return Unusable("it was made inside a loop, and cannot be used after it")
+            if not (isinstance(thing, Value) and self.block.holds(thing.register.block)):
                 return thing
             variable = self._declare(False, thing)
             builder.assign(variable.register, thing.register, mask)

@@ -25,9 +25,7 @@ class Mask:
 
     def split(self, builder: Builder, condition: Register, wanted: bool) -> "Mask":
         holds = condition if wanted else builder.apply("logical_not", BOOL, condition)
-        return Mask(
-            builder.apply("logical_and", BOOL, self.register, holds), self, condition, wanted
-        )
+        return Mask(builder.both(self.register, holds), self, condition, wanted)
 
 
 @dataclass
@@ -52,7 +50,7 @@ def _join_two(builder: Builder, a: Path, b: Path) -> Path:
     else:
         shared = next(mask for mask in a.mask.ancestors() if mask in b.mask.ancestors())
         selector = a.mask.register
-        mask = Mask(builder.apply("logical_or", BOOL, selector, b.mask.register), shared)
+        mask = Mask(builder.either((selector, b.mask.register)), shared)
     # A name that one path never set is not read by its elements.
     names = a.names | b.names
     for name in filter(b.names.__contains__, a.names):

@@ -1,6 +1,7 @@
 """Builds a routine's instructions. csrc/program/program.h describes those of control flow."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from gpuarr import _core
 
 BOOL, INT = np.dtype(bool), np.dtype(np.int64)
 _CONTROL = ("variable", "assign", "leave_unless")
+_LOOPING = ("loop", "leave_unless", "repeat")
 
 
 class Refusal(Exception):
@@ -36,8 +38,7 @@ class Block:
     parent: "Block | None" = None
     items: list["Register | Block"] = field(default_factory=list)
 
-    def holds(self, register: Register) -> bool:
-        block = register.block
+    def holds(self, block: "Block | None") -> bool:
         while block and block is not self:
             block = block.parent
         return block is self
@@ -45,7 +46,9 @@ class Block:
     def flattened(self) -> Iterator[Register]:
         for item in self.items:
             if isinstance(item, Block):
-                yield from (Register("loop", BOOL), *item.flattened(), Register("repeat", BOOL))
+                yield Register("loop", BOOL, block=item)
+                yield from item.flattened()
+                yield Register("repeat", BOOL, block=item)
             else:
                 yield item
 
@@ -56,6 +59,11 @@ class Builder:
     def __init__(self) -> None:
         self.block = self._outermost = Block()
         self._leaves: dict[tuple[Any, ...], Register] = {}
+        self._computed: dict[tuple[Any, ...], Register] = {}
+        # The mask of the elements whose step is being translated.
+        self.active = self.scalar(True, BOOL)
+        # Masks of the elements for which Python would raise an exception.
+        self.failures: list[Register] = []
 
     def parameter(self, number: int, dtype: np.dtype[Any]) -> Register:
         return self._leaves.setdefault(("load", number), Register("load", dtype, dtype, (), number))
@@ -88,8 +96,23 @@ class Builder:
             *dtypes, result = _core.op_signature(op, loop)
         except TypeError:
             raise Refusal(f"gpuarr has no {op} of one {loop} element") from None
+        first = operands[0]
+        if (
+            first.dtype.kind == "c"
+            and dtypes[0].kind == "f"
+            and (first.op != "scalar" or first.detail.imag)
+        ):
+            raise Refusal(f"{op} takes a real number")
         cast = tuple(self.cast(*pair) for pair in zip(operands, dtypes, strict=True))
-        return self._emit(Register(op, result, loop, cast))
+        if op in _CONTROL:
+            return self._emit(Register(op, result, loop, cast))
+        if op == "logical_and" and cast[0] is self.scalar(True, BOOL):
+            return cast[1]
+        # An outer loop's value of a variable may be out of date in an inner one's second lap.
+        key = (op, loop, self.block if any(x.varies for x in cast) else None, *cast)
+        if key not in self._computed:
+            self._computed[key] = self._emit(Register(op, result, loop, cast))
+        return self._computed[key]
 
     def variable(
         self, first: Register, dtype: np.dtype[Any], block: Block | None = None
@@ -100,16 +123,38 @@ class Builder:
 
     def assign(self, variable: Register, value: Register, mask: Register) -> None:
         self.apply("assign", variable.dtype, mask, value, variable)
+        self._computed = {k: r for k, r in self._computed.items() if variable not in r.operands}
+
+    def fail_if(self, condition: Register | bool) -> None:
+        """Notes that Python raises for the active elements that have the condition."""
+        if condition is False:
+            return
+        mask = self.active if condition is True else self.both(self.active, condition)
+        if self.block is self._outermost:
+            self.failures.append(mask)
+            return
+        failed = self.variable(self.scalar(False, BOOL), BOOL, self._outermost)
+        self.assign(failed, self.scalar(True, BOOL), mask)
+        self.failures.append(failed)
+
+    def both(self, a: Register, b: Register) -> Register:
+        return self.apply("logical_and", BOOL, a, b)
+
+    def either(self, masks: Iterable[Register]) -> Register:
+        return functools.reduce(functools.partial(self.apply, "logical_or", BOOL), masks)
 
     def _needed_for(self, result: Register) -> list[Register]:
         everything = [*self._leaves.values(), *self.block.flattened()]
-        needed = {result, *(r for r in everything if r.op in ("loop", "leave_unless", "repeat"))}
-        count = 0
+        needed, count = {result}, 0
         while len(needed) > count:
             count = len(needed)
+            loops = {r.block for r in needed if r.op in ("assign", "loop") and r.block}
+            loops |= {loop.parent for loop in loops if loop.parent}
             for register in reversed(everything):
-                if register in needed or (
-                    register.op == "assign" and register.operands[2] in needed
+                if (
+                    register in needed
+                    or (register.op == "assign" and register.operands[2] in needed)
+                    or (register.op in _LOOPING and register.block in loops)
                 ):
                     needed |= {register, *register.operands}
         return [register for register in everything if register in needed]

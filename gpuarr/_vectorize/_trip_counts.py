@@ -1,7 +1,7 @@
-"""Bounds the iterations of a loop that counts towards a limit, as `for` over a range does."""
+"""Makes loops end. Those that count towards a limit, as `for` does, get a bound on their trips."""
 
-from gpuarr._vectorize._loops import Lap
-from gpuarr._vectorize._routine import Register
+from gpuarr._vectorize._loops import Lap, Loop
+from gpuarr._vectorize._routine import INT, Builder, Register
 
 _RISES_TO = {"less": True, "less_equal": True, "greater": False, "greater_equal": False}
 
@@ -52,7 +52,7 @@ def _limit(counter: Register, lap: Lap, rises: bool) -> list[Register] | None:
     return None
 
 
-def trip_bound(laps: list[Lap]) -> list[Register] | None:
+def _trip_bound(laps: list[Lap]) -> list[Register] | None:
     """Scalars and parameters whose sizes add up to the most trips, or None if there is no bound."""
     if not laps:
         return []
@@ -62,3 +62,27 @@ def trip_bound(laps: list[Lap]) -> list[Register] | None:
             if None not in parts:
                 return [*dict.fromkeys(term for part in parts for term in part or ())]
     return None
+
+
+class Trips:
+    def __init__(self, builder: Builder, interrupt_flag: int | None) -> None:
+        """With the number of a parameter that is the flag's address, loops end on Ctrl-C."""
+        self.builder = builder
+        # See _trip_bound.
+        self.bounds: list[list[Register] | None] = []
+        self._flag = None if interrupt_flag is None else builder.parameter(interrupt_flag, INT)
+        self._ticks = builder.variable(builder.scalar(1, INT), INT)
+
+    def note(self, loop: Loop) -> None:
+        self.bounds.append(_trip_bound(loop.laps))
+
+    def end_lap(self, loop: Loop) -> None:
+        builder = self.builder
+        # An element that has failed holds no values that could be trusted to end the loop.
+        if builder.failures:
+            loop.stop(builder.either(builder.failures))
+        # The count stands still once the flag is seen, so that the outer loops see it too.
+        if self._flag:
+            loop.stop(builder.apply("interrupted", INT, self._flag, self._ticks))
+            later = builder.apply("add", INT, self._ticks, builder.scalar(1, INT))
+            builder.assign(self._ticks, later, loop.running)

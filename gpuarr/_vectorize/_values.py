@@ -9,11 +9,11 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuarr._vectorize._routine import BOOL, Builder, Refusal, Register
+from gpuarr._vectorize._routine import BOOL, Block, Builder, Refusal, Register
 
 NUMBERS = (bool, int, float, complex, np.bool_, np.number)
 
@@ -34,14 +34,55 @@ class Unusable:
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Maybe:
+    """None for the elements that are `missing`, and the value for the others."""
+
+    missing: Value | bool
+    value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Inner:
+    """A function or a generator that was made in this block, and may read its Values."""
+
+    block: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Method(Inner):
+    function: Any
+    owner: Any
+
+
+class Range(NamedTuple):
+    """A range whose bounds may differ between elements, or the iterator over one."""
+
+    start: Any
+    stop: Any
+    step: Any
+
+
+class Vector(tuple[Any, ...]):
+    """A small array, whose operators work on each item."""
+
+    __slots__ = ()
+
+    @classmethod
+    def _make(cls, items: Iterable[Any]) -> "Vector":
+        return cls(items)
+
+
 def is_number(thing: object) -> bool:
     return isinstance(thing, (Value, *NUMBERS))
 
 
 def is_constant(thing: object) -> bool:
-    return (
-        all(map(is_constant, thing)) if isinstance(thing, tuple) else not isinstance(thing, Value)
-    )
+    if isinstance(thing, slice):
+        return is_constant((thing.start, thing.stop, thing.step))
+    if isinstance(thing, tuple):
+        return all(map(is_constant, thing))
+    return not isinstance(thing, Value | Maybe | Inner | Unusable)
 
 
 def python_kind(dtype: np.dtype[Any]) -> type:
@@ -51,7 +92,7 @@ def python_kind(dtype: np.dtype[Any]) -> type:
 
 def kind_of(number: Any) -> type:
     if not is_number(number):
-        raise Refusal(f"a number is needed here, not {type(number).__name__}")
+        raise Refusal(f"a number is needed here, not {type(usable(number)).__name__}")
     return number.kind if isinstance(number, Value) else type(number)
 
 
@@ -108,7 +149,37 @@ def as_value(builder: Builder, constant: Any) -> Value:
 def truth(builder: Builder, thing: Any) -> Register | bool:
     if isinstance(thing, Value):
         return builder.cast(thing.register, BOOL)
-    return bool(thing)
+    if isinstance(thing, Maybe):
+        return truth(builder, select(builder, thing.missing, False, as_bool(builder, thing.value)))
+    if isinstance(thing, Vector):
+        raise Refusal("an array is neither true nor false. Use any() or all()")
+    return bool(usable(thing))
+
+
+def as_bool(builder: Builder, thing: Any) -> Value | bool:
+    holds = truth(builder, thing)
+    return holds if isinstance(holds, bool) else of_kind(bool, holds)
+
+
+def is_none(thing: Any) -> Value | bool:
+    return thing.missing if isinstance(thing, Maybe) else usable(thing) is None
+
+
+def value_of(thing: Any) -> Any:
+    return thing.value if isinstance(thing, Maybe) else thing
+
+
+def present(builder: Builder, thing: Any) -> Any:
+    """For a use in which None would raise."""
+    if isinstance(thing, Maybe):
+        builder.fail_if(truth(builder, thing.missing))
+    return usable(value_of(thing))
+
+
+def operand(builder: Builder, thing: Any, instead: Any = 0) -> Any:
+    """Even a None for all elements is no refusal: a loop's later laps may be the ones to use it."""
+    builder.fail_if(thing is None)
+    return instead if thing is None else present(builder, thing)
 
 
 def common_kind(a: Any, b: Any) -> type:
@@ -122,11 +193,23 @@ def same_constant(a: object, b: object) -> bool:
     return a is b or (type(a) is type(b) and isinstance(a, (*NUMBERS, str)) and repr(a) == repr(b))
 
 
+def is_optional(thing: Any) -> bool:
+    return thing is None or isinstance(thing, Maybe)
+
+
 def choose(builder: Builder, mask: Register, a: Any, b: Any) -> Any:
     """a where the mask holds, and b elsewhere."""
     if same_constant(a, b):
         return a
-    if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
+    if unusable := [x for x in (a, b) if isinstance(x, Unusable)]:
+        return unusable[0]
+    if is_optional(a) or is_optional(b):
+        first, second = (value_of(y if x is None else x) for x, y in ((a, b), (b, a)))
+        missing = choose(builder, mask, is_none(a), is_none(b))
+        return Maybe(missing, choose(builder, mask, first, second))
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        if len(a) != len(b):
+            return Unusable("a sequence must have the same length for all elements")
         return rebuilt(a, (choose(builder, mask, *pair) for pair in zip(a, b, strict=True)))
     if not (is_number(a) and is_number(b)):
         kinds = ("a number" if is_number(x) else type(x).__name__ for x in (a, b))
@@ -135,6 +218,12 @@ def choose(builder: Builder, mask: Register, a: Any, b: Any) -> Any:
     dtype = dtype_of(kind(1))
     chosen = builder.apply("where", dtype, mask, *(register_of(builder, x, dtype) for x in (a, b)))
     return Value(chosen, kind, probes_of(a) | probes_of(b))
+
+
+def select(builder: Builder, condition: Any, a: Any, b: Any) -> Any:
+    """a if condition else b"""
+    holds = truth(builder, condition)
+    return (a if holds else b) if isinstance(holds, bool) else choose(builder, holds, a, b)
 
 
 def rebuilt(model: tuple[Any, ...], items: Iterable[Any]) -> tuple[Any, ...]:

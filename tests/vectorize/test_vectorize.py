@@ -439,10 +439,11 @@ def test_routines_compile_for_the_gpu():
         (ga.convolve(times, ga.ones(3)) + times[:1]).sum()
 
 
-def raises(x):
-    if x < 0:
-        raise ValueError("negative")
-    return x
+def catches(x):
+    try:
+        return 1 / x
+    except ZeroDivisionError:
+        return 0.0
 
 
 def recurses(n):
@@ -456,28 +457,44 @@ def extends_a_list(x):
 
 
 def appends(x):
-    found = {}
-    return found
+    terms = []
+    terms.append(x)
+    return terms[0]
+
+
+def shortens(x):
+    terms = (x, 1.0)
+    for _ in range(int(x)):
+        terms = (terms[-1],)
+    return terms[-1]
+
+
+def reuses_a_generator(x):
+    terms = (x * k for k in (1, 2))
+    return sum(terms) - sum(terms)
 
 
 @pytest.mark.parametrize(
     ("function", "reason", "line"),
     [
-        (raises, "cannot raise|not among", 'raise ValueError("negative")'),
+        (catches, "cannot catch", "except ZeroDivisionError:"),
         (recurses, "cannot recurse", "n * recurses(n - 1)"),
-        (appends, "only numbers", "found = {}"),
+        (appends, "in place", "terms.append(x)"),
+        (shortens, "changes its length", "terms"),
+        (reuses_a_generator, "used once", "sum(terms) - sum(terms)"),
+        (lambda x: len([k for k in (1, 2) if k > x]), "same length", "if k > x"),
+        (lambda x: isinstance(max(0, x), int), "type differs", "isinstance"),
+        (lambda x: np.sum([x, 1], axis=0), "axis", "np.sum([x, 1], axis=0)"),
         (extends_a_list, "in place", "terms += [2.0]"),
-        (lambda x: raises(x) + 1, "raises", 'raise ValueError("negative")'),
-        (lambda x: COEFFICIENTS[int(x)], "index", "COEFFICIENTS[int(x)]"),
+        (lambda x: catches(x) + 1, "catches", "except ZeroDivisionError:"),
+        (lambda x: N[int(x)], "index", "N[int(x)]"),
         (lambda x: x + np.random.rand(), "once for each element", "np.random.rand()"),
-        (lambda x: math.factorial(x), "no factorial", "math.factorial(x)"),
+        (lambda x: math.factorial(x), "takes an integer", "math.factorial(x)"),
         (
             lambda x: x + next(iter(COEFFICIENTS)),
             "once for each element",
             "next(iter(COEFFICIENTS))",
         ),
-        (lambda x: round(x, 2), "no digits", "round(x, 2)"),
-        (lambda x: pow(int(x), 2, 5), "no modulus", "pow(int(x), 2, 5)"),
         (lambda x: str(x), "str is not among", "str(x)"),
         (lambda x: x >> 1, "unsupported operand", "x >> 1"),
     ],
@@ -516,7 +533,7 @@ def endless(n):
     while n != 0:
         for i in range(3):
             n += 2
-    return 7
+    return n + 7
 
 x = ga.arange(3000) * -6
 for mode in ("interpreted", "compiled"):
@@ -530,3 +547,20 @@ for mode in ("interpreted", "compiled"):
 """
     done = run_python("-c", program)
     assert (done.stdout.split(), done.stderr) == (["21000"] * 2, "")
+
+
+@pytest.mark.parametrize("repeats", [1204, 1202, 1201])
+def test_a_loop_over_more_elements_than_a_gpu_has_threads(repeats):
+    n = N[:1001]
+    with ga.kernels("interpreted"):
+        got = ga.vectorize(collatz_peak)(ga.to_device(np.tile(n, repeats)))
+        assert_same(got, np.tile(np.vectorize(collatz_peak)(n), repeats))
+
+
+@pytest.mark.parametrize("items", ["range(3)", "(1, 2)"])
+def test_a_loop_whose_jumps_need_more_than_a_byte(items):
+    names = {}
+    exec(
+        f"def f(n):\n for i in {items}:\n  n += i\n" + "  m = n; n = m\n" * 200 + " return n", names
+    )
+    assert like_numpy(names["f"], N) is not None

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+from types import ModuleType
 from typing import Any, NoReturn
 
 _ELEMENT_BY_ELEMENT = (
@@ -67,3 +68,13 @@ def explain_missing_names(namespace: dict[str, Any]) -> None:
         raise missing_name(name, namespace["__name__"])
 
     namespace["__getattr__"] = refuse
+
+
+def scipy_module(name: str, purpose: str) -> ModuleType:
+    """SciPy's module, on behalf of gpuarr's of the same name."""
+    try:
+        return importlib.import_module(f"scipy.{name}")
+    except ImportError as error:
+        raise ImportError(
+            f'gpuarr.{name} needs SciPy {purpose}: pip install "gpuarr[scipy]"'
+        ) from error

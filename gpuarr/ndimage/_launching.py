@@ -1,7 +1,6 @@
 """The host's side of kernels/ndimage/, and the way to SciPy, which stands in for them on cpu."""
 
 import functools
-import importlib
 import math
 import struct
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from gpuarr._array._lookup import packed
 from gpuarr._array._transfer import to_device
 from gpuarr._core import ndarray
 from gpuarr._runtime._device import cache_clearers
+from gpuarr._runtime._missing import scipy_module
 
 THREADS = 256
 MOST_DIMS = 16
@@ -29,7 +29,7 @@ def on_gpu(x: ndarray) -> bool:
 
 
 def scipys(name: str) -> Callable[..., Any]:
-    return getattr(importlib.import_module("scipy.ndimage"), name)
+    return getattr(scipy_module("ndimage", "on the cpu device"), name)
 
 
 def by_scipy(name: str, outputs: dict[str, ndarray], *args: Any, **kwargs: Any) -> Any:

@@ -147,7 +147,9 @@ def _gaussian_weights(sigma: float, order: int, radius: int) -> bytes:
     distances = np.arange(-radius, radius + 1)
     bell = np.exp(-0.5 / (sigma * sigma) * distances**2)
     bell /= bell.sum()
-    return (bell * hermeval(distances / sigma, [0] * order + [float(sigma) ** -order])).tobytes()
+    if order:
+        bell = bell * hermeval(distances / sigma, [0] * order + [float(sigma) ** -order])
+    return bell.tobytes()
 
 
 def _gaussian_step(

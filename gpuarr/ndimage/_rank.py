@@ -38,12 +38,9 @@ from gpuarr.ndimage._launching import (
     on_gpu,
     table_beside,
 )
-from gpuarr.ndimage._rank_plans import bits_of, key_code, tiled_plan
+from gpuarr.ndimage._rank_plans import bits_of, key_code, plan_for
 
 __all__ = ["median_filter", "percentile_filter", "rank_filter"]
-
-# A tile's rows lie along the last axis that is at least so long, and not along colour channels.
-_SHORTEST_ROW = 16
 
 
 def _margins(window: Shape, lead: Shape) -> list[tuple[int, int]]:
@@ -55,16 +52,8 @@ def _selected_on_gpu(
 ) -> ndarray:
     out = empty(x.shape, x.dtype, device=x.device)
     key, code = "u64" if x.itemsize == 8 else "u32", key_code(x.dtype)
-    last = max(range(x.ndim), key=lambda axis: (min(x.shape[axis], _SHORTEST_ROW), axis))
-    order = [*range(last), *range(last + 1, x.ndim), last]
-    shape, window, leads, strides = (
-        tuple(values[axis] for axis in order)
-        for values in (x.shape, footprint.shape, lead, c_strides(x.shape))
-    )
-    if plan := tiled_plan(shape, window, footprint.transpose(order).tobytes(), leads, rank):
-        tiling = (
-            code + integers(x.ndim, EDGES[mode], bits_of(cval)) + plan.tiling + for_axes(strides)
-        )
+    if plan := plan_for(x.shape, footprint.shape, footprint.tobytes(), lead, rank):
+        tiling = code + integers(x.ndim, EDGES[mode], bits_of(cval)) + plan.tiling
         kernel = f"rank.{plan.kernel}_{key}"
         launch_grid(kernel, plan.blocks, plan.threads, (out,), (x, tiling, plan.taps))
         return out

@@ -17,16 +17,19 @@ _NETWORK_CELLS, _SORTED_CELLS, _SORTED_THREADS = 4096, 2048, 128
 _MOST_ROWS, _MOST_RUNS = 256, 256
 # A window that fills more of a tile leaves it too few outputs to repay the sort.
 _FULLEST_TILE = 0.75
+# A tile's rows lie along the last axis that is at least so long, and not along colour channels.
+_SHORTEST_ROW = 16
 
 
 class Plan(NamedTuple):
     kernel: str
     blocks: int
     threads: int
-    tiling: bytes  # the fields of Tiling from `rows` to `tiles`
+    tiling: bytes  # the fields of Tiling from `rows` on
     taps: bytes
 
 
+@functools.cache
 def key_code(dtype: np.dtype[Any]) -> bytes:
     sign = 1 << 8 * dtype.itemsize - 1 if dtype.kind in "if" else 0
     if dtype.kind != "f":
@@ -111,9 +114,14 @@ def _slide(
 
 
 @functools.lru_cache(maxsize=64)
-def tiled_plan(shape: Shape, window: Shape, taps: bytes, lead: Shape, rank: int) -> Plan | None:
+def plan_for(shape: Shape, window: Shape, taps: bytes, lead: Shape, rank: int) -> Plan | None:
     """`taps` has the footprint's bytes. Gives None if its window does not fit a tile."""
-    footprint = np.frombuffer(taps, bool).reshape(window)
+    last = max(range(len(shape)), key=lambda axis: (min(shape[axis], _SHORTEST_ROW), axis))
+    order = [*range(last), *range(last + 1, len(shape)), last]
+    footprint = np.frombuffer(taps, bool).reshape(window).transpose(order)
+    shape, window, lead, image_strides = (
+        tuple(values[axis] for axis in order) for values in (shape, window, lead, c_strides(shape))
+    )
     needed = 2 * max(rank, int(footprint.sum()) - 1 - rank) + 1
     size = next((size for size in _NETWORK_SIZES if size >= needed), None)
     cells = _NETWORK_CELLS if size else _SORTED_CELLS
@@ -127,7 +135,7 @@ def tiled_plan(shape: Shape, window: Shape, taps: bytes, lead: Shape, rank: int)
         math.prod(steps[:-1]),
         -(-(2**31) // extents[-1]),
         -(-(2**31) // steps[-1]),
-    ) + b"".join(map(for_axes, (shape, lead, steps, extents, tiles)))
+    ) + b"".join(map(for_axes, (shape, lead, steps, extents, tiles, image_strides)))
     if size:
         offsets = _network_taps(np.argwhere(footprint) @ strides, rank, size)
         return Plan(f"network{size}", math.prod(tiles), THREADS, tiling, offsets)

@@ -87,6 +87,8 @@ class Coefficients(NamedTuple):
 
     @property
     def shape(self) -> Shape:
+        if not self.padding:
+            return self.x.shape
         return tuple(n + 2 * self.padding * (k in self.axes) for k, n in enumerate(self.x.shape))
 
     @property

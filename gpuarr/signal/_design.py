@@ -1,12 +1,13 @@
 """SciPy's filter design and windows. They make coefficients on the host, and see no signal."""
 
 import functools
-import importlib
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gpuarr._runtime._missing import scipy_module
 
 # fmt: off
 NAMES = [
@@ -24,13 +25,7 @@ NAMES = [
 
 
 def scipy_signal() -> ModuleType:
-    try:
-        return importlib.import_module("scipy.signal")
-    except ImportError as error:
-        raise ImportError(
-            "gpuarr.signal needs SciPy for filter design, for windows and on the cpu device: "
-            'pip install "gpuarr[scipy]"'
-        ) from error
+    return scipy_module("signal", "for filter design, for windows and on the cpu device")
 
 
 @functools.lru_cache(maxsize=32)

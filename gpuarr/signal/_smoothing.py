@@ -77,9 +77,10 @@ def savgol_filter(
 
 def _window_shape(function: str, size: Any, ndim: int) -> tuple[int, ...]:
     sizes = host_parameter(3 if size is None else size)
-    if sizes.shape not in ((), (ndim,)) or (sizes < 1).any():
+    lengths = sizes.tolist() if sizes.ndim else [sizes.item()] * ndim
+    if sizes.shape not in ((), (ndim,)) or any(length < 1 for length in lengths):
         raise ValueError(f"{function}: the size is one positive length or {ndim}, not {size}")
-    return tuple(map(operator.index, np.broadcast_to(sizes, ndim)))
+    return tuple(map(operator.index, lengths))
 
 
 def _median(function: str, x: ndarray, kernel_size: Any, warns: bool) -> ndarray:

@@ -57,6 +57,12 @@ def test_a_missing_scipy_names_the_extra(monkeypatch):
             use()
 
 
+def test_image_filters_on_cpu_name_the_extra_too(monkeypatch):
+    monkeypatch.setitem(sys.modules, "scipy.ndimage", None)
+    with pytest.raises(ImportError, match=r"gpuarr\[scipy\]"):
+        ga.signal.medfilt(ga.ones(30, device="cpu"))
+
+
 @pytest.mark.parametrize("name", ["welch", "hilbert", "find_peaks", "detrend", "square", "medfilt"])
 def test_a_host_signal_meets_the_transfer_guard(name):
     with pytest.raises(ga.TransferError, match=name):

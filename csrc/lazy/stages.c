@@ -147,7 +147,7 @@ static bool inline_total(ga_launch *launch, const ga_pending_reduction *lead, in
 }
 
 typedef struct {
-    const ga_task *task;
+    const ga_lowering *lowering;
     uint64_t mark;
     bool shares_an_input, is_plain;
 } source_search;
@@ -155,11 +155,14 @@ typedef struct {
 static void search_source(source_search *search, ga_node *node) {
     if (node->mark == search->mark) return;
     node->mark = search->mark;
-    const ga_task *task = search->task;
+    const ga_task *task = &search->lowering->task;
     if (node->op == GA_OP_LOAD && ga_same_shape(&node->view, task->space))
         for (int k = 0; k < task->input_count; k++)
             search->shares_an_input |= ga_same_elements(&node->view, task->operands[k]);
     if (!ga_node_is_op(node)) return;
+    // A costly value on a grid has no input of its size, and repays sharing as one would.
+    search->shares_an_input |= node->costly && ga_same_shape(&node->view, task->space) &&
+                               ga_is_lowered(search->lowering, node);
     search->is_plain &= ga_node_is_elementwise(node) && !node->postponed;
     for (int k = 0; search->is_plain && k < ga_node_arity(node); k++)
         search_source(search, node->uses[k].operand);
@@ -176,7 +179,7 @@ static void add_siblings(ga_launch *launch, const ga_pending_reduction *lead) {
             register_of(launch, other) >= 0)
             continue;
         ga_node *source = other->node->uses[0].operand;
-        source_search search = {task, ga_new_mark(), ga_is_lowered(lowering, source), true};
+        source_search search = {lowering, ga_new_mark(), ga_is_lowered(lowering, source), true};
         search_source(&search, source);
         if (search.is_plain && search.shares_an_input)
             add_total(launch, other, ga_emit_placeholder(lowering));

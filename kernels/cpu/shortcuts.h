@@ -39,6 +39,45 @@ template <class T> struct Rounded<Row_remainder, T> {
     }
 };
 
+// Each step of a binary search waits for the one before. So many searches of one vector go in step,
+// and their loads overlap.
+template <bool Right, class T> struct Searches {
+    static constexpr int BATCH = 64;
+    static constexpr i64 SIZE = sizeof(T);
+
+    static GA_INLINE void in_step(i64 *found, i64 sorted, i64 length, const Stored<T> *values,
+                                  int count) {
+        i64 lasts[BATCH];
+        for (int i = 0; i < count; i++) lasts[i] = sorted + length * SIZE;
+        for (u64 choices = length + 1; choices > 1; choices -= choices / 2) {
+            const i64 back = i64(choices / 2) * SIZE;
+#pragma GCC unroll 4
+            for (int i = 0; i < count; i++)
+                lasts[i] -= back & -i64(goes_before<Right>(convert<T>(values[i]),
+                                                           fetch<T>(lasts[i], -back)));
+        }
+        for (int i = 0; i < count; i++) found[i] = i64(u64(lasts[i] - sorted) / SIZE);
+    }
+
+    static GA_INLINE void run(void *result, const void *const *operands, int count) {
+        const auto *sorted = static_cast<const i64 *>(operands[0]),
+                   *lengths = static_cast<const i64 *>(operands[1]);
+        for (int i = 0, batch; i < count; i += batch) {
+            batch = count - i < BATCH ? count - i : BATCH;
+            if (!is_progression(sorted + i, batch, 0) || !is_progression(lengths + i, batch, 0))
+                batch = 1;
+            in_step(static_cast<i64 *>(result) + i, sorted[i], lengths[i],
+                    static_cast<const Stored<T> *>(operands[2]) + i, batch);
+        }
+    }
+};
+
+template <bool Right> ga_loop search_loop(ga_dtype dtype) {
+    return with_type(dtype, [](auto tag) -> ga_loop {
+        return Targets<Searches<Right, typename decltype(tag)::type>>::fastest();
+    });
+}
+
 } // namespace
 } // namespace ga
 #endif

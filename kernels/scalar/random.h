@@ -126,11 +126,14 @@ template <class Word> GA_OUTLINE Word unbiased_word(u64 key, i64 position, Word 
 }
 
 // From 0 to `largest`, by Lemire's method: the few words that would favour some values are redrawn.
-template <class T> GA_INLINE T op_random_integer(u64 key, i64 position, T largest) {
+template <class T> GA_INLINE T integer_from(T word, u64 key, i64 position, T largest) {
     const T count = largest + 1;
-    T word = word_at<T>(key, position);
     if (word * count < count) word = unbiased_word(key, position, word, count);
     return count == 0 ? word : high_product(word, count);
+}
+
+template <class T> GA_INLINE T op_random_integer(u64 key, i64 position, T largest) {
+    return integer_from(word_at<T>(key, position), key, position, largest);
 }
 
 } // namespace ga

@@ -15,8 +15,17 @@ template <class T> GA_INLINE bool sorts_before(T a, T b) {
         if (rank_a != rank_b) return rank_a < rank_b;
         return a.re < b.re || (!(b.re < a.re) && a.im < b.im);
     } else {
+#ifdef __CUDACC__
         return a < b || (op_isnan(b) && !op_isnan(a));
+#else
+        // A CPU would branch on each part of that.
+        return !(a >= b) & !op_isnan(a);
+#endif
     }
+}
+
+template <bool Right, class T> GA_INLINE bool goes_before(T value, T element) {
+    return Right ? sorts_before(value, element) : !sorts_before(element, value);
 }
 
 // Every value takes the same number of steps, with no branch, so a warp's lanes stay together.
@@ -26,8 +35,7 @@ template <bool Right, class T> GA_INLINE i64 insertion_point(i64 sorted, i64 len
     i64 last = sorted + length * SIZE;
     for (u64 choices = length + 1; choices > 1; choices -= choices / 2) {
         const i64 middle = last - i64(choices / 2) * SIZE;
-        const T found = fetch<T>(middle, 0);
-        last = (Right ? sorts_before(value, found) : !sorts_before(found, value)) ? middle : last;
+        last = goes_before<Right>(value, fetch<T>(middle, 0)) ? middle : last;
     }
     return i64(u64(last - sorted) / SIZE);
 }

@@ -5,11 +5,9 @@
 
 #include "device/cpu/gil.h"
 #include "device/cpu/threads.h"
+#include "device/cpu/work.h"
 
-// A unit of work takes about 0.2 ns. So much repays one more thread, and so much repays the wait to
-// get the GIL back.
-enum { THREAD_WORK = 1 << 17, WORK_WITHOUT_GIL = 1 << 20 };
-enum { BYTES_COPIED_FOR_A_UNIT = 4, COPIED_PART = 256 << 10 };
+enum { COPIED_PART = 256 << 10 };
 
 int ga_cpu_threads = 1;
 
@@ -50,20 +48,6 @@ static void cpu_release(ga_device *device, void *data, size_t nbytes, ga_memory 
     free((char *)data - (is_large(nbytes) ? ((char *)data)[-1] : 0));
 }
 
-// An estimate, in the units of ga_program_weight. Moving an element of an operand counts as one.
-static double work_of(const ga_task *task) {
-    double weight = ga_program_weight(&task->program) + task->input_count + task->output_count;
-    double taps = 1;
-    for (int axis = 0; task->sliding && axis < task->space->ndim; axis++)
-        taps *= (double)task->sliding->axes[axis].taps;
-    weight += task->sliding ? taps : task->skeleton == GA_SKELETON_MAP ? 0 : 1;
-    return weight * (double)ga_size(task->space);
-}
-
-static int threads_for(double work) {
-    return work < 2 * THREAD_WORK ? 1 : (int)fmin(work / THREAD_WORK, ga_cpu_threads);
-}
-
 static int run_skeleton(const ga_task *task, int threads) {
     if (task->sliding) return ga_cpu_window(task, threads);
     switch (task->skeleton) {
@@ -78,12 +62,12 @@ static int run_skeleton(const ga_task *task, int threads) {
 }
 
 static int cpu_run(ga_device *device, const ga_task *task) {
-    const double work = work_of(task);
+    const double work = ga_work_of(task);
     const bool locks =
-        task->may_release_gil && (work >= WORK_WITHOUT_GIL || ga_has_loop(&task->program));
+        task->may_release_gil && (work >= GA_WORK_WITHOUT_GIL || ga_has_loop(&task->program));
     int status = ga_cpu_wait_for_lock(locks);
     if (status != 0) return status;
-    const int threads = threads_for(work);
+    const int threads = ga_threads_for(work, ga_cpu_threads);
     PyThreadState *thread = locks ? ga_cpu_lock(task) : NULL;
     status = run_skeleton(task, threads);
     ga_cpu_unlock(thread);
@@ -115,12 +99,11 @@ static int copy_on_threads(transfer t, int threads) {
     return 0;
 }
 
-static double work_of_copy(size_t nbytes) { return (double)nbytes / BYTES_COPIED_FOR_A_UNIT; }
-
 static int cpu_copy(ga_device *device, void *target, const void *source, size_t nbytes) {
     const int status = ga_cpu_wait_for_lock(false);
     if (status != 0) return status;
-    return copy_on_threads((transfer){target, source, nbytes}, threads_for(work_of_copy(nbytes)));
+    return copy_on_threads((transfer){target, source, nbytes},
+                           ga_threads_for(ga_work_of_copy(nbytes), ga_cpu_threads));
 }
 
 static int wait_until_unlocked(bool will_lock) {
@@ -131,10 +114,10 @@ static int wait_until_unlocked(bool will_lock) {
 }
 
 static int cpu_transfer(ga_device *device, void *target, const void *source, size_t nbytes) {
-    const double work = work_of_copy(nbytes);
-    const bool locks = work >= WORK_WITHOUT_GIL;
+    const double work = ga_work_of_copy(nbytes);
+    const bool locks = work >= GA_WORK_WITHOUT_GIL;
     if (wait_until_unlocked(locks) < 0) return -1;
-    const int threads = threads_for(work);
+    const int threads = ga_threads_for(work, ga_cpu_threads);
     PyThreadState *thread = locks ? ga_cpu_lock(NULL) : NULL;
     const int status = copy_on_threads((transfer){target, source, nbytes}, threads);
     ga_cpu_unlock(thread);

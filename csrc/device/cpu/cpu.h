@@ -11,6 +11,8 @@ extern int ga_cpu_threads;
 // without the GIL, so they set no exception: -1 means that memory was short, and GA_RETRY that they
 // gave up for Ctrl-C.
 int ga_cpu_map(const ga_task *task, int threads);
+// The same, but it takes the program as it is.
+int ga_cpu_plain_map(const ga_task *task, int threads);
 int ga_cpu_reduce(const ga_task *task, int threads);
 // Reductions over one space, in one pass. `values` is a reduction whose results and outputs are
 // those of the `totals`, in order.

@@ -13,6 +13,35 @@ static ga_loop loop_for(const ga_instruction *step) {
                                    : ga_op_loop(ga_arithmetic_of(step), step->loop);
 }
 
+static int64_t row_length(const ga_walk *walk) { return walk->axes[walk->ndim - 1]->length; }
+
+static bool is_uniform(const ga_interpreter *it, const ga_instruction *step) {
+    if (step->op == GA_OP_LOAD || step->op == GA_OP_POSITION)
+        return it->walk.axes[it->walk.ndim - 1]->strides[step->args[0]] == 0;
+    for (int k = 0; k < ga_ops[step->op].arity; k++)
+        if (it->kinds[step->args[k]] == GA_VARIES) return false;
+    return step->op != GA_OP_NESTED;
+}
+
+static void classify_steps(ga_interpreter *it) {
+    const ga_program *program = &it->task->program;
+    const bool keeps_to_rows = it->capacity >= GA_SHORT_ROW && it->capacity <= it->segment &&
+                               row_length(&it->walk) % it->segment == 0 && !ga_has_loop(program);
+    for (int i = 0; i < program->length; i++) {
+        const ga_instruction *step = &program->code[i];
+        const bool is_scalar = step->op == GA_OP_SCALAR;
+        it->kinds[i] = !keeps_to_rows ? (is_scalar ? GA_REPEATED : GA_VARIES)
+                       : !ga_op_is_control(step->op) && is_uniform(it, step) ? GA_UNIFORM
+                                                                             : GA_VARIES;
+        for (int k = 0; keeps_to_rows && it->kinds[i] == GA_VARIES && k < ga_ops[step->op].arity;
+             k++)
+            if (it->kinds[step->args[k]] == GA_UNIFORM) it->kinds[step->args[k]] = GA_REPEATED;
+    }
+    for (int n = 0; n < program->result_count; n++)
+        if (it->kinds[program->results[n]] == GA_UNIFORM)
+            it->kinds[program->results[n]] = GA_REPEATED;
+}
+
 // Shares slots between registers that are never alive together, to stay in the cache.
 static int assign_slots(const ga_program *program, int *slots) {
     int busy_until[GA_MAX_INSTRUCTIONS], slot_count = 0;
@@ -63,8 +92,6 @@ static bool rows_adjoin(const ga_interpreter *it) {
     return true;
 }
 
-static int64_t row_length(const ga_walk *walk) { return walk->axes[walk->ndim - 1]->length; }
-
 static int block_capacity(const ga_interpreter *it, int widest) {
     const int64_t segment = it->segment;
     // A map of narrow elements takes more at a time, so that each step is still worth its call.
@@ -81,6 +108,7 @@ static int allocate_registers(ga_interpreter *it) {
     const ga_task *task = it->task;
     const ga_program *program = &task->program;
     int slots[GA_MAX_INSTRUCTIONS];
+    classify_steps(it);
     // The padding keeps slots from competing for the same cache sets.
     size_t slot_size = (size_t)it->capacity * widest_itemsize(program) + 1088;
     it->memory = malloc(assign_slots(program, slots) * slot_size);
@@ -91,7 +119,8 @@ static int allocate_registers(ga_interpreter *it) {
         it->loops[i] = ga_op_is_leaf(step->op) ? NULL : loop_for(step);
         if (step->op == GA_OP_SCALAR)
             ga_repeat_element(it->scratch[i], &task->scalars[step->args[0]],
-                              ga_itemsize(step->dtype), it->capacity);
+                              ga_itemsize(step->dtype),
+                              it->kinds[i] == GA_REPEATED ? it->capacity : 1);
     }
     return 0;
 }
@@ -129,7 +158,7 @@ bool ga_interpreter_next(ga_interpreter *it) {
     it->left_in_segment -= it->count;
     if (it->left_in_segment <= 0) it->left_in_segment = it->segment;
     it->count = (int)ga_min(ga_min(it->capacity, it->remaining),
-                            it->segment > it->capacity ? it->left_in_segment : it->remaining);
+                            it->segment >= it->capacity ? it->left_in_segment : it->remaining);
     return it->remaining > 0;
 }
 
@@ -189,6 +218,27 @@ static int run_control(ga_interpreter *it, int i) {
     }
 }
 
+static void run_op(const ga_interpreter *it, int i, char *result, int count) {
+    const ga_instruction *step = &it->task->program.code[i];
+    const void *operands[GA_MAX_ARITY];
+    for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
+    if (!ga_run_numpy_loop(step, result, operands, count)) it->loops[i](result, operands, count);
+}
+
+static void run_uniform(const ga_interpreter *it, int i, int iteration, char *result) {
+    const ga_instruction *step = &it->task->program.code[i];
+    const int itemsize = ga_itemsize(step->dtype);
+    if (ga_op_is_leaf(step->op)) {
+        const int operand = step->args[0];
+        const int64_t at = (int64_t)it->layout->data[operand] + ga_walk_offset(&it->walk, operand) +
+                           iteration * ga_nested_stride(it->task, operand);
+        ga_copy_element(result, step->op == GA_OP_LOAD ? (const void *)at : &at, itemsize);
+    } else {
+        run_op(it, i, result, 1);
+    }
+    if (it->kinds[i] == GA_REPEATED) ga_repeat_element(result, result, itemsize, it->count);
+}
+
 void ga_interpreter_run(ga_interpreter *it, char *target) {
     const ga_program *program = &it->task->program;
     for (int i = 0, iteration = 0; i < it->length; i++) {
@@ -199,17 +249,16 @@ void ga_interpreter_run(ga_interpreter *it, char *target) {
             continue;
         }
         char *result = target && i == program->length - 1 ? target : it->scratch[i];
-        if (ga_op_is_leaf(step->op)) {
+        if (it->kinds[i] != GA_VARIES) {
+            run_uniform(it, i, iteration, result);
+        } else if (ga_op_is_leaf(step->op)) {
             result = read_operand(it, step, iteration, result);
         } else if (step->op == GA_OP_NESTED) {
             const void *total = iteration == 0 ? it->registers[step->args[1]] : result;
             it->loops[i](result, (const void *[]){total, it->registers[step->args[0]]}, it->count);
             iteration = (iteration + 1) % step->args[2];
         } else {
-            const void *operands[GA_MAX_ARITY];
-            for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
-            if (!ga_run_numpy_loop(step, result, operands, it->count))
-                it->loops[i](result, operands, it->count);
+            run_op(it, i, result, it->count);
         }
         it->registers[i] = result;
         if (step->op == GA_OP_NESTED && iteration > 0) i = step->args[1];

@@ -25,6 +25,9 @@ typedef struct {
     int capacity; // the elements that a block can hold
     int count;    // the elements in the current block
     int length;   // how many of the program's instructions run
+    // A step that is the same all along a row is computed for one element, and repeated through its
+    // register only if a varying step or a result needs that.
+    enum __attribute__((packed)) { GA_VARIES, GA_UNIFORM, GA_REPEATED } kinds[GA_MAX_INSTRUCTIONS];
     char *memory;
     ga_loop loops[GA_MAX_INSTRUCTIONS];
     char *scratch[GA_MAX_INSTRUCTIONS];

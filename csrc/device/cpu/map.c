@@ -45,7 +45,7 @@ static int run_parts(void *context, ga_worker *worker) {
     return 0;
 }
 
-int ga_cpu_map(const ga_task *task, int threads) {
+int ga_cpu_plain_map(const ga_task *task, int threads) {
     map m;
     m.task = task;
     ga_lay_out(task, &m.layout);

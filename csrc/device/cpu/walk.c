@@ -42,13 +42,12 @@ enum { VECTOR = 16, FETCH_AHEAD = 2048 };
 
 void ga_repeat_element(char *to, const void *element, int itemsize, int count) {
     const size_t nbytes = (size_t)count * itemsize;
-    if (nbytes < VECTOR) {
-        for (size_t at = 0; at < nbytes; at += itemsize)
-            ga_copy_element(to + at, element, itemsize);
-        return;
-    }
     uint64_t vector[2] = {0};
     ga_copy_element(vector, element, itemsize);
+    if (nbytes < VECTOR) {
+        for (size_t at = 0; at < nbytes; at += itemsize) ga_copy_element(to + at, vector, itemsize);
+        return;
+    }
     for (int bits = 8 * itemsize; bits < 64; bits *= 2) vector[0] |= vector[0] << bits;
     if (itemsize < VECTOR) vector[1] = vector[0];
 #pragma GCC unroll 4
@@ -86,8 +85,14 @@ static void copy_tile(tile to, tile from, int itemsize, int rows, int length) {
 }
 
 static void count_tile(int64_t *to, tile from, int rows, int length) {
-    for (int64_t at = (int64_t)from.data; rows > 0; rows--, at += from.pitch)
-        for (int i = 0; i < length; i++) *to++ = at + i * from.step;
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8)));
+    for (int64_t at = (int64_t)from.data; rows > 0; rows--, at += from.pitch, to += length) {
+        pair next = {at, (uint64_t)at + from.step};
+#pragma GCC unroll 4
+        for (int i = 0; i + 1 < length; i += 2, next += 2 * (uint64_t)from.step)
+            *(pair *)(to + i) = next;
+        if (length % 2) to[length - 1] = (int64_t)next[0];
+    }
 }
 
 typedef enum { READ, WRITE, COUNT } transfer;

@@ -254,3 +254,17 @@ def test_a_chain_of_reductions_stays_short():
     for _ in range(3000):
         total = (x + total).max()
     assert float(total) > 3000
+
+
+def test_sums_of_one_costly_value_on_a_grid_share_a_pass():
+    def moments(u, v):
+        mass = ga.exp(u * v)
+        return [(u * mass).sum(), (v * mass).sum(), mass.sum()]
+
+    u, v = upload((300, 1)), upload((1, 400))
+    ga.reset_counters()
+    totals = moments(u, v)
+    ga.evaluate(*totals)
+    assert ga.counters()["launches"] == 1
+    with ga.fusion(False):
+        assert [*map(bits, totals)] == [*map(bits, moments(u, v))]

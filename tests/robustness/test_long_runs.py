@@ -101,3 +101,23 @@ def test_a_chain_of_a_million_views_is_freed_without_recursion():
     for _ in range(MILLION):
         x = x[::-1]
     assert x.base is owner
+
+
+def test_the_cpu_s_pool_is_bounded_and_never_raises_the_peak():
+    def spare():
+        info = ga.memory_info()
+        return (info["reserved"] - info["in_use"]) >> 20
+
+    with ga.Device("cpu"):
+        ga.free_cached_memory()
+        arrays = [ga.empty(100 << 20, "u1") for _ in range(3)]
+        ga.evaluate(*arrays)
+        del arrays
+        assert spare() == 200
+        other = ga.empty(150 << 20, "u1")
+        ga.evaluate(other)
+        assert spare() == 0
+        del other
+        assert spare() == 150
+        ga.free_cached_memory()
+        assert spare() == 0

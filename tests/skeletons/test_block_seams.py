@@ -69,3 +69,51 @@ def test_equal_rows_have_equal_sums_on_the_cpu(length):
 def test_cpu_memory_starts_a_cache_line(nbytes):
     arrays = [ga.zeros(nbytes, "u1", device="cpu") for _ in range(4)]
     assert {np.from_dlpack(x).ctypes.data % 64 for x in arrays} == {0}
+
+
+SHIFTS = [
+    lambda xp, x: xp.roll(x, (3, -70), (0, -1)),
+    lambda xp, x: xp.roll(x[::-1], 1) - x,
+    lambda xp, x: xp.roll(x, 2, -1) + xp.roll(x, -2, -1) * xp.arange(x.shape[-1]),
+    lambda xp, x: xp.pad(x, 2, constant_values=7),
+    lambda xp, x: xp.pad(x + xp.arange(x.shape[-1]), (1, 3), "edge"),
+    lambda xp, x: xp.pad(x, (0, 4), "reflect"),
+    lambda xp, x: xp.pad(x, (3, 1), "symmetric"),
+    lambda xp, x: xp.pad(x, [(0, 0)] * (x.ndim - 1) + [(x.shape[-1] * 3, 5)], "reflect"),
+    lambda xp, x: xp.tile(x, 2),
+    lambda xp, x: xp.concatenate([x[1:], x[:1] * 2, x[:2]]),
+    lambda xp, x: xp.where(xp.arange(x.shape[-1])[::-1] * 3 < 11, x, 0),
+    lambda xp, x: xp.where(xp.arange(x.shape[-1]).astype("u4") - 9 < 20, x, 1),
+]
+
+
+@pytest.mark.parametrize("shape", [(5000,), (70, 90), (1400, 3), (5, 30, 31)], ids=str)
+def test_large_shifts_of_shifts(shape):
+    def body(xp, x):
+        return [
+            outer(xp, inner(xp, x)[::step])
+            for inner in SHIFTS
+            for outer in SHIFTS
+            for step in (1, -1)
+        ]
+
+    agree(body, sample("i4", shape))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c16"])
+@pytest.mark.parametrize("shape", [(400, 384), (301, 451), (130, 3, 350)], ids=str)
+def test_large_transposes(shape, dtype):
+    def body(xp, x, y):
+        y[::-1] += x.T
+        return x.T.copy(), x[::-1].T + y
+
+    agree(body, sample(dtype, shape), sample(dtype, shape[::-1], 1))
+
+
+@pytest.mark.parametrize("length", [128, 1024, 1500])
+def test_steps_that_are_the_same_along_a_row(length):
+    def body(xp, x, rows):
+        scale = (rows[:, None] + xp.arange(len(rows))[:, None]) * 2
+        return x[rows], x[rows, ::-1], (x[rows] * scale).sum(1), (scale - x[rows]).cumsum(1)
+
+    agree(body, sample("i8", (9, length)), sample("i8", 7) % 9)

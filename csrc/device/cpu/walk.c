@@ -38,7 +38,7 @@ typedef struct {
     int64_t step, pitch; // the bytes from an element, and from a row, to the next
 } tile;
 
-enum { VECTOR = 16, FETCH_AHEAD = 2048 };
+enum { VECTOR = 16, CACHE_LINE = 64, FETCH_AHEAD = 2048 };
 
 void ga_repeat_element(char *to, const void *element, int itemsize, int count) {
     const size_t nbytes = (size_t)count * itemsize;
@@ -84,6 +84,9 @@ static void copy_tile(tile to, tile from, int itemsize, int rows, int length) {
 #undef EACH_ROW
 }
 
+// The same elements, column by column.
+static tile turned(tile t) { return (tile){t.data, t.pitch, t.step}; }
+
 static void count_tile(int64_t *to, tile from, int rows, int length) {
     typedef uint64_t pair __attribute__((vector_size(16), aligned(8)));
     for (int64_t at = (int64_t)from.data; rows > 0; rows--, at += from.pitch, to += length) {
@@ -114,7 +117,12 @@ static inline void move_block(const ga_walk *walk, const ga_layout *layout, int 
                              : 1;
         const tile packed = {block, itemsize, (int64_t)length * itemsize};
         const tile strided = {(char *)at, row->strides[operand], column->strides[operand]};
-        if (kind == READ) copy_tile(packed, strided, itemsize, rows, length);
+        const bool turns = rows >= 4 && strided.pitch != 0 &&
+                           llabs(strided.pitch) <= GA_MAX_ITEMSIZE &&
+                           llabs(strided.step) >= CACHE_LINE;
+        if (kind == READ && turns)
+            copy_tile(turned(packed), turned(strided), itemsize, length, rows);
+        else if (kind == READ) copy_tile(packed, strided, itemsize, rows, length);
         else if (kind == WRITE) copy_tile(strided, packed, itemsize, rows, length);
         else count_tile((int64_t *)block, strided, rows, length);
         block += rows * packed.pitch;

@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "device/cpu/cpu.h"
 #include "device/cpu/gil.h"
+#include "device/cpu/numpy_loops.h"
 #include "device/cpu/threads.h"
 #include "device/cuda/cuda.h"
 #include "lazy/claims.h"
@@ -160,6 +161,11 @@ static PyObject *set_cpu_threads(PyObject *module, PyObject *args) {
     return PyLong_FromLong(before);
 }
 
+static PyObject *use_numpy_loops(PyObject *module, PyObject *enabled) {
+    ga_uses_numpy_loops = enabled == Py_True;
+    Py_RETURN_NONE;
+}
+
 static PyObject *pin_gil(PyObject *module, PyObject *unused) {
     ga_cpu_pin_gil();
     Py_RETURN_NONE;
@@ -196,6 +202,8 @@ PyMethodDef ga_runtime_functions[] = {
     {"describe_gpu", describe_gpu, METH_O, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},
     {"set_cpu_threads", set_cpu_threads, METH_VARARGS, "Gives the number before."},
+    {"use_numpy_loops", use_numpy_loops, METH_O,
+     "For tests: with False, the cpu device runs the GPU's scalar functions."},
     {"pin_gil", pin_gil, METH_NOARGS,
      "Wait for the cpu device's task, and have later ones keep the GIL."},
     {"unpin_gil", unpin_gil, METH_O, "unpin_gil(in_child): undo that."},

@@ -18,9 +18,9 @@ __all__ = ["dot", "matmul", "vdot"]
 
 
 @hook
+@np.errstate(all="ignore")
 def cpu_matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
-    with np.errstate(all="ignore"):
-        np.matmul(a, b, out=out)
+    np.matmul(a, b, out)
 
 
 @method("dot")

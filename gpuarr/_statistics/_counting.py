@@ -83,7 +83,8 @@ def tally(index: ndarray, length: int, weights: Any, where: Any = None) -> ndarr
         if counts is not None:
             return counts
     room = min(_SPREAD_CELLS, index.size // _VALUES_A_CELL) // length
-    copies = 1 << (room.bit_length() - 1) if room > 1 and index.size > _SPREAD_CELLS else 1
+    spreads = room > 1 and index.size > _SPREAD_CELLS and index.device.type == "cuda"
+    copies = 1 << (room.bit_length() - 1) if spreads else 1
     if copies > 1:
         index = index * copies + (flat_indices(index.shape, index.device) & (copies - 1))
     totals = zeros(length * copies, dtype, device=index.device)

@@ -12,10 +12,23 @@ using namespace ga;
 
 namespace {
 
+// GCC leaves the choice of fmax and fmin as a branch in a fold, but vectorises a choice of bits.
+template <class Row> struct Unbranched {
+    template <class T> static GA_INLINE T call(T a, T b) {
+        if constexpr (is_float<T> && (Row::op == GA_OP_fmax || Row::op == GA_OP_fmin)) {
+            using Bits = Wrapping<T>;
+            const Bits keeps_a = -Bits((Row::op == GA_OP_fmax ? b <= a : a <= b) | op_isnan(b));
+            return bit_cast<T>((keeps_a & bit_cast<Bits>(a)) | (~keeps_a & bit_cast<Bits>(b)));
+        } else {
+            return Row::call(a, b);
+        }
+    }
+};
+
 template <class Combine> struct Total {
     template <class T>
     static GA_INLINE void call(Stored<T> &total, Elements<T> row, int length, i64) {
-        total = fold<Combine>(length, row);
+        total = fold<Unbranched<Combine>>(length, row);
         // Of 0.0 and -0.0 the first wins, so the answer does not depend on where blocks end.
         if constexpr (is_float<T> && (Combine::op == GA_OP_maximum || Combine::op == GA_OP_minimum))
             if (total == 0 && length >= LANES)

@@ -42,7 +42,7 @@ template <class T> struct Rounded<Row_remainder, T> {
 // Each step of a binary search waits for the one before. So many searches of one vector go in step,
 // and their loads overlap.
 template <bool Right, class T> struct Searches {
-    static constexpr int BATCH = 64;
+    static constexpr int BATCH = 64, FEWEST = 8;
     static constexpr i64 SIZE = sizeof(T);
 
     static GA_INLINE void in_step(i64 *found, i64 sorted, i64 length, const Stored<T> *values,
@@ -62,12 +62,17 @@ template <bool Right, class T> struct Searches {
     static GA_INLINE void run(void *result, const void *const *operands, int count) {
         const auto *sorted = static_cast<const i64 *>(operands[0]),
                    *lengths = static_cast<const i64 *>(operands[1]);
+        const auto *values = static_cast<const Stored<T> *>(operands[2]);
+        i64 *found = static_cast<i64 *>(result);
         for (int i = 0, batch; i < count; i += batch) {
             batch = count - i < BATCH ? count - i : BATCH;
-            if (!is_progression(sorted + i, batch, 0) || !is_progression(lengths + i, batch, 0))
+            if (batch >= FEWEST && is_progression(sorted + i, batch, 0) &&
+                is_progression(lengths + i, batch, 0)) {
+                in_step(found + i, sorted[i], lengths[i], values + i, batch);
+            } else {
                 batch = 1;
-            in_step(static_cast<i64 *>(result) + i, sorted[i], lengths[i],
-                    static_cast<const Stored<T> *>(operands[2]) + i, batch);
+                found[i] = insertion_point<Right>(sorted[i], lengths[i], convert<T>(values[i]));
+            }
         }
     }
 };

@@ -10,6 +10,7 @@ import scipy.special
 from oracle import DTYPES, LAYOUTS, TUNED_SIZE, agree, assert_same, sample, special_values
 
 import gpuarr as ga
+from gpuarr import _core
 
 NAMES = sorted(
     {
@@ -100,6 +101,22 @@ def test_views_and_sizes(name, dtype):
     check((), LAYOUTS["contiguous"])
 
 
+@pytest.fixture
+def scalar_functions():
+    """On the cpu device, NumPy's own loops would stand in for most of the inexact ones."""
+    _core.use_numpy_loops(False)
+    yield
+    _core.use_numpy_loops(True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("name", [*sorted(INEXACT), "remainder"])
+def test_the_scalar_functions_of_a_gpu(name, dtype, scalar_functions):
+    with ga.Device("cpu"):
+        test_special_values(name, np.dtype(dtype))
+        test_views_and_sizes(name, np.dtype(dtype))
+
+
 @pytest.mark.parametrize("name", ["logaddexp", "logaddexp2"])
 @pytest.mark.parametrize(("dtype", "nearest"), [("f4", 7), ("f8", 14)])
 def test_logaddexp_of_probabilities_that_add_up_to_nearly_one(name, dtype, nearest):
@@ -115,7 +132,7 @@ def test_logaddexp_of_probabilities_that_add_up_to_nearly_one(name, dtype, neare
 
 
 @pytest.mark.parametrize("name", ["sin", "cos"])
-def test_float32_sines_near_roots_and_far_out(name):
+def test_float32_sines_near_roots_and_far_out(name, scalar_functions):
     roots = np.arange(1, 50_000) * (np.pi / 2)
     x = np.concatenate([roots, -roots + np.pi / 4, np.geomspace(1e-40, 3e38, 20_000)]).astype("f4")
     got = getattr(ga, name)(ga.to_device(x))

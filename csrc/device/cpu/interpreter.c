@@ -104,14 +104,17 @@ static int block_capacity(const ga_interpreter *it, int widest) {
     return (int)(one_row ? segment : most / segment * segment);
 }
 
-static int allocate_registers(ga_interpreter *it) {
+static int allocate_registers(ga_interpreter *it, int widest) {
     const ga_task *task = it->task;
     const ga_program *program = &task->program;
     int slots[GA_MAX_INSTRUCTIONS];
     classify_steps(it);
+    const size_t slot_count = assign_slots(program, slots);
+    size_t slot_size = (size_t)it->capacity * widest;
+    const bool is_small = slot_count * slot_size <= sizeof it->room;
     // The padding keeps slots from competing for the same cache sets.
-    size_t slot_size = (size_t)it->capacity * widest_itemsize(program) + 1088;
-    it->memory = malloc(assign_slots(program, slots) * slot_size);
+    slot_size += is_small ? 0 : 1088;
+    it->memory = is_small ? it->room : malloc(slot_count * slot_size);
     if (!it->memory) return -1;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
@@ -134,8 +137,9 @@ int ga_interpreter_start(ga_interpreter *it, const ga_task *task, const ga_layou
     it->length = task->program.length;
     ga_walk_start(&it->walk, layout, layout->ndim, inner_ndim);
     it->segment = it->left_in_segment = segment ? segment : row_length(&it->walk);
-    it->capacity = block_capacity(it, widest_itemsize(&task->program));
-    return allocate_registers(it);
+    const int widest = widest_itemsize(&task->program);
+    it->capacity = block_capacity(it, widest);
+    return allocate_registers(it, widest);
 }
 
 void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end) {
@@ -146,7 +150,9 @@ void ga_interpreter_seek(ga_interpreter *it, int64_t first, int64_t end) {
     it->left_in_segment = it->segment - first % it->segment;
 }
 
-void ga_interpreter_finish(ga_interpreter *it) { free(it->memory); }
+void ga_interpreter_finish(ga_interpreter *it) {
+    if (it->memory != it->room) free(it->memory);
+}
 
 static int64_t left_in_row(const ga_walk *walk) {
     return row_length(walk) - walk->index[walk->ndim - 1];

@@ -32,6 +32,7 @@ typedef struct {
     ga_loop loops[GA_MAX_INSTRUCTIONS];
     char *scratch[GA_MAX_INSTRUCTIONS];
     const void *registers[GA_MAX_INSTRUCTIONS];
+    _Alignas(16) char room[8 << 10]; // the `memory` of a small task
 } ga_interpreter;
 
 // Walks all the layout's axes, in the order of ga_walk_start. The walk is divided into

@@ -7,11 +7,13 @@
 #include <numpy/ufuncobject.h>
 
 static const ga_op vectorised[] = {
-    GA_OP_exp,     GA_OP_exp2,    GA_OP_expm1,   GA_OP_log,    GA_OP_log2,   GA_OP_log10,
-    GA_OP_log1p,   GA_OP_sin,     GA_OP_cos,     GA_OP_tan,    GA_OP_sinh,   GA_OP_cosh,
-    GA_OP_tanh,    GA_OP_cbrt,    GA_OP_arcsin,  GA_OP_arccos, GA_OP_arctan, GA_OP_arcsinh,
-    GA_OP_arccosh, GA_OP_arctanh, GA_OP_arctan2, GA_OP_power,
+    GA_OP_exp,     GA_OP_exp2,    GA_OP_expm1,   GA_OP_log,    GA_OP_log2,      GA_OP_log10,
+    GA_OP_log1p,   GA_OP_sin,     GA_OP_cos,     GA_OP_tan,    GA_OP_sinh,      GA_OP_cosh,
+    GA_OP_tanh,    GA_OP_cbrt,    GA_OP_arcsin,  GA_OP_arccos, GA_OP_arctan,    GA_OP_arcsinh,
+    GA_OP_arccosh, GA_OP_arctanh, GA_OP_arctan2, GA_OP_power,  GA_OP_remainder,
 };
+
+bool ga_uses_numpy_loops = true;
 
 static struct {
     PyUFuncGenericFunction function;
@@ -47,7 +49,7 @@ int ga_find_numpy_loops(void) {
 bool ga_run_numpy_loop(const ga_instruction *step, void *result, const void *const *operands,
                        int count) {
     const PyUFuncGenericFunction function = loops[step->op][step->loop].function;
-    if (!function) return false;
+    if (!function || !ga_uses_numpy_loops) return false;
     char *arrays[] = {(char *)operands[0], (char *)operands[1], result};
     arrays[ga_ops[step->op].arity] = result;
     const npy_intp length = count, size = ga_itemsize(step->loop), strides[] = {size, size, size};

@@ -1,8 +1,11 @@
-// NumPy's own inner loops for the transcendental functions of floats. They are vectorised for the
-// processor at hand, and give NumPy's bits. They need no GIL.
+// NumPy's own inner loops for the transcendental functions and the remainders of floats. They are
+// vectorised for the processor at hand, and give NumPy's bits. They need no GIL.
 #ifndef GA_DEVICE_CPU_NUMPY_LOOPS_H
 #define GA_DEVICE_CPU_NUMPY_LOOPS_H
 #include "program/program.h"
+
+// Tests clear this, to run the scalar functions that a GPU has in their place.
+extern bool ga_uses_numpy_loops;
 
 int ga_find_numpy_loops(void);
 

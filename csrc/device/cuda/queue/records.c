@@ -13,6 +13,8 @@ enum {
     MOST_WORK_A_BLOCK = 50000,
     // One pass of GA_QUEUED_DEPTH elements is quicker than this many passes of one.
     DEEP_FROM = 3,
+    // A reduction spends less on so many passes than it saves by the short way.
+    MOST_BRIEF_PASSES = 8,
 };
 
 bool ga_may_be_queued(const ga_task *task) {
@@ -112,6 +114,39 @@ static ga_record_kind kind_of(const ga_task *task) {
     return task->skeleton == GA_SKELETON_REDUCE ? GA_RECORD_REDUCE : GA_RECORD_SCATTER;
 }
 
+static bool writes_words(const ga_task *task) {
+    for (int k = 0; k < task->output_count; k++) {
+        const unsigned access = ga_queued_access(task->operands[task->input_count + k]->dtype);
+        if (access != 8 && access != 4 && access != GA_QUEUED_BOOL) return false;
+    }
+    return true;
+}
+
+// Has a narrow task take the kernel's short way, if it may.
+static void make_brief(const ga_task *task, const ga_queued_program *program,
+                       ga_queued_task *record) {
+    if (!program->reads_words || !writes_words(task)) return;
+    const int size = record->header.size;
+    if (task->skeleton == GA_SKELETON_MAP && record->iterations < record->deep_from) {
+        record->brief.threads = size;
+        record->brief.lanes_log2 = __builtin_ctz(GA_QUEUE_THREADS);
+        record->brief.row_length = size;
+        record->brief.state = 0;
+    } else if (task->skeleton == GA_SKELETON_REDUCE && record->iterations <= MOST_BRIEF_PASSES) {
+        const ga_queued_reduction *r = (void *)((char *)record + record->reduction);
+        record->brief.threads = r->kept_size << r->lanes_log2;
+        record->brief.lanes_log2 = r->lanes_log2;
+        record->brief.row_length = r->reduced_size;
+        record->brief.state = r->state;
+        if (r->state == 0 || r->state > GA_QUEUED_LAST_WORD_STATE || r->splits_log2 > 0 ||
+            record->brief.threads > GA_QUEUE_THREADS)
+            return;
+    } else {
+        return;
+    }
+    record->header.mode = GA_RUNS_BRIEF;
+}
+
 int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) {
     ga_queue *queue = &gpu->queue;
     const ga_queued_program *program = ga_queued_program_of(&queue->steps, &task->program);
@@ -145,10 +180,11 @@ int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) 
     }
 
     ga_queued_task *record = (ga_queued_task *)header;
-    *header = (ga_record_header){.bytes = bytes,
-                                 .kind = kind_of(task),
-                                 .is_wide = is_wide && queue->blocks > 1,
-                                 .size = size};
+    *header =
+        (ga_record_header){.bytes = bytes,
+                           .kind = kind_of(task),
+                           .mode = is_wide && queue->blocks > 1 ? GA_RUNS_WIDE : GA_RUNS_NARROW,
+                           .size = size};
     record->operands = operands;
     record->input_count = task->input_count;
     record->output_count = task->output_count;
@@ -156,6 +192,7 @@ int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) 
     record->iterations = iterations;
     record->deep_from = may_go_deep ? DEEP_FROM : INT_MAX;
     record->reduction = reduction;
+    if (header->mode == GA_RUNS_NARROW) make_brief(task, program, record);
     memcpy(record + 1, program->steps, program->count * sizeof(ga_queued_step));
     memcpy((char *)record + scalars, task->scalars, task->scalar_count * sizeof(ga_scalar));
     return write_operands(task, program, record) ? 0 : GA_NOT_QUEUED;

@@ -22,6 +22,11 @@ static int typed_number(ga_dtype dtype) {
 
 static int code_of(const ga_instruction *step) {
     if (step->op == GA_OP_FETCH) return GA_QUEUED_FETCH;
+    if (step->loop == GA_F64) {
+        if (step->op == GA_OP_add) return GA_QUEUED_ADD;
+        if (step->op == GA_OP_subtract) return GA_QUEUED_SUBTRACT;
+        if (step->op == GA_OP_multiply || step->op == GA_OP_square) return GA_QUEUED_MULTIPLY;
+    }
     const bool only_moves = step->op == GA_OP_where && step->loop != GA_C128;
     const int loop = typed_number(only_moves ? GA_I64 : step->loop),
               result = typed_number(step->dtype);
@@ -96,6 +101,7 @@ static void add_step(encoder *e, int at) {
         step.double_slots |= is_double(e, operand) << k;
         if (e->last_uses[operand] == at) free_slot(e, operand);
     }
+    if (from->op == GA_OP_square && code == GA_QUEUED_MULTIPLY) step.second = step.first;
     if (!is_passed_on(e, at)) take_slot(e, at);
     step.result = e->places[at];
     step.double_slots |= is_double(e, at) << GA_MAX_ARITY;
@@ -116,6 +122,8 @@ static void place_leaves(encoder *e, int step_count) {
             take_slot(e, i);
             e->encoded->inputs[step->args[0]] = e->places[i];
             e->encoded->load_count++;
+            e->encoded->reads_words &=
+                ga_itemsize(step->dtype) == 4 || ga_itemsize(step->dtype) == 8;
             e->encoded->work++;
         }
     }
@@ -137,6 +145,7 @@ static void encode(const ga_program *program, int step_count, ga_queued_program 
     for (int k = 0; k < program->result_count; k++)
         e.last_uses[e.origins[program->results[k]]] = INT_MAX;
     encoded->slots = 1;
+    encoded->reads_words = true;
     encoded->work = program->result_count;
     place_leaves(&e, step_count);
     for (int i = 0; i < program->length; i++)

@@ -19,7 +19,7 @@ enum {
     // A block's shared memory has the window, a note, reductions' states, and then the slots. A
     // slot has 8 bytes for each thread, and a complex128 takes two.
     GA_QUEUED_STATE_BYTES = 32,
-    GA_QUEUE_NOTE = GA_WINDOW_BYTES,
+    GA_QUEUE_NOTE = GA_WINDOW_BYTES + 128, // the kernel reads a little past a record's end
     GA_QUEUE_STATES = GA_QUEUE_NOTE + 128,
     GA_QUEUE_SLOTS = GA_QUEUE_STATES +
         (GA_QUEUE_THREADS + GA_QUEUE_THREADS / GA_WARP) * GA_QUEUED_STATE_BYTES,
@@ -48,13 +48,17 @@ typedef enum {
     GA_RECORD_REPLY,
 } ga_record_kind;
 
+// Who runs a record: the first block, the whole cluster, or the first block by the way of
+// brief.cuh.
+typedef enum { GA_RUNS_NARROW, GA_RUNS_WIDE, GA_RUNS_BRIEF } ga_record_mode;
+
 typedef struct GA_ALIGNED(16) {
     unsigned serial;
     unsigned short bytes; // a multiple of 16
     unsigned char kind;
-    unsigned char is_wide; // all blocks of the cluster share the work, and not the first alone
-    int size;              // in elements, or in bytes for a transfer
-    unsigned ticket;       // of a reply
+    unsigned char mode;
+    int size;        // in elements, or in bytes for a transfer
+    unsigned ticket; // of a reply
 } ga_record_header;
 
 typedef struct {
@@ -76,6 +80,11 @@ typedef struct {
     int deep_from;      // so many of those or more go GA_QUEUED_DEPTH at a time
     unsigned axes;      // at least 1
     unsigned reduction; // an offset in the record
+    // For a brief task: its threads, in groups that share a row of elements. A map has one row.
+    struct GA_ALIGNED(16) {
+        int threads, lanes_log2, row_length;
+        unsigned state; // of a reduction, or 0
+    } brief;
     struct GA_ALIGNED(16) {
         unsigned extent, magic, shift;
     } divisors[GA_QUEUED_AXES - 1]; // the fastest axis first
@@ -124,7 +133,11 @@ typedef struct GA_ALIGNED(16) {
 
 enum {
     GA_QUEUED_DTYPE_COUNT = 6,
-    GA_QUEUED_END = 0,
+    // The light steps, in float64, need no jump.
+    GA_QUEUED_ADD = 0,
+    GA_QUEUED_SUBTRACT,
+    GA_QUEUED_MULTIPLY,
+    GA_QUEUED_END,
     GA_QUEUED_CALL,
     GA_QUEUED_FETCH,
     GA_QUEUED_CAST, // plus from * GA_QUEUED_DTYPE_COUNT + to
@@ -132,22 +145,29 @@ enum {
     GA_QUEUED_OP = GA_QUEUED_CAST + GA_QUEUED_DTYPE_COUNT * GA_QUEUED_DTYPE_COUNT,
 };
 
-enum { GA_QUEUED_SUM_F64 = 1, GA_QUEUED_MAX_F64 = 4 };
+enum { GA_QUEUED_SUM_F64 = 1, GA_QUEUED_MAX_F64 = 4, GA_QUEUED_LAST_WORD_STATE = 9 };
 
-// X(number, reducer, op, dtype, type, state): the reductions that have typed code. Number 0 takes
-// any op that may be reordered.
-#define GA_QUEUED_STATES(X)                                                                        \
+// X(number, reducer, op, dtype, type, state): the reductions that have typed code, first those
+// whose state fits a word. Number 0 takes any op that may be reordered.
+#define GA_QUEUED_WORD_STATES(X)                                                                   \
     X(GA_QUEUED_SUM_F64, OP, add, GA_F64, f64, Combined<f64, Row_add>)                             \
     X(2, OP, add, GA_F32, f32, Combined<f32, Row_add>)                                             \
     X(3, OP, add, GA_I64, i64, Combined<i64, Row_add>)                                             \
     X(GA_QUEUED_MAX_F64, OP, maximum, GA_F64, f64, Combined<f64, Row_maximum>)                     \
     X(5, OP, minimum, GA_F64, f64, Combined<f64, Row_minimum>)                                     \
-    X(6, ARGMAX, maximum, GA_F64, f64, Extremum<f64, i32, true>)                                   \
-    X(7, ARGMIN, minimum, GA_F64, f64, Extremum<f64, i32, false>)                                  \
-    X(8, ARGMAX, maximum, GA_F32, f32, Extremum<f32, i32, true>)                                   \
-    X(9, ARGMIN, minimum, GA_F32, f32, Extremum<f32, i32, false>)                                  \
-    X(10, VARIANCE, add, GA_F64, f64, Variance<f64>)                                               \
-    X(11, VARIANCE, add, GA_F32, f32, Variance<f32>)
+    X(6, OP, maximum, GA_F32, f32, Combined<f32, Row_maximum>)                                     \
+    X(7, OP, minimum, GA_F32, f32, Combined<f32, Row_minimum>)                                     \
+    X(8, OP, logical_or, GA_BOOL, bool, Combined<bool, Row_logical_or>)                            \
+    X(GA_QUEUED_LAST_WORD_STATE, OP, logical_and, GA_BOOL, bool, Combined<bool, Row_logical_and>)
+#define GA_QUEUED_STATES(X)                                                                        \
+    GA_QUEUED_WORD_STATES(X)                                                                       \
+    X(10, ARGMAX, maximum, GA_F64, f64, Extremum<f64, i32, true>)                                  \
+    X(11, ARGMIN, minimum, GA_F64, f64, Extremum<f64, i32, false>)                                 \
+    X(12, ARGMAX, maximum, GA_F32, f32, Extremum<f32, i32, true>)                                  \
+    X(13, ARGMIN, minimum, GA_F32, f32, Extremum<f32, i32, false>)                                 \
+    X(14, VARIANCE, add, GA_F64, f64, Variance<f64>)                                               \
+    X(15, VARIANCE, add, GA_F32, f32, Variance<f32>)                                               \
+    X(16, OP, add, GA_C128, c128, Combined<c128, Row_add>)
 
 // From one thread to the next, a lane counts up, then a split, and then an output. The lanes and
 // splits are those of the reduction's own kernel, whose order the queue keeps.

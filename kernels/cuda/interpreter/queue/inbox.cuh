@@ -101,7 +101,8 @@ struct Inbox {
 
     // Whether the record at this offset is whole in the window, and is this kernel's to run.
     GA_INLINE bool holds(u32 offset, ga_record_header record) const {
-        return offset < held && offset + record.bytes <= held && i32(record.serial - serial) <= 0;
+        return (offset < held) & (offset + record.bytes <= held) &
+               (i32(record.serial - serial) <= 0);
     }
 
     // Makes the next record start at `used`. False if this kernel has no more.
@@ -115,7 +116,8 @@ struct Inbox {
     // The wide records that follow one another from `used`.
     GA_INLINE Span wide_span() const {
         u32 end = used;
-        for (ga_record_header next; next = header_at(end), holds(end, next) && next.is_wide;)
+        for (ga_record_header next;
+             next = header_at(end), holds(end, next) && next.mode == GA_RUNS_WIDE;)
             end += next.bytes;
         return {used, end};
     }

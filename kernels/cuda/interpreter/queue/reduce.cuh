@@ -91,38 +91,43 @@ GA_INLINE void merge_line(const Task &task, const ga_queued_reduction &r, Line w
     });
 }
 
+// For a state of one word, a merge that is dropped costs less than a branch round it.
+template <class State> GA_INLINE void merge_partner(State &state, int distance, bool is_wanted) {
+    if (sizeof(State) > sizeof(u64) && !is_wanted) return;
+    const State merged = State::merge(state, from_partner(state, distance));
+    if (is_wanted) state = merged;
+}
+
 // The first of each `lanes` threads gets their merge. Every thread of the block calls this.
 template <class State> GA_INLINE State merge_lanes(State state, int lanes, bool warp_has_work) {
     if (warp_has_work) {
-        GA_EACH(level, 5) {
-            if (1 << level < lanes) state = State::merge(state, from_partner(state, 1 << level));
-        }
+        GA_EACH(level, 5) merge_partner(state, 1 << level, 1 << level < lanes);
     }
     if (lanes <= GA_WARP) return state;
     auto *of_warps = &kept_state<State>(GA_QUEUE_THREADS + warp_number());
     if (lane_number() == 0) *of_warps = Words<State>::of(state);
     __syncthreads();
-    if (!warp_has_work || first_of_warp() & (lanes - 1)) return state;
+    if (!warp_has_work || warp_number() * GA_WARP & (lanes - 1)) return state;
     const int warps = lanes / GA_WARP;
     state = of_warps[lane_number() & (warps - 1)].value();
-    GA_EACH(level, 3) {
-        const int half = WARPS / 2 >> level;
-        if (half < warps) state = State::merge(state, from_partner(state, half));
-    }
+    GA_EACH(level, 3) merge_partner(state, WARPS / 2 >> level, WARPS / 2 >> level < warps);
     return state;
 }
 
-GA_INLINE void store_total(const Task &task, const ga_queued_reduction &r, int output, Cell total) {
+GA_INLINE Cell quotient_of(const ga_queued_reduction &r, Cell total) {
     if (r.casts) total = cast(total, r.total_dtype, r.quotient_dtype);
     if (r.divides && r.quotient_dtype == GA_F64)
         total = Cell::of(quick_quotient(total.as<f64>(), read_words<f64>(r.divisor)));
     else if (r.divides)
         total = apply(GA_OP_divide, r.quotient_dtype, total, read_words<Cell>(r.divisor));
-    if (r.casts) total = cast(total, r.quotient_dtype, r.output_dtype);
+    return r.casts ? cast(total, r.quotient_dtype, r.output_dtype) : total;
+}
+
+GA_INLINE void store_total(const Task &task, const ga_queued_reduction &r, int output, Cell total) {
     Coordinates at[1];
     task.locate({output * r.reduced_size, 0, INT_MAX}, at);
     const ga_queued_operand operand = task.operand(task.input_count);
-    write_item(at->address_in(operand), operand.access, total);
+    write_item(at->address_in(operand), operand.access, quotient_of(r, total));
 }
 
 // A thread's part in one pass of a block, whose first thread has the number `first` in its round.

@@ -5,6 +5,7 @@
 //
 // module: cuda/interpreter/interpreter
 // nvcc: -rdc=true --expt-relaxed-constexpr --jump-table-density=0
+#include "cuda/interpreter/queue/brief.cuh"
 #include "cuda/interpreter/queue/inbox.cuh"
 #include "cuda/interpreter/queue/reduce.cuh"
 #include "cuda/interpreter/queue/team.cuh"
@@ -46,7 +47,7 @@ GA_INLINE void run_map(const Task &task, ga_record_header record, Team team) {
 }
 
 GA_INLINE void run_record(u32 offset, ga_record_header record) {
-    const Team team = {record.is_wide ? cluster_blocks() : 1};
+    const Team team = {record.mode == GA_RUNS_WIDE ? cluster_blocks() : 1};
     const Task task(image_address() + offset, image_address() + 8 * threadIdx.x);
     if (record.kind <= GA_RECORD_SCATTER) run_map(task, record, team);
     else if (record.kind == GA_RECORD_REDUCE) run_reduction(task, team);
@@ -76,7 +77,11 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
     for (;;) {
         ga_record_header record;
         const bool found = blockIdx.x == 0 && inbox.find_record(record);
-        if (shared_records == 0 && (!found || record.is_wide)) {
+        if (found && record.mode == GA_RUNS_BRIEF) {
+            run_brief_records(inbox, record);
+            continue;
+        }
+        if (shared_records == 0 && (!found || record.mode == GA_RUNS_WIDE)) {
             const Span span = share_span(found ? inbox.wide_span() : Span{});
             if (span.begin == span.end) break;
             inbox.used = span.begin;
@@ -85,7 +90,7 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
         if (blockIdx.x > 0) record = header_at(inbox.used);
         run_record(inbox.used, record);
         inbox.used += record.bytes;
-        if (record.is_wide) shared_records -= record.bytes;
+        if (record.mode == GA_RUNS_WIDE) shared_records -= record.bytes;
     }
     if (blockIdx.x == 0) inbox.close();
     // A block's shared memory must outlast the others' reads of it.

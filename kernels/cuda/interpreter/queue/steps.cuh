@@ -103,34 +103,57 @@ GA_INLINE void general_step(const Task &task, u32 address, Line line, Registers<
         break;
 #define GA_QUEUED_OP_CASES(number, op) GA_QUEUED_DTYPES(GA_QUEUED_OP_CASE, number, Row_##op)
 
+template <int Count>
+GA_INLINE void other_step(const Task &task, u32 code, u32 address, Line line, Registers<Count> &own) {
+    switch (code) {
+    case GA_QUEUED_CALL: general_step(task, address, line, own); break;
+    case GA_QUEUED_FETCH: fetch_step(task, address, line, own); break;
+    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 0, f64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 1, f32)
+    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 2, i64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 3, i32)
+    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 4, u32) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 5, bool)
+    GA_QUEUED_OPS(GA_QUEUED_OP_CASES)
+    default: __builtin_unreachable();
+    }
+}
+// clang-format on
+
+// b * 1 + a, b * -1 + a and b * a + -0 round as a sum, a difference and a product do.
+GA_INLINE u64 light_step(u32 code, u64 first, u64 second) {
+    const f64 a = Cell{first}.as<f64>(), b = Cell{second}.as<f64>();
+    const f64 sign = code == GA_QUEUED_SUBTRACT ? -1 : 1;
+    const bool multiplies = code == GA_QUEUED_MULTIPLY;
+    return Cell::of(__fma_rn(b, multiplies ? a : sign, multiplies ? -0.0 : a)).low;
+}
+
 template <int Count> GA_INLINE void run_steps(const Task &task, Line line) {
     Registers<Count> own = {};
     u32 address = task.record + sizeof(ga_queued_task);
-#pragma unroll 1
-    for (int4 step = *at_address<int4>(address); step.x != GA_QUEUED_END;) {
+    int4 step = *at_address<int4>(address);
+    const auto take_step = [&](auto compute) {
         const int4 next = *at_address<int4>(address + sizeof(ga_queued_step));
         const Value first = task.value(step.y), second = task.value(step.z);
         GA_EACH(i, Count) {
             own.second[i] = step.z ? second.word(i) : own.first[i];
             if (step.y) own.first[i] = first.word(i);
         }
-        switch (step.x) {
-        case GA_QUEUED_CALL: general_step(task, address, line, own); break;
-        case GA_QUEUED_FETCH: fetch_step(task, address, line, own); break;
-        GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 0, f64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 1, f32)
-        GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 2, i64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 3, i32)
-        GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 4, u32) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 5, bool)
-        GA_QUEUED_OPS(GA_QUEUED_OP_CASES)
-        default: __builtin_unreachable();
-        }
+        compute();
         GA_EACH(i, Count) {
             if (step.w) task.slot(step.w).word(i) = own.first[i];
         }
         step = next;
         address += sizeof(ga_queued_step);
+    };
+#pragma unroll 1
+    for (;;) {
+#pragma unroll 1
+        while (step.x < GA_QUEUED_END)
+            take_step([&] {
+                GA_EACH(i, Count) own.first[i] = light_step(step.x, own.first[i], own.second[i]);
+            });
+        if (step.x == GA_QUEUED_END) return;
+        take_step([&] { other_step(task, step.x, address, line, own); });
     }
 }
-// clang-format on
 
 template <int Count, class Use> GA_INLINE void run_elements(const Task &task, Line line, Use use) {
     Coordinates at[Count];

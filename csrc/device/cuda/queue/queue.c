@@ -25,7 +25,8 @@
 enum {
     LONGEST_COPY = 32 << 10,
     LONGEST_UPLOAD = GA_LONGEST_RECORD - sizeof(ga_queued_transfer),
-    // After this, a reply's reader lets other threads run, and takes the ordinary way.
+    // After this, a wait for a reply or for room takes the ordinary way, which lets other threads
+    // run.
     LONGEST_WAIT_NANOSECONDS = 200000,
     // A task of so many elements takes the GPU about as long as a launch takes the host.
     ELEMENTS_A_LAUNCH = 1 << 19,
@@ -41,14 +42,33 @@ static int is_usable(const ga_gpu *gpu) {
     return mode < 0 || stream < 0 ? -1 : mode == GA_KERNELS_AUTO && stream == GA_DEFAULT_STREAM;
 }
 
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static bool has_room(ga_queue *queue, uint32_t most) {
+    if (queue->tail - queue->taken > most)
+        queue->taken = __atomic_load_n(&queue->ring->taken, __ATOMIC_ACQUIRE);
+    return queue->tail - queue->taken <= most;
+}
+
+// A kernel that is at work soon makes room, and is quicker than launches would be.
+static bool await_room(ga_queue *queue, uint32_t most) {
+    const int64_t deadline = nanoseconds() + LONGEST_WAIT_NANOSECONDS;
+    while (!has_room(queue, most))
+        if (nanoseconds() > deadline) return false;
+    return true;
+}
+
 // Room for any record, or NULL if the GPU is too far behind. The driver then holds the host back.
 static void *next_record(ga_queue *queue) {
     // Opening for a few records at a time would cost a launch for each few.
     const uint32_t most = queue->is_open ? GA_RING_BYTES - GA_LONGEST_RECORD : GA_RING_BYTES / 2;
-    if (queue->tail - queue->taken > most)
-        queue->taken = __atomic_load_n(&queue->ring->taken, __ATOMIC_ACQUIRE);
-    return queue->tail - queue->taken > most ? NULL
-                                             : queue->ring->records + queue->tail % GA_RING_BYTES;
+    return has_room(queue, most) || (queue->is_open && await_room(queue, most))
+               ? queue->ring->records + queue->tail % GA_RING_BYTES
+               : NULL;
 }
 
 static bool is_leaving(const ga_queue *queue) {
@@ -153,12 +173,6 @@ int ga_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes) 
 int ga_queue_upload(ga_gpu *gpu, void *target, const void *host, size_t nbytes) {
     if (nbytes == 0 || nbytes > LONGEST_UPLOAD) return GA_NOT_QUEUED;
     return queue_transfer(gpu, copy_of(target, host, nbytes), nbytes);
-}
-
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 int ga_queue_download(ga_gpu *gpu, void *host, const void *source, size_t nbytes) {

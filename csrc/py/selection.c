@@ -110,8 +110,8 @@ int ga_resolve_selection(PyObject *object) {
 
 static bool holds_much_memory(const struct ga_selection *s) {
     ga_array *values = ga_array_of(s->values);
-    if (!ga_is_pending(values)) return true;
     const int64_t allowed = GA_ORPHAN_BYTES / GA_SELECTIONS;
+    if (!ga_is_pending(values)) return (int64_t)values->buffer->nbytes > allowed;
     return ga_orphan_bytes > allowed && ga_pinned_bytes(values->node) > (double)allowed;
 }
 

@@ -27,6 +27,11 @@ static int code_of(const ga_instruction *step) {
         if (step->op == GA_OP_subtract) return GA_QUEUED_SUBTRACT;
         if (step->op == GA_OP_multiply || step->op == GA_OP_square) return GA_QUEUED_MULTIPLY;
     }
+    if (step->loop == GA_C128) {
+        if (step->op == GA_OP_add) return GA_QUEUED_COMPLEX_ADD;
+        if (step->op == GA_OP_subtract) return GA_QUEUED_COMPLEX_SUBTRACT;
+        if (step->op == GA_OP_multiply) return GA_QUEUED_COMPLEX_MULTIPLY;
+    }
     const bool only_moves = step->op == GA_OP_where && step->loop != GA_C128;
     const int loop = typed_number(only_moves ? GA_I64 : step->loop),
               result = typed_number(step->dtype);
@@ -80,12 +85,18 @@ static int step_after(const ga_program *program, int at) {
     return at;
 }
 
+static bool works_in_slots(const ga_instruction *step) {
+    const int code = code_of(step);
+    return code == GA_QUEUED_CALL ||
+           (code >= GA_QUEUED_COMPLEX_ADD && code <= GA_QUEUED_COMPLEX_MULTIPLY);
+}
+
 // Whether a result needs no slot: only the next step uses it, and takes it from registers.
 static bool is_passed_on(const encoder *e, int at) {
     const int next = step_after(e->program, at);
-    if (e->last_uses[at] != next || code_of(&e->program->code[at]) == GA_QUEUED_CALL) return false;
+    if (e->last_uses[at] != next || works_in_slots(&e->program->code[at])) return false;
     const ga_instruction *user = &e->program->code[next];
-    return code_of(user) != GA_QUEUED_CALL &&
+    return !works_in_slots(user) &&
            !(ga_ops[user->op].arity > 2 && e->origins[user->args[2]] == at);
 }
 

@@ -75,7 +75,23 @@ GA_INLINE void fetch_step(const Task &task, u32 address, Line line, Registers<Co
     }
 }
 
-// Its operands and its result are all in their places.
+// In complex128. Its operands and its result are all in their places.
+template <class Row, int Count>
+GA_INLINE void complex_step(const Task &task, u32 address, Registers<Count> &own) {
+    const ga_queued_step &step = *at_address<ga_queued_step>(address);
+    const Value first = task.value(step.first), second = task.value(step.second);
+    Cell results[Count];
+    GA_EACH(i, Count) {
+        const Cell a = {own.first[i], first.high_word(i)}, b = {own.second[i], second.high_word(i)};
+        results[i] = Cell::of(Rounded<Row, c128>::call(a.as<c128>(), b.as<c128>()));
+    }
+    GA_EACH(i, Count) {
+        own.first[i] = results[i].low;
+        task.slot(step.result).high_word(i) = results[i].high;
+    }
+}
+
+// So are those of this step.
 template <int Count>
 GA_INLINE void general_step(const Task &task, u32 address, Line line, Registers<Count> &own) {
     const ga_queued_step &step = *at_address<ga_queued_step>(address);
@@ -108,6 +124,9 @@ GA_INLINE void other_step(const Task &task, u32 code, u32 address, Line line, Re
     switch (code) {
     case GA_QUEUED_CALL: general_step(task, address, line, own); break;
     case GA_QUEUED_FETCH: fetch_step(task, address, line, own); break;
+    case GA_QUEUED_COMPLEX_ADD: complex_step<Row_add>(task, address, own); break;
+    case GA_QUEUED_COMPLEX_SUBTRACT: complex_step<Row_subtract>(task, address, own); break;
+    case GA_QUEUED_COMPLEX_MULTIPLY: complex_step<Row_multiply>(task, address, own); break;
     GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 0, f64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 1, f32)
     GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 2, i64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 3, i32)
     GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 4, u32) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 5, bool)

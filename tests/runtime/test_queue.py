@@ -14,8 +14,8 @@ def big():
     ga.add(large, 1, out=large)
 
 def log():
-    # What has run since the last call: K for a kernel, and m, r, c or y for a queued map,
-    # reduction, copy or reply.
+    # What has run since the last call: K for a kernel, and m, r, p, c or y for a queued map,
+    # reduction, packing, copy or reply.
     ga.synchronize()
     assert variable("overtaken").value == 0
     letters = variable("stream_log", ctypes.c_char * 65536).raw[: variable("logged").value]
@@ -74,6 +74,16 @@ def test_every_length_of_a_product_joins_the_queue(check):
         assert set(log()) == {"m", "r"}
         launches, queued, submissions = counts()
         assert (queued, submissions) == (launches, 1)
+        """)
+
+
+def test_a_small_selection_joins_the_queue(check):
+    check("""
+        def select():
+            small(3), ga.evaluate(ga._core.select(x > 0, x, 5)), small()
+
+        select(), log(), select()
+        assert log() == "mmmpm"
         """)
 
 

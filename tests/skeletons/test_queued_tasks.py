@@ -121,6 +121,18 @@ def test_a_scatter_writes_its_elements():
     )
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "?", "c16"])
+@pytest.mark.parametrize("shape", [(1,), (33,), (512,), (513,), (60, 50)], ids=str)
+def test_a_selection_keeps_its_order(shape, dtype):
+    host, mask = sample(dtype, shape), sample("f8", shape, seed=1) > 0
+    mask.flat[0] = True
+    x, chosen = ga.to_device(host), ga.to_device(mask)
+    for _ in range(2):
+        selected = x.T[chosen.T]
+        start_a_run()
+        np.testing.assert_array_equal(selected.to_host(), host.T[mask.T], strict=True)
+
+
 def test_a_long_chain_of_narrow_and_wide_tasks_shares_launches():
     """It goes round the ring several times."""
 

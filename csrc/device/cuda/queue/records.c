@@ -7,6 +7,8 @@
 // Work is elements times light steps.
 enum {
     LARGEST_SIZE = 1 << 17,
+    // One block takes all of a selection, an element a thread at a time.
+    LARGEST_SELECTION = 8 * GA_QUEUE_THREADS,
     // With more, waking the whole cluster repays its barriers.
     MOST_WORK_ALONE = 9000,
     // With more for each block, a kernel of its own is quicker, even with a launch on either side.
@@ -22,6 +24,9 @@ bool ga_may_be_queued(const ga_task *task) {
     case GA_SKELETON_MAP: break;
     case GA_SKELETON_REDUCE:
         if (task->reducer == GA_REDUCE_ORDERED) return false;
+        break;
+    case GA_SKELETON_SELECT:
+        if (ga_size(task->space) > LARGEST_SELECTION) return false;
         break;
     case GA_SKELETON_SCATTER:
         if (task->combine != GA_OP_CAST) return false;
@@ -105,12 +110,16 @@ static bool write_operands(const ga_task *task, const ga_queued_program *program
     if (task->skeleton == GA_SKELETON_SCATTER) {
         outputs->scattered.offset = program->results[1];
         outputs->scattered.is_selected = program->results[2];
+    } else if (task->skeleton == GA_SKELETON_SELECT) {
+        outputs->packed.capacity = (int)ga_min(task->capacity, record->header.size);
+        outputs->packed.is_selected = program->results[1];
     }
     return true;
 }
 
 static ga_record_kind kind_of(const ga_task *task) {
     if (task->skeleton == GA_SKELETON_MAP) return GA_RECORD_MAP;
+    if (task->skeleton == GA_SKELETON_SELECT) return GA_RECORD_SELECT;
     return task->skeleton == GA_SKELETON_REDUCE ? GA_RECORD_REDUCE : GA_RECORD_SCATTER;
 }
 
@@ -162,11 +171,12 @@ int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) 
         bytes > GA_LONGEST_RECORD)
         return GA_NOT_QUEUED;
 
-    const bool may_go_deep = program->slots * GA_QUEUED_DEPTH <= queue->slots;
+    const bool selects = task->skeleton == GA_SKELETON_SELECT;
+    const bool may_go_deep = !selects && program->slots * GA_QUEUED_DEPTH <= queue->slots;
     const int size = (int)ga_size(task->space);
     const int64_t work = (int64_t)size * program->work * (may_go_deep ? 1 : 2);
-    if (work > (int64_t)queue->blocks * MOST_WORK_A_BLOCK) return GA_NOT_QUEUED;
-    bool is_wide = work > MOST_WORK_ALONE && size > GA_QUEUE_THREADS;
+    if (work > (int64_t)(selects ? 1 : queue->blocks) * MOST_WORK_A_BLOCK) return GA_NOT_QUEUED;
+    bool is_wide = !selects && work > MOST_WORK_ALONE && size > GA_QUEUE_THREADS;
     int iterations;
     if (reduces) {
         ga_queued_reduction *r = (ga_queued_reduction *)((char *)header + reduction);

@@ -43,6 +43,7 @@ typedef struct {
 typedef enum {
     GA_RECORD_MAP,
     GA_RECORD_SCATTER, // which overwrites
+    GA_RECORD_SELECT,
     GA_RECORD_REDUCE,
     GA_RECORD_COPY,
     GA_RECORD_REPLY,
@@ -106,6 +107,10 @@ typedef struct GA_ALIGNED(16) {
         struct {
             ga_place offset, is_selected;
         } scattered;
+        struct {
+            int capacity;
+            ga_place is_selected;
+        } packed;
     };
 } ga_queued_operand;
 

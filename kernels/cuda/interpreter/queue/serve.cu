@@ -8,6 +8,7 @@
 #include "cuda/interpreter/queue/brief.cuh"
 #include "cuda/interpreter/queue/inbox.cuh"
 #include "cuda/interpreter/queue/reduce.cuh"
+#include "cuda/interpreter/queue/select.cuh"
 #include "cuda/interpreter/queue/team.cuh"
 
 namespace ga::queue {
@@ -38,18 +39,21 @@ GA_INLINE void run_reply(const ga_queued_transfer &request) {
 
 GA_INLINE void run_map(const Task &task, ga_record_header record, Team team) {
     const int first = blockIdx.x * GA_QUEUE_THREADS;
-    if (first + first_of_warp() >= record.size) return;
+    if (first + first_of_warp() >= record.size && record.kind != GA_RECORD_SELECT) return;
+    int packed = 0;
     run_line(task, {int(first + threadIdx.x), team.threads(), record.size},
              [&](Line line, const auto &at) {
+                 constexpr int COUNT = sizeof at / sizeof *at;
                  if (record.kind == GA_RECORD_MAP) store_outputs(task, line, at);
-                 else scatter_outputs<sizeof at / sizeof *at>(task, line);
+                 else if (record.kind == GA_RECORD_SCATTER) scatter_outputs<COUNT>(task, line);
+                 else if constexpr (COUNT == 1) pack_selected(task, line, packed);
              });
 }
 
 GA_INLINE void run_record(u32 offset, ga_record_header record) {
     const Team team = {record.mode == GA_RUNS_WIDE ? cluster_blocks() : 1};
     const Task task(image_address() + offset, image_address() + 8 * threadIdx.x);
-    if (record.kind <= GA_RECORD_SCATTER) run_map(task, record, team);
+    if (record.kind <= GA_RECORD_SELECT) run_map(task, record, team);
     else if (record.kind == GA_RECORD_REDUCE) run_reduction(task, team);
     else if (record.kind == GA_RECORD_COPY) run_copy(*shared_at<ga_queued_transfer>(offset));
     else run_reply(*shared_at<ga_queued_transfer>(offset));

@@ -271,6 +271,12 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
 }
 
 static PyObject *item_at(PyObject *self, Py_ssize_t position) {
+    // Each iteration ends with this error, so its text is not worked out.
+    const ga_view *view = &ga_array_of(self)->view;
+    if (view->ndim > 0 && position == view->shape[0] && !ga_is_selection(self)) {
+        PyErr_SetString(PyExc_IndexError, "index is out of bounds for axis 0");
+        return NULL;
+    }
     // A loop such as sum(x) runs no Python code, so nothing else would notice Ctrl-C.
     PyObject *index = PyErr_CheckSignals() < 0 ? NULL : PyLong_FromSsize_t(position);
     PyObject *item = index ? get_item(self, index) : NULL;

@@ -60,6 +60,15 @@ static ga_view *with_new_axis(ga_stack_view *storage, const ga_view *view, int a
     return longer;
 }
 
+// A pending value broadcasts to a new first axis as it is, where a view would copy its graph.
+static int add_axis(ga_array *longer, ga_array *part, int axis) {
+    ga_stack_view storage;
+    const ga_view *view = with_new_axis(&storage, &part->view, axis);
+    if (axis > 0 || !ga_is_pending(part) || part->base) return ga_array_view(longer, part, view);
+    longer->flags = GA_TRANSIENT;
+    return ga_record_cast(longer, part->device, view, ga_array_value(part));
+}
+
 // The parts that have elements are joined. A stack joins views that have the new axis.
 static int join_into(ga_array *result, const ga_view *spec, PyObject *const *objects,
                      Py_ssize_t count, int axis, bool stacks) {
@@ -72,9 +81,7 @@ static int join_into(ga_array *result, const ga_view *spec, PyObject *const *obj
     for (Py_ssize_t i = 0; status == 0 && i < count; i++) {
         ga_array *part = ga_array_of(objects[i]);
         if (ga_size(&part->view) == 0) continue;
-        ga_stack_view storage;
-        if (stacks)
-            status = ga_array_view(&views[i], part, with_new_axis(&storage, &part->view, axis));
+        if (stacks) status = add_axis(&views[i], part, axis);
         parts[used++] = stacks ? &views[i] : part;
     }
     if (status == 0) status = ga_join(result, spec, parts, used, axis);

@@ -55,6 +55,11 @@ template <class T> GA_INLINE Variance<T> state_at(Variance<T>, Value values, Val
     return variance_of<T, 1>(1, [&](int) { return values.get<T>(i); }, [](int) { return true; }, 1);
 }
 
+template <class Op>
+GA_INLINE Combined<c128, Op> state_at(Combined<c128, Op>, Value values, Value, int i) {
+    return {values.cell(i, true).as<c128>()};
+}
+
 GA_INLINE AnyCombined state_at(AnyCombined like, Value values, Value, int i) {
     return {values.cell(i, like.loop == GA_C128), like.op, like.loop};
 }

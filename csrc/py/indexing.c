@@ -198,16 +198,22 @@ static int scatter(PyObject *self, PyObject *index, PyObject *value) {
     return status;
 }
 
+static int resolve_entries(PyObject *index) {
+    for (Py_ssize_t i = 0; PyTuple_Check(index) && i < PyTuple_GET_SIZE(index); i++)
+        if (ga_resolve(PyTuple_GET_ITEM(index, i)) < 0) return -1;
+    return ga_resolve(index);
+}
+
 static PyObject *get_advanced(PyObject *self, PyObject *index) {
     PyObject *result = NULL;
-    if (ga_resolve(index) < 0 || ga_select_later(self, index, &result) < 0 ||
+    if (resolve_entries(index) < 0 || ga_select_later(self, index, &result) < 0 ||
         (!result && gather(self, index, &result) < 0))
         return NULL;
     return result ? result : ga_call_hook("get_advanced", "(OO)", self, index);
 }
 
 static int set_advanced(PyObject *self, PyObject *index, PyObject *value) {
-    int stored = ga_resolve(index) < 0 ? -1 : ga_store_through_mask(self, index, value);
+    int stored = resolve_entries(index) < 0 ? -1 : ga_store_through_mask(self, index, value);
     if (stored == 0) stored = scatter(self, index, value);
     if (stored != 0) return stored < 0 ? -1 : 0;
     return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));

@@ -46,6 +46,8 @@ def shape(a: ArrayLike) -> tuple[int, ...]:
 
 
 def _shape_within(a: Any, levels: int) -> tuple[int, ...]:
+    if type(a) in (float, int):
+        return ()
     if not isinstance(a, LISTS):
         return a.shape if isinstance(a, ndarray) else np.shape(a)
     if not levels:

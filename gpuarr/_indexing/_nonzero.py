@@ -53,5 +53,5 @@ def argwhere(a: ArrayLike) -> ndarray:
 def count_nonzero(a: ArrayLike, axis: Axes | None = None, *, keepdims: bool = False) -> ndarray:
     """The number of nonzero elements along the axes."""
     x = as_array(a, "count_nonzero")
-    count: ndarray = _core.sum(x if x.dtype == bool else x != 0, axis, np.intp, keepdims=keepdims)
+    count: ndarray = _core.sum(x if x.dtype == bool else x != 0, axis, keepdims=keepdims)
     return count

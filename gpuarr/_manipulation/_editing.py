@@ -21,7 +21,10 @@ __all__ = ["append", "delete", "insert", "trim_zeros"]
 
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarray:
     """The array followed by the values. Both are flattened if `axis` is None."""
-    return concatenate(operands("append", arr, values), axis)
+    parts = operands("append", arr, values)
+    if axis is None and parts[0].ndim == parts[1].ndim == 1:
+        axis = 0
+    return concatenate(parts, axis)
 
 
 def _array_and_axis(function: str, arr: Any, axis: int | None) -> tuple[ndarray, int]:

@@ -58,8 +58,12 @@ typedef struct {
     GA_FOLDING_OPS(X) X(4, subtract) X(5, divide) X(6, less) X(7, less_equal) X(8, greater)        \
     X(9, greater_equal) X(10, negative) X(11, square) X(12, absolute) X(13, sqrt) X(14, exp)         \
     X(15, log) X(16, sin) X(17, cos) X(18, tanh) X(19, erf)
+// X(number, op, dtype, type): so are these, which masks and loops' counters are made of.
+#define GA_INLINE_EXACT_OPS(X)                                                                     \
+    X(20, logical_and, GA_BOOL, bool) X(21, logical_or, GA_BOOL, bool)                             \
+    X(22, logical_not, GA_BOOL, bool) X(23, add, GA_I64, i64) X(24, less, GA_I64, i64)
 // clang-format on
-enum { GA_FOLDING_OP_COUNT = 4, GA_INLINE_OP_COUNT = 20 };
+enum { GA_FOLDING_OP_COUNT = 4, GA_INLINE_OP_COUNT = 25 };
 
 // How a load or a store reaches memory: 2 * log2(itemsize), plus 1 for vectors; or it counts.
 enum { GA_COUNTING = 8, GA_ACCESS_VARIANTS = 9, GA_RUN_LENGTHS = 3 };
@@ -69,12 +73,14 @@ enum {
     GA_STEP_END,
     // Ends a nested reduction's loop of `argument` iterations, which starts at `offset`.
     GA_STEP_REPEAT,
-    GA_STEP_JUMP,                   // to `offset`
-    GA_STEP_JUMP_IF_NONE,           // of the warp's elements has the mask in the slot `argument`
-    GA_STEP_GET,                    // wide; the accumulator takes a value
-    GA_STEP_PUT = GA_STEP_GET + 2,  // wide
-    GA_STEP_CALL = GA_STEP_PUT + 2, // of the function `argument`
-    GA_STEP_CALL_AND_GET,           // wide
+    GA_STEP_JUMP,                  // to `offset`
+    GA_STEP_JUMP_IF_NONE,          // of the warp's elements has the mask in the slot `argument`
+    GA_STEP_GET,                   // wide; the accumulator takes a value
+    GA_STEP_PUT = GA_STEP_GET + 2, // wide
+    // Wide; a put of the elements that have the mask in the slot `argument`.
+    GA_STEP_ASSIGN = GA_STEP_PUT + 2,
+    GA_STEP_CALL = GA_STEP_ASSIGN + 2, // of the function `argument`
+    GA_STEP_CALL_AND_GET,              // wide
     // Plus log2(run) * GA_ACCESS_VARIANTS, plus the variant.
     GA_STEP_LOAD = GA_STEP_CALL_AND_GET + 2,
     GA_STEP_STORE = GA_STEP_LOAD + GA_RUN_LENGTHS * GA_ACCESS_VARIANTS,
@@ -197,6 +203,7 @@ typedef struct {
     // A run is 1, 2 or 4 consecutive elements that lie evenly in every operand. It is 1 with a
     // wide index, or a nested reduction.
     unsigned char run_log2, wide_index;
+    unsigned char clustered; // in a map, a warp takes consecutive elements
     unsigned char shared, seeded, divides, restarts, transposed, radix;
     unsigned char planned_ndim;
     signed char walk_axis, chunk_axis; // among the planned axes; the second is -1 if it is kept

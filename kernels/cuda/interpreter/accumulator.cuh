@@ -31,6 +31,13 @@ template <class Row, class T, bool Second> GA_INLINE void inline_op(Accumulator 
     own = result;
 }
 
+template <class T> GA_INLINE void assign(const Accumulator &own, u32 variable, u32 mask) {
+    Accumulator masks;
+    masks.read<bool>(mask);
+    GA_EACH(i, GA_ELEMENTS)
+    if (masks.get<bool>(i)) at_address<T>(variable)[i] = own.get<T>(i);
+}
+
 // Turns the numbers of elements into their offsets in the operand.
 template <int Count>
 GA_INLINE void find_offsets(u32 image, const ga_interpreted_operand &operand,

@@ -7,16 +7,24 @@
 
 namespace ga {
 
-// A thread's runs lie a whole grid apart, so that a small space is spread over many threads. All
-// threads of a block make as many passes.
+// A thread's runs lie a whole grid apart, so that a small space is spread over many threads, or if
+// they are clustered, a warp apart. All threads of a block make as many passes.
 template <class Index, class Pass> GA_INLINE void for_whole_space(Pass pass) {
     const Index threads = Index(gridDim.x) * GA_THREADS;
+    const int share = header().clustered ? GA_ELEMENTS : 1 << header().run_log2;
 #pragma unroll 1
-    for (Index start = Index(blockIdx.x) * GA_THREADS << header().run_log2;
-         start < Index(header().size); start += threads * GA_ELEMENTS) {
+    for (Index start = Index(blockIdx.x) * GA_THREADS * share; start < Index(header().size);
+         start += threads * GA_ELEMENTS) {
         const int run_log2 = header().run_log2;
-        const Index first = start + (threadIdx.x << run_log2);
-        pass(Line<Index>{first, Index(header().size) - first, threads << run_log2, 1, run_log2});
+        Index first = start + (threadIdx.x << run_log2), gap = threads << run_log2;
+        if (header().clustered) {
+            // Warps take turns at each place, so that costly columns do not fall to the same ones.
+            const u32 turn = u32(start / (GA_THREADS * GA_ELEMENTS));
+            const int warp = (threadIdx.x / GA_WARP + turn) % (GA_THREADS / GA_WARP);
+            first = start + warp * GA_WARP * GA_ELEMENTS + (threadIdx.x % GA_WARP << run_log2);
+            gap = GA_WARP << run_log2;
+        }
+        pass(Line<Index>{first, Index(header().size) - first, gap, 1, run_log2});
     }
 }
 

@@ -54,10 +54,9 @@ GA_INLINE void access(Accumulator &own, Bases bases, u32 address, int count, int
 
 // The threads that are here together stay together.
 GA_INLINE bool warp_has_any(u32 slot, int count) {
-    const u32 *masks = reinterpret_cast<const u32 *>(cell_at(slot, 0));
+    const auto masks = *reinterpret_cast<const Vector<u32, GA_ELEMENTS> *>(cell_at(slot, 0));
     bool any = false;
-#pragma unroll 1
-    for (int i = 0; i < count && !any; i++) any = masks[i] & 1;
+    GA_EACH(i, GA_ELEMENTS) any |= i < count & masks.items[i];
     return __any_sync(__activemask(), any);
 }
 
@@ -80,6 +79,9 @@ GA_INLINE bool warp_has_any(u32 slot, int count) {
 #define GA_OP_CASES(number, op)                                                                    \
     GA_OP_CASE(number, op, f32, false) GA_OP_CASE(number, op, f64, false)                          \
     GA_OP_CASE(number, op, f32, true) GA_OP_CASE(number, op, f64, true)
+#define GA_EXACT_OP_CASES(number, op, dtype, T)                                                    \
+    case GA_STEP_OP + 4 * number: inline_op<Row_##op, T, false>(own, address); continue;           \
+    case GA_STEP_OP + 4 * number + 2: inline_op<Row_##op, T, true>(own, address); continue;
 #define GA_FOLD_CASES(number, op)                                                                  \
     case GA_STEP_FOLD_ROW + 2 * number: fold_row<Row_##op, f32>(own, address, nesting); break;     \
     case GA_STEP_FOLD_ROW + 2 * number + 1: fold_row<Row_##op, f64>(own, address, nesting); break;
@@ -107,6 +109,8 @@ GA_INLINE Accumulator run_steps(Bases bases, int count) {
         case GA_STEP_GET + 1: own.read<u64>(address); continue;
         case GA_STEP_PUT: own.write<u32>(address); continue;
         case GA_STEP_PUT + 1: own.write<u64>(address); continue;
+        case GA_STEP_ASSIGN: assign<u32>(own, address, bases.of(argument)); continue;
+        case GA_STEP_ASSIGN + 1: assign<u64>(own, address, bases.of(argument)); continue;
         case GA_STEP_CALL:
         case GA_STEP_CALL_AND_GET:
         case GA_STEP_CALL_AND_GET + 1: {
@@ -124,6 +128,7 @@ GA_INLINE Accumulator run_steps(Bases bases, int count) {
         GA_ACCESS_CASES(false, 1) GA_ACCESS_CASES(false, 2) GA_ACCESS_CASES(false, 4)
         GA_ACCESS_CASES(true, 1) GA_ACCESS_CASES(true, 2) GA_ACCESS_CASES(true, 4)
         GA_INLINE_OPS(GA_OP_CASES)
+        GA_INLINE_EXACT_OPS(GA_EXACT_OP_CASES)
         case GA_STEP_START_ROWS: nesting = Nesting::of(0, argument); continue;
         case GA_STEP_LOAD_ROW: load_row<u32, false>(own, bases, address, nesting); continue;
         case GA_STEP_LOAD_ROW + 1: load_row<u64, false>(own, bases, address, nesting); continue;

@@ -12,6 +12,11 @@ static int inline_number(ga_op op, ga_dtype loop) {
 }
 
 unsigned ga_op_code(ga_op op, ga_dtype loop) {
+    if (loop == GA_BOOL && op == GA_OP_bitwise_and) op = GA_OP_logical_and;
+    if (loop == GA_BOOL && op == GA_OP_bitwise_or) op = GA_OP_logical_or;
+#define EXACT_CASE(number, name, dtype, type)                                                      \
+    if (op == GA_OP_##name && loop == (dtype)) return GA_STEP_OP + 4 * (number);
+    GA_INLINE_EXACT_OPS(EXACT_CASE)
     const int number = inline_number(op, loop);
     return number < 0 ? GA_STEP_END : GA_STEP_OP + 4 * number + (loop == GA_F64);
 }

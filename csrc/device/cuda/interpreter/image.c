@@ -6,7 +6,6 @@
 
 enum {
     LONGEST_RUN = 4,
-    MOST_BLOCKS = 1 << 18, // of a map, whose 32-bit index must not overflow in a pass
     // What the driver keeps of a multiprocessor's shared memory, for each block.
     RESERVED_SHARED_BYTES = 1024,
     GRID_SCAN_BYTES = 2 * (GA_THREADS / GA_WARP) * GA_LARGEST_SCAN_STATE,
@@ -259,9 +258,12 @@ void ga_encode_task(const ga_task *task, const ga_plan *plan, int shared_limit, 
     if (header->kind == GA_KERNEL_MAP || header->kind == GA_KERNEL_SCATTER)
         image->grid[0] = blocks_for_whole_space(image, shared_limit, plan->multiprocessors);
     // A thread goes round a loop until its last element leaves, so it had better take only
-    // neighbours.
-    if (header->kind == GA_KERNEL_MAP && ga_has_loop(&task->program))
-        image->grid[0] = ga_min(
-            ga_ceil_divide(header->size, (int64_t)GA_THREADS << header->run_log2), MOST_BLOCKS);
+    // neighbours. In a large space, each warp takes many clusters, which evens out their costs.
+    if (header->kind == GA_KERNEL_MAP && ga_has_loop(&task->program)) {
+        const int64_t clusters = ga_ceil_divide(header->size, (int64_t)GA_THREADS * GA_ELEMENTS);
+        const int64_t runs = ga_ceil_divide(header->size, (int64_t)GA_THREADS << header->run_log2);
+        header->clustered = clusters > image->grid[0];
+        image->grid[0] = header->clustered ? ga_min(clusters, 4 * image->grid[0] - 1) : runs;
+    }
     header->spill_count = ga_min(header->spill_count, image->grid[0] * image->grid[1]);
 }

@@ -234,21 +234,47 @@ static void close_nested(encoder *e, int i) {
     e->by_rows = false;
 }
 
+// Elements may go on with their mask off, so of a loop's exits by one mask, the last is enough.
+static bool is_taken_exit(const encoder *e, int i) {
+    if (e->code[i].op != GA_OP_LEAVE_UNLESS) return false;
+    const int end = ga_loop_end(&e->task->program, i);
+    for (int later = i + 1; later < end; later++)
+        if (e->code[later].op == GA_OP_LEAVE_UNLESS &&
+            e->code[later].args[0] == e->code[i].args[0] &&
+            ga_loop_end(&e->task->program, later) == end)
+            return false;
+    return true;
+}
+
 // Points the loop's exits at the step after it, and frees what only its iterations kept alive.
 static void close_loop(encoder *e, int end) {
     const ga_program *program = &e->task->program;
     const int start = ga_loop_start(program, end);
     append(e, GA_STEP_JUMP, e->offsets[start], 0);
     for (int i = start; i < end; i++)
-        if (e->code[i].op == GA_OP_LEAVE_UNLESS && ga_loop_end(program, i) == end)
+        if (is_taken_exit(e, i) && ga_loop_end(program, i) == end)
             ((ga_step *)ga_image_at(e->image, e->offsets[i]))->offset = e->image->size;
     for (int r = 0; r < start; r++)
         if (e->last_use[r] == end) mark_slot(e, e->slots[r], false);
 }
 
+static void encode_inline_assignment(encoder *e, int i) {
+    const uint8_t *args = e->code[i].args;
+    const unsigned mask = slot_of(e, args[0]);
+    hold(e, args[1], i);
+    append(e, GA_STEP_ASSIGN + is_wide(e->slots[args[2]]), e->slots[args[2]], mask);
+    vacate(e, i);
+    free_operands(e, i);
+}
+
 // Variables are always in their slots, and no jump carries the accumulator along.
 static void encode_control(encoder *e, int i) {
     const ga_instruction *own = &e->code[i];
+    if (own->op == GA_OP_LEAVE_UNLESS && !is_taken_exit(e, i)) return;
+    if (own->op == GA_OP_ASSIGN && !e->spilled && ga_itemsize(own->loop) <= 8) {
+        encode_inline_assignment(e, i);
+        return;
+    }
     unsigned slots[GA_MAX_ARITY] = {0};
     for (int k = 0; k < arity_of(own); k++) slots[k] = slot_of(e, own->args[k]);
     vacate(e, i);

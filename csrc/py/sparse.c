@@ -108,9 +108,9 @@ static PyObject *sparse_multiply_sparse(PyObject *module, PyObject *args) {
 static PyObject *sparse_substitute(PyObject *module, PyObject *args) {
     ga_csr *a;
     ga_array *values, *b;
-    int lower;
-    if (!PyArg_ParseTuple(args, "O&O&O&p", plan_converter, &a, ga_array_converter, &values,
-                          ga_array_converter, &b, &lower))
+    ga_triangle triangle;
+    if (!PyArg_ParseTuple(args, "O&O&O&pp", plan_converter, &a, ga_array_converter, &values,
+                          ga_array_converter, &b, &triangle.lower, &triangle.unit_diagonal))
         return NULL;
     if (!holds_values_of(a, values) || b->device != values->device || !ga_is_gpu(b->device) ||
         a->rows != a->columns || b->view.ndim != 2 || b->view.shape[0] != a->rows ||
@@ -122,7 +122,7 @@ static PyObject *sparse_substitute(PyObject *module, PyObject *args) {
     ga_array *x = ga_array_of(result);
     int status = ga_array_new(x, b->device, ga_spec_like(&storage, &b->view, a->dtype, 'C'),
                               GA_MEMORY_DEVICE);
-    if (status == 0) status = ga_csr_substitute(a, values, b, x, lower);
+    if (status == 0) status = ga_csr_substitute(a, values, b, x, triangle);
     return ga_finish(result, status);
 }
 
@@ -134,6 +134,6 @@ PyMethodDef ga_sparse_functions[] = {
     {"sparse_multiply_sparse", sparse_multiply_sparse, METH_VARARGS,
      "(plan, values, plan, values): the indptr, indices and values of A @ B."},
     {"sparse_substitute", sparse_substitute, METH_VARARGS,
-     "(plan, values, b, lower): the solution of a triangular system, on a GPU."},
+     "(plan, values, b, lower, unit_diagonal): the solution for that triangle, on a GPU."},
     {NULL},
 };

@@ -1,5 +1,7 @@
 """spsolve, factorized and spsolve_triangular."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -166,3 +168,27 @@ def test_triangular(dtype, lower, format, unit, shape):
 def test_a_triangle_needs_its_diagonal():
     with pytest.raises(ga.LinAlgError, match="singular"):
         spsolve_triangular(ga.sparse.eye_array(3, k=-1), ga.ones(3))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+def test_a_matrix_serves_for_either_triangle_while_its_values_change(dtype):
+    host = (matrix("csr", dtype, (40, 40)) / 30 + 2 * sp.eye_array(40)).astype(dtype)
+    A = ga.to_device(host)
+    for lower, unit, shape in itertools.product([True, False], [True, False], [40, (40, 3)]):
+        for factor in (2, 0.75, 0.625):
+            host.data *= factor
+            A.data *= factor
+            b = sample(dtype, shape) * factor
+            want = scipy.linalg.solve_triangular(host.toarray(), b, lower=lower, unit_diagonal=unit)
+            got = spsolve_triangular(A, ga.to_device(b), lower, unit_diagonal=unit)
+            assert_same(got, want, ulps=64, scale=abs(want).max())
+    A.data[...] = 0
+    with pytest.raises(ga.LinAlgError, match="singular"):
+        spsolve_triangular(A, ga.ones(40))
+
+
+@pytest.mark.parametrize(("offset", "want"), [(-1, [1, 0, 1]), (1, [1, 1, 1]), (3, [1, 1, 1])])
+def test_a_unit_diagonal_need_not_be_stored(offset, want):
+    A = ga.to_device(sp.csr_array(np.eye(3, k=offset)))
+    for _ in range(2):
+        assert spsolve_triangular(A, ga.ones(3), unit_diagonal=True).tolist() == want

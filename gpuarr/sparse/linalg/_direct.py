@@ -20,9 +20,8 @@ from gpuarr.linalg._stacks import in_double
 from gpuarr.sparse import _arithmetic
 from gpuarr.sparse._array import SparseArray, csr_array
 from gpuarr.sparse._assembly import issparse
-from gpuarr.sparse._blocks import tril, triu
-from gpuarr.sparse._construct import eye_array, of_their_kind
-from gpuarr.sparse._pattern import accumulate, gather, wide
+from gpuarr.sparse._construct import of_their_kind
+from gpuarr.sparse._pattern import accumulate, gather, places_of, wide
 from gpuarr.sparse.linalg._banded import BAND_COPIES, BandedSolver, block_side
 from gpuarr.sparse.linalg._fronts import Analysis, FrontalSolver, host_graph
 from gpuarr.sparse.linalg._operator import Map, dense_operand
@@ -179,11 +178,21 @@ def factorized(A: Any) -> Callable[[Any], ndarray]:
     return solve
 
 
-def _substitute_on_cpu(x: Any, data: Any, indices: Any, indptr: Any, b: Any, lower: bool) -> None:
+def _substitute_on_cpu(x: Any, data: Any, indices: Any, indptr: Any, b: Any, **kind: bool) -> None:
     from scipy import sparse
 
-    triangle = sparse.csr_array((data, indices, indptr), (len(b),) * 2, copy=True)
-    x[...] = sparse.linalg.spsolve_triangular(triangle, b, lower)
+    matrix = sparse.csr_array((data, indices, indptr), (len(b),) * 2, copy=True)
+    triangle = (sparse.tril if kind["lower"] else sparse.triu)(matrix, format="csr")
+    x[...] = sparse.linalg.spsolve_triangular(triangle, b, **kind)
+
+
+def _has_full_diagonal(matrix: SparseArray) -> bool:
+    def find_places() -> ndarray:
+        rows, columns = matrix._coordinates()
+        return places_of(rows == columns)
+
+    places = matrix._pattern.remembered("diagonal", find_places)
+    return len(places) == matrix.shape[0] and bool(gather(matrix.data, places).all())
 
 
 def spsolve_triangular(
@@ -199,18 +208,16 @@ def spsolve_triangular(
     b = dense_operand("spsolve_triangular", b, matrix)
     columns = _columns("spsolve_triangular", matrix, b)
     dtype = np.result_type(np.float32, matrix.dtype, b.dtype)
-    skipped = int(bool(unit_diagonal))
-    triangle = tril(matrix, -skipped, "csr") if lower else triu(matrix, skipped, "csr")
-    if unit_diagonal:
-        with matrix.device:
-            triangle = (triangle + eye_array(len(b), dtype=dtype))._canonical("csr")
-    elif not triangle.diagonal().all():
+    if not (unit_diagonal or _has_full_diagonal(matrix)):
         raise LinAlgError("spsolve_triangular: A is singular, with a zero on its diagonal")
-    values, pattern = triangle.data.astype(dtype, copy=False), triangle._pattern
-    if b.size and b.device.type != "cpu":
-        return _core.sparse_substitute(pattern.plan(dtype), values, columns, lower).reshape(b.shape)
+    if b.size == 0 or matrix.nnz == 0:
+        return b.astype(dtype)
+    values, pattern = matrix.data.astype(dtype, copy=False), matrix._pattern
+    if b.device.type != "cpu":
+        x = _core.sparse_substitute(pattern.plan(dtype), values, columns, lower, unit_diagonal)
+        return x.reshape(b.shape)
     x = zeros(b.shape, dtype, device=b)
-    if b.size:
-        parts = values, pattern.columns, pattern.rows, b.astype(dtype, copy=False)
-        _core.call_on_cpu(functools.partial(_substitute_on_cpu, lower=lower), (x,), parts)
+    substitute = functools.partial(_substitute_on_cpu, lower=lower, unit_diagonal=unit_diagonal)
+    parts = values, pattern.columns, pattern.rows, b.astype(dtype, copy=False)
+    _core.call_on_cpu(substitute, (x,), parts)
     return x

@@ -19,15 +19,11 @@ from gpuarr._array._views import broadcast_to
 from gpuarr._core import evaluate, ndarray, where
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._scattering import scatter_into
-from gpuarr._math._elementwise import as_scalar, clip
+from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import (
-    arccos,
-    copysign,
-    cos,
     exp,
     expm1,
     floor,
-    hypot,
     log,
     log1p,
     maximum,
@@ -57,8 +53,6 @@ Draw = Callable[..., ndarray]
 # Takes a Draw and the parameters, and returns values and whether each is rejected.
 Propose = Callable[..., tuple[ndarray, ndarray]]
 
-# Beyond these, a von Mises distribution cannot be told from a uniform or from a normal one.
-_FLATTEST, _SHARPEST = 1e-12, 1e6
 _LARGEST_COUNT = np.iinfo(np.int64).max
 
 
@@ -215,19 +209,7 @@ class AllDistributions(Distributions):
     def vonmises(self, mu: ArrayLike, kappa: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Angles in [-pi, pi] around `mu`, with concentration `kappa`."""
         draw, mu, kappa = self._sampler(size, real("mu", mu), non_negative("kappa", kappa))
-        moderate = clip(kappa, _FLATTEST, _SHARPEST)
-        pole = (0.5 + hypot(moderate, 0.5)) / moderate
-
-        def propose(draw: Draw, moderate: ndarray, pole: ndarray) -> tuple[ndarray, ndarray]:
-            """Best and Fisher: a wrapped Cauchy draw."""
-            turn = draw("uniform", 2.0) - 1
-            z = cos(math.pi * turn)
-            cosine = clip((1 + pole * z) / (pole + z), -1, 1)
-            y = moderate * (pole - cosine)
-            return copysign(arccos(cosine), turn), log(y) + 1 - y < -draw("exponential")
-
-        sharp = draw("normal") / sqrt(kappa)
-        angle = where(kappa > _SHARPEST, sharp, self._accepted(propose, draw, moderate, pole)) + mu
+        angle = draw("von_mises", kappa) + mu
         return angle - math.tau * rint(angle / math.tau)
 
     @number_without_size

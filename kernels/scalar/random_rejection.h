@@ -55,6 +55,27 @@ GA_INLINE f64 op_random_beta(u64 key, i64 position, f64 a, f64 b) {
     return left / (left + right);
 }
 
+// Best and Fisher's (1979) wrapped Cauchy envelope. The tangent of half a candidate is that of a
+// uniform angle, scaled down. Unlike their cosine, it keeps its digits however sharp the peak is.
+GA_OUTLINE f64 op_random_von_mises(u64 key, i64 position, f64 kappa) {
+    if (!(kappa < infinity<f64>())) return kappa == kappa ? 0 : kappa;
+    Attempts attempts = {key, position, 0};
+    // With their r, these are kappa (r - 1) and (r - 1) / (r + 1).
+    const f64 root = kappa > 1e100 ? kappa : sqrt(fma(kappa, kappa, 0.25));
+    const f64 least = 0.5 + 0.25 / (root + kappa), half_span = least / 2 + kappa;
+    const f64 squeeze = least / 2 / half_span;
+    for (;;) {
+        const PhiloxBlock block = attempts.next();
+        const f64 angle = f64(i64(block.low())) * (pi<f64> * 0x1p-65);
+        const bool steep = block.high() & 1;
+        const f64 sine = small_sine(angle), cosine = small_cosine(angle);
+        const f64 up = steep ? cosine : sine, along = steep ? sine : cosine;
+        const f64 height = least / fma(squeeze * up, up, along * along);
+        if (logf(f32(height)) + f32(1 - height) >= -exponential_from(u32(block.high() >> 32)))
+            return 2 * atan(sqrt(squeeze) * up / along);
+    }
+}
+
 // Counts with a smaller mean are found by walking up the distribution function.
 constexpr f64 rejection_from = 10;
 

@@ -109,7 +109,7 @@ def test_derived_distribution(method, parameters, distribution):
     with counted() as counts:
         draws = getattr(default_rng(0), method)(*parameters, size=N)
         ga.evaluate(draws)
-    if method not in ("vonmises", "zipf"):
+    if method != "zipf":
         # A parameter's logarithm, say, is computed before it is broadcast.
         assert counts["launches"] <= 2
         assert counts["uploads"] == counts["downloads"] == 0

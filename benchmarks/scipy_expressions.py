@@ -3,7 +3,7 @@
 import functools
 import importlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from benchmarks.row import Row
@@ -12,7 +12,7 @@ PACKAGES = {"gpuarr": "gpuarr", "numpy": "scipy", "cupy": "cupyx.scipy"}
 
 
 def expression_row(
-    module: str, inputs: dict[str, Callable[[int], Any]], expression: str, **spellings: str
+    module: str, inputs: Mapping[str, Callable[[int], Any]], expression: str, **spellings: str
 ) -> Row:
     """The expression is the row's name, and may use the module's names and those of `inputs`."""
     names = [name for name in inputs if re.search(rf"\b{name}\b(?!=)", expression)]

@@ -96,7 +96,7 @@ static int bind_operands(call *c, const ga_call_options *options) {
             c->operands[k].kind = GA_I64;
     if (ga_resolve_loop(c->ufunc, c->operands, options, &types) < 0) return -1;
     c->op = c->ufunc->ops[0];
-    c->loop = types.inputs[0];
+    c->loop = types.inputs[ga_ops[c->op].signature[0] == 'R'];
     for (int k = 0; k < c->ufunc->nin; k++) {
         if (ga_bind_scalar(&c->operands[k], types.inputs[k]) < 0)
             return ga_is_comparison(c->op) && ga_dtype_in(c->loop, GA_INTEGERS) &&

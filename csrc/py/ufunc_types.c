@@ -79,6 +79,8 @@ static int resolve_by_table(const ga_ufunc *ufunc, const ga_operand *operands,
     if (!ga_dtype_in(loop, ga_ops[op].types) || !ga_can_cast(common, loop, casting))
         return ga_fail(PyExc_TypeError, "gpuarr's %s cannot compute %S input as %S", ufunc->name,
                        ga_descrs[common], ga_descrs[loop]);
+    if (ga_ops[op].signature[0] == 'R' && ga_dtype_in(ga_common_dtype(operands, 1), GA_COMPLEXES))
+        return ga_fail(PyExc_TypeError, "the order of %s must be real", ufunc->name);
     for (int k = 0; k < ufunc->nin; k++) types->inputs[k] = ga_operand_dtype(op, loop, k);
     return 0;
 }

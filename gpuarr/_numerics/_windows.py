@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuarr._array._creation import arange, ones
-from gpuarr._core import ndarray
+from gpuarr._core import ndarray, where
 from gpuarr._math._ufuncs import cos, sqrt
 from gpuarr._numerics._pointwise import i0
 
@@ -47,6 +47,7 @@ def kaiser(M: Any, beta: Any) -> ndarray:
     if length == 1:
         return ones(1)
     # Unlike the others, NumPy's has a point for a fraction of a length too.
-    half = (length - 1) / 2
-    t = (arange(0, length) - half) / half
-    return i0(beta * sqrt(1 - t * t)) / i0(beta)
+    half, n = (length - 1) / 2, arange(0, length)
+    # Products stand for the divisions, which would take as long as i0. The peak stays exactly 1.
+    height = i0(sqrt(n * (2 * half - n)) * (beta / half))
+    return where(n == half, 1, height * (1 / i0(beta)))

@@ -16,11 +16,13 @@ from gpuarr._math._ufuncs import cos, isinf, positive, sin, sqrt
 from gpuarr._runtime._typing import ArrayLike
 
 
-def _operands(name: str, *given: Any) -> tuple[np.dtype[Any], list[ndarray]]:
-    """The first of SciPy's dtypes that holds the real operands, and those as arrays."""
+def _operands(
+    name: str, *given: Any, takes_complex: bool = False
+) -> tuple[np.dtype[Any], list[ndarray]]:
+    """The first of SciPy's dtypes that holds the operands, and those as arrays."""
     operands = weak_operands(name, *given)
     dtype = np.promote_types(result_type(*operands), np.float32)
-    if dtype.kind == "c":
+    if dtype.kind == "c" and not takes_complex:
         raise TypeError(f"gpuarr's {name} takes real input, not {dtype}")
     device = next((x.device for x in operands if isinstance(x, ndarray)), None)
     return dtype, [asarray(x, device=device) for x in operands]
@@ -33,7 +35,7 @@ def _delivered(result: ndarray, out: Any) -> ndarray:
 def zeta(x: ArrayLike, q: ArrayLike | None = None, out: ndarray | None = None) -> ndarray:
     """Riemann's zeta function, or with `q` Hurwitz's: the sum of (k + q) ** -x from k = 0."""
     if q is None:
-        dtype, operands = _operands("zeta", x)
+        dtype, operands = _operands("zeta", x, takes_complex=True)
         return _delivered(apply("riemann_zeta", dtype, *operands), out)
     dtype, operands = _operands("zeta", x, q)
     return _delivered(apply("hurwitz_zeta", dtype, *operands), out)

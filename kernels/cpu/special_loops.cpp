@@ -2,6 +2,7 @@
 #include "scalar/special_bessel.h"
 #include "scalar/special_beta.h"
 #include "scalar/special_complex.h"
+#include "scalar/special_complex_bessel.h"
 #include "scalar/special_cylinder.h"
 #include "scalar/special_entropy.h"
 #include "scalar/special_erf.h"

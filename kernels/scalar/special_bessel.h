@@ -6,19 +6,27 @@
 
 namespace ga {
 
-// The power series, from term K on, over that term. Its coefficients fold when compiled.
-template <int Order, int K = 1> GA_INLINE f64 bessel_i_series(f64 quarter_square) {
-    if constexpr (K > 36) return 1;
+// A series from term K to term Last, whose coefficients fold when it is compiled. `ratio(k)` is
+// that of term k over the one before.
+template <int Last, int K = 0, class Ratio>
+GA_INLINE f64 series_by_ratios(f64 x, Ratio ratio, f64 coefficient = 1) {
+    if constexpr (K == Last) return coefficient;
     else
-        return fma(bessel_i_series<Order, K + 1>(quarter_square),
-                   quarter_square * (1.0 / (K * (K + Order))), 1.0);
+        return fma(series_by_ratios<Last, K + 1>(x, ratio, coefficient * ratio(K + 1)), x,
+                   coefficient);
 }
 
-// The asymptotic series of sqrt(2 pi x) exp(-x) I(x), likewise.
-template <int Order, int K = 1> GA_INLINE f64 bessel_i_asymptotic(f64 reciprocal) {
-    constexpr f64 ratio = ((2 * K - 1) * (2 * K - 1) - 4 * Order * Order) / (8.0 * K);
-    if constexpr (K > 24) return 1;
-    else return fma(bessel_i_asymptotic<Order, K + 1>(reciprocal), reciprocal * ratio, 1.0);
+template <int Order> GA_INLINE f64 bessel_i_series(f64 quarter_square) {
+    const auto ratio = [](int k) { return 1.0 / (k * (k + Order)); };
+    return quarter_square <= 16 ? series_by_ratios<21>(quarter_square, ratio)
+                                : series_by_ratios<36>(quarter_square, ratio);
+}
+
+// The asymptotic series of sqrt(2 pi x) exp(-x) I(x).
+template <int Order> GA_INLINE f64 bessel_i_asymptotic(f64 reciprocal) {
+    return series_by_ratios<24>(reciprocal, [](int k) {
+        return ((2 * k - 1) * (2 * k - 1) - 4 * Order * Order) / (8.0 * k);
+    });
 }
 
 template <int Order, bool Scaled> GA_OUTLINE f64 bessel_i(f64 x) {

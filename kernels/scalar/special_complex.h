@@ -169,7 +169,6 @@ GA_IN_DOUBLE(wofz, faddeeva)
 GA_IN_DOUBLE(erf, complex_erf)
 GA_IN_DOUBLE(erfc, complex_erfc)
 GA_IN_DOUBLE(erfcx, complex_erfcx)
-#undef GA_IN_DOUBLE
 
 template <class T> GA_INLINE T op_dawsn(T x) {
     return T(upper_faddeeva({x, 0}).im * 0.88622692545275801365);

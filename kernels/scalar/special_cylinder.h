@@ -108,9 +108,12 @@ template <class T> struct Neighbours {
     T lower, upper;
 };
 
-// K for `side` 1, or Y for `side` -1, by Temme's series, for |v| <= 1/2 and x <= 2. The
-// polynomials are mpmath's chebyfit of the even and the odd part of 1 / gamma(1 - v).
-GA_OUTLINE Neighbours<f64> second_kind_series(f64 v, f64 x, f64 side) {
+struct GammaHalves {
+    f64 even, odd; // the odd part lacks a factor of v
+};
+
+// Of 1 / gamma(1 - v), for |v| <= 1/2. The polynomials are mpmath's chebyfit.
+GA_INLINE GammaHalves inverse_gamma_halves(f64 v) {
     const f64 even =
         polynomial(v * v, 1.0, -0.6558780715202527, 0.16653861138218928, -0.009621971524607897,
                    -0.0011651676431973738, 0.00012805072001014693, -1.2525583573659133e-06,
@@ -119,6 +122,12 @@ GA_OUTLINE Neighbours<f64> second_kind_series(f64 v, f64 x, f64 side) {
         polynomial(v * v, -0.5772156649015329, 0.042002635034095515, 0.04219773455552084,
                    -0.007218943245911072, 0.00021524166229467653, 2.01349556850396e-05,
                    -1.1335045480626792e-06, -4.939580133523849e-09);
+    return {even, odd};
+}
+
+// K for `side` 1, or Y for `side` -1, by Temme's series, for |v| <= 1/2 and x <= 2.
+GA_OUTLINE Neighbours<f64> second_kind_series(f64 v, f64 x, f64 side) {
+    const auto [even, odd] = inverse_gamma_halves(v);
     const f64 depth = ln2<f64> - log(x), power = pow(x / 2, -v), half_sine = half_turns(v / 2).im;
     const f64 sinh_over_v = fabs(v) < 1e-30       ? depth
                             : fabs(v * depth) < 1 ? sinh(v * depth) / v

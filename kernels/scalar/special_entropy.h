@@ -18,13 +18,19 @@ template <class T> GA_INLINE T op_entr(T x) {
     return x < 0 ? -infinity<T>() : x == 0 ? 0 : -x * log(x);
 }
 
-template <class T> GA_INLINE T op_rel_entr(T x, T y) {
+// x log(x / y), where that ratio is not a normal number or x is not positive.
+template <class T> GA_OUTLINE T outer_rel_entr(T x, T y) {
     if (x != x || y != y) return x + y;
     if (x <= 0 || y <= 0) return x == 0 && y >= 0 ? 0 : infinity<T>();
-    const T ratio = x / y;
-    if (ratio > T(0.5) && ratio < 2) return x * log1p((x - y) / y);
-    if (ratio > smallest_normal<T> && ratio < infinity<T>()) return x * log(ratio);
     return x * (log(x) - log(y));
+}
+
+template <class T> GA_INLINE T op_rel_entr(T x, T y) {
+    const T ratio = x / y;
+    if (!(x > 0 && ratio > smallest_normal<T> && ratio < infinity<T>()))
+        return outer_rel_entr(x, y);
+    // The division's remainder restores the digits that a ratio near 1 has lost.
+    return fma(x, log(ratio), fma(-ratio, y, x));
 }
 
 template <class T> GA_INLINE T op_kl_div(T x, T y) {

@@ -133,7 +133,7 @@ GA_OUTLINE f64 beta(f64 a, f64 b) {
         if (is_gamma_pole(sum)) return 0;
         // Gamma magnifies the rounding error of the sum by digamma, which for a large sum is log.
         const f64 lost = fabs(a) > fabs(b) ? b - (sum - a) : a - (sum - b);
-        const f64 slope = sum < 0 ? digamma(sum) : log(sum);
+        const f64 slope = sum < 0 ? digamma(sum) : logf(f32(fmax(sum, 1.0)));
         return tgamma(b) / tgamma(sum) * tgamma(a) * (1 - lost * slope);
     }
     const SignedLog value = log_beta(a, b);
@@ -163,13 +163,13 @@ GA_OUTLINE f64 binomial_coefficient(f64 n, f64 k) {
     const bool whole = n == floor(n) && k == floor(k);
     if (whole && k > n / 2) k = n - k;
     if (k == floor(k) && k < (whole ? 40 : 20)) {
-        // For a whole n each step is a whole number, and so is exact as long as it can be.
-        f64 product = k >= 0;
+        f64 above = k >= 0, below = 1;
         for (f64 i = 1; i <= k; i++) {
-            const f64 factor = n - (k - i);
-            product = fabs(product) < 1e150 ? product * factor / i : product / i * factor;
+            below *= i;
+            if (fabs(above) > 1e150) above /= below, below = 1;
+            above *= n - (k - i);
         }
-        return product;
+        return whole ? rint(above / below) : above / below;
     }
     if (op_isinf(n)) return k > 0 ? n : 0;
     // Where a gamma function below the line has a negative argument, it is reflected.
@@ -179,7 +179,7 @@ GA_OUTLINE f64 binomial_coefficient(f64 n, f64 k) {
         return (is_odd(rint(k)) == is_odd(rint(n)) ? sine : -sine) / pi<f64> *
                op_beta(n + 1, k - n);
     }
-    return 1 / (n + 1) / op_beta(n - k + 1, k + 1);
+    return 1 / ((n + 1) * op_beta(n - k + 1, k + 1));
 }
 
 template <class T> GA_INLINE T op_binom(T n, T k) { return T(binomial_coefficient(n, k)); }

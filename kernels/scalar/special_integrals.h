@@ -1,8 +1,7 @@
 // Exponential integrals and complete elliptic integrals, in double precision.
 #ifndef GA_SCALAR_SPECIAL_INTEGRALS_H
 #define GA_SCALAR_SPECIAL_INTEGRALS_H
-#include "scalar/compare.h"
-#include "scalar/polynomial.h"
+#include "scalar/special_complex.h"
 
 namespace ga {
 
@@ -43,6 +42,34 @@ template <class T> GA_INLINE T op_expi(T x) { return T(exponential_integral(x));
 template <class T> GA_INLINE T op_exp1(T x) {
     return x < 0 ? not_a_number<T>() : T(-exponential_integral(-x));
 }
+
+// E1(z). The sign of a zero chooses the side of the cut.
+GA_OUTLINE c128 complex_exp1(c128 z) {
+    if (op_isnan(z)) return complex_nan();
+    if (z.im == 0) return {-exponential_integral(-z.re), z.re < 0 ? -copysign(pi<f64>, z.im) : 0};
+    // The series cancels by exp(reach), and the fraction converges more slowly the smaller that is.
+    const f64 size = modulus(z.re, z.im), reach = size + z.re;
+    c128 sum = {1, 0};
+    if (reach < 1.5 && size < 45) {
+        for (f64 k = floor(20 + 2.4 * size); k > 0; k--)
+            sum = sum * z * (-k / ((k + 1) * (k + 1))) + 1.0;
+        return z * sum - complex_log(z) + -euler_gamma;
+    }
+    if (op_isinf(z)) return z.re > -infinity<f64>() ? c128{0, 0} : complex_nan();
+    f64 k = size < 45 ? floor(7 + 210 / reach) : 16;
+    for (sum = z + (2 * k + 1); k > 0; k--) sum = z + (2 * k - 1) - c128{k * k, 0} / sum;
+    const c128 wave = unit_at(-z.im) / sum;
+    return {times_huge_exp(wave.re, -z.re),
+            times_huge_exp(wave.im, -z.re) - (reach < 1.5 ? copysign(pi<f64>, z.im) : 0)};
+}
+
+GA_INLINE c128 complex_expi(c128 z) {
+    const c128 mirrored = complex_exp1(z * -1.0);
+    return {-mirrored.re, (z.im != 0 || z.re > 0 ? copysign(pi<f64>, z.im) : 0) - mirrored.im};
+}
+
+GA_IN_DOUBLE(exp1, complex_exp1)
+GA_IN_DOUBLE(expi, complex_expi)
 
 // K(m), or E(m) if `Second`, by the arithmetic-geometric mean.
 template <bool Second> GA_OUTLINE f64 complete_elliptic(f64 m) {

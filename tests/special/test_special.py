@@ -24,6 +24,13 @@ SCIPYS_ULPS = {
 }
 # From mpmath, where SciPy is inexact or gives up.
 EXACT = [
+    ("exp1", (4.8 + 0.001j,), (0.0014529929010162043 - 1.7145302055876798e-06j)),
+    ("exp1", (-715 + 1j,), (-2.5144294024099675e307 + 3.903954642229246e307j)),
+    ("exp1", (-20 + 3j,), (24171587.21895108 + 7456212.52602936j)),
+    ("zeta", (0.5 + 49j,), (0.6664183114492562 - 0.20366296564540798j)),
+    ("zeta", (-3.5 - 7j,), (-0.4133330712178882 - 1.8418264619701228j)),
+    ("zeta", (-1e-09 + 1e-09j,), (-0.49999999908106146 - 9.189385311983164e-10j)),
+    ("zeta", (1 + 1e-06j,), (0.5772156649015378 - 999999.9999999272j)),
     ("gammaln", (1.0000000009313226,), -5.375739784311044e-10),
     ("gammaln", (5e-324,), 744.4400719213812),
     ("digamma", (1.4616321449683622,), -9.241265521729427e-17),
@@ -121,6 +128,8 @@ def test_where_scipy_is_inexact(name, arguments, want):
     got = on_device(name, *(np.array([x, x]) for x in arguments))
     # An exponential magnifies the rounding of its exponent.
     exponent = abs(np.log(abs(want))) if name in ("beta", "gammainc", "gammaincc", "stdtr") else 0
+    if name == "zeta":
+        exponent = abs(arguments[0].imag) * np.log(10 + abs(arguments[0].imag))
     assert errors(got, np.array([want, want]), 0).max() <= ULPS + 2 * exponent
 
 
@@ -156,7 +165,7 @@ def test_other_dtypes_take_the_first_loop_that_holds_them(dtype):
     assert_same(ga.special.erf(ga.to_device(host)), want, ulps=ULPS)
 
 
-@pytest.mark.parametrize("name", ["gammaln", "exp1", "log_expit", "zeta"])
+@pytest.mark.parametrize("name", ["gammaln", "ellipk", "log_expit"])
 def test_complex_input_is_refused(name):
     with pytest.raises(TypeError, match="complex128"):
         getattr(ga.special, name)(ga.ones(3, complex))
@@ -173,9 +182,11 @@ def test_complex_arguments_and_other_functions(name):
         sine = np.sin(np.pi * (s / 2 - np.rint(s / 2))) * (-1) ** np.rint(s / 2)
         factor = sine / np.pi * (2 * np.pi) ** s * scipy.special.gamma(1 - s)
         want[arguments[0] < -1] = factor * scipy.special.zeta(1 - s)
-    # SciPy rounds the exponents of the error functions, and the phase of a Bessel function.
+    # SciPy rounds the exponents of the error functions, and the phase of a Bessel function. It
+    # loses more in two functions, which EXACT therefore has too.
     error = errors(got, want, scale_of(name, *arguments))
-    assert error.max() <= 2000, [x[error.argmax()] for x in arguments]
+    scipys = {"complex exp1": 10**4, "complex zeta": 10**8}.get(name, 2000)
+    assert error.max() <= scipys, [x[error.argmax()] for x in arguments]
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16"])
@@ -190,6 +201,23 @@ def test_complex_poles_cuts_and_infinities(name, dtype):
         want[np.isinf(z)] = complex(np.nan, np.nan)
     assert got.dtype == dtype
     assert z[errors(got, want.astype("c16"), 1) > 64].tolist() == []
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_the_axes_and_cuts_of_the_complex_integrals_and_bessel_functions(dtype):
+    edges = [0, -0.0, 0.5, -0.5, 3, -3, 50, -50, np.nan]
+    z = np.array([complex(x, y) for x in edges for y in edges if x or y], dtype)
+    v = np.array([0, 0.5, -0.75, 3, -3], z.real.dtype)[:, None]
+    for name, *arguments in [("exp1", z), ("expi", z), *((f, v, z) for f in ("jv", "iv", "kv"))]:
+        got, want = on_device(name, *arguments), getattr(scipy.special, name)(*arguments)
+        assert got.dtype == want.dtype
+        assert errors(got, want.astype("c16"), 0.01).max() < 500, name
+
+
+def test_an_order_and_hurwitz_s_arguments_are_real():
+    for function in (ga.special.jv, ga.special.zeta, ga.vectorize(scipy.special.kv)):
+        with pytest.raises(TypeError, match="real"):
+            function(ga.ones(3, complex), 2)
 
 
 def test_scipys_wrappers_reach_the_device():

@@ -154,6 +154,15 @@ def other_domains(count):
         "polygamma": [[whole(1, 12)], [10 ** even(-3, 3)]],
         "spherical_jn": [[whole(0, 8), whole(0, 80)], [even(-10, 10), even(0, 120)]],
         "sph_harm_y": [[whole(0, 40)], [whole(-20, 20)], [even(0, np.pi)], [even(0, 2 * np.pi)]],
+        **{f"complex {name}": [[*plane, rings(30, 600), by_axis * 6]] for name in ("exp1", "expi")},
+        "complex zeta": [[*plane[:3], 0.5 + 1j * even(-100, 100)]],
+        **{
+            f"complex {name}": [
+                [even(-5, 5), even(-40, 40), whole(-3, 9), even(0, 9), even(0, 99)],
+                [*plane, rings(10, 500)],
+            ]
+            for name in ("jv", "iv", "kv")
+        },
     }
     return {name: list(map(np.concatenate, operands)) for name, operands in found.items()}
 
@@ -164,6 +173,10 @@ def scale_of(name, x, *others):
         z = abs(others[0].astype("f8"))
         height = 1 / z if name == "spherical_jn" else np.sqrt(2 / np.pi / z)
         return np.where((z > x) & (z > 0.5), height, 0)
+    if name in ("complex jv", "complex iv", "complex kv"):
+        # The slope, which is as large as the wave's height where the value crosses zero.
+        slope = getattr(scipy.special, f"{name[-2:]}p")(x, *others)
+        return abs(slope) * np.minimum(abs(others[0]) / (1 + abs(x)), 1)
     if name in ("iv", "ive"):
         return np.where(x < 0, getattr(scipy.special, name)(-x.astype("f8"), *others), 0)
     if name == "expi":
@@ -174,7 +187,9 @@ def scale_of(name, x, *others):
         return np.where(abs(x) > 0.5, np.sqrt(2 / np.pi / abs(x)), 0)
     if name in ("gammaln", "digamma"):
         return x < 0
-    return float(name in ("betaln", "complex loggamma", "complex digamma", "sph_harm_y"))
+    return float(
+        name in ("betaln", "complex loggamma", "complex digamma", "complex zeta", "sph_harm_y")
+    )
 
 
 def errors(got, want, scale):
@@ -312,6 +327,11 @@ def by_mpmath(name, *arguments):
         "huber": lambda delta, r: r * r / 2 if abs(r) <= delta else delta * (abs(r) - delta / 2),
         "wofz": faddeeva,
         "complex erfcx": lambda z: faddeeva(1j * z),
+        "complex jv": mp.besselj,
+        "complex iv": lambda v, z: mp.besseli(abs(v) if mp.isint(v) else v, z),
+        "complex kv": mp.besselk,
+        "complex exp1": mp.e1,
+        "complex expi": mp.ei,
         "lambertw": lambda z, k: mp.lambertw(z, int(k)),
         "polygamma": lambda n, x: mp.psi(int(n), x),
         "Hurwitz zeta": mp.workdps(150)(lambda s, q: mp.zeta(s, q).real),

@@ -16,6 +16,7 @@ from gpuarr._vectorize._values import (
     is_none,
     is_number,
     is_optional,
+    itemised,
     kind_of,
     probes_of,
     rebuilt,
@@ -51,7 +52,7 @@ def _leaves(path: Path) -> dict[Place, Any]:
 
 
 def _blank(model: Any) -> Any:
-    if isinstance(model, tuple):
+    if isinstance(model := itemised(model), tuple):
         return rebuilt(model, map(_blank, model))
     if isinstance(model, Maybe):
         return Maybe(True, _blank(model.value))
@@ -59,7 +60,9 @@ def _blank(model: Any) -> Any:
 
 
 def _widened(thing: Any, other: Any) -> Any:
-    """The thing, with a Maybe wherever one of the two may be None and the other may not."""
+    """The thing, in a form that can hold the other too: a Maybe for None, a tuple for an array."""
+    if thing is not other:
+        thing, other = itemised(thing), itemised(other)
     if thing is None:
         return None if other is None else Maybe(True, _blank(value_of(other)))
     if isinstance(thing, Maybe) or is_optional(other):

@@ -50,13 +50,6 @@ def is_among(builder: Builder, thing: Any, items: Any) -> Any:
     return functools.reduce(functools.partial(operate, builder, "|"), tests, False)
 
 
-def _held(item: Any) -> Any:
-    """Only tuples can differ between elements, so a table's rows become those."""
-    if isinstance(item, np.ndarray | list):
-        return (tuple if isinstance(item, list) else Vector)(map(_held, item))
-    return item
-
-
 def look_up(builder: Builder, table: Any, key: Any) -> Any:
     """table[key], for a key that differs between elements, as a choice among all of the items."""
     if len(table) > _LONGEST_TABLE or not isinstance(key, Value):
@@ -74,9 +67,9 @@ def look_up(builder: Builder, table: Any, key: Any) -> Any:
             truth(builder, compare("|", compare("<", key, 0), compare(">=", key, len(table))))
         )
         table = dict(enumerate(table))
-    found = _held(next(iter(table.values()), 0))
+    found = next(iter(table.values()), 0)
     for own_key, item in [*table.items()][1:]:
-        found = select(builder, compare("==", key, own_key), _held(item), found)
+        found = select(builder, compare("==", key, own_key), item, found)
     return found
 
 

@@ -220,3 +220,27 @@ def _polygamma(n: Any, x: Any) -> Any:
 @stands_for("scipy.special.lambertw")
 def _lambertw(z: Any, k: Any = 0) -> Any:
     return op("lambertw", complex, z, k)
+
+
+def _standardised(x: Any, loc: Any, scale: Any) -> Any:
+    return (x - loc) / scale if scale > 0 else math.nan
+
+
+@stands_for("scipy.stats.norm.pdf")
+def _normal_density(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return math.exp(-(_standardised(x, loc, scale) ** 2) / 2) / math.sqrt(math.tau) / scale
+
+
+@stands_for("scipy.stats.norm.cdf")
+def _normal_below(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return op("ndtr", float, _standardised(x, loc, scale))
+
+
+@stands_for("scipy.stats.norm.sf")
+def _normal_above(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return op("ndtr", float, -_standardised(x, loc, scale))
+
+
+@stands_for("scipy.stats.norm.ppf")
+def _normal_quantile(q: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return op("ndtri", float, q) * scale + loc if scale > 0 else math.nan

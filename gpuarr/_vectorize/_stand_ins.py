@@ -34,8 +34,11 @@ def stands_for(*paths: str) -> Callable[[_Function], _Function]:
 
 def stand_in_for(function: Any) -> Callable[..., Any] | None:
     name = getattr(function, "__name__", "")
-    for module, stand_in in _BY_NAME.get(name, {}).items():
-        if vars(sys.modules.get(module, sys)).get(name) is function:
+    for path, stand_in in _BY_NAME.get(name, {}).items():
+        # The owner is a module, or an object in one whose methods these are.
+        module, _, member = path.rpartition(".")
+        owner = sys.modules.get(path) or vars(sys.modules.get(module, sys)).get(member)
+        if owner is not None and getattr(owner, name, None) == function:
             return stand_in
     return None
 

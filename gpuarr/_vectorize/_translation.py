@@ -105,7 +105,7 @@ class Translation:
         if isinstance(function, functools.partial):
             first, named = self.read(lambda: (function.args, function.keywords))
             return self.call(function.func, (*first, *args), named | keywords, mask)
-        if isinstance(function, MethodType):
+        if isinstance(function, MethodType) and not stand_in_for(function):
             return self.call(function.__func__, (function.__self__, *args), keywords, mask)
         if library.is_library_function(function):
             return self._call_library(function, args, keywords, mask)
@@ -165,6 +165,8 @@ class Translation:
             start, stop, step = {1: (0, *args, 1), 2: (*args, 1), 3: args}[len(args)]
             builder.fail_if(truth(builder, negation(builder, step)))
             return Range(*(library.call(builder, operator.index, x) for x in (start, stop, step)))
+        if isinstance(function, type) and hasattr(function, "_make"):
+            return function(*args, **keywords)
         if varies and function is len and not isinstance(args[0], Range):
             return len(present(builder, *args))
         if varies and function is dict.get and not is_constant(args[1]):

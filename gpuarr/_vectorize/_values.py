@@ -193,6 +193,13 @@ def same_constant(a: object, b: object) -> bool:
     return a is b or (type(a) is type(b) and isinstance(a, (*NUMBERS, str)) and repr(a) == repr(b))
 
 
+def itemised(thing: Any) -> Any:
+    """A constant list or array as a tuple, since only those can differ between elements."""
+    if isinstance(thing, list):
+        return tuple(thing)
+    return Vector(thing) if isinstance(thing, np.ndarray) and thing.ndim else thing
+
+
 def is_optional(thing: Any) -> bool:
     return thing is None or isinstance(thing, Maybe)
 
@@ -201,6 +208,7 @@ def choose(builder: Builder, mask: Register, a: Any, b: Any) -> Any:
     """a where the mask holds, and b elsewhere."""
     if same_constant(a, b):
         return a
+    a, b = itemised(a), itemised(b)
     if unusable := [x for x in (a, b) if isinstance(x, Unusable)]:
         return unusable[0]
     if is_optional(a) or is_optional(b):

@@ -2,6 +2,7 @@
 
 import bisect
 import cmath
+import collections
 import itertools
 import math
 import numbers
@@ -9,7 +10,7 @@ import numbers
 import numpy as np
 import pytest
 from oracle import agree, sample
-from scipy import special
+from scipy import special, stats
 
 X = np.concatenate([[0.5, 0, -1, 2], sample("f8", 300) * 2])
 POSITIVE = abs(X) + 0.1
@@ -295,6 +296,29 @@ def continued_fraction(x, depth):
     for count in itertools.count(1):
         if tail / count < 0.1:
             return tail + count
+
+
+@on(POSITIVE)
+def call_price(spot, strike=1.0, rate=0.02, sigma=0.3):
+    d = (np.log(spot / strike) + rate + sigma**2 / 2) / sigma
+    price = spot * stats.norm.cdf(d) - strike * np.exp(-rate) * stats.norm.sf(sigma - d)
+    return price + stats.norm.pdf(d, scale=spot) + stats.norm.ppf(1 / (1 + spot), 1, 2)
+
+
+Swing = collections.namedtuple("Swing", "angle speed")
+
+
+@on(POSITIVE)
+def pendulum(length, dt=0.05):
+    def rates(y):
+        state = Swing(*y)
+        return np.array([state.speed, -9.8 / length * np.sin(state.angle)])
+
+    y, drift = np.array([1.0, 0.0]), np.zeros(2)
+    for _ in range(10):
+        y = y + dt * rates(y + dt / 2 * rates(y))
+        drift = drift + 0.5
+    return y[0] + drift[1]
 
 
 @on(X)

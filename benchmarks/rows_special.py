@@ -1,4 +1,4 @@
-"""Special functions of 2**22 elements, beside CuPy's. Each row's name is what it times."""
+"""Special functions that CuPy has too, on 2**22 elements. Each row's name is what it times."""
 
 import functools
 from collections.abc import Callable
@@ -24,10 +24,9 @@ RANGES: dict[str, Callable[[Any], Any]] = {
 }
 EXPRESSIONS = """
     betainc(a, b, p); betaincinv(a, b, p); gammaincinv(a, p); gammainccinv(a, p); chdtr(a, x)
-    chdtrc(a, x); k0(x); k1(x); i0(x); zeta(s, a); zeta(s); polygamma(2, x); multigammaln(s, 3)
-    binom(n, k); binom(x, a); exp1(x); expi(r); ellipk(p); ellipe(p); lambertw(z); boxcox(x, p)
-    kl_div(x, a); huber(a, r); log_expit(r); gammaln(x); gammaln(wide); gamma(z); loggamma(z)
-    digamma(z); stdtr(a, r); jv(a, x); iv(a, x); kv(a, x); wofz(z); erf(z); spherical_jn(3, x)
+    chdtrc(a, x); k0(x); k1(x); i0(x); zeta(s, a); polygamma(k, x); multigammaln(s, 3)
+    binom(n, k); binom(x, a); exp1(x); expi(r); ellipk(p); lambertw(z); boxcox(x, p); kl_div(x, a)
+    huber(a, r); log_expit(r); gammaln(x); gammaln(wide); gamma(z); loggamma(z); digamma(z)
     sph_harm_y(8, 3, p, x)
 """
 

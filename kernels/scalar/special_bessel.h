@@ -1,4 +1,4 @@
-// Bessel functions of orders 0 and 1, in double precision for both dtypes.
+// Bessel functions of orders 0 and 1. J and Y are in double precision for both dtypes.
 #ifndef GA_SCALAR_SPECIAL_BESSEL_H
 #define GA_SCALAR_SPECIAL_BESSEL_H
 #include "scalar/arithmetic.h"
@@ -6,50 +6,56 @@
 
 namespace ga {
 
-// A series from term K to term Last, whose coefficients fold when it is compiled. `ratio(k)` is
-// that of term k over the one before.
-template <int Last, int K = 0, class Ratio>
-GA_INLINE f64 series_by_ratios(f64 x, Ratio ratio, f64 coefficient = 1) {
-    if constexpr (K == Last) return coefficient;
-    else
-        return fma(series_by_ratios<Last, K + 1>(x, ratio, coefficient * ratio(K + 1)), x,
-                   coefficient);
+// Horner's rule from term First to term Last, whose coefficients fold when it is compiled.
+// `ratio(k)` is that of term k over the one before, and `rest` is the sum of the later terms over
+// x^(Last + 1).
+template <int First, int Last, int K = 0, class T, class Ratio>
+GA_INLINE T series_by_ratios(T x, Ratio ratio, T rest, f64 coefficient = 1) {
+    if constexpr (K > Last) return rest;
+    else {
+        const T later =
+            series_by_ratios<First, Last, K + 1>(x, ratio, rest, coefficient * ratio(K + 1));
+        return K < First ? later : fma(later, x, T(coefficient));
+    }
 }
 
-template <int Order> GA_INLINE f64 bessel_i_series(f64 quarter_square) {
+template <int Order, class T> GA_INLINE T bessel_i_series(T quarter_square) {
     const auto ratio = [](int k) { return 1.0 / (k * (k + Order)); };
-    return quarter_square <= 16 ? series_by_ratios<21>(quarter_square, ratio)
-                                : series_by_ratios<36>(quarter_square, ratio);
+    T rest = 0;
+    if (sizeof(T) == 8 && quarter_square > 16)
+        rest = series_by_ratios<22, 36>(quarter_square, ratio, rest);
+    return series_by_ratios<0, sizeof(T) == 8 ? 21 : 17>(quarter_square, ratio, rest);
 }
 
 // The asymptotic series of sqrt(2 pi x) exp(-x) I(x).
-template <int Order> GA_INLINE f64 bessel_i_asymptotic(f64 reciprocal) {
-    return series_by_ratios<24>(reciprocal, [](int k) {
+template <int Order, class T> GA_INLINE T bessel_i_asymptotic(T reciprocal) {
+    const auto ratio = [](int k) {
         return ((2 * k - 1) * (2 * k - 1) - 4 * Order * Order) / (8.0 * k);
-    });
+    };
+    return series_by_ratios<0, sizeof(T) == 8 ? 24 : 10>(reciprocal, ratio, T(0));
 }
 
-template <int Order, bool Scaled> GA_OUTLINE f64 bessel_i(f64 x) {
-    const f64 size = fabs(x);
-    f64 value;
-    if (size < 20) {
+template <int Order, bool Scaled, class T> GA_OUTLINE T bessel_i(T x) {
+    const T size = fabs(x);
+    T value;
+    if (size < (sizeof(T) == 8 ? 20 : 10)) {
         value = bessel_i_series<Order>(x * x / 4) * (Order ? size / 2 : 1);
         if (Scaled) value *= exp(-size);
     } else {
-        value = bessel_i_asymptotic<Order>(1 / size) * 0.3989422804014326779 / sqrt(size);
+        value = bessel_i_asymptotic<Order>(1 / size) * T(0.3989422804014326779) / sqrt(size);
         // In halves, since exp overflows before the product does.
         if (!Scaled) value = value * exp(size / 2) * exp(size / 2);
     }
     return Order ? copysign(value, x) : value;
 }
 
-template <class T> GA_INLINE T op_i0(T x) { return T(bessel_i<0, false>(x)); }
-template <class T> GA_INLINE T op_i1(T x) { return T(bessel_i<1, false>(x)); }
-template <class T> GA_INLINE T op_i0e(T x) { return T(bessel_i<0, true>(x)); }
-template <class T> GA_INLINE T op_i1e(T x) { return T(bessel_i<1, true>(x)); }
+template <class T> GA_INLINE T op_i0(T x) { return bessel_i<0, false>(x); }
+template <class T> GA_INLINE T op_i1(T x) { return bessel_i<1, false>(x); }
+template <class T> GA_INLINE T op_i0e(T x) { return bessel_i<0, true>(x); }
+template <class T> GA_INLINE T op_i1e(T x) { return bessel_i<1, true>(x); }
 
 // K(x) sqrt(x) exp(x) for x >= 2, interpolated at Chebyshev's points in t = 4 / x - 1.
-template <int Order> GA_INLINE f64 bessel_k_far(f64 t) {
+template <int Order, class T> GA_INLINE T bessel_k_far(T t) {
     if constexpr (Order == 0)
         return polynomial(t, 1.2185953385133905, -0.031071461824889863, 0.003032891810274143,
                           -0.00047976905673534966, 9.95605474680701e-05, -2.4735205374482363e-05,
@@ -71,8 +77,8 @@ template <int Order> GA_INLINE f64 bessel_k_far(f64 t) {
 }
 
 // K(x) for x <= 2. The polynomials are mpmath's chebyfit of the two power series in it.
-template <int Order> GA_INLINE f64 bessel_k_near(f64 x) {
-    const f64 q = x * x / 4, logarithm = log(x) - ln2<f64>;
+template <int Order, class T> GA_INLINE T bessel_k_near(T x) {
+    const T q = x * x / 4, logarithm = log(x) - ln2<T>;
     if constexpr (Order == 0)
         return polynomial(q, -0.5772156649015329, 0.4227843350984672, 0.23069608377461445,
                           0.03489215745646892, 0.002614787618610217, 0.00011848039436836223,
@@ -94,17 +100,17 @@ template <int Order> GA_INLINE f64 bessel_k_near(f64 x) {
                                7.496061672679994e-11, 9.163035769956707e-13));
 }
 
-template <int Order> GA_OUTLINE f64 bessel_k(f64 x, bool scale) {
-    if (x == 0) return infinity<f64>();
+template <int Order, class T> GA_OUTLINE T bessel_k(T x, bool scale) {
+    if (x == 0) return infinity<T>();
     if (!(x > 2)) return bessel_k_near<Order>(x) * (scale ? exp(x) : 1);
-    const f64 r = 1 / x;
+    const T r = 1 / x;
     return bessel_k_far<Order>(4 * r - 1) * sqrt(r) * (scale ? 1 : exp(-x));
 }
 
-template <class T> GA_INLINE T op_k0(T x) { return T(bessel_k<0>(x, false)); }
-template <class T> GA_INLINE T op_k1(T x) { return T(bessel_k<1>(x, false)); }
-template <class T> GA_INLINE T op_k0e(T x) { return T(bessel_k<0>(x, true)); }
-template <class T> GA_INLINE T op_k1e(T x) { return T(bessel_k<1>(x, true)); }
+template <class T> GA_INLINE T op_k0(T x) { return bessel_k<0>(x, false); }
+template <class T> GA_INLINE T op_k1(T x) { return bessel_k<1>(x, false); }
+template <class T> GA_INLINE T op_k0e(T x) { return bessel_k<0>(x, true); }
+template <class T> GA_INLINE T op_k1e(T x) { return bessel_k<1>(x, true); }
 
 // Hankel's P + iQ, for x >= 8. The polynomials are mpmath's chebyfit of P and of x Q.
 template <int Order> GA_INLINE c128 hankel_amplitude(f64 x) {

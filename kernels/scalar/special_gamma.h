@@ -173,13 +173,13 @@ GA_OUTLINE f64 binomial_coefficient(f64 n, f64 k) {
     }
     if (op_isinf(n)) return k > 0 ? n : 0;
     // Where a gamma function below the line has a negative argument, it is reflected.
-    if (k < -1) return half_turns(-k).im / pi<f64> * op_beta(n + 1, -k);
-    if (k > n + 1) {
-        const f64 sine = half_turns(from_nearest_whole(k) - from_nearest_whole(n)).im;
-        return (is_odd(rint(k)) == is_odd(rint(n)) ? sine : -sine) / pi<f64> *
-               op_beta(n + 1, k - n);
-    }
-    return 1 / ((n + 1) * op_beta(n - k + 1, k + 1));
+    const bool reflects = k < -1 || k > n + 1;
+    const f64 value = op_beta(reflects ? n + 1 : n - k + 1, !reflects ? k + 1
+                                                            : k < -1  ? -k
+                                                                      : k - n);
+    if (!reflects) return 1 / ((n + 1) * value);
+    const f64 sine = half_turns(from_nearest_whole(k) - (k < -1 ? 0 : from_nearest_whole(n))).im;
+    return (is_odd(rint(k)) == (k < -1 || is_odd(rint(n))) ? sine : -sine) / pi<f64> * value;
 }
 
 template <class T> GA_INLINE T op_binom(T n, T k) { return T(binomial_coefficient(n, k)); }

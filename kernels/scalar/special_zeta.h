@@ -36,15 +36,18 @@ template <class S> GA_INLINE S zeta_tail(S s, S excess, f64 step, S term, S inte
 GA_OUTLINE f64 zeta_sum(f64 s, f64 excess, f64 q) {
     // Only the first term needs pow. The error of a later one grows only as that term shrinks.
     const bool is_whole = s >= 2 && s <= 8 && s == floor(s);
-    const f64 first = is_whole ? inverse_power(s, q) : pow(q, -s), start = q, inverse = 1 / q;
+    const f64 first = is_whole ? inverse_power(s, q) : pow(q, -s), start = q;
+    const f64 base = start < 1 ? 1 : first, inverse = start < 1 ? 1 : 1 / start;
     f64 sum = 0, term = first;
-    for (f64 k = 1; q < 7 + s; k++) {
+    // After seven terms, either the corrections converge or the tail is negligible.
+    for (f64 k = 1; k <= 7 && q < 7 + s; k++) {
         sum += term;
-        if (!(term > sum * (epsilon<f64> / 8))) return sum;
         q = start + k;
-        term = is_whole    ? inverse_power(s, q)
-               : start < 1 ? exp(-s * log(q))
-                           : first * exp(-s * log1p(k * inverse));
+        // log1p would branch, where log and the rounding error of its argument do not.
+        const f64 growth = (start < 1 ? q - 1 : k) * inverse, ratio = 1 + growth;
+        const f64 lost = f32(growth - (ratio - 1)) / f32(ratio);
+        term = is_whole ? inverse_power(s, q) : base * exp(-s * (log(ratio) + lost));
+        if (!(term > sum * (epsilon<f64> / 8))) return sum;
     }
     const f64 integral = term < smallest_normal<f64> ? pow(q, -excess) : term * q;
     return sum + zeta_tail(s, excess, 1 / q, term, integral);
@@ -55,7 +58,7 @@ GA_OUTLINE f64 riemann_sum(f64 s, f64 excess) {
     if (s > 60) return 1;
     const f64 two = exp2(-s), three = exp(-s * 1.0986122886681098),
               five = exp(-s * 1.6094379124341003), seven = exp(-s * 1.9459101490553132);
-    const f64 four = two * two, eight = two * four;
+    const f64 four = two * two, eight = exp2(-3 * s);
     const f64 tail = zeta_tail(s, excess, 0.125, eight, 8 * eight);
     return 1 + (two + (three + (four + (five + (two * three + (seven + tail))))));
 }

@@ -25,6 +25,10 @@ def points(shrink: int) -> list[Any]:
     return [uniform(2**22 // shrink**2, 3)]
 
 
+def states(count: int) -> Inputs:
+    return lambda shrink: [uniform(3, count // shrink**2)]
+
+
 def integers(side: int, end: int, dtype: str) -> Inputs:
     rng = np.random.default_rng(0)
     return lambda shrink: [rng.integers(end, size=(side // shrink, side // shrink)).astype(dtype)]
@@ -110,6 +114,7 @@ REDUCTIONS = [
     row("layer norm", MATRIX, layer_norm, 1),
     row("layer norm, rows of 50", rows_of(50), layer_norm, 1),
     row("softmax, rows of 10", rows_of(10), softmax, 1),
+    row("unit vectors of `P`", points, lambda xp, p: p / xp.sqrt((p * p).sum(1))[:, None], 1),
     row("`ptp(a)`", ONE, lambda xp, a: xp.ptp(a), 1, torch=lambda xp, a: a.max() - a.min()),
     row("`a.min(), a.max()`", ONE, lambda xp, a: (a.min(), a.max()), 1),
     row(
@@ -176,12 +181,9 @@ JOINS_AND_MASKS = [
         lambda xp, *parts: xp.stack(parts),
         2,
     ),
-    row(
-        "a Runge-Kutta step that stacks, 3x2**22",
-        lambda shrink: [uniform(3, 2**22 // shrink**2)],
-        runge_kutta_step,
-        4,
-    ),
+    row("a Runge-Kutta step that stacks, 3x2**16", states(2**16), runge_kutta_step, 4),
+    # A large join is stored by its parts, which share their loads.
+    row("a Runge-Kutta step that stacks, 3x2**22", states(2**22), runge_kutta_step, 5),
     row(
         "`v[v > .5] *= .3`",
         ONE,

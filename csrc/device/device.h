@@ -17,6 +17,7 @@ typedef enum {
     GA_SKELETON_REDUCE,
     // A map whose program holds reductions along the reduced axes (device/stages.h). Its last
     // results are their totals. An output has an element for each index, or one for each row.
+    // With GA_REDUCE_ORDERED, the rows are short, and total_count is 0: no total need be stored.
     GA_SKELETON_STAGES,
     // The running combination, along the reduced axes, of (value) or (value, whether it restarts).
     GA_SKELETON_SCAN,

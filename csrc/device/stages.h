@@ -7,6 +7,11 @@
 // A bit for each operand that has one element for a row.
 uint64_t ga_per_row_operands(const ga_task *task);
 
+// Whether its totals are those of nested reductions, and so go in index order.
+static inline bool ga_has_short_rows(const ga_task *task) {
+    return task->reducer == GA_REDUCE_ORDERED;
+}
+
 // The number of the first result that is a total.
 static inline int ga_first_total(const ga_task *task) {
     return task->program.result_count - task->total_count;

@@ -2,6 +2,9 @@
 
 #include "lazy/pending_reduction.h"
 #include "lazy/relocation.h"
+#include "lazy/repeats.h"
+#include "lazy/row_values.h"
+#include "lazy/run.h"
 #include "lazy/stages.h"
 
 // Other arrays that the caller wants too, and that may share a launch.
@@ -21,9 +24,7 @@ int ga_lower_array(ga_launch *launch, ga_array *array) {
 bool ga_store_too(ga_launch *launch, ga_node *node) {
     for (int i = 0; i < launch->stored_count; i++)
         if (launch->stored[i] == node) return true;
-    if (node->op == GA_OP_REDUCE || !ga_same_shape(&node->view, launch->lowering.task.space) ||
-        !ga_try_result(&launch->lowering, node))
-        return false;
+    if (node->op == GA_OP_REDUCE || !ga_try_result(&launch->lowering, node)) return false;
     launch->stored[launch->stored_count++] = node;
     return true;
 }
@@ -40,12 +41,14 @@ static int store_repeats(ga_launch *launch) {
     for (int i = lowering->node_count - 1; i >= 0; i--) {
         ga_node *node = lowering->nodes[i];
         if (!ga_needs_storing(lowering, node)) continue;
-        if (skeleton == GA_SKELETON_MAP && !lowering->within[i]) ga_store_too(launch, node);
+        if (skeleton == GA_SKELETON_MAP && (!lowering->within[i] || lowering->rows.space))
+            ga_store_too(launch, node);
         else if (skeleton == GA_SKELETON_REDUCE || !ga_node_is_cheap(node))
             return evaluate_and_retry(node, launch->device,
                                       skeleton == GA_SKELETON_MAP ? NULL : &(siblings){0});
     }
-    return 0;
+    ga_node *keeper = skeleton == GA_SKELETON_MAP ? NULL : ga_keeper_of_repeats(lowering);
+    return keeper ? evaluate_and_retry(keeper, launch->device, &(siblings){0}) : 0;
 }
 
 static int store_what_is_not_inlined(ga_launch *launch) {
@@ -59,88 +62,6 @@ static int store_what_is_not_inlined(ga_launch *launch) {
     ga_node *nested = runs_nested ? NULL : ga_nested_node(lowering);
     if (nested) return evaluate_and_retry(nested, launch->device, &(siblings){0});
     return launch->stores_repeats ? store_repeats(launch) : 0;
-}
-
-// The error is raised later than the line that made the array, so it names the array.
-static void name_pending_array(const ga_view *view) {
-    if (!PyErr_ExceptionMatches(ga_OutOfMemoryError)) return;
-    PyObject *type, *cause, *traceback;
-    PyErr_Fetch(&type, &cause, &traceback);
-    PyObject *shape = ga_integer_tuple(view->shape, view->ndim);
-    if (shape)
-        PyErr_Format(
-            type, "%S. The bytes are for a pending array of shape %S, which had to be stored now",
-            cause, shape);
-    Py_XDECREF(shape);
-    Py_DECREF(type);
-    Py_XDECREF(cause);
-    Py_XDECREF(traceback);
-}
-
-// Runs the task, and notes which ops it has computed.
-static int run_task(ga_launch *launch) {
-    ga_lowering *lowering = &launch->lowering;
-    for (int i = 0; launch->device->has_streams && i < lowering->node_count; i++)
-        if (lowering->nodes[i]->op == GA_OP_ADDRESS &&
-            ga_device_record_access(launch->device, &lowering->nodes[i]->view, false) < 0)
-            return -1;
-    for (int i = 0; i < lowering->node_count; i++)
-        launch->must_wait |= lowering->nodes[i]->buffer && lowering->nodes[i]->buffer->exports > 0;
-    if (launch->must_wait) ga_device_follow_default_stream(launch->device);
-    const int status = ga_device_run(launch->device, &lowering->task);
-    for (int i = 0; status == 0 && i < lowering->node_count; i++)
-        lowering->nodes[i]->computed = ga_node_is_op(lowering->nodes[i]);
-    return status;
-}
-
-// Allocates for the stored ops, runs the task, and turns those ops into loads.
-static int run_with_outputs(ga_launch *launch) {
-    ga_task *task = &launch->lowering.task;
-    const ga_view **outputs = task->operands + task->input_count;
-    for (int i = 0; i < launch->target_count; i++) *outputs++ = launch->targets[i];
-    task->output_count = launch->target_count + launch->stored_count;
-
-    ga_buffer *buffers[GA_MAX_RESULTS];
-    ga_view views[GA_MAX_RESULTS];
-    int made = 0, status = 0;
-    while (status == 0 && made < launch->stored_count) {
-        views[made] = launch->stored[made]->view;
-        // Another thread may evaluate and drop the node while memory is reclaimed.
-        ga_node *node = ga_node_retain(launch->stored[made]);
-        status = ga_buffer_new(&buffers[made], launch->device, ga_nbytes(&views[made]),
-                               GA_MEMORY_DEVICE, &launch->tried_reclaiming);
-        if (status < 0) name_pending_array(&node->view);
-        ga_node_release(node);
-        if (status != 0) break;
-        views[made].data = buffers[made]->data;
-        outputs[made] = &views[made];
-        made++;
-    }
-    ga_nested_view rooms[GA_MAX_RESULTS];
-    if (status == 0 && task->total_count) ga_bind_totals(launch, rooms);
-    if (status == 0) status = run_task(launch);
-    if (task->total_count) status = ga_finish_stages(launch, status);
-    if (status != 0) {
-        while (made > 0) ga_buffer_drop_array(buffers[--made]);
-        return status;
-    }
-    // A stored op's only reference may be that of another stored op.
-    for (int i = 0; i < made; i++) ga_node_retain(launch->stored[i]);
-    for (int i = 0; i < made; i++) ga_node_become_load(launch->stored[i], buffers[i]);
-    for (int i = 0; i < made; i++) ga_node_release(launch->stored[i]);
-    return 0;
-}
-
-// The cpu device lets other threads run during the task, and they may drop what it computes.
-static int run_retained(ga_launch *launch) {
-    ga_lowering *lowering = &launch->lowering;
-    lowering->task.may_release_gil = true;
-    for (int i = 0; i < lowering->node_count; i++) ga_node_retain(lowering->nodes[i]);
-    for (int n = 0; n < lowering->task.total_count; n++) ga_node_retain(launch->totals[n]);
-    const int status = run_with_outputs(launch);
-    for (int n = 0; n < lowering->task.total_count; n++) ga_node_release(launch->totals[n]);
-    for (int i = 0; i < lowering->node_count; i++) ga_node_release(lowering->nodes[i]);
-    return status;
 }
 
 // No device declines a window between two stored arrays.
@@ -158,17 +79,25 @@ static int meet_postponed(ga_launch *launch) {
     return first ? evaluate_and_retry(first, launch->device, &(siblings){0}) : status;
 }
 
+static int meet_row_value(ga_launch *launch, ga_task_builder build, void *context) {
+    ga_node *first;
+    const int status = ga_meet_row_value(launch, build, context, &first);
+    return first ? evaluate_and_retry(first, launch->device, &(siblings){0}) : status;
+}
+
 int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context) {
     int status;
     do {
-        launch->target_count = launch->stored_count = 0;
-        status = build(launch, context);
+        status = ga_build_afresh(launch, build, context);
+        if (status == 0 && launch->lowering.row_value)
+            status = meet_row_value(launch, build, context);
         if (status == 0) status = store_what_is_not_inlined(launch);
         if (status == 0 && launch->lowering.postponed_count) status = meet_postponed(launch);
-        if (status == 0)
-            status = (ga_is_gpu(launch->device) ? run_with_outputs : run_retained)(launch);
+        if (status == 0) status = ga_run_built(launch);
         if (status == GA_DECLINED)
-            status = store_window_alone(launch->lowering.window, launch->device);
+            status = launch->lowering.rows.space
+                         ? ga_give_up_rows(launch)
+                         : store_window_alone(launch->lowering.window, launch->device);
     } while (status == GA_RETRY);
     return status;
 }
@@ -212,7 +141,7 @@ static int build_evaluation(ga_launch *launch, void *context) {
     ga_node *node = wanted->node;
     // Reclaiming memory may have evaluated the node, or ended the need for it.
     if (!ga_node_is_op(node) || node->references == 1) return GA_SKIP_LAUNCH;
-    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &node->view);
+    ga_start_map(launch, &node->view);
     ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
     launch->stored[launch->stored_count++] = node;
     const siblings *others = wanted->others;
@@ -263,10 +192,23 @@ static int run_reduction(ga_node *node, ga_device *device) {
     return status;
 }
 
+static int run_row_value(ga_node *node, ga_device *device) {
+    int status = 0;
+    ga_node_retain(node);
+    // Another thread may finish it meanwhile.
+    while (status == 0 && node->op == GA_OP_ROW_VALUE) {
+        ga_node *value = node->uses[0].operand;
+        status = ga_node_is_op(value) ? ga_evaluate_node(value, device) : ga_finish_row_value(node);
+    }
+    ga_node_release(node);
+    return status;
+}
+
 // With `others` NULL, nothing but the node is stored.
 static int evaluate(ga_node *node, ga_device *device, const siblings *others) {
     if (node->op == GA_OP_REDUCE) return run_reduction(node, device);
     if (ga_take_over_orphan(node)) return 0;
+    if (node->op == GA_OP_ROW_VALUE) return run_row_value(node, device);
     ga_launch launch;
     ga_start_launch(&launch, device);
     launch.stores_repeats = others;
@@ -286,6 +228,12 @@ int ga_evaluate_together(ga_array *const *arrays, int count) {
         while (ga_is_pending(arrays[i]))
             if (evaluate(ga_pending_op(arrays[i]), arrays[i]->device, &rest) < 0) return -1;
     }
+    return 0;
+}
+
+int ga_evaluate_row_values(ga_array *array) {
+    for (ga_node *node; ga_is_pending(array) && (node = ga_find_row_value(ga_pending_op(array)));)
+        if (ga_evaluate_node(node, array->device) < 0) return -1;
     return 0;
 }
 

@@ -20,6 +20,8 @@ static inline int ga_evaluate(ga_array *array) {
 
 // Arrays of one shape share a launch, whether or not they share ops.
 int ga_evaluate_together(ga_array *const *arrays, int count);
+// Those of row_values.h that the array's graph has.
+int ga_evaluate_row_values(ga_array *array);
 int ga_evaluate_everything(void);
 
 // A task's outputs are its `targets`, and then, in a map, new buffers for the `stored` ops.
@@ -36,13 +38,17 @@ typedef struct {
     ga_node *totals[GA_MAX_TOTALS];
     bool holds_rows;
     const ga_view *map_over_results;
+    // For row_values.h: the rows by which its map is to be lowered, and whether that has failed.
+    ga_rows rows;
+    bool tried_rows;
     ga_lowering lowering;
 } ga_launch;
 
 static inline void ga_start_launch(ga_launch *launch, ga_device *device) {
     launch->device = device;
     launch->stores_repeats = true;
-    launch->must_wait = launch->tried_reclaiming = false;
+    launch->must_wait = launch->tried_reclaiming = launch->tried_rows = false;
+    launch->rows.space = NULL;
 }
 
 // Starts the launch's lowering, and adds its results and targets. Returns 0 to launch it, GA_RETRY
@@ -53,15 +59,24 @@ enum { GA_SKIP_LAUNCH = GA_RETRY + 1 };
 // Returns 0, GA_SKIP_LAUNCH or -1. From the builder's last call to the return, no other thread
 // launches on the device, and on a GPU the GIL is held.
 int ga_run_launch(ga_launch *launch, ga_task_builder build, void *context);
+static inline int ga_build_afresh(ga_launch *launch, ga_task_builder build, void *context) {
+    launch->target_count = launch->stored_count = 0;
+    return build(launch, context);
+}
 // Waits if the launch used exported memory. Passes on a negative status, and otherwise returns 0.
 int ga_finish_launch(ga_launch *launch, int status);
 
-// For builders. Returns the register that holds the array's value. It is not a pending view.
+// For builders.
+static inline void ga_start_map(ga_launch *launch, const ga_view *space) {
+    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, space);
+    if (launch->rows.space) ga_lower_by_rows(&launch->lowering, launch->rows);
+}
+// Returns the register that holds the array's value. It is not a pending view.
 int ga_lower_array(ga_launch *launch, ga_array *array);
 static inline void ga_add_target(ga_launch *launch, const ga_view *target) {
     launch->targets[launch->target_count++] = target;
 }
-// Adds the op as a result to be stored, if it has the map's shape and fits.
+// Adds the op as a result to be stored, if it fits the map.
 bool ga_store_too(ga_launch *launch, ga_node *node);
 
 #endif

@@ -75,7 +75,7 @@ typedef struct {
 
 static int build_batch(ga_launch *launch, void *context) {
     batch *b = context;
-    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &b->targets[0]);
+    ga_start_map(launch, &b->targets[0]);
     for (int i = 0; i < b->count; i++) {
         ga_add_result(&launch->lowering, ga_lower_array(launch, &b->values[i]));
         ga_add_target(launch, &b->targets[i]);

@@ -2,6 +2,9 @@
 
 #include "program/routine.h"
 
+// In a lowering by rows, the nodes that lack the rows' axis are `within` this.
+static const ga_node without_row_axis;
+
 static void hold_window(ga_lowering *lowering, ga_node *window) {
     const ga_node *weights = window ? window->uses[1].operand : NULL;
     lowering->window = window;
@@ -15,7 +18,8 @@ void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_vie
     lowering->overflowed = lowering->has_bodies = false;
     lowering->postponed_count = 0;
     lowering->node_count = lowering->op_count = lowering->body_start = 0;
-    lowering->nesting = lowering->largest_operand = NULL;
+    lowering->nesting = lowering->largest_operand = lowering->row_value = NULL;
+    lowering->rows.space = NULL;
     ga_task *task = &lowering->task;
     task->skeleton = skeleton;
     task->space = space;
@@ -24,6 +28,17 @@ void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_vie
     task->may_release_gil = false;
     hold_window(lowering, NULL);
     memset(&task->program, 0, offsetof(ga_program, code) + sizeof(ga_instruction));
+}
+
+// Goes on to lower a node that has the view's rank.
+static void take_rank(ga_lowering *lowering, const ga_view *view) {
+    if (lowering->rows.space)
+        lowering->nesting = view->ndim < lowering->rows.space->ndim ? &without_row_axis : NULL;
+}
+
+void ga_lower_by_rows(ga_lowering *lowering, ga_rows rows) {
+    lowering->rows = rows;
+    take_rank(lowering, lowering->task.space);
 }
 
 static int overflow(ga_lowering *lowering) {
@@ -86,9 +101,11 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
     ga_task *task = &lowering->task;
     const uint64_t counted = op == GA_OP_POSITION;
     bool nested = false;
-    if (lowering->nesting && lowering->nesting->op == GA_OP_NESTED)
-        view = nested_input(lowering->nesting, view, &lowering->nested_views[task->input_count],
-                            &nested);
+    ga_nested_view *room = &lowering->nested_views[task->input_count];
+    if (lowering->nesting == &without_row_axis)
+        view = ga_restore_row_axis(view, lowering->rows, room);
+    else if (lowering->nesting && lowering->nesting->op == GA_OP_NESTED)
+        view = nested_input(lowering->nesting, view, room, &nested);
     int k = counted ? task->input_count : 0;
     while (k < task->input_count && (task->positions >> k & 1 || ga_is_nested(task, k) != nested ||
                                      !ga_same_elements(task->operands[k], view)))
@@ -124,7 +141,48 @@ static int lower_operand(ga_lowering *lowering, ga_node *operand) {
     return ga_lower(lowering, operand);
 }
 
+// For an operand that may have the rows' axis where its user lacks it, or the other way round.
+static int lower_at_own_rank(ga_lowering *lowering, ga_node *operand) {
+    const ga_node *around = lowering->nesting;
+    take_rank(lowering, &operand->view);
+    const int result = lower_operand(lowering, operand);
+    lowering->nesting = around;
+    return result;
+}
+
+// Whether the node has one element for each row, which meets that row where it is being lowered.
+static bool lies_along_rows(const ga_lowering *lowering, const ga_node *node) {
+    const ga_rows rows = lowering->rows;
+    const bool lacks_axis = node->view.ndim < rows.space->ndim;
+    return node->axis == rows.axis && ga_has_one_for_each_row(&node->view, rows) &&
+           (lacks_axis == (lowering->nesting != NULL) || rows.axis == 0);
+}
+
+static int emit_row_value(ga_lowering *lowering, ga_node *node) {
+    if (lowering->rows.space && lies_along_rows(lowering, node))
+        return lower_at_own_rank(lowering, node->uses[0].operand);
+    const bool is_nested = lowering->nesting && lowering->nesting->op == GA_OP_NESTED;
+    lowering->row_value = node;
+    lowering->around_row_value = is_nested ? (ga_node *)lowering->nesting : NULL;
+    return overflow(lowering);
+}
+
+static int emit_short_total(ga_lowering *lowering, ga_node *node) {
+    ga_node *source = node->uses[0].operand;
+    if (!lies_along_rows(lowering, node) || !ga_same_shape(&source->view, lowering->rows.space))
+        return overflow(lowering);
+    const int value = ga_emit_cast(lowering, lower_at_own_rank(lowering, source), node->loop);
+    const int start = ga_emit_scalar(lowering, node->uses[1].operand->scalar, node->loop);
+    lowering->op_count++;
+    return emit(lowering, (ga_instruction){GA_OP_REDUCE,
+                                           node->loop,
+                                           node->loop,
+                                           node->combine,
+                                           {value, start, start, GA_REDUCE_OP}});
+}
+
 static int emit_nested(ga_lowering *lowering, ga_node *node) {
+    if (lowering->rows.space) return emit_short_total(lowering, node);
     if (lowering->nesting) return overflow(lowering);
     ga_node *source = node->uses[0].operand;
     const int start = ga_emit_scalar(lowering, node->uses[1].operand->scalar, node->loop);
@@ -146,7 +204,7 @@ static int emit_nested(ga_lowering *lowering, ga_node *node) {
 static int emit_window(ga_lowering *lowering, ga_node *node) {
     const ga_task *task = &lowering->task;
     if (task->skeleton != GA_SKELETON_MAP || lowering->nesting || lowering->window ||
-        !ga_same_shape(&node->view, task->space)) {
+        lowering->rows.space || !ga_same_shape(&node->view, task->space)) {
         lowering->unfit_window = node;
         return overflow(lowering);
     }
@@ -197,6 +255,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     case GA_OP_ADDRESS:
         return ga_emit_scalar(lowering, (ga_scalar){.integer = (int64_t)node->view.data}, GA_I64);
     case GA_OP_NESTED: return emit_nested(lowering, node);
+    case GA_OP_ROW_VALUE: return emit_row_value(lowering, node);
     case GA_OP_WINDOW: return emit_window(lowering, node);
     case GA_OP_REDUCE:
     case GA_OP_AWAIT: return ga_lower(lowering, node->uses[1].operand);
@@ -230,17 +289,24 @@ void ga_add_result(ga_lowering *lowering, int result) {
 
 bool ga_try_result(ga_lowering *lowering, ga_node *node) {
     ga_task *task = &lowering->task;
-    if (task->program.result_count == GA_MAX_RESULTS) return false;
+    const bool has_shape =
+        ga_same_shape(&node->view, task->space) ||
+        (lowering->rows.space && ga_has_one_for_each_row(&node->view, lowering->rows));
+    if (!has_shape || lowering->overflowed || task->program.result_count == GA_MAX_RESULTS)
+        return false;
     const int nodes = lowering->node_count, ops = lowering->op_count, inputs = task->input_count,
               scalars = task->scalar_count, length = task->program.length,
               postponed = lowering->postponed_count;
     ga_node *window = lowering->window;
+    take_rank(lowering, &node->view);
     int result = ga_lower(lowering, node);
+    take_rank(lowering, task->space);
     if (!lowering->overflowed && lowering->postponed_count == postponed) {
         ga_add_result(lowering, result);
         return true;
     }
     lowering->overflowed = false;
+    lowering->row_value = NULL;
     hold_window(lowering, window);
     lowering->node_count = nodes;
     lowering->op_count = ops;
@@ -259,15 +325,6 @@ ga_node *ga_nested_node(const ga_lowering *lowering) {
     for (int i = 0; i < lowering->node_count; i++)
         if (lowering->nodes[i]->op == GA_OP_NESTED) return lowering->nodes[i];
     return NULL;
-}
-
-bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node) {
-    if (!node->computed || !ga_node_is_worth_storing(node)) return false;
-    if (ga_node_is_held(node)) return true;
-    for (const ga_link *link = node->users; link; link = link->next)
-        if (ga_user_at(link) != lowering->reduction && !ga_is_lowered(lowering, ga_user_at(link)))
-            return true;
-    return false;
 }
 
 int ga_run_copy(ga_device *device, const ga_view *target, const ga_view *source) {

@@ -1,15 +1,9 @@
 // Turns nodes into a task. A lowering borrows its nodes, so it is invalid after GA_RETRY.
 #ifndef GA_LAZY_LOWER_H
 #define GA_LAZY_LOWER_H
-#include "lazy/node.h"
+#include "lazy/rows.h"
 
 enum { GA_MAX_LOWERED = 2 * GA_MAX_INSTRUCTIONS };
-
-// An input of a nested reduction, with the reduced axis moved last. keepdims may add an axis.
-typedef struct {
-    ga_view view;
-    int64_t shape[GA_NESTED_DIMS + 1], strides[GA_NESTED_DIMS + 1];
-} ga_nested_view;
 
 typedef struct {
     bool overflowed; // something did not fit, and the task is unusable
@@ -17,6 +11,9 @@ typedef struct {
     ga_node *largest_operand;
     // The window that the task holds, and one that it could not hold, which is to be stored first.
     ga_node *window, *unfit_window;
+    // A row value that it could not hold, and the nested reduction whose body has that, or NULL.
+    ga_node *row_value, *around_row_value;
+    ga_rows rows;             // see ga_lower_by_rows. Otherwise its space is NULL
     const ga_node *reduction; // the pending reduction that the task is, or NULL
     bool has_bodies;          // of nested reductions, a window or a loop
     int node_count, op_count, postponed_count;
@@ -31,6 +28,10 @@ typedef struct {
 } ga_lowering;
 
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space);
+// Has a map, just started, lower the short reductions of these rows as totals (program/stages.h),
+// so that later steps may use them at each element. Any other short reduction overflows it. The
+// map's space is the rows', or has one element for each.
+void ga_lower_by_rows(ga_lowering *lowering, ga_rows rows);
 
 // These return the register that holds the value.
 int ga_lower(ga_lowering *lowering, ga_node *node);
@@ -43,8 +44,8 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view);
 int ga_emit_op(ga_lowering *lowering, ga_op op, ga_dtype loop, const int *operands);
 
 void ga_add_result(ga_lowering *lowering, int result);
-// Lowers the node as one more result. If it does not fit, or would bring more postponed nodes,
-// changes nothing and returns false.
+// Lowers the node as one more result of a map. If its shape or its size does not fit, or it would
+// bring more postponed nodes, changes nothing and returns false.
 bool ga_try_result(ga_lowering *lowering, ga_node *node);
 
 static inline bool ga_is_lowered(const ga_lowering *lowering, const ga_node *node) {
@@ -53,9 +54,6 @@ static inline bool ga_is_lowered(const ga_lowering *lowering, const ga_node *nod
 
 // The first nested reduction among the nodes, or NULL.
 ga_node *ga_nested_node(const ga_lowering *lowering);
-
-// Whether this launch would compute an op for the second time, and something still needs it.
-bool ga_needs_storing(const ga_lowering *lowering, const ga_node *node);
 
 // A copy that passes no barrier, and so is for new memory. Returns as ga_device_run.
 int ga_run_copy(ga_device *device, const ga_view *target, const ga_view *source);

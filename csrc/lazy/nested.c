@@ -10,7 +10,7 @@ static int ops_per_output(const ga_program *program, int length) {
     int bytes = 0;
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
-        if (step->op == GA_OP_NESTED || step->op == GA_OP_LOOP) return 0;
+        if (step->op == GA_OP_LOOP) return 0;
         if (step->op != GA_OP_LOAD) continue;
         const int size = ga_itemsize(step->dtype);
         if (size < 4 || length * size > GA_NESTED_ROW_BYTES) return 0;
@@ -36,6 +36,7 @@ int ga_nested_ops(ga_array *source, const ga_reduction *r) {
     const ga_view *space = &source->view;
     ga_lowering lowering;
     ga_lowering_start(&lowering, GA_SKELETON_MAP, space);
+    ga_lower_by_rows(&lowering, (ga_rows){space, __builtin_ctzll(r->axes)});
     if (ga_is_pending(source)) ga_lower(&lowering, source->node);
     else ga_emit_input(&lowering, GA_OP_LOAD, space);
     if (lowering.overflowed || lowering.op_count > GA_GRAPH_OPS - GA_NESTED_OPS) return 0;

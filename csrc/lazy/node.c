@@ -17,6 +17,7 @@ static void describe_leaf(ga_node *node) {
     node->input_count = node->op != GA_OP_SCALAR;
     node->largest_input = node->buffer ? ga_size(&node->view) : 0;
     node->costly = node->may_hold_window = node->computed = false;
+    node->may_hold = 0;
     node->exposed = node->buffer && node->buffer->exports > 0;
 }
 
@@ -94,6 +95,7 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) 
     node->largest_input = 0;
     node->costly = ga_ops[node->op].flags & GA_COSTLY;
     node->may_hold_window = node->op == GA_OP_WINDOW;
+    node->may_hold = ga_held_bit(node->op);
     node->exposed = node->computed = false;
     for (int k = 0; k < ga_node_arity(node); k++) {
         ga_node *operand = operands[k];
@@ -108,6 +110,7 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) 
         node->largest_input = ga_max(node->largest_input, operand->largest_input);
         node->costly |= operand->costly;
         node->may_hold_window |= operand->may_hold_window;
+        node->may_hold |= operand->may_hold;
     }
 }
 

@@ -35,7 +35,8 @@ struct ga_node {
     int64_t largest_input;
     int reductions; // the longest chain of pending ones
     bool costly, may_hold_window;
-    bool exposed; // reads exported memory, so the call that made it must evaluate it
+    uint8_t may_hold; // the ga_held_bit of each op
+    bool exposed;     // reads exported memory, so the call that made it must evaluate it
 
     int copied_nodes; // by all rewrites of it so far; see rewrite.h
     // Is no step of its users' programs, except in stages.h: a pending reduction, a view of one, or
@@ -99,6 +100,11 @@ void ga_node_move(ga_node *reader, ga_buffer *buffer, char *data);
 extern uint64_t ga_last_mark;
 // A mark that no node has yet.
 static inline uint64_t ga_new_mark(void) { return ++ga_last_mark; }
+
+// Not zero for the ops that graphs are searched for.
+static inline unsigned ga_held_bit(ga_op op) {
+    return (op == GA_OP_NESTED) | (op == GA_OP_ROW_VALUE) << 1;
+}
 
 static inline bool ga_node_is_op(const ga_node *node) { return !ga_op_is_leaf(node->op); }
 static inline bool ga_node_is_elementwise(const ga_node *node) {

@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
+#include "lazy/row_values.h"
 #include "lazy/views.h"
 #include "lazy/window.h"
 #include "program/routine.h"
@@ -115,7 +116,7 @@ static int prepare_operands(int64_t elements, operation does, const ga_value *op
     if (ga_limit_orphans() < 0 || ga_keep_one_window(operands, arity) < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
-        if (!array || !ga_is_pending(array)) continue;
+        if (!array || !ga_is_pending(array) || array->node->op == GA_OP_ROW_VALUE) continue;
         bool repeated = !ga_node_is_cheap(array->node) && ga_size(&array->view) < elements;
         // It may yet be computed once for each row, in the launch of the reduction that it reads.
         if (repeated && array->node->reductions > 0) {
@@ -124,6 +125,11 @@ static int prepare_operands(int64_t elements, operation does, const ga_value *op
         }
         if ((repeated || takes_address(does, k)) && ga_evaluate(array) < 0) return -1;
     }
+    *size = size_with(operands, arity);
+    if (within_caps(*size)) return 0;
+    // Row values go first, since they are smaller than the operands that hold them.
+    for (int k = 0; k < arity; k++)
+        if (operands[k].array && ga_evaluate_row_values(operands[k].array) < 0) return -1;
     *size = size_with(operands, arity);
     if (within_caps(*size)) return 0;
     for (int k = 0; k < arity; k++)
@@ -197,7 +203,8 @@ static int record_with_views(ga_array *result, ga_device *device, const ga_view 
         if (!array) continue;
         if (k > 0 && array == operands[k - 1].array) values[k] = values[k - 1];
         else if (takes_address(does, k)) status = ga_evaluate(array);
-        else status = ga_push_down_view(&values[k].array, &pushed[k]);
+        else status = ga_wrap_row_value(&values[k].array, &pushed[k], spec);
+        if (status == 0) status = ga_push_down_view(&values[k].array, &pushed[k]);
     }
     // A later operand may have had an earlier one's base stored, as in y[1:] - y[:-1].
     for (int k = 0; k < arity; k++)
@@ -207,12 +214,16 @@ static int record_with_views(ga_array *result, ga_device *device, const ga_view 
     return status;
 }
 
+static bool may_be_row_value(const ga_array *array) {
+    return array->node && array->node->may_hold & ga_held_bit(GA_OP_NESTED);
+}
+
 static int record_any(ga_array *result, ga_device *device, const ga_view *spec, operation does,
                       const ga_value *operands) {
     if (ga_check_shape(spec) < 0) return -1;
     if (ga_size(spec) == 0) return ga_array_new(result, device, spec, GA_MEMORY_DEVICE);
     for (int k = 0; k < does.arity; k++)
-        if (operands[k].array && operands[k].array->base)
+        if (operands[k].array && (operands[k].array->base || may_be_row_value(operands[k].array)))
             return record_with_views(result, device, spec, does, operands);
     return record(result, device, spec, does, operands);
 }

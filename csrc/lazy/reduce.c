@@ -3,6 +3,7 @@
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
 #include "lazy/pending_reduction.h"
+#include "lazy/row_values.h"
 #include "lazy/transfer.h"
 #include "lazy/views.h"
 
@@ -72,7 +73,11 @@ static int run(ga_array *result, ga_view *kept, const ga_view *spec, const ga_vi
 // been stored or pending, unless no order rounds: narrow integers add up exactly.
 static int reduce_short(ga_array *result, ga_view *kept, const ga_view *spec, const ga_view *space,
                         ga_array *source, const ga_reduction *r) {
-    const int ops = ga_nested_ops(source, r);
+    int ops = ga_nested_ops(source, r);
+    if (!ops && ga_is_pending(source) && ga_find_row_value(source->node)) {
+        if (ga_evaluate_row_values(source) < 0) return -1;
+        ops = ga_nested_ops(source, r);
+    }
     if (ops) return ga_record_nested(result, spec, source, r, ops);
     const ga_dtype dtype = source->view.dtype;
     if (!ga_dtype_in(r->dtype, GA_INEXACT) ||
@@ -83,6 +88,36 @@ static int reduce_short(ga_array *result, ga_view *kept, const ga_view *spec, co
     in_order.reducer = GA_REDUCE_ORDERED;
     in_order.initial = &start;
     return run(result, kept, spec, space, source, &in_order);
+}
+
+static bool is_short_variance(const ga_view *space, const ga_reduction *r) {
+    ga_reduction sum = *r;
+    sum.reducer = GA_REDUCE_OP;
+    return r->reducer == GA_REDUCE_VARIANCE && space->dtype == r->dtype &&
+           ga_dtype_in(r->dtype, GA_WIDE_FLOATS) && ga_is_short_reduction(space, &sum);
+}
+
+// NumPy's two passes, both of which nest.
+static int short_variance(ga_array *result, ga_view *kept, const ga_view *spec,
+                          const ga_view *space, ga_array *source, const ga_reduction *r) {
+    const double length = (double)ga_size_along(space, r->axes);
+    ga_array mean = {.flags = GA_TRANSIENT}, gaps = mean, squares = mean;
+    ga_reduction sum = *r;
+    sum.reducer = GA_REDUCE_OP;
+    sum.divisor = &length;
+    int status = reduce_short(&mean, kept, kept, space, source, &sum);
+    if (status == 0)
+        status = ga_apply(&gaps, source->device, GA_OP_subtract, r->dtype,
+                          (ga_value[]){ga_array_value(source), ga_array_value(&mean)});
+    if (status == 0)
+        status = ga_apply(&squares, source->device, GA_OP_square, r->dtype,
+                          (ga_value[]){ga_array_value(&gaps)});
+    sum.divisor = r->divisor;
+    if (status == 0) status = reduce_short(result, kept, spec, space, &squares, &sum);
+    ga_array_clear(&squares);
+    ga_array_clear(&gaps);
+    ga_array_clear(&mean);
+    return status;
 }
 
 // The strides of `space` decide the order of the reduction, and the layout of its result.
@@ -103,6 +138,8 @@ static int reduce(ga_array *result, const ga_view *space, ga_array *source, cons
 
     if (r->may_defer && ga_is_short_reduction(space, r))
         return reduce_short(result, kept, spec, space, source, r);
+    if (r->may_defer && is_short_variance(space, r))
+        return short_variance(result, kept, spec, space, source, r);
     const int defers = ga_defers_reduction(space, source, r);
     if (defers != 0)
         return defers < 0 || ga_limit_orphans() < 0

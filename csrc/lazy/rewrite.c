@@ -126,6 +126,9 @@ ga_node *ga_rewrite_graph(ga_rewrite *rewrite, ga_node *root) {
     ga_node *copy = copy_of(rewrite, root);
     int copied = 0;
     for (int i = 0; i < rewrite->count; i++) copied += rewrite->copies[i] != rewrite->originals[i];
+    // A copy for part of the value repeats only that part of its work.
+    const int64_t parts = ga_size(&root->view) / ga_size(rewrite->result);
+    copied = (int)ga_ceil_divide(copied, ga_max(parts, 1));
     if (copy && !may_keep_copy(root, copied)) {
         ga_node_release(copy);
         copy = NULL;

@@ -15,7 +15,8 @@ typedef struct {
     ga_node *inside;
     // Whether a load that is safe everywhere is left out beyond the edge too, to save its traffic.
     bool skips_loads;
-    // For the other edges: the source's index along each axis, once a leaf has needed it.
+    // The source's index along each axis, once it has been needed. Beyond a constant edge it is out
+    // of range.
     ga_node *indices[GA_MAX_DIMS];
 } shift_rewrite;
 
@@ -55,14 +56,15 @@ static ga_node *source_index(const shift_rewrite *self, int axis) {
     return GA_UNCOUNTED(mirror_index, type, index, integer(length + reach - 1, type));
 }
 
-static ga_node *inside_source(const shift_rewrite *self) {
+static ga_node *inside_source(shift_rewrite *self) {
     const ga_dtype type = self->index_type == GA_I32 ? GA_U32 : GA_U64;
     ga_node *inside = NULL;
     for (uint64_t left = self->axes; left; left &= left - 1) {
         const int axis = __builtin_ctzll(left);
-        ga_node *within = GA_UNCOUNTED(
-            less, type, ga_node_counting(self->rewrite.result, axis, -self->shift->distances[axis]),
-            integer(self->source->shape[axis], type));
+        ga_node *index = self->indices[axis] =
+            ga_node_counting(self->rewrite.result, axis, -self->shift->distances[axis]);
+        ga_node *within = GA_UNCOUNTED(less, type, index ? ga_node_retain(index) : NULL,
+                                       integer(self->source->shape[axis], type));
         inside = inside ? GA_UNCOUNTED(logical_and, GA_BOOL, inside, within) : within;
         if (!inside) break;
     }
@@ -89,15 +91,32 @@ static ga_node *leaf_offsets(shift_rewrite *self, const ga_node *leaf, const ga_
     return total;
 }
 
+// The axis along which a long load steps, if that is the only one, and has a constant edge. Or -1.
+static int only_axis(const shift_rewrite *self, const ga_view *linear) {
+    const int64_t size = ga_size(linear);
+    for (int axis = 0; self->inside && size >= GA_LARGE_JOIN && axis < linear->ndim; axis++)
+        if (linear->shape[axis] == size && self->indices[axis]) return axis;
+    return -1;
+}
+
+// Beyond a constant edge, all read the first element.
+static ga_node *kept_inside(const shift_rewrite *self, ga_node *index, ga_dtype type) {
+    return self->inside
+               ? GA_UNCOUNTED(where, type, ga_node_retain(self->inside), index, integer(0, type))
+               : index;
+}
+
 static ga_node *fetched(shift_rewrite *self, const ga_node *load, const ga_view *linear,
                         uint64_t mapped) {
     const ga_extent extent = ga_extent_of(&load->view);
     const ga_dtype type = extent.high - extent.low <= INT32_MAX ? GA_I32 : GA_I64;
-    ga_node *offsets = leaf_offsets(self, load, linear, mapped, type);
-    // Beyond a constant edge, all read the first element.
-    if (self->inside)
-        offsets =
-            GA_UNCOUNTED(where, type, ga_node_retain(self->inside), offsets, integer(0, type));
+    const int axis = only_axis(self, linear);
+    // A GPU scales an index and adds an address in one instruction.
+    ga_node *offsets =
+        axis >= 0 ? GA_UNCOUNTED(multiply, GA_I64,
+                                 kept_inside(self, ga_node_retain(self->indices[axis]), type),
+                                 integer(linear->strides[axis], type))
+                  : kept_inside(self, leaf_offsets(self, load, linear, mapped, type), type);
     ga_node *address = offsets ? ga_node_reading(GA_OP_ADDRESS, load->buffer, &load->view) : NULL;
     ga_node *node = GA_UNCOUNTED(FETCH, load->view.dtype, address, offsets);
     // Unlike a gather, it reads neighbouring elements.

@@ -2,6 +2,7 @@
 
 #include "base/overlap.h"
 #include "lazy/pending_reduction.h"
+#include "lazy/repeats.h"
 
 // The pending reduction that the node is, or is a view of.
 static ga_pending_reduction *reduction_of(const ga_node *node) {
@@ -59,7 +60,8 @@ bool ga_may_have_siblings(const ga_node *reduction) {
 // The last reduction that could run inside the map.
 static ga_pending_reduction *choose_lead(const ga_lowering *lowering) {
     const ga_task *task = &lowering->task;
-    if (task->skeleton != GA_SKELETON_MAP || lowering->has_bodies) return NULL;
+    if (task->skeleton != GA_SKELETON_MAP || lowering->has_bodies || lowering->rows.space)
+        return NULL;
     for (int i = lowering->node_count - 1; i >= 0; i--) {
         ga_pending_reduction *pending = reduction_of(lowering->nodes[i]);
         if (!pending || pending->sharing == GA_SHARES_NOTHING) continue;
@@ -218,6 +220,8 @@ static int form_stages(ga_launch *launch, const ga_pending_reduction *lead, ga_n
                 *first = pending->node;
                 return GA_RETRY;
             }
+            *first = lowering->row_value;
+            if (*first) return GA_RETRY;
             if (lowering->overflowed || lowering->has_bodies) return GA_DECLINED;
         } else if (node->postponed && !lowering->within[i] &&
                    !ga_broadcasts_to(&node->view, &lead->kept.view) &&

@@ -113,12 +113,14 @@ static int preserve_readers(store *s, const ga_array *target) {
 
 // Whether one thread might read what another has already written.
 static bool reads_across_target(const ga_lowering *lowering, const ga_array *target) {
+    const ga_view *rows = lowering->rows.space;
+    const bool reduces = rows && !ga_same_shape(rows, &target->view);
     for (int i = 0; i < lowering->node_count; i++) {
         const ga_node *node = lowering->nodes[i];
         if (!ga_buffers_may_alias(node->buffer, target->buffer) ||
             !ga_may_overlap(&node->view, &target->view))
             continue;
-        if (node->op != GA_OP_LOAD || lowering->within[i] ||
+        if (node->op != GA_OP_LOAD || lowering->within[i] || reduces ||
             !ga_same_addresses(&node->view, &target->view) || ga_may_overlap_itself(&target->view))
             return true;
     }
@@ -188,7 +190,7 @@ static int build_store(ga_launch *launch, void *context) {
     ga_end_relocation(&s->relocation);
     if (!has_value(s) && !is_direct(s) && record_value(s) < 0) return -1;
     s->mirrored = mirrored_by(target, s->source.array);
-    ga_lowering_start(lowering, GA_SKELETON_MAP, &target->view);
+    ga_start_map(launch, &target->view);
     ga_add_result(lowering, lower_source(s));
     ga_add_target(launch, &target->view);
     if (lowering->overflowed) return has_value(s) ? 0 : record_value(s) < 0 ? -1 : GA_RETRY;

@@ -67,6 +67,11 @@ static ga_node *pushed_down(const ga_view *view, const ga_array *base) {
 int ga_push_down_view(ga_array **array, ga_array *pushed) {
     ga_array *view = *array;
     if (!view || !view->base) return 0;
+    // A row value cannot be reindexed, and is better stored than a broadcast that holds it.
+    if (ga_size(&view->base->view) > view->base->node->largest_input &&
+        ga_evaluate_row_values(view) < 0)
+        return -1;
+    if (!view->base) return 0;
     ga_node *node = pushed_down(&view->view, view->base);
     if (!node) return PyErr_Occurred() ? -1 : ga_evaluate(view);
     *array = pushed;

@@ -9,10 +9,11 @@ typedef enum {
     GA_OP_SCALAR,   // a scalar argument
     GA_OP_ADDRESS,  // a node whose value is where its array starts; a scalar in a program
     GA_OP_CAST,
-    GA_OP_NESTED, // a short reduction; see ga_instruction
-    GA_OP_WINDOW, // a sliding window, with the address of any weights; see ga_instruction
-    GA_OP_REDUCE, // a pending reduction; see ga_instruction
-    GA_OP_AWAIT,  // a node for a view of one, and in no program
+    GA_OP_NESTED,    // a short reduction; see ga_instruction
+    GA_OP_WINDOW,    // a sliding window, with the address of any weights; see ga_instruction
+    GA_OP_REDUCE,    // a pending reduction; see ga_instruction
+    GA_OP_AWAIT,     // a node for a view of one, and in no program
+    GA_OP_ROW_VALUE, // likewise a node only; see lazy/row_values.h
     // A node that is a routine, and the instructions of its control flow; see ga_instruction.
     GA_OP_ROUTINE,
     GA_OP_VARIABLE,

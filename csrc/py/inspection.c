@@ -4,6 +4,7 @@
 #include "device/cuda/cuda.h"
 #include "device/profile.h"
 #include "lazy/pending_reduction.h"
+#include "lazy/row_values.h"
 #include "lazy/stages.h"
 #include "program/stages.h"
 
@@ -41,7 +42,7 @@ static PyObject *list_steps(const ga_task *task) {
 }
 
 static void lower_map(ga_launch *launch, ga_node *node) {
-    ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, &node->view);
+    ga_start_map(launch, &node->view);
     ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
 }
 
@@ -51,6 +52,7 @@ static PyObject *source_with_output(ga_launch *launch, const ga_view *output) {
     task->operands[task->input_count] = output;
     task->output_count = 1;
     if (task->total_count) ga_bind_totals(launch, rooms);
+    if (launch->lowering.rows.space) ga_bind_rows(&launch->lowering, rooms);
     return ga_kernel_source_for(task);
 }
 
@@ -59,6 +61,7 @@ static PyObject *source_with_output(ga_launch *launch, const ga_view *output) {
 static PyObject *lower_last_kernel(ga_launch *launch, ga_node *node) {
     ga_lowering *lowering = &launch->lowering;
     lower_map(launch, node);
+    if (lowering->row_value && ga_rows_for(lowering, &launch->rows)) lower_map(launch, node);
     if (!lowering->overflowed && ga_try_stages(launch)) {
         PyObject *source = source_with_output(launch, &node->view);
         if (source != Py_None) return source;

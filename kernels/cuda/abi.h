@@ -16,8 +16,10 @@ typedef enum {
     GA_KERNEL_SCATTER,
     GA_KERNEL_FOLD,
     GA_KERNEL_WINDOW,
+    // These have stages.
     GA_KERNEL_SIBLINGS,
     GA_KERNEL_ROWS,
+    GA_KERNEL_SHORT_ROWS,
     GA_KERNEL_KINDS
 } ga_kernel_kind;
 
@@ -33,16 +35,17 @@ typedef struct {
 // How a thread reaches the elements of its chunk of an operand.
 typedef enum {
     GA_STRIDED,
-    GA_VECTOR,    // packed and aligned: one access
-    GA_SHIFTED,   // packed small items, cut out of the aligned words that hold them
-    GA_PACKED,    // side by side, but not aligned as a whole
-    GA_UNIFORM,   // all the same element
-    GA_UNALIGNED, // byte by byte
-    GA_COUNTED,   // the offsets are the values
-    GA_NUMBERED,  // and are consecutive, from a multiple of the width
-    GA_STAGED,    // transposed through shared memory
-    GA_ABUTTING,  // a nested reduction's rows lie end to end, and the chunk's are aligned vectors
+    GA_VECTOR,          // packed and aligned: one access
+    GA_SHIFTED,         // packed small items, cut out of the aligned words that hold them
+    GA_PACKED,          // side by side, but not aligned as a whole
+    GA_UNIFORM,         // all the same element
+    GA_UNALIGNED,       // byte by byte
+    GA_COUNTED,         // the offsets are the values
+    GA_NUMBERED,        // and are consecutive, from a multiple of the width
+    GA_STAGED,          // transposed through shared memory
+    GA_ABUTTING,        // short rows lie end to end, and a chunk's or a warp's are aligned vectors
     GA_COUNTED_UNIFORM, // counted, and all the same offset
+    GA_IN_PIECES,       // a whole short row, aligned to its GA_NESTED_PIECE
 } ga_access;
 
 // The most bytes that one load takes of a nested reduction's packed values.

@@ -11,31 +11,37 @@ template <class T> GA_INLINE T exact_log2(T x) {
     return frexp(x, &exponent) == T(0.5) ? T(exponent - 1) : log2(x);
 }
 
-// A whole power is a product by repeated squaring, rounded once. It is no slower than pow.
-GA_INLINE f64 exact_pow(f64 base, f64 exponent) {
-    constexpr f64 most_factors = 64, far_from_overflow = 0x1p900;
-    if (exponent == 0.5 && base > 0) return sqrt(base);
-    const bool whole = exponent == rint(exponent);
-    if (whole && base == 2 && fabs(exponent) < 4096) return ldexp(1.0, int(exponent));
-    if (whole && fabs(exponent) <= most_factors) {
-        Doubled product = {1, 0}, factor = {base, 0};
-        for (int bits = int(fabs(exponent)); bits != 0; bits >>= 1) {
-            if (bits & 1) product = product * factor;
-            factor = factor * factor;
+// For a number below 2^24, which float32 holds.
+GA_INLINE int leading_bit(int n) { return int(bit_cast<f32>(bit_cast<u32>(f32(n)) & 0x7f800000)); }
+
+// A power whose exponent is a small multiple of a half is a product by repeated squaring, with
+// twice the digits and one rounding. It is several times as quick as pow.
+template <class T> GA_INLINE T exact_pow(T base, T exponent) {
+    constexpr bool IS_DOUBLE = sizeof(T) == 8;
+    constexpr T most_factors = IS_DOUBLE ? 64 : 16,
+                far_from_overflow = T(IS_DOUBLE ? 0x1p900 : 0x1p90);
+    // CUDA's float32 is exact at these already.
+    if (IS_DOUBLE && base == 2 && exponent == rint(exponent) && fabs(exponent) < 4096)
+        return ldexp(T(1), int(exponent));
+    if (2 * exponent == rint(2 * exponent) && fabs(exponent) <= most_factors) {
+        const int halves = int(2 * fabs(exponent));
+        // The leading bit of the whole part is the first factor.
+        DoubledOf<T> product = {halves > 1 ? base : 1};
+        for (int bit = leading_bit(halves) / 2; bit > 1; bit >>= 1) {
+            product = product * product;
+            if (halves & bit) product = product * base;
         }
-        const f64 size = fabs(product.high);
+        if (halves & 1) product = product * sqrt(base);
+        const T size = fabs(product.high);
         if (size > 1 / far_from_overflow && size < far_from_overflow) {
             if (exponent >= 0) return product.high + product.low;
-            const f64 inverse = 1 / product.high;
-            const f64 residual = fma(-inverse, product.low, fma(-inverse, product.high, 1.0));
+            const T inverse = 1 / product.high;
+            const T residual = fma(-inverse, product.low, fma(-inverse, product.high, T(1)));
             return fma(inverse, residual, inverse);
         }
     }
     return pow(base, exponent);
 }
-
-// CUDA's is exact at small whole numbers already.
-GA_INLINE f32 exact_pow(f32 base, f32 exponent) { return pow(base, exponent); }
 
 // Next to a power of ten, it is that power's exponent and the first term of the series.
 template <class T> GA_INLINE T exact_log10(T x) {

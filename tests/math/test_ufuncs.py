@@ -402,6 +402,26 @@ def test_whole_powers_and_their_logarithms_are_exact(dtype):
     assert_same(ga.log10(ga.to_device(powers)), exponents)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_powers_by_multiples_of_a_half(dtype):
+    sizes = np.exp(sample("f8", 3000)).astype(dtype)
+    bases = np.concatenate([special_values(dtype), sizes, -sizes])
+    exponents = np.arange(-20, 21, dtype=dtype)[:, None] / 2
+    with np.errstate(all="ignore"):
+        want = (bases.astype(np.longdouble) ** exponents).astype(dtype)
+    got = ga.to_device(bases) ** ga.to_device(exponents)
+    assert_same(got, want, ulps=2, signed_zeros=True)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_near_and_far_angles_side_by_side(name):
+    angles = sample("f4", TUNED_SIZE * 4)
+    angles[::7] *= 1e9
+    with ga.kernels("compiled"):
+        got = getattr(ga, name)(ga.to_device(angles))
+        assert_same(got, getattr(np, name)(angles.astype("f8")).astype("f4"), ulps=2)
+
+
 @pytest.mark.parametrize("name", ["gammaln", "erf"])
 @pytest.mark.parametrize("dtype", ["i1", "i8", "f2", "f4", "f8"])
 def test_special_functions(name, dtype):

@@ -188,3 +188,28 @@ def test_64_bit_indices():
     rows = ga.empty((3, 2**30), "u1")[:, -40_000:]
     rows[...] = upload(rows.shape, "u1")
     assert_alike(lambda: {"map": rows * 1.5, "sum": (rows / 3).sum(1), "scan": rows.cumsum(1)})
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_products_in_and_out_of_range(dtype):
+    """A compiled kernel multiplies plainly where a thread's own products stay normal."""
+    rng, info = np.random.default_rng(0), np.finfo(dtype)
+    spreads = info.maxexp * np.geomspace(1e-3, 0.3, 40)[:, None]
+    host = np.exp2(rng.uniform(-1, 1, (40, 3001)) * spreads).astype(dtype)
+    host[::3, 700], host[::3, 900] = info.smallest_subnormal * 5, info.max
+    host[1::7, 2000], host[2::7, 2500], host[::2, ::13] = 0, np.inf, -1.5
+    x = ga.to_device(host)
+    assert_alike(
+        lambda: {"rows": x.cumprod(1), "all": x.cumprod(), "mild": x[1:3, :1999].cumprod()}
+    )
+    assert_alike(lambda: {"rows": x.prod(1), "columns": x.prod(0)})
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("u1", 2**16), ("i2", 256), ("u2", 300), ("?", 999)])
+def test_narrow_integers_added_as_float32(dtype, length):
+    x = upload((2**18 // length, length), dtype)
+    stored = x.astype("f4")
+    ga.evaluate(stored)
+    assert_alike(lambda: {"sum": x.astype("f4").sum(1), "mean": x.mean(0, "f4")})
+    with ga.kernels("compiled"):
+        assert bits(x.astype("f4").mean(1)) == bits(stored.mean(1))

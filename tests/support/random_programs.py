@@ -255,6 +255,27 @@ def reduce_together(p, xp):
     return p.op()(shifted, count) + shifted.min(axis, keepdims=True)
 
 
+@statement(3)
+def return_to_short_rows(p, xp):
+    """Short totals meet their own rows, with or without keepdims, and may be kept or written."""
+    x, axis = p.value(), p.axis()
+    length = p.rng.randint(2, 4)
+    x = x[:length] if axis == 0 else x[:, :length]
+    low = p.op()(x.min(axis), p.rng.randrange(1, 9))
+    shifted = p.combined(x - xp.expand_dims(low, axis), x.shape)
+    peak, kind = shifted.max(axis, keepdims=True), p.rng.randrange(5)
+    if kind == 0:
+        return p.op()(shifted.max(axis), low)
+    if kind == 1:
+        p.keep(peak)
+    elif kind == 2:
+        x[...] = p.op()(shifted, peak)
+        return low, peak
+    elif kind == 3:
+        (x[:1] if axis == 0 else x[:, :1])[...] = peak
+    return p.op()(peak, shifted)
+
+
 @statement()
 def reduce_into(p, xp):
     x, target = p.value(), p.rng.choice(p.variables)

@@ -18,6 +18,7 @@ int ga_cpu_reduce(const ga_task *task, int threads);
 // those of the `totals`, in order.
 int ga_cpu_reduce_together(const ga_task *values, const ga_task *totals, int threads);
 int ga_cpu_stages(const ga_task *task, int threads);
+int ga_cpu_short_rows(const ga_task *task, int threads);
 int ga_cpu_scan(const ga_task *task, int threads);
 int ga_cpu_place(const ga_task *task, int threads); // a selection or a scatter
 int ga_cpu_fold(const ga_task *task);

@@ -166,6 +166,7 @@ static int run_by_boxes(stages *s, int threads) {
 }
 
 int ga_cpu_stages(const ga_task *task, int threads) {
+    if (ga_has_short_rows(task)) return ga_cpu_short_rows(task, threads);
     const uint64_t per_row = ga_per_row_operands(task);
     stages s = {task};
     ga_schedule_stages(&task->program, per_row, &s.schedule);

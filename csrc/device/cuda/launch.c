@@ -124,8 +124,8 @@ static int run_stages(ga_gpu *gpu, int stream, int mode, const ga_task *task) {
     if (function) return run_compiled(gpu, stream, function, task, &plan);
     if (mode == GA_KERNELS_COMPILED) return ga_compile_and_load(gpu, &key);
     // Roughly a launch, and a pass at the speed of memory, for each total.
-    const double seconds =
-        task->total_count * (5e-6 + 250e-12 * (double)ga_size(task->space) / gpu->multiprocessors);
+    const double seconds = (double)ga_max(task->total_count, 1) *
+                           (5e-6 + 250e-12 * (double)ga_size(task->space) / gpu->multiprocessors);
     const int status = ga_note_interpreted(gpu, &key, seconds, ga_stream_handle(gpu, stream));
     return status == 0 ? GA_DECLINED : status;
 }

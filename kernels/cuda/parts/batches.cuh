@@ -4,6 +4,7 @@
 // `exists(index)` holds count: `count` of them, and always the first. The others are empty, unless
 // the state MASKS_ITSELF.
 #pragma once
+#include "cuda/parts/plain_products.cuh"
 #include "cuda/parts/run_program.cuh"
 #include "cuda/parts/states.cuh"
 
@@ -53,6 +54,18 @@ template <int Count, int Stride, class T, class Exists>
 GA_INLINE Variance<T> merge_values(const Variance<T> *states, Exists exists, int count) {
     return variance_of<T, Count>(
         Count, [&](int i) { return states[i * Stride].pivot; }, exists, count);
+}
+
+template <int Count, int Stride, class T, class Exists>
+GA_INLINE Product<T> merge_values(const Product<T> *states, Exists, int) {
+    if constexpr (!is_complex<T> && Count > 1) {
+        PlainProduct<T> factors[Count];
+#pragma unroll
+        for (int i = 0; i < Count; i++) factors[i] = {states[i * Stride].mantissa, true};
+        const PlainProduct<T> product = merge_all<Count>(factors);
+        if (product.stayed_plain) return Product<T>::of(product.value, 0);
+    }
+    return merge_all<Count, Stride>(states);
 }
 
 // Where positions are ASCENDING, the first of equal values wins, and only its position is needed.

@@ -64,6 +64,16 @@ template <class T> struct Fragment<T, GA_NUMBERED> {
     GA_INLINE T get(int j) const { return (first & -WIDTH) | j; }
 };
 
+// Reads a short row that is aligned to its GA_NESTED_PIECE.
+template <class Row> GA_INLINE void read_pieces(const char *first, Row &row) {
+    constexpr int PIECE = GA_NESTED_PIECE(int(sizeof row));
+#pragma unroll
+    for (int i = 0; i < sizeof row / PIECE; i++) {
+        const Bytes<PIECE> piece = reinterpret_cast<const Bytes<PIECE> *>(first)[i];
+        memcpy(reinterpret_cast<char *>(row) + i * PIECE, &piece, PIECE);
+    }
+}
+
 // What stands for the elements that a short chunk lacks may be anything. An aligned vector holds
 // at least one that exists, and so is on a page that does.
 template <int Operand, class T, ga_access Access>
@@ -71,6 +81,11 @@ GA_INLINE void load(const Args &args, const Chunk &chunk, Fragment<T, Access> &f
     const char *first = address_of<Operand, T, Access>(args, chunk, 0);
     if constexpr (Access == GA_VECTOR) {
         fragment.bytes = *reinterpret_cast<const decltype(fragment.bytes) *>(first);
+    } else if constexpr (Access == GA_IN_PIECES) {
+        Stored<T> row[WIDTH];
+        read_pieces(first, row);
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) fragment.set(j, convert<T>(row[j]));
     } else if constexpr (Access == GA_SHIFTED) {
         fragment.read(first, chunk.present);
     } else if constexpr (Access == GA_NUMBERED) {

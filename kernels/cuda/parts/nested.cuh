@@ -31,12 +31,7 @@ template <class T, ga_access Access, int Length> struct NestedFragment {
     template <int Operand>
     static GA_INLINE void load_row(const Args &args, const char *first, Stored<T> (&row)[Length]) {
         if constexpr (Access == GA_VECTOR) {
-            constexpr int PIECE = GA_NESTED_PIECE(int(sizeof row));
-#pragma unroll
-            for (int i = 0; i < sizeof row / PIECE; i++) {
-                const Bytes<PIECE> piece = reinterpret_cast<const Bytes<PIECE> *>(first)[i];
-                memcpy(reinterpret_cast<char *>(row) + i * PIECE, &piece, PIECE);
-            }
+            read_pieces(first, row);
         } else {
             const i64 step = Access == GA_PACKED ? sizeof(T) : args.scalars[SCALAR_WORDS + Operand];
 #pragma unroll

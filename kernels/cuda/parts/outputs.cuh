@@ -10,10 +10,7 @@ struct Outputs {
     GA_INLINE void compute_from(const Args &args, const Inputs &inputs) {
 #define GA_PARAMETER(operand, type, access) , type result_##operand
 #define GA_KEEP(operand, type, access) operand_##operand.set(j, result_##operand);
-        const auto keep = [this](int j GA_OUTPUTS(GA_PARAMETER)) { GA_OUTPUTS(GA_KEEP) };
-#pragma unroll
-        for (int j = 0; j < WIDTH; j++)
-            compute(args, inputs, j, [&](auto... results) { keep(j, results...); });
+        compute_chunk(args, inputs, [this](int j GA_OUTPUTS(GA_PARAMETER)) { GA_OUTPUTS(GA_KEEP) });
     }
 
     GA_INLINE void store_to(const Args &args, const Chunk &chunk) const {

@@ -40,4 +40,18 @@ GA_INLINE void compute(const Args &args, const Inputs &inputs, int j, Use use) {
     GA_PROGRAM
 }
 
+// Runs it on the whole chunk, and hands `use` each element's number and results.
+//
+// Division and most functions branch for rare arguments, and the compiler sets up its constants
+// again after each branch. So a program that has them is a GA_CHUNK_PROGRAM, which takes each step
+// for all the elements in turn.
+template <class Use> GA_INLINE void compute_chunk(const Args &args, const Inputs &inputs, Use use) {
+#define GA_EACH _Pragma("unroll") for (int j = 0; j < WIDTH; j++)
+#ifdef GA_CHUNK_PROGRAM
+    GA_CHUNK_PROGRAM
+#else
+    GA_EACH compute(args, inputs, j, [&](auto... results) { use(j, results...); });
+#endif
+}
+
 } // namespace ga

@@ -12,9 +12,7 @@ using Output = GA_OUTPUTS(GA_TYPE_OF);
 GA_INLINE State state_of(Value value, i64 extra = 0) { return State::of(value, extra); }
 
 GA_INLINE void compute_states(const Args &args, const Inputs &inputs, State *states) {
-#pragma unroll
-    for (int j = 0; j < WIDTH; j++)
-        compute(args, inputs, j, [&](auto... results) { states[j] = state_of(results...); });
+    compute_chunk(args, inputs, [&](int j, auto... results) { states[j] = state_of(results...); });
 }
 
 // Fills `states` from chunk_at(0) to chunk_at(UNROLL - 1). The order of a sum fixes UNROLL whatever

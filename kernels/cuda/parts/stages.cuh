@@ -62,6 +62,14 @@ struct Registers {
         return states;
     }
 
+    template <int Stage> GA_INLINE States<Stage> states_of_element() const {
+        States<Stage> states = {};
+#define GA_STATE_OF(total, type, stage, State, value, ...)                                         \
+    if constexpr (stage == Stage) state_in<total>(states) = State::of(r##value, 0);
+        GA_TOTALS(GA_STATE_OF)
+        return states;
+    }
+
     template <int Stage> GA_INLINE void take_totals(States<Stage> states) {
 #define GA_FINISH(total, type, stage, State, value, start, divides, divisor)                       \
     if constexpr (stage == Stage)                                                                  \

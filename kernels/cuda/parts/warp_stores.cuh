@@ -56,6 +56,30 @@ GA_INLINE void store_transposed(char *first, int count, const Fragment<T, GA_PAC
     }
 }
 
+// The lanes' chunks are whole rows that lie end to end. They are cut up again into vectors.
+template <class T>
+GA_INLINE void store_abutting(char *first, const Fragment<T, GA_ABUTTING> &fragment) {
+    Stored<T> row[WIDTH];
+    constexpr int BYTES = sizeof row, PIECE = GA_NESTED_PIECE(BYTES),
+                  VECTORS = GA_WARP * BYTES / 16;
+    __shared__ Bytes<16> of_warps[WARPS][VECTORS];
+    Bytes<16> *vectors = of_warps[warp_number()];
+#pragma unroll
+    for (int j = 0; j < WIDTH; j++) row[j] = fragment.get(j);
+    __syncwarp();
+#pragma unroll
+    for (int i = 0; i < BYTES / PIECE; i++) {
+        Bytes<PIECE> piece;
+        memcpy(&piece, reinterpret_cast<const char *>(row) + i * PIECE, PIECE);
+        reinterpret_cast<Bytes<PIECE> *>(vectors)[lane_number() * (BYTES / PIECE) + i] = piece;
+    }
+    __syncwarp();
+    first += lane_number() * (16 - BYTES);
+#pragma unroll
+    for (int i = 0; i < VECTORS; i += GA_WARP)
+        if (i + lane_number() < VECTORS) store_vector(first + i * 16, vectors[i + lane_number()]);
+}
+
 // Every lane of the warp calls this.
 template <int Operand, class T, ga_access Access>
 GA_INLINE void store_by_warp(const Args &args, const Chunk &chunk,
@@ -63,6 +87,9 @@ GA_INLINE void store_by_warp(const Args &args, const Chunk &chunk,
     char *first = address_of<Operand, T, Access>(args, chunk, 0);
     if constexpr (Access == GA_PACKED && sizeof fragment <= LARGEST_PARCEL) {
         store_transposed(first, chunk.count, fragment);
+    } else if constexpr (Access == GA_ABUTTING) {
+        if (__all_sync(ALL_LANES, chunk.count > 0)) store_abutting(first, fragment);
+        else store<Operand>(args, chunk, fragment);
     } else if constexpr (Access == GA_VECTOR && sizeof fragment == 16) {
         if (chunk.count == WIDTH) store_vector(first, fragment.bytes);
         else store<Operand>(args, chunk, fragment);

@@ -5,6 +5,7 @@
 // then scans a run of UNROLL consecutive chunks, and there they wait for the earlier blocks.
 // interpreter/scan.cuh merges floats in the same order, and must change with this.
 #include "cuda/parts/grid_scan.cuh"
+#include "cuda/parts/plain_products.cuh"
 #include "cuda/parts/run_states.cuh"
 
 constexpr bool FLAGGED = RESTARTS & GA_AT_FLAGS, HAS_ROWS = RESTARTS & GA_AT_EACH_ROW;
@@ -66,22 +67,58 @@ GA_INLINE u32 find_restarts(const Args &args) {
     return bits;
 }
 
-// Gives the run's total. Each value is replaced by replace(value, the run's state up to it).
-template <class Replace> GA_INLINE State scan_run(u32 restarts, Replace replace) {
-    State running = {};
-#pragma unroll
+// Gives the run's total. Its k-th value is replaced by replace(k, value, the state up to it).
+template <class Running, class Replace> GA_INLINE Running scan_run(u32 restarts, Replace replace) {
+    Running running = {};
+    // Scaled products are rare, and unrolled they would take the most registers.
+    constexpr int AT_ONCE = SCALED && is_same<Running, State> && !is_complex<Value> ? 1 : UNROLL;
+#pragma unroll AT_ONCE
     for (int i = 0; i < UNROLL; i++) {
         Values values = runs[threadIdx.x][i];
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
-            const State next = state_of(values.get(j), restarts >> (i * WIDTH + j) & 1);
-            running = i + j == 0 ? next : State::merge(running, next);
-            values.set(j, replace(values.get(j), running));
+            const int k = i * WIDTH + j;
+            const Running next = Running::of(values.get(j), restarts >> k & 1);
+            running = k == 0 ? next : Running::merge(running, next);
+            values.set(j, replace(k, values.get(j), running));
         }
         runs[threadIdx.x][i] = values;
     }
     return running;
 }
+
+// A scaled product is more than a value, so its run is scanned again once `earlier` is known. A
+// template, so that it is compiled only for products.
+template <class T> struct ProductRun {
+    using Plain = Segmented<Combined<T, Combine>>;
+    u32 restarts;
+    bool plain = !is_complex<T>;
+
+    GA_INLINE State total() {
+        if constexpr (!is_complex<T>) {
+            const Plain all = scan_run<Plain>(restarts, [&](int, T value, Plain own) {
+                plain &= is_plain(own.result());
+                return value;
+            });
+            if (plain) return state_of(all.result(), restarts);
+        }
+        return scan_run<State>(restarts, [](int, T value, State) { return value; });
+    }
+
+    template <class Earlier> GA_INLINE void finish(Earlier earlier, int reach) const {
+        if (!plain) {
+            scan_run<State>(restarts, [&](int, T, State own) {
+                return (reach > 0 ? State::merge(earlier, own) : own).result();
+            });
+        } else if constexpr (!is_complex<T>) {
+            const Product<T> before = normalised(earlier);
+            scan_run<Plain>(restarts, [&](int k, T, Plain own) {
+                return k < reach ? product_after(before, own.result()) : own.result();
+            });
+        }
+        __syncwarp();
+    }
+};
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_scan(const __grid_constant__ Args args) {
@@ -89,20 +126,16 @@ __launch_bounds__(GA_THREADS) void gpuarr_scan(const __grid_constant__ Args args
     const u32 restarts = find_restarts(args);
     // How many of the run's values go on from those before it.
     int reach = restarts ? __ffs(restarts) - 1 : RUN;
-    // A scaled product is more than a value, so its run is scanned again once `earlier` is known.
-    const State total =
-        scan_run(restarts, [](Value value, State own) { return SCALED ? value : own.result(); });
+    ProductRun<Value> products = {restarts};
+    State total;
+    if constexpr (SCALED) total = products.total();
+    else total = scan_run<State>(restarts, [](int, Value, State own) { return own.result(); });
     const bool each_tile_restarts = HAS_ROWS && args.axes[ROW_AXIS].extent <= GA_THREADS * RUN;
     __shared__ GridScan<State> grid;
     State earlier;
     if (!grid.merge_before_thread(args.header.partials, total, earlier, each_tile_restarts))
         reach = 0;
-    if constexpr (SCALED) {
-        scan_run(restarts, [&](Value, State own) {
-            return (reach > 0 ? State::merge(earlier, own) : own).result();
-        });
-        __syncwarp();
-    }
+    if constexpr (SCALED) products.finish(earlier, reach);
 #pragma unroll
     for (int i = 0; i < UNROLL; i++) {
         const Values values = runs[owner_thread(i)][index_in_run()];

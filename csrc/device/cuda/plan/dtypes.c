@@ -13,6 +13,11 @@ int ga_uncast_value(const ga_program *program) {
     return from_narrow ? value->args[0] : program->results[0];
 }
 
+// Whether float32 holds every partial sum of so many narrow integers.
+static bool adds_up_in_float32(ga_dtype source, int64_t count) {
+    return count <= (int64_t)1 << (24 - (source == GA_BOOL ? 0 : 8 * ga_itemsize(source)));
+}
+
 // Arithmetic on 32 bits is the quickest, and a sum of integers is exact as well. Gives the dtype in
 // which the source's narrow integers can stand for the values, or GA_BOOL if there is none.
 static ga_dtype narrow_running_dtype(const ga_task *task, int64_t count) {
@@ -28,6 +33,8 @@ static ga_dtype narrow_running_dtype(const ga_task *task, int64_t count) {
     case GA_OP_logical_or:
     case GA_OP_logical_and: return value == GA_BOOL ? GA_U32 : GA_BOOL;
     case GA_OP_add:
+        if (value == GA_F32 && task->reducer == GA_REDUCE_OP)
+            return adds_up_in_float32(source, count) ? GA_I64 : GA_BOOL;
         return ga_dtype_in(value, WIDE_DTYPES) && count <= UINT32_MAX ? GA_I64 : GA_BOOL;
     default: return GA_BOOL;
     }

@@ -1,8 +1,8 @@
 #include "device/cuda/plan/planning.h"
 
-const char *const ga_kernel_names[GA_KERNEL_KINDS] = {"map",          "tile",     "reduce",  "scan",
-                                                      "scan_columns", "select",   "scatter", "fold",
-                                                      "window",       "siblings", "rows"};
+const char *const ga_kernel_names[GA_KERNEL_KINDS] = {
+    "map",     "tile", "reduce", "scan",     "scan_columns", "select",
+    "scatter", "fold", "window", "siblings", "rows",         "short_rows"};
 
 // The plan has its layout already.
 static void plan_as_laid_out(const ga_task *task, int multiprocessors, ga_plan *plan) {
@@ -22,7 +22,8 @@ static void plan_as_laid_out(const ga_task *task, int multiprocessors, ga_plan *
     plan->multiprocessors = multiprocessors;
     switch (task->skeleton) {
     case GA_SKELETON_MAP: ga_plan_map(task, plan); break;
-    case GA_SKELETON_STAGES: // ga_plan_stages plans one of their reductions
+    // For other stages, ga_plan_stages plans one of their reductions.
+    case GA_SKELETON_STAGES: ga_plan_short_rows(task, plan); break;
     case GA_SKELETON_REDUCE: ga_plan_reduce(task, plan); break;
     case GA_SKELETON_SCAN: ga_plan_scan(task, plan); break;
     case GA_SKELETON_SELECT: ga_plan_select(task, plan); break;

@@ -121,6 +121,7 @@ void ga_plan_map(const ga_task *task, ga_plan *plan);
 // False, with the plan as it was, if no input is transposed or the tiles would be too empty.
 bool ga_plan_tiles(const ga_task *task, ga_plan *plan);
 void ga_plan_reduce(const ga_task *task, ga_plan *plan);
+void ga_plan_short_rows(const ga_task *task, ga_plan *plan);
 void ga_plan_columns(const ga_task *task, ga_plan *plan);
 void ga_plan_scan(const ga_task *task, ga_plan *plan);
 void ga_plan_select(const ga_task *task, ga_plan *plan);

@@ -24,6 +24,11 @@ static bool has_input(const ga_task *task, const ga_plan *plan, ga_access access
     return false;
 }
 
+// Sums of floats go as their variances do, so that the two can share a pass.
+static bool goes_as_a_variance(const ga_task *task) {
+    return ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT);
+}
+
 // Bytes that are not aligned cost so much to reach that a chunk should have more of them.
 static bool shifts_many_bytes(const ga_task *task, ga_plan *plan) {
     if (ga_largest_item(task) > 1 || task->reducer != GA_REDUCE_OP ||
@@ -84,7 +89,8 @@ static void form_batches(const ga_task *task, ga_plan *plan, int batch) {
     const int64_t pieces = row_bytes(task, plan) / (LINE_BYTES / 2);
     const int least = chunks <= 4 && ga_largest_item(task) > 1 ? 1 : 2;
     if (walk == kernel->chunk_axis && pieces > 0 &&
-        (task->reducer == GA_REDUCE_OP || (!ordered && ga_largest_item(task) < 4)) &&
+        ((task->reducer == GA_REDUCE_OP && !goes_as_a_variance(task)) ||
+         (!ordered && ga_largest_item(task) < 4)) &&
         !has_input(task, plan, GA_VECTOR))
         while (batch > least && batch > pieces) batch /= 2;
     // Equal batches leave the fewest slots empty.
@@ -125,9 +131,8 @@ static void share_between_blocks(const ga_task *task, ga_plan *plan) {
     const int64_t room = GA_PARTIALS_BYTES / (blocks * states * GA_LARGEST_STATE) / 2;
     splits = ga_max(ga_min(ga_min(splits, batches / 2), ga_min(room, UINT16_MAX)), 1);
     const int64_t most_groups = TICKETS / blocks - 1;
-    // Sums of floats go as their variances do, so that the two can share a pass.
-    const bool of_floats = ga_dtype_in(ga_program_result_dtype(&task->program, 0), GA_INEXACT);
-    const bool many_states = !plan->layout.reduces_fastest && kernel->width > (of_floats ? 1 : 4);
+    const bool many_states =
+        !plan->layout.reduces_fastest && kernel->width > (goes_as_a_variance(task) ? 1 : 4);
     const int64_t size = ga_max((many_states ? 4 : 8) * lanes, ga_ceil_divide(splits, most_groups));
     header->group_log2 = (int)ga_max(ga_log2_ceiling(size), (ga_log2_ceiling(splits) + 1) / 2);
     plan->grid[1] = splits;

@@ -50,7 +50,7 @@ static const ga_view *choose_order(const ga_task *task, int multiprocessors, ga_
         ga_task plain;
         ga_plain_reduction(task, result, &plain);
         // A plain kernel has arithmetic of its own for narrow integers, which is much quicker.
-        if (ga_is_narrow(&plain, layout.reduced_size) &&
+        if (ga_is_narrow(&plain, layout.reduced_size) && ga_value_size(&plain) != 4 &&
             (plain.reducer != GA_REDUCE_OP || ga_largest_item(&plain) < 4))
             return NULL;
         const bool shows = ga_order_shows(&plain, &layout);
@@ -132,7 +132,8 @@ static bool plan_rows(const ga_task *task, ga_plan *plan) {
     return true;
 }
 
-bool ga_plan_stages(const ga_task *task, int multiprocessors, ga_plan *plan) {
+static bool plan_as_reductions(const ga_task *task, int multiprocessors, bool holds_rows,
+                               ga_plan *plan) {
     const ga_view *space = choose_order(task, multiprocessors, plan);
     if (!space) return false;
     ga_kernel_class *kernel = &plan->kernel;
@@ -140,17 +141,24 @@ bool ga_plan_stages(const ga_task *task, int multiprocessors, ga_plan *plan) {
     ga_lay_out_finely(task, space, &fine);
     ga_take_operands(task, &fine, plan);
     kernel->per_row = ga_per_row_operands(task);
-    ga_schedule schedule;
-    ga_schedule_stages(&task->program, kernel->per_row, &schedule);
-    bool holds_rows = schedule.last_stage > 1;
-    for (int i = 0; i < task->output_count; i++) {
-        const bool per_row = kernel->per_row >> (task->input_count + i) & 1;
-        if (per_row && schedule.steps[task->program.results[i]].varies) return false;
-        holds_rows |= !per_row;
-    }
     if (!kernel->shared) plan->grid[0] = ga_ceil_divide(plan->header.kept_chunks, GA_THREADS);
     kernel->rows = 1;
-    if (!(holds_rows ? plan_rows(task, plan) : plan_siblings(task, plan))) return false;
+    return holds_rows ? plan_rows(task, plan) : plan_siblings(task, plan);
+}
+
+bool ga_plan_stages(const ga_task *task, int multiprocessors, ga_plan *plan) {
+    const uint64_t per_row = ga_per_row_operands(task);
+    ga_schedule schedule;
+    ga_schedule_stages(&task->program, per_row, &schedule);
+    bool holds_rows = schedule.last_stage > 1;
+    for (int i = 0; i < task->output_count; i++) {
+        const bool has_one = per_row >> (task->input_count + i) & 1;
+        if (has_one && schedule.steps[task->program.results[i]].varies) return false;
+        holds_rows |= !has_one;
+    }
+    if (ga_has_short_rows(task)) ga_plan_task(task, multiprocessors, plan);
+    else if (!plan_as_reductions(task, multiprocessors, holds_rows, plan)) return false;
+    const ga_kernel_class *kernel = &plan->kernel;
     const int elements = kernel->rows * kernel->unroll * kernel->width;
     return elements * held_bytes(&task->program, &schedule) <= HELD_BYTES &&
            elements * ga_program_weight(&task->program) <= UNROLLED_WEIGHT;

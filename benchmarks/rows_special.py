@@ -1,12 +1,14 @@
 """Special functions that CuPy has too, on 2**22 elements. Each row's name is what it times."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from benchmarks.row import uniform
+from benchmarks.libraries import LOADERS
+from benchmarks.row import Row, uniform
 from benchmarks.scipy_expressions import expression_row
 
 # Each makes an operand from values that are uniform between 0 and 1.
@@ -36,11 +38,16 @@ def operand(name: str, dtype: str, shrink: int) -> Any:
     return RANGES[name](values.astype(dtype) - 0.5)
 
 
-def special_row(expression: str, dtype: str) -> Any:
+def special_row(expression: str, dtype: str) -> Row:
     inputs = {name: functools.partial(operand, name, dtype) for name in RANGES}
     row = expression_row("special", inputs, expression.strip())
-    row.name += f", {dtype}"
-    return row
+
+    def error_of_samples(got: Any, *operands: Any) -> float:
+        """SciPy would take seconds for all of the elements."""
+        want = row.body(LOADERS["numpy"]().xp, *(x[::101] for x in operands))
+        return float(np.linalg.norm(got[::101] - want) / np.linalg.norm(want))
+
+    return dataclasses.replace(row, name=f"{row.name}, {dtype}", check=error_of_samples)
 
 
 ROWS = [

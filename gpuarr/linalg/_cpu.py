@@ -173,8 +173,8 @@ _ROUTINES: dict[str, Callable[..., None]] = {
     "small_eig": _reporting(_small_eig),
     "small_jacobi": _reporting(_small_jacobi),
     "gesvd": _reporting(_gesvd),
-    **dict.fromkeys(["gesvdp", "gesvdj"], _reporting(_gesvd_giving_v)),
-    **dict.fromkeys(["syevd", "syev", "syevj"], _reporting(_syev)),
+    "gesvdp": _reporting(_gesvd_giving_v),
+    **dict.fromkeys(["syevd", "syev"], _reporting(_syev)),
 }
 
 

@@ -45,7 +45,7 @@ from gpuarr.linalg._stacks import (
 )
 
 _UNCONVERGED = "Eigenvalues did not converge"
-# Up to this side, gpuarr's own Jacobi kernel is as quick as cuSOLVER's.
+# Up to this side, Jacobi's method is about as quick as QR iteration.
 _TINY_SIDE = 8
 
 
@@ -111,12 +111,9 @@ def _first_try(a: ndarray, with_vectors: bool) -> list[ndarray]:
         return [*results, info != 0]
     if _takes_bisection(a, with_vectors):
         return [_small.spectrum(a, True), zeros(a.shape[:-2], bool, device=a.device)]
-    if _lapack.takes_jacobi(a):
-        vectors, values, info = _lapack.syev(a, True)
-        stretches = squared_lengths(vectors)
-        # Values that are all but equal could change places.
-        found = [maximum.accumulate(values / stretches, -1), info != 0]
-        return [vectors / sqrt(stretches)[..., None, :], *found] if with_vectors else found
+    if _small.takes_factors(a):
+        vectors, values, _, failed = _small.decomposition(a, a.shape[-1], True)
+        return [vectors, values, failed] if with_vectors else [values, failed]
     if with_vectors:
         vectors, values, info = _lapack.syev(a, True)
         return [vectors, values, (info != 0) | not_orthonormal(vectors)]

@@ -50,11 +50,15 @@ class SlogdetResult(NamedTuple):
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     """The lower triangle L for which L @ L^H == a, or else L^H. Reads only that triangle of `a`."""
     a = square_matrices("cholesky", a)
-    factor, info = _lapack.potrf(a.mT if upper else a, working_dtype("cholesky", a))
-    result = c_ordered(triangle(factor.mT if upper else factor, upper))
-    evaluate(result)
+    dtype = working_dtype("cholesky", a)
+    if _small.takes_factors(a):
+        result, info = _small.cholesky(a.astype(dtype, copy=False), bool(upper))
+    else:
+        factor, info = _lapack.potrf(a.mT if upper else a, dtype)
+        result = c_ordered(triangle(factor.mT if upper else factor, upper))
+        evaluate(result)
     if any_set(info):
-        # NumPy passes a NaN on, where cuSOLVER may stop at it.
+        # NumPy passes a NaN on, where the routines may stop at it.
         unknown = holds_nan(triangle(a, upper))
         require_none("cholesky", "Matrix is not positive definite", (info != 0) & ~unknown)
         result = c_ordered(triangle(where(unknown[..., None, None], np.nan, result), upper))

@@ -20,14 +20,13 @@ from gpuarr.linalg._stacks import HEADROOM, any_set, main_diagonal, poisoned, wi
 UPPER, TRANSPOSE, ADJOINT, UNIT_DIAGONAL, VECTORS, REAL, ROUGH = 1, 2, 4, 8, 16, 32, 64
 HERMITIAN = 128
 
-# The batched Jacobi routines take no longer side.
+# The kernels for small matrices take no longer side.
 JACOBI_SIDE = 32
 # The other batched routines give a matrix only a block of threads, so large ones do better in turn.
 _BATCHED_SIDE, _BATCHED_SIDE_PER_MATRIX = 512, 32
 _BATCHED_COLUMNS = 2**16
-# One kernel solves small systems, a right-hand side at a time. Given many sides, cuBLAS does better
-# once the stack has enough elements to hide its calls.
-_SMALL_COLUMNS, _FEW_COLUMNS, _WIDE_SIDE, _MANY_ELEMENTS = 32, 8, 17, 1 << 20
+# One kernel solves small systems. It gives each only a warp, so cuBLAS does better with many sides.
+_SMALL_COLUMNS = 32
 # Another finds eigenvalues with one thread for each matrix, which only a long enough stack repays.
 _THREAD_SIDE, _THREAD_ELEMENTS_PER_MATRIX = 32, 32
 # A lone QR of so few multiplications is not worth loading cuSOLVER for.
@@ -91,15 +90,10 @@ def geqrf(a: ndarray, dtype: Any) -> list[ndarray]:
     return run("small_qr" if is_little or is_batched(a.shape[:-2], side) else "geqrf", dtype, a)
 
 
-def takes_jacobi(a: ndarray) -> bool:
-    return math.prod(a.shape[:-2]) > 1 and a.shape[-1] <= JACOBI_SIDE
-
-
 def syev(a: ndarray, vectors: bool) -> list[ndarray]:
     """Eigenvectors if wanted, ascending eigenvalues, and info, from the lower triangle."""
-    routine = "syevd"
-    if math.prod(a.shape[:-2]) > 1 and a.shape[-1] <= _BATCHED_SIDE:
-        routine = "syevj_batched" if takes_jacobi(a) else "syev_batched"
+    is_stack = math.prod(a.shape[:-2]) > 1 and a.shape[-1] <= _BATCHED_SIDE
+    routine = "syev_batched" if is_stack else "syevd"
     return run(routine, a.dtype, a, VECTORS if vectors else 0)
 
 
@@ -166,8 +160,7 @@ def gesv(a: ndarray, b: ndarray, dtype: Any) -> tuple[ndarray, ndarray]:
     stack, (n, k) = a.shape[:-2], b.shape[-2:]
     batched = is_batched(stack, n)
     in_one_call = b.shape[:-2] in (stack, ()) and 0 < k < _BATCHED_COLUMNS
-    columns = _FEW_COLUMNS if n >= _WIDE_SIDE and a.size > _MANY_ELEMENTS else _SMALL_COLUMNS
-    if in_one_call and n <= SYSTEM_SIDE[dtype.kind] and k <= columns:
+    if in_one_call and n <= SYSTEM_SIDE[dtype.kind] and k <= _SMALL_COLUMNS:
         x, info = _core.lapack("small_solve", dtype, stack, (n, n, k), 0, (a.mT, b.mT))
         return x.mT, info
     if not in_one_call or (batched and dtype.kind == "c"):

@@ -76,16 +76,12 @@ def refine(method: Method, a: ndarray, chosen: ndarray, values: ndarray) -> None
 
 
 def is_small(values: ndarray, a: ndarray) -> ndarray:
-    """Whether they would show what Jacobi's method leaves off the diagonal, or are NaN."""
+    """Whether they would show what an iteration leaves off the diagonal, or are NaN."""
     return ~(values >= min(epsilon(a) ** 0.5, 2.0**-17))
 
 
 def squared_lengths(vectors: ndarray) -> ndarray:
-    """Of the columns.
-
-    The cosines of cuSOLVER's Jacobi routines round up to 1, so each rotation stretches two vectors
-    and their values a little. That is most of their error, and dividing by the lengths undoes it.
-    """
+    """Of the columns."""
     return squared_sizes(vectors).sum(-2)
 
 

@@ -11,11 +11,11 @@ from gpuarr._array._lookup import packed
 from gpuarr._core import empty, ndarray
 from gpuarr.linalg._stacks import real_dtype
 
-_WARP, _THREADS = 32, 256
+_WARP, _THREADS, _SOLVE_THREADS = 32, 256, 128
 # By the dtype's kind. A row of a system must fit in registers.
 SYSTEM_SIDE = {"f": 32, "c": 16}
 # Small blocks leave little of the shared memory unused.
-_SPECTRUM_THREADS = 64
+_SHARING_THREADS, _SHARED_BYTES = 64, 16 << 10
 # Beyond these, matrix products apply reflectors sooner.
 _MOST_REFLECTORS, _MOST_REFLECTED = 64, 1 << 16
 _ROWS_PER_LANE = 8
@@ -42,12 +42,52 @@ def determinants(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndarray]:
     _core.launch_prebuilt(
         "linalg/small_solve",
         f"small_solve_{lanes}_{kernel_suffix(dtype)}",
-        math.ceil(count * lanes / _THREADS),
-        _THREADS,
+        math.ceil(count * lanes / _SOLVE_THREADS),
+        _SOLVE_THREADS,
         (signs, logarithms),
         (packed(a, dtype), None, None, None, count, n, 0),
     )
     return signs, logarithms
+
+
+def takes_factors(a: ndarray) -> bool:
+    """Whether cholesky and decomposition do."""
+    return _takes(a, _WARP)
+
+
+def _launch_sharing(
+    name: str, outputs: tuple[ndarray | None, ...], a: ndarray, options: tuple[int, ...], room: int
+) -> None:
+    """For a kernel with a lane for each row, and `room` elements of shared memory a matrix."""
+    count, lanes = math.prod(a.shape[:-2]), _lanes_for(a.shape[-2])
+    per_block = max(min(_SHARING_THREADS // lanes, _SHARED_BYTES // (room * a.itemsize)), 1)
+    _core.launch_prebuilt(
+        f"linalg/{name}",
+        f"{name}_{kernel_suffix(a.dtype)}",
+        math.ceil(count / per_block),
+        per_block * lanes,
+        outputs,
+        (packed(a), count, *options, lanes, room),
+        per_block * room * a.itemsize,
+    )
+
+
+def _room(m: int, n: int) -> int:
+    """A matrix in shared memory has rows of an odd length."""
+    return m * (n | 1)
+
+
+def _room_to_reduce(m: int, n: int) -> int:
+    return _room(m, n) + 5 * _lanes_for(m)
+
+
+def cholesky(a: ndarray, upper: bool) -> tuple[ndarray, ndarray]:
+    """The factors, and flags for the matrices that are not positive definite."""
+    n = a.shape[-1]
+    factors = empty(a.shape, a.dtype, device=a.device)
+    failed = empty(a.shape[:-2], bool, device=a.device)
+    _launch_sharing("small_cholesky", (factors, failed), a, (n, upper), _room(n, n))
+    return factors, failed
 
 
 def takes_spectrum(a: ndarray) -> bool:
@@ -61,19 +101,24 @@ def spectrum(a: ndarray, hermitian: bool) -> ndarray:
     The matrices are balanced, and not wide.
     """
     stack, (m, n) = a.shape[:-2], a.shape[-2:]
-    count, lanes = math.prod(stack), _lanes_for(m)
     values = empty((*stack, n), real_dtype(a.dtype), device=a.device)
-    per_block = _SPECTRUM_THREADS // lanes
-    _core.launch_prebuilt(
-        "linalg/small_spectrum",
-        f"small_spectrum_{kernel_suffix(a.dtype)}",
-        math.ceil(count / per_block),
-        _SPECTRUM_THREADS,
-        (values,),
-        (packed(a), count, m, n, lanes, hermitian),
-        per_block * (m * (n | 1) + 5 * lanes) * a.itemsize,
-    )
+    _launch_sharing("small_spectrum", (values,), a, (m, n, hermitian), _room_to_reduce(m, n))
     return values
+
+
+def decomposition(a: ndarray, columns: int, hermitian: bool) -> list[Any]:
+    """So many left vectors, the values as `spectrum` has them, Vh, and flags for the failures.
+
+    For Hermitian matrices the vectors are eigenvectors, and Vh is None.
+    """
+    stack, (m, n) = a.shape[:-2], a.shape[-2:]
+    values = empty((*stack, n), real_dtype(a.dtype), device=a.device)
+    failed = empty(stack, bool, device=a.device)
+    u = empty((*stack, m, columns), a.dtype, device=a.device)
+    vh = None if hermitian else empty((*stack, n, n), a.dtype, device=a.device)
+    room = _room_to_reduce(m, n) + _room(m, m) + (0 if hermitian else _room(n, n))
+    _launch_sharing("small_vectors", (values, failed, u, vh), a, (m, n, columns), room)
+    return [u, values, vh, failed]
 
 
 def takes_reflectors(reflectors: ndarray, columns: int) -> bool:

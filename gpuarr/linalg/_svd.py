@@ -19,7 +19,7 @@ from gpuarr._array._transfer import asarray, operands
 from gpuarr._core import as_array, empty, ndarray, where
 from gpuarr._indexing._taking import take_along_axis
 from gpuarr._math._elementwise import as_scalar
-from gpuarr._math._ufuncs import isfinite, isnan, minimum, sqrt, square
+from gpuarr._math._ufuncs import isfinite, isnan, square
 from gpuarr._runtime._precision import tf32
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import argsort, sort
@@ -37,7 +37,6 @@ from gpuarr.linalg._safeguards import (
     redo,
     refine,
     safe_to_square,
-    squared_lengths,
 )
 from gpuarr.linalg._stacks import (
     adjoint,
@@ -58,11 +57,9 @@ from gpuarr.linalg._stacks import (
 )
 
 _UNCONVERGED = "SVD did not converge"
-# Up to this side, gpuarr's own Jacobi kernel is as quick as cuSOLVER's.
+# Up to this side, Jacobi's method is about as quick as QR iteration.
 _TINY_SIDE = 8
 _FEW_COLUMNS = 16
-# Past this, the roundings of Jacobi's rotations add up to several times LAPACK's error.
-_FEW_ROTATIONS_SIDE = 16
 _NOT_GIVEN: Any = object()
 
 
@@ -103,30 +100,13 @@ def _by_qr_iteration(a: ndarray, columns: int) -> list[ndarray]:
     return _lapack.run("gesvd", in_double(a.dtype), safe_to_square(a), flags, columns)[1:]
 
 
-@tf32(False)
-def _reorthogonalised(q: ndarray) -> ndarray:
-    """One Newton-Schulz step, which squares the columns' distance from orthonormal."""
-    n = q.shape[-1]
-    return q - q @ ((adjoint(q) @ q - identities((), n, n, q.dtype, q.device)) / 2)
-
-
-def _by_quick_jacobi(a: ndarray, columns: int) -> list[ndarray]:
-    """As _by_qr_iteration, for at most JACOBI_SIDE rows."""
-    n = a.shape[-1]
-    u, s, v, info = _lapack.run("gesvdj_batched", a.dtype, a, VECTORS, columns or n)[1:]
-    left, right = (sqrt(squared_lengths(x)) for x in (u[..., : columns or n], v))
-    # Values that are all but equal could change places.
-    s = minimum.accumulate(s / (left[..., :n] * right), -1)
-    if not columns:
-        return [u, s, v, info]
-    u, v = u[..., :columns] / left[..., None, :], v / right[..., None, :]
-    if n > _FEW_ROTATIONS_SIDE:
-        u, v = _reorthogonalised(u), _reorthogonalised(v)
-    return [u, s, adjoint(v), info]
+def _by_small_qr_iteration(a: ndarray, columns: int) -> list[ndarray]:
+    """As _by_qr_iteration, in the precision of `a`."""
+    return _small.decomposition(a, columns or a.shape[-1], False)
 
 
 def _by_bisection(a: ndarray, columns: int) -> list[ndarray]:
-    """As _by_quick_jacobi, for no columns."""
+    """As _by_qr_iteration, for no columns."""
     return [a, _small.spectrum(a, False), a, zeros(a.shape[:-2], bool, device=a.device)]
 
 
@@ -151,7 +131,7 @@ def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
     if a.shape[-1] <= _TINY_SIDE and not bisects:
         *found, info = _by_exact_jacobi(a, columns)
         return SVDResult(*found) if columns else SVDResult(a, found[0], a), info
-    quick = _by_qr_iteration if a.shape[-2] > JACOBI_SIDE else _by_quick_jacobi
+    quick = _by_small_qr_iteration if _small.takes_factors(a) else _by_qr_iteration
     u, s, vh, info = (_by_bisection if bisects else quick)(a, columns)
     result = SVDResult(u, s, vh)
     if not any_set((info != 0) | is_small(s[..., -1], a)):

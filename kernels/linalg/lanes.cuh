@@ -39,6 +39,23 @@ template <class V> GA_INLINE RealOf<V> squared(V x) {
     return real_of(op_multiply(op_conjugate(x), x));
 }
 
+// Of size 1, even for a zero.
+template <class V> GA_INLINE V direction_of(V x) {
+    if constexpr (is_complex<V>) {
+        const RealOf<V> size = op_absolute(x);
+        return size >= smallest_normal<RealOf<V>> ? over(x, size) : convert<V>(1);
+    } else {
+        return x < 0 ? -1 : 1;
+    }
+}
+
+extern __shared__ c128 shared_room[];
+
+// The `room` elements that belong to this thread's group of lanes.
+template <class T> GA_INLINE T *shared_part(int lanes, int room) {
+    return reinterpret_cast<T *>(shared_room) + threadIdx.x / lanes * room;
+}
+
 struct Lanes {
     int lanes, lane;
     u32 mask;
@@ -49,6 +66,16 @@ struct Lanes {
           mask(WHOLE_WARP >> (GA_WARP - lanes) << (threadIdx.x % GA_WARP - lane)) {}
 
     // These give every lane the same bits.
+    template <class V> GA_INLINE V from(int source, V x) const {
+        if constexpr (is_complex<V>) return {from(source, x.re), from(source, x.im)};
+        else return __shfl_sync(mask, x, source, lanes);
+    }
+
+    // A bit for each lane.
+    GA_INLINE u32 vote(bool holds) const {
+        return __ballot_sync(mask, holds) >> (threadIdx.x % GA_WARP - lane);
+    }
+
     template <class V> GA_INLINE V largest(V x) const {
         for (int bit = 1; bit < lanes; bit *= 2) x = op_maximum(x, __shfl_xor_sync(mask, x, bit));
         return x;

@@ -1,6 +1,6 @@
-// Jacobi's method for a stack of small matrices, in double precision. cuSOLVER's stops when what is
-// off the diagonal is small beside the whole matrix. This stops when each element is small beside
-// its own row and column, and so finds even the smallest values of a graded matrix.
+// Jacobi's method for a stack of small matrices, in double precision. QR iteration stops when what
+// is off the diagonal is small beside the whole matrix. This stops when each element is small
+// beside its own row and column, and so finds even the smallest values of a graded matrix.
 //
 // Rotations, whose product is Z, make the rows of Z A orthogonal, or for a Hermitian A they make
 // Z A Z^H diagonal. The caller has scaled A as high as squaring allows.
@@ -68,8 +68,6 @@ template <class T> GA_INLINE void sort_rows(T *a, T *z, f64 *values, int n, bool
     }
 }
 
-extern __shared__ c128 shared_room[];
-
 // The matrices are packed and column-major. `per_matrix` threads of a warp take each, a pair of
 // rows to a thread. `values` gets the lengths of the rows, descending, or the diagonal, ascending.
 // Each has 2 n n + 1 elements of shared memory.
@@ -82,8 +80,7 @@ GA_INLINE void diagonalise(T *all_a, T *all_z, f64 *values, int *info, int count
     const int own = lanes.lane, rounds = (n - 1) | 1;
     const u32 mask = lanes.mask;
     const f64 tolerance = epsilon<f64> * (hermitian ? 1 : sqrt(f64(n)));
-    T *a = reinterpret_cast<T *>(shared_room) + threadIdx.x / per_matrix * (2 * n * n + 1);
-    T *z = a + n * n;
+    T *a = shared_part<T>(per_matrix, 2 * n * n + 1), *z = a + n * n;
     all_a += index * n * n, all_z += index * n * n, values += index * n;
     for (int i = own; i < n * n; i += per_matrix)
         a[i] = all_a[i], z[i] = convert<T>(f64(i % (n + 1) == 0));

@@ -23,16 +23,17 @@ template <class T> struct Group : Lanes {
             if (lane == 0) tau = T{};
             return;
         }
-        const Real scale = op_maximum(below, largest_part(first));
+        const Real shrink =
+            1 / op_maximum(op_maximum(below, largest_part(first)), smallest_normal<Real>);
         Real total = 0;
-        for (int i = 1 + lane; i < length; i += lanes) total += squared(over(v[i], scale));
-        const T alpha = over(first, scale);
+        for (int i = 1 + lane; i < length; i += lanes) total += squared(times(v[i], shrink));
+        const T alpha = times(first, shrink);
         const Real beta = -copysign(sqrt(sum(total) + squared(alpha)), real_of(alpha));
         const T gap = op_subtract(alpha, convert<T>(beta)), inverse = op_reciprocal(gap);
         for (int i = 1 + lane; i < length; i += lanes)
-            v[i] = op_multiply(over(v[i], scale), inverse);
+            v[i] = op_multiply(times(v[i], shrink), inverse);
         __syncwarp(mask);
-        if (lane == 0) tau = over(gap, -beta), v[0] = convert<T>(beta * scale);
+        if (lane == 0) tau = over(gap, -beta), v[0] = convert<T>(beta / shrink);
     }
 
     GA_INLINE void reflect(const T *v, T tau, T *column, int length) const {

@@ -2,10 +2,14 @@
 //
 // LANES neighbouring threads share a system, and each holds one row. Rows are never exchanged: each
 // remembers the step at which it was the pivot.
-#include "cuda/prebuilt.cuh"
-#include "scalar/complex.h"
+#include "linalg/lanes.cuh"
 
 namespace ga {
+
+// The same as in csrc/vendor/lapack_gpu.c and gpuarr/linalg/_small.py.
+constexpr int THREADS = 128;
+// Up to so many right-hand sides are solved in turn, by the rows where they are.
+constexpr int FEW_COLUMNS = 2;
 
 template <int LANES, class V> GA_INLINE V from_lane(V value, int lane) {
     if constexpr (is_complex<V>)
@@ -92,6 +96,39 @@ template <class T, int LANES> struct Row {
         }
         return value;
     }
+
+    // The factors go to shared memory, and each lane solves right-hand sides of its own.
+    GA_INLINE void substitute_columns(int n, int k, const T *b, T *x, bool writes) const {
+        __shared__ alignas(16) T all_columns[THREADS][LANES];
+        const int lane = threadIdx.x % LANES;
+        T(*columns)[LANES] = all_columns + (threadIdx.x - lane);
+#pragma unroll
+        for (int j = 0; j < LANES; j++) columns[j][lane < n ? step : lane] = items[j];
+#pragma unroll 1
+        for (int first = 0; first < k; first += LANES) {
+            __syncwarp();
+            const int column = min(first + lane, k - 1);
+            T own[LANES];
+#pragma unroll
+            for (int i = 0; i < LANES; i++) own[i] = i < n ? b[pivot_lane(i) * k + column] : T{};
+#pragma unroll
+            for (int j = 0; j < LANES; j++) {
+                if (j >= n) break;
+#pragma unroll
+                for (int i = j + 1; i < LANES; i++)
+                    own[i] = plus_product(own[i], columns[j][i], op_negative(own[j]));
+            }
+#pragma unroll
+            for (int j = LANES - 1; j >= 0; j--) {
+                if (j >= n) continue;
+                own[j] = op_divide(own[j], columns[j][j]);
+                if (writes && first + lane < k) x[j * k + column] = own[j];
+#pragma unroll
+                for (int i = 0; i < j; i++)
+                    own[i] = plus_product(own[i], columns[j][i], op_negative(own[j]));
+            }
+        }
+    }
 };
 
 // All are packed and row-major: `count` matrices of n by n in a, and of n by k in b and x. Given
@@ -99,7 +136,7 @@ template <class T, int LANES> struct Row {
 template <class T, int LANES>
 GA_INLINE void solve(T *signs, f64 *logarithms, const T *__restrict__ a, const T *__restrict__ b,
                      T *__restrict__ x, int *info, int count, int n, int k) {
-    const int lane = threadIdx.x % LANES, wanted = (blockIdx.x * GA_THREADS + threadIdx.x) / LANES;
+    const int lane = threadIdx.x % LANES, wanted = (blockIdx.x * THREADS + threadIdx.x) / LANES;
     // Surplus threads read the last system or row, since a shuffle needs the whole warp.
     const bool writes = wanted < count && lane < n;
     const i64 first_row = i64(min(wanted, count - 1)) * n, own_row = first_row + min(lane, n - 1);
@@ -125,6 +162,8 @@ GA_INLINE void solve(T *signs, f64 *logarithms, const T *__restrict__ a, const T
         return;
     }
     if (writes && lane == 0) info[wanted] = outcome;
+    if (k > FEW_COLUMNS)
+        return row.substitute_columns(n, k, b + first_row * k, x + first_row * k, wanted < count);
 #pragma unroll 1
     for (int column = 0; column < k; column++) {
         const T value = row.substitute(n, b[own_row * k + column]);
@@ -133,7 +172,7 @@ GA_INLINE void solve(T *signs, f64 *logarithms, const T *__restrict__ a, const T
 }
 
 #define KERNEL(T, LANES)                                                                           \
-    GA_KERNEL(GA_THREADS, 2)                                                                       \
+    GA_KERNEL(THREADS, 4)                                                                          \
     small_solve_##LANES##_##T(T *signs, f64 *logarithms, const T *a, const T *b, T *x, int *info,  \
                               int count, int n, int k) {                                           \
         solve<T, LANES>(signs, logarithms, a, b, x, info, count, n, k);                            \

@@ -6,7 +6,7 @@ from linalg_checks import LAPACK_DTYPES, adjoint, assert_close, assert_orthonorm
 from oracle import agree, sample
 
 import gpuarr as ga
-from gpuarr.linalg import _lapack
+from gpuarr.linalg import _lapack, _small
 
 # Each size takes another routine: alone, batched, and beyond Jacobi's limit.
 SQUARE = [(1, 1), (5, 5), (70, 70), (2, 3, 4, 4), (3, 40, 40), (2, 70, 70)]
@@ -299,21 +299,42 @@ def test_entries_whose_squares_overflow_or_underflow(dtype, scale, shape):
     assert_close(q @ r, a)
 
 
+def awkward(dtype, side):
+    """Zeros on the diagonals, repeated values and low ranks, which can stall QR iteration."""
+    a, ramp = sample(dtype, (12, side, side)), np.arange(side)
+    a[1], a[2], a[3], a[4] = 0, 1, np.eye(side, k=1), np.roll(np.eye(side), 1, 0)
+    a[5], a[6] = np.triu(np.tril(a[5], 1)) * (ramp % 3 > 0), a[6] * (ramp % 2)
+    a[7], a[8] = a[7, :, :2] @ a[7, :2], np.linalg.qr(a[8]).Q
+    a[9] = np.diag(abs(ramp - side // 2)) + np.eye(side, k=1)
+    a[10] = np.eye(side) + a[10] * np.finfo(dtype).eps
+    return a
+
+
+@each_dtype
+@pytest.mark.parametrize("side", [9, 16, 17, 32])
+def test_vectors_of_awkward_matrices(dtype, side):
+    a = awkward(dtype, side)
+    check_svd(a)
+    check_svd(a[..., :9])
+    check_eigh(a + adjoint(a))
+
+
 @pytest.fixture
 def sabotage(monkeypatch):
     """Makes the next call of each named routine give one matrix NaNs, and the info it maps to."""
-    run, spoilt = _lapack.run, {}
+    run, decomposition, spoilt = _lapack.run, _small.decomposition, {}
 
-    def spoiling(routine, *arguments):
-        *results, info = run(routine, *arguments)
+    def spoiling(routine, *results):
+        *results, info = results
         if routine in spoilt:
             first = (0,) * info.ndim + (...,)
-            for result in results:
+            for result in (x for x in results if x is not None):
                 result[first] = np.nan
             info[first] = spoilt.pop(routine)
         return [*results, info]
 
-    monkeypatch.setattr(_lapack, "run", spoiling)
+    monkeypatch.setattr(_lapack, "run", lambda name, *rest: spoiling(name, *run(name, *rest)))
+    monkeypatch.setattr(_small, "decomposition", lambda *x: spoiling("small", *decomposition(*x)))
     yield spoilt
     assert not spoilt
 
@@ -322,16 +343,21 @@ def check_eigh_of_any(a):
     check_eigh(a + adjoint(a))
 
 
+def small_or(routine):
+    """The cpu device has no kernel for small matrices."""
+    return routine if ga.Device().type == "cpu" else "small"
+
+
 QUICK_AND_SURE = [
-    (check_svd, (17, 9), "gesvdj_batched", "small_jacobi"),
-    (check_svd, (3, 32, 32), "gesvdj_batched", "small_jacobi"),
-    (check_svd, (2, 3, 9, 9), "gesvdj_batched", "small_jacobi"),
-    (check_svd, (3, 9, 50), "gesvdj_batched", "small_jacobi"),
+    (check_svd, (17, 9), small_or("gesvd"), "small_jacobi"),
+    (check_svd, (3, 32, 32), small_or("gesvd"), "small_jacobi"),
+    (check_svd, (2, 3, 9, 9), small_or("gesvd"), "small_jacobi"),
+    (check_svd, (3, 9, 50), small_or("gesvd"), "small_jacobi"),
     (check_svd, (50, 10), "gesvd", "small_jacobi"),
     (check_svd, (90, 40), "gesvdp", "gesvd"),
     (check_svd, (2, 40, 50), "gesvdp", "gesvd"),
-    (check_eigh_of_any, (9, 9), "syevd", "small_jacobi"),
-    (check_eigh_of_any, (3, 31, 31), "syevj_batched", "small_jacobi"),
+    (check_eigh_of_any, (9, 9), small_or("syevd"), "small_jacobi"),
+    (check_eigh_of_any, (3, 31, 31), small_or("syev_batched"), "small_jacobi"),
     (check_eigh_of_any, (3, 33, 33), "syev_batched", "syevd"),
     (check_eig, (9, 4, 4), "small_eig", "geev"),
     (check_eig, (2, 40, 40), "geev", None),

@@ -69,3 +69,24 @@ def test_tall_least_squares_of_low_rank_and_with_a_nan():
     b[7, 0] = np.nan
     got = ga.linalg.lstsq(ga.to_device(a), ga.to_device(b))[0].to_host()
     np.testing.assert_allclose(got[:, 1], want, atol=1e-14)
+
+
+@each_dtype
+@each_side
+def test_cholesky_reads_one_triangle(dtype, side):
+    a = sample(dtype, (37, side, side)) / side
+    a = a / max(abs(a).max() * side, 1) + 2 * np.eye(side, dtype=dtype)
+    for upper in (False, True):
+        agree(lambda xp, a, upper=upper: xp.linalg.cholesky(a, upper=upper), a, ulps=8, scale=1)
+    a[20, -1, -1] = 0
+    with pytest.raises(np.linalg.LinAlgError, match="at index 20"):
+        ga.linalg.cholesky(ga.to_device(a))
+
+
+@each_dtype
+@each_side
+@pytest.mark.parametrize("columns", [2, 3, 32])
+def test_systems_with_several_right_hand_sides(dtype, side, columns):
+    a = (sample(dtype, (37, side, side)) / side + 9 * np.eye(side, dtype=dtype))[:, ::-1]
+    b = sample(dtype, (37, side, columns), 1)
+    agree(lambda xp, a, b: (xp.linalg.solve(a, b), xp.linalg.inv(a)), a, b, ulps=16, scale=1)

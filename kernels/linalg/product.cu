@@ -1,13 +1,11 @@
-// Matrix products of integers and of booleans, which cuBLAS lacks, and small ones of floats. Sums
-// of integers wrap, so the signed types share the kernels of the unsigned.
+// Matrix products of integers and of booleans, which cuBLAS lacks, and of floats with few results.
+// Sums of integers wrap, so the signed types share the kernels of the unsigned.
 #include "cuda/prebuilt.cuh"
 #include "linalg/product.h"
 
 namespace ga {
 
-constexpr int TILE = GA_PRODUCT_TILE, DEPTH = 16, PATCH = 4;
-constexpr int LOADS = TILE * DEPTH / GA_THREADS;
-static_assert((TILE / PATCH) * (TILE / PATCH) == GA_THREADS);
+constexpr int PATCH = 4, LOADS = GA_PRODUCT_PANEL / GA_THREADS, PREFETCHED_PANELS = 2;
 
 template <class T> using SumOf = If<is_float<T>, T, Wrapping<T>>;
 
@@ -16,7 +14,8 @@ template <class Sum> struct alignas(16) Strip {
 };
 
 // Takes DEPTH steps along the inner axis of TILE lines: rows on the left, columns on the right.
-template <class T> struct Panel {
+template <class T, int TILE> struct Panel {
+    static constexpr int DEPTH = GA_PRODUCT_PANEL / TILE;
     using Sum = SumOf<T>;
     using Shared = Strip<Sum>[DEPTH][TILE / PATCH + 1];
     const Stored<T> *next;
@@ -25,7 +24,8 @@ template <class T> struct Panel {
     Sum loaded[LOADS];
 
     // Neighbouring threads follow the axis along which the elements are neighbours.
-    GA_INLINE Panel(ga_product_operand operand, i64 matrix, i64 first_line, i64 all_lines) {
+    GA_INLINE Panel(ga_product_operand operand, i64 matrix, i64 first_line, i64 all_lines,
+                    i64 first_step) {
         const bool along_inner = operand.inner_stride == 1;
         line = along_inner ? threadIdx.x / DEPTH : threadIdx.x % TILE;
         step = along_inner ? threadIdx.x % DEPTH : threadIdx.x / TILE;
@@ -33,7 +33,8 @@ template <class T> struct Panel {
         step_gap = along_inner ? 0 : GA_THREADS / TILE;
         lines = int(min(all_lines - first_line, i64(TILE)));
         next = static_cast<const Stored<T> *>(operand.data) + matrix * operand.batch_stride +
-               (first_line + line) * operand.line_stride + step * operand.inner_stride;
+               (first_line + line) * operand.line_stride +
+               (first_step + step) * operand.inner_stride;
         between_loads = line_gap * operand.line_stride + step_gap * operand.inner_stride;
         between_panels = DEPTH * operand.inner_stride;
     }
@@ -45,6 +46,13 @@ template <class T> struct Panel {
             const bool exists = line + i * line_gap < lines && step + i * step_gap < steps;
             loaded[i] = exists ? Sum(T(next[i * between_loads])) : 0;
         }
+        // A narrow tile has too little arithmetic to hide the memory's latency. Neighbouring
+        // threads load from one sector, so each asks for only one of its elements ahead.
+        const int i = threadIdx.x % LOADS;
+        if (TILE < GA_PRODUCT_TILE && steps_left >= (PREFETCHED_PANELS + 1) * DEPTH &&
+            line + i * line_gap < lines)
+            asm volatile("prefetch.L2 [%0];" ::"l"(next + PREFETCHED_PANELS * between_panels +
+                                                   i * between_loads));
         next += between_panels;
     }
 
@@ -55,26 +63,40 @@ template <class T> struct Panel {
     }
 };
 
-// A block takes a tile of the packed result, and a thread a patch of that. The next panels are
-// loaded while these are multiplied.
-template <class T> GA_INLINE void multiply(T *result, const ga_product &product) {
+// Adds up the threads' strips of each patch. The first `patches` threads get the totals.
+template <class Sum> GA_INLINE void add_groups(Sum (&own)[PATCH], Strip<Sum> *room, int patches) {
+    for (int i = 0; i < PATCH; i++) room[threadIdx.x].items[i] = own[i];
+    __syncthreads();
+    for (int other = threadIdx.x + patches; threadIdx.x < patches && other < GA_THREADS;
+         other += patches)
+        for (int i = 0; i < PATCH; i++) own[i] += room[other].items[i];
+    __syncthreads();
+}
+
+// A block takes a tile of the packed result, and a thread a patch of that. If the tile is narrow,
+// groups of threads take the steps in turn. The next panels are loaded while these are multiplied.
+template <class T, int TILE> GA_INLINE void multiply(T *result, const ga_product &product) {
     using Sum = SumOf<T>;
-    __shared__ typename Panel<T>::Shared left_shared, right_shared;
+    constexpr int DEPTH = Panel<T, TILE>::DEPTH, SIDE = TILE / PATCH,
+                  GROUPS = GA_THREADS / (SIDE * SIDE);
+    __shared__ typename Panel<T, TILE>::Shared left_shared, right_shared;
     const u32 across = (product.n + TILE - 1) / TILE, down = (product.m + TILE - 1) / TILE;
-    const i64 matrix = blockIdx.x / across / down;
+    const i64 matrix = blockIdx.x / across / down, first_step = blockIdx.y * product.slice_length;
     const i64 top = i64(blockIdx.x / across % down) * TILE, side = i64(blockIdx.x % across) * TILE;
-    const int y = threadIdx.x / (TILE / PATCH), x = threadIdx.x % (TILE / PATCH);
-    Panel<T> left(product.left, matrix, top, product.m),
-        right(product.right, matrix, side, product.n);
+    const i64 steps = min(product.k - first_step, product.slice_length);
+    const int group = threadIdx.x / (SIDE * SIDE) % GROUPS, y = threadIdx.x / SIDE % SIDE,
+              x = threadIdx.x % SIDE;
+    Panel<T, TILE> left(product.left, matrix, top, product.m, first_step),
+        right(product.right, matrix, side, product.n, first_step);
     Sum sums[PATCH][PATCH] = {};
-    left.load(product.k), right.load(product.k);
-    for (i64 steps_left = product.k; steps_left > 0; steps_left -= DEPTH) {
+    left.load(steps), right.load(steps);
+    for (i64 steps_left = steps; steps_left > 0; steps_left -= DEPTH) {
         left.share(left_shared), right.share(right_shared);
         __syncthreads();
         left.load(steps_left - DEPTH), right.load(steps_left - DEPTH);
 #pragma unroll
-        for (int step = 0; step < DEPTH; step++) {
-            const Strip<Sum> a = left_shared[step][y], b = right_shared[step][x];
+        for (int step = 0; step < DEPTH; step += GROUPS) {
+            const Strip<Sum> a = left_shared[step + group][y], b = right_shared[step + group][x];
 #pragma unroll
             for (int i = 0; i < PATCH * PATCH; i++) {
                 Sum &sum = sums[i / PATCH][i % PATCH];
@@ -86,6 +108,12 @@ template <class T> GA_INLINE void multiply(T *result, const ga_product &product)
         }
         __syncthreads();
     }
+    if constexpr (GROUPS > 1) {
+#pragma unroll
+        for (int i = 0; i < PATCH; i++) add_groups(sums[i], left_shared[0], SIDE * SIDE);
+        if (group > 0) return;
+    }
+    result += i64(blockIdx.y) * (gridDim.x / across / down) * product.m * product.n;
 #pragma unroll
     for (int i = 0; i < PATCH * PATCH; i++) {
         const i64 row = top + y * PATCH + i / PATCH, column = side + x * PATCH + i % PATCH;
@@ -94,14 +122,23 @@ template <class T> GA_INLINE void multiply(T *result, const ga_product &product)
     }
 }
 
-#define KERNEL(T)                                                                                  \
-    GA_KERNEL(GA_THREADS) multiply_##T(T *result, ga_product product) { multiply(result, product); }
-KERNEL(bool);
-KERNEL(u8);
-KERNEL(u16);
-KERNEL(u32);
-KERNEL(u64);
-KERNEL(f32);
-KERNEL(f64);
+// The bounds leave each just the registers that it needs.
+#define KERNEL(T, TILE)                                                                            \
+    GA_KERNEL(GA_THREADS, sizeof(T) == 8           ? 2                                             \
+                          : TILE < GA_PRODUCT_TILE ? 3                                             \
+                                                   : 4)                                            \
+    multiply_##TILE##_##T(T *result, ga_product product) {                                         \
+        multiply<T, TILE>(result, product);                                                        \
+    }
+KERNEL(bool, 64);
+KERNEL(u8, 64);
+KERNEL(u16, 64);
+KERNEL(u32, 64);
+KERNEL(u64, 64);
+KERNEL(f32, 16);
+KERNEL(f32, 32);
+KERNEL(f32, 64);
+KERNEL(f64, 16);
+KERNEL(f64, 64);
 
 } // namespace ga

@@ -66,6 +66,16 @@ def test_thin_products(columns):
     agree(body, whole("f4", (300_001, columns)), whole("f4", (columns, columns), 1))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    "shape", [(9, 16, 100_003), (17, 5, 40_000), (32, 32, 1024), (16, 16, 5001)], ids=str
+)
+def test_small_results_of_a_long_inner_axis(dtype, shape):
+    m, n, k = shape
+    a, b = whole(dtype, (3, k, m)), whole(dtype, (n, k), 1)
+    agree(lambda xp, a, b: (a[0].T @ a[1], a.mT @ b.T, b @ a[2], b @ b.T), a, b)
+
+
 def test_a_long_stack_of_tiny_matrices():
     agree(lambda xp, a: (a @ a.mT, a @ a[0], a @ a[0, 0]), whole("f4", (20_000, 3, 3)))
 

@@ -20,20 +20,47 @@ struct GammaParts {
     f64 value, decay;
 };
 
-// Marsaglia and Tsang (2000). A shape below 1 is drawn as shape + 1, then scaled down.
-GA_OUTLINE GammaParts gamma_parts(Attempts attempts, f64 shape) {
-    const f64 d = (shape < 1 ? shape + 1 : shape) - 1. / 3, c = 1 / sqrt(9 * d);
+// Its error is under 1e-6 of 1 plus the result's size.
+GA_INLINE f32 rough_log(f32 x) {
+#ifdef __CUDA_ARCH__
+    return __logf(x);
+#else
+    return logf(x);
+#endif
+}
+
+// Whether log(1 - uniform) < x^2 / 2 + d (3 log(1 + step) - growth), where x^2 = 9 d step^2. A
+// bound from the logarithms' series nearly always says so if d is large, and an estimate if it is
+// small.
+GA_INLINE bool is_gamma_accepted(f64 uniform, f64 x, f64 step, f64 d) {
+    const f32 s = f32(step), root = f32(1 + step), half_square = f32(x) * f32(x) / 2;
+    if (f32(uniform) * fminf(root, 1) > 0.167f * half_square * (s * s)) return true;
+    const f32 log_u = rough_log(f32(1 - uniform)), log_cube = 3 * rough_log(root);
+    const f32 rough_growth = s * (3 + s * (3 + s));
+    const f32 lead = half_square + f32(d) * (log_cube - rough_growth) - log_u;
+    const f32 sizes = half_square + f32(d) * (4 + fabsf(log_cube) + fabsf(rough_growth)) - log_u;
+    if (fabsf(lead) > 2e-6f * sizes) return lead > 0;
+    const f64 growth = step * (3 + step * (3 + step));
+    return !(log(1 - uniform) >= x * x / 2 + d * (3 * log1p(step) - growth));
+}
+
+GA_OUTLINE GammaParts accepted_gamma(Attempts attempts, f64 d, f64 c, bool decays) {
     for (;;) {
         const PhiloxBlock first = attempts.next(), second = attempts.next();
         const f64 x = normal_from(first.low(), first.high(), false, 1.0), step = c * x;
-        if (step <= -1) continue;
-        const f64 growth = step * (3 + step * (3 + step)), u = 1 - uniform_from(second.low());
-        if (u >= 1 - 0.0331 * (x * x) * (x * x) &&
-            log(u) >= x * x / 2 + d * (3 * log1p(step) - growth))
-            continue;
+        if (step <= -1 || !is_gamma_accepted(uniform_from(second.low()), x, step, d)) continue;
         const f64 root = 1 + step;
-        return {d * (root * root * root), shape < 1 ? exponential_from(second.high()) : 0};
+        return {d * (root * root * root), decays ? exponential_from(second.high()) : 0};
     }
+}
+
+// Marsaglia and Tsang (2000). A shape below 1 is drawn as shape + 1, then scaled down. This part is
+// inline, so that elements with one shape share it.
+GA_INLINE GammaParts gamma_parts(Attempts attempts, f64 shape) {
+    const f64 d = (shape < 1 ? shape + 1 : shape) - 1. / 3;
+    // The cap keeps it finite, and is far past where a step is lost in rounding.
+    return accepted_gamma(attempts, d, plain_quotient(1, plain_sqrt(fmin(9 * d, 1e100))),
+                          shape < 1);
 }
 
 template <class T> GA_INLINE T op_random_gamma(u64 key, i64 position, T shape) {
@@ -50,8 +77,11 @@ GA_INLINE f64 op_random_log_gamma(u64 key, i64 position, f64 shape, f64 unit) {
 GA_INLINE f64 op_random_beta(u64 key, i64 position, f64 a, f64 b) {
     const GammaParts x = gamma_parts({key, position, 0}, a),
                      y = gamma_parts({key, position, 1u << 31}, b);
+    if (a >= 1 && b >= 1) return x.value / (x.value + y.value);
     const f64 unit = fmin(a, b), lead = (x.decay * (unit / a) - y.decay * (unit / b)) / unit;
-    const f64 left = x.value * exp(fmin(-lead, 0.0)), right = y.value * exp(fmin(lead, 0.0));
+    const f64 ratio = exp(-fabs(lead));
+    const f64 left = lead > 0 ? x.value * ratio : x.value,
+              right = lead < 0 ? y.value * ratio : y.value;
     return left / (left + right);
 }
 
@@ -100,12 +130,19 @@ GA_INLINE i64 count_by_inversion(Attempts attempts, f64 at_zero, Growth growth) 
 // log_poisson_mass in single precision, and a bound on its error.
 struct Estimate {
     f32 value, error;
+    GA_INLINE Estimate operator+(Estimate other) const {
+        return {value + other.value, error + other.error};
+    }
+    GA_INLINE Estimate operator-(Estimate other) const {
+        return {value - other.value, error + other.error};
+    }
 };
 
 GA_INLINE Estimate rough_log_poisson_mass(f64 count, f64 mean) {
+    if (count == 0) return {-f32(mean), 1e-4f + 4e-6f * f32(mean)};
     const f32 k = f32(count), gap = f32(mean - count), inverse = 1 / k;
     const f32 value = k * log1pf(gap * inverse) - gap - logf(2 * pi<f32> * k) / 2 - inverse / 12;
-    // The last term is what Stirling's series has after 1 / 12k. For a count of 0, it is infinite.
+    // The last term is what Stirling's series has after 1 / 12k.
     return {value, 1e-4f + 4e-6f * (fabsf(gap) + k * fabsf(gap) / f32(mean)) +
                        0.003f * inverse * inverse * inverse};
 }
@@ -166,15 +203,11 @@ GA_OUTLINE i64 rare_successes(Attempts attempts, i64 trials, f64 p) {
         return log_poisson_mass(f64(k), mean) + log_poisson_mass(f64(trials - k), n * q);
     };
     const auto rough_log_weight = [=](i64 k) {
-        const Estimate hits = rough_log_poisson_mass(f64(k), mean),
-                       misses = rough_log_poisson_mass(f64(trials - k), n * q);
-        return Estimate{hits.value + misses.value, hits.error + misses.error};
+        return rough_log_poisson_mass(f64(k), mean) +
+               rough_log_poisson_mass(f64(trials - k), n * q);
     };
     const i64 mode = i64(mean + p);
-    const auto rough_log_mass = [=](i64 k) {
-        const Estimate own = rough_log_weight(k), peak = rough_log_weight(mode);
-        return Estimate{own.value - peak.value, own.error + peak.error};
-    };
+    const auto rough_log_mass = [=](i64 k) { return rough_log_weight(k) - rough_log_weight(mode); };
     const f64 spread = sqrt(mean * q), b = 1.15 + 2.53 * spread;
     const Hat hat = {-0.0873 + 0.0248 * b + 0.01 * p, b, 0.5, 0.92 - 4.2 / b,
                      (2.83 + 5.1 / b) * spread};
@@ -195,18 +228,24 @@ GA_OUTLINE f64 marked_in_sample(Attempts attempts, f64 population, f64 marked, f
     const f64 variance = mean * (1 - p) * (population - sample) / (population - 1);
     const f64 width = 1.7155277699214135 * sqrt(variance + 0.5) + 0.8989161620588988;
     // Up to a constant, the mass is that of the four cells of the table as Poisson counts.
-    const auto log_weight = [=](f64 k) {
+    const auto log_weight = [=](f64 k, auto log_mass) {
         const f64 neither = population - marked - sample;
-        return log_poisson_mass(k, mean) + log_poisson_mass(marked - k, marked - mean) +
-               log_poisson_mass(sample - k, sample - mean) +
-               log_poisson_mass(neither + k, neither + mean);
+        return log_mass(k, mean) + log_mass(marked - k, marked - mean) +
+               log_mass(sample - k, sample - mean) + log_mass(neither + k, neither + mean);
     };
-    const f64 peak = log_weight(floor((sample + 1) * (marked + 1) / (population + 2)));
+    const auto rough = [](f64 count, f64 mean) { return rough_log_poisson_mass(count, mean); };
+    const auto exact = [](f64 count, f64 mean) { return log_poisson_mass(count, mean); };
+    const f64 mode = floor((sample + 1) * (marked + 1) / (population + 2));
+    const Estimate peak = log_weight(mode, rough);
     for (;;) {
         const PhiloxBlock block = attempts.next();
         const f64 u = 1 - uniform_from(block.low()), v = uniform_from(block.high()) - 0.5;
         const f64 k = floor(mean + 0.5 + width * v / u);
-        if (k >= 0 && k <= most && 2 * log(u) <= log_weight(k) - peak) return k;
+        if (!(k >= 0 && k <= most)) continue;
+        const Estimate lead = log_weight(k, rough) - peak - Estimate{2 * rough_log(f32(u)), 1e-4f};
+        if (lead.value < -lead.error) continue;
+        if (lead.value > lead.error || 2 * log(u) <= log_weight(k, exact) - log_weight(mode, exact))
+            return k;
     }
 }
 

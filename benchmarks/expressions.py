@@ -31,7 +31,9 @@ _TOPICS = {
         ~argsort(i); lexsort(stack([i, j])); sort_complex(z); searchsorted(t, a)
         searchsorted(s, a); searchsorted(s, s); digitize(a, t); unique(i); unique(u); unique(a)
         unique(i, return_inverse=True); unique(i, return_counts=True); isin(i, j); isin(i, j[:9])
-        intersect1d(i, j); union1d(i, j); setdiff1d(i, j); setxor1d(i, j)
+        intersect1d(i, j); union1d(i, j); setdiff1d(i, j); setxor1d(i, j); sort(i); ~argsort(d)
+        lexsort(stack([a, b])); unique(a, return_inverse=True); unique(i, return_index=True)
+        unique(u.reshape(-1, 16)[:, :2], axis=0); isin(a, b); interp(a, s, b)
     """,
     "selection": """
         median(a); median(d); median(u); median(M, 0); median(M, 1); median(V, 0); median(P, 0)
@@ -67,6 +69,7 @@ _TOPICS = {
         einsum("ij,ij->i", P, P); einsum("bij,bj->bi", B, B[:, 0]); inner(A, A); cov(P.T)
         corrcoef(M[::8]); corrcoef(a, b); linalg.matrix_power(A / 999, 9); polyfit(a, b, 3)
         convolve(a, b[:31], "same"); convolve(a[::16], b[::256]); correlate(a, b[:301])
+        D.T @ D; cov(T.T); vecdot(M, K); matvec(B, B[:, 0]); linalg.multi_dot([A, A, A[:, :9]])
     """,
     "linalg": """
         linalg.det(B); linalg.det(C); linalg.slogdet(A); linalg.inv(B); linalg.inv(C)
@@ -76,10 +79,15 @@ _TOPICS = {
         linalg.svd(C, compute_uv=False); ~linalg.svd(B); ~linalg.svd(C); ~linalg.svd(T, False)
         ~linalg.qr(A); ~linalg.qr(T); ~linalg.qr(B); linalg.lstsq(T, T[:, 0] ** 2, None)[0]
         linalg.lstsq(P, P[:, 0] ** 2, None)[0]; linalg.pinv(T); linalg.matrix_rank(T)
+        linalg.cholesky(A); linalg.det(A); linalg.slogdet(B); linalg.solve(B, B); linalg.inv(E)
+        linalg.cholesky(E); ~linalg.eigh(E); ~linalg.eigh(A); linalg.pinv(E[:999])
+        linalg.cond(B[:999]); linalg.matrix_norm(B); linalg.vector_norm(M, axis=0)
     """,
     "fft": """
         fft.fft(z); fft.rfft(a); fft.irfft(z); fft.fft2(M); fft.rfft(M, axis=0); fft.rfftn(V)
-        fft.fftshift(M); fft.fft(z[1:])
+        fft.fftshift(M); fft.fft(z[1:]); fft.ifft(z); fft.fft(d); fft.fft(M, axis=0)
+        fft.rfft2(M); fft.irfft2(z.reshape(len(M), -1)); fft.ifft2(z.reshape(len(M), -1))
+        fft.fftn(V); fft.hfft(z); fft.ihfft(a); fft.fftfreq(len(a))
     """,
     "random": """
         ~random.rand(len(a)); ~random.randn(len(a)); ~random.randint(0, 99, len(a))
@@ -88,6 +96,12 @@ _TOPICS = {
         ~random.exponential(a); ~random.standard_t(3, len(a)); ~random.vonmises(a, b)
         ~random.zipf(2, len(a)); ~random.permutation(len(a)); ~random.choice(len(w), len(a))
         ~random.choice(len(a), 999, False); ~random.dirichlet(w[:4], len(P))
+        ~random.normal(a, b); ~random.uniform(-1, 1, len(a)); ~random.lognormal(0, 1, len(a))
+        ~random.chisquare(3, len(a)); ~random.f(3, 5, len(a)); ~random.gumbel(0, 1, len(a))
+        ~random.laplace(0, 1, len(a)); ~random.weibull(2, len(a)); ~random.wald(1, 2, len(a))
+        ~random.logseries(0.5, len(a)); ~random.negative_binomial(5, 0.5, len(a))
+        ~random.hypergeometric(50, 60, 20, len(P)); ~random.multinomial(20, [0.25] * 4, len(T))
+        ~random.multivariate_normal(w[:12], E[0], len(T)); ~random.permutation(a)
     """,
 }
 EXPRESSIONS = [
@@ -126,9 +140,11 @@ _OPERANDS: dict[str, Callable[[Rng, int], NDArray[Any]]] = {
     "V": lambda rng, n: _floats(rng, *[round(n ** (2 / 3))] * 3),
     "P": lambda rng, n: _floats(rng, n * n // 4, 3),
     "T": lambda rng, n: _floats(rng, n * n // 16, 16),
+    "D": lambda rng, n: rng.random((n * n // 32, 32)),
     "A": lambda rng, n: _positive_definite(rng, n // 4, n // 4),
     "B": lambda rng, n: _positive_definite(rng, n * n // 1024, 32, 32),
     "C": lambda rng, n: _positive_definite(rng, n * n // 16, 3, 3),
+    "E": lambda rng, n: _positive_definite(rng, n * n // 256, 12, 12).astype(np.float64),
 }
 
 

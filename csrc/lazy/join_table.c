@@ -69,7 +69,8 @@ static ga_node *part_number(const gather *g) {
     const int64_t total = g->spec->shape[g->axis];
     if (total == g->count) return index;
     if (!g->equal_lengths)
-        return GA_UNCOUNTED(search_right, GA_I64, table_address(g), integer(g->count), index);
+        return GA_UNCOUNTED(search_right, GA_I64, table_address(g), integer(0), integer(g->count),
+                            index);
     return GA_UNCOUNTED(floor_divide, total <= UINT32_MAX ? GA_U32 : GA_I64, index,
                         integer(total / g->count));
 }

@@ -5,24 +5,27 @@
 
 static PyObject *sort_rows(PyObject *module, PyObject *args) {
     ga_array *keys;
-    int key_bits, wants_indices;
-    if (!PyArg_ParseTuple(args, "O&ip", ga_array_converter, &keys, &key_bits, &wants_indices))
+    int key_bits, wants_indices, rising_bits = 0;
+    if (!PyArg_ParseTuple(args, "O&ip|i", ga_array_converter, &keys, &key_bits, &wants_indices,
+                          &rising_bits))
         return NULL;
     const ga_dtype dtype = keys->view.dtype;
     const int width = 8 * ga_itemsize(dtype);
     const int fewest_bits = ga_dtype_in(dtype, GA_SIGNED | GA_FLOATS) ? width : 1;
     if (keys->view.ndim == 0 || width < 32 || ga_dtype_in(dtype, GA_COMPLEXES) ||
-        key_bits < fewest_bits || key_bits > width)
+        key_bits < fewest_bits || key_bits > width || rising_bits < 0 ||
+        rising_bits > key_bits - fewest_bits)
         return PyErr_Format(PyExc_TypeError, "sort_rows cannot take %d bits of a %d-d array of %S",
                             key_bits, keys->view.ndim, ga_descrs[dtype]);
     PyObject *result = ga_ndarray_new();
     if (!result) return NULL;
-    return ga_finish(result, ga_sort_rows(ga_array_of(result), keys, key_bits, wants_indices));
+    return ga_finish(result,
+                     ga_sort_rows(ga_array_of(result), keys, key_bits, rising_bits, wants_indices));
 }
 
 PyMethodDef ga_sorting_functions[] = {
     {"sort_rows", sort_rows, METH_VARARGS,
-     "sort_rows(keys, key_bits, wants_indices): a stable sort along the last axis."},
+     "sort_rows(keys, key_bits, wants_indices, rising_bits=0): a stable sort along the last axis."},
     {"checked_offsets", ga_checked_offsets, METH_VARARGS,
      "Byte offsets for integer arrays on an array's first axes, or None."},
     {NULL},

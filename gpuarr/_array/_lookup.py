@@ -7,6 +7,9 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 
+# A guide for a search takes some launches to make, and should stay in a cache.
+_SHORTEST_GUIDED, _FEWEST_GUIDED_STEPS, _MOST_BUCKETS = 256, 1 << 26, 1 << 21
+
 
 def aligned(x: ndarray) -> ndarray:
     """x, or a copy of it if a kernel could not load its elements whole."""
@@ -37,9 +40,47 @@ def pick(rows: ndarray, index: ndarray) -> ndarray:
     return fetch(rows, offsets)
 
 
+def _search_part(side: str, vector: ndarray, first: Any, length: Any, values: ndarray) -> ndarray:
+    return _core.apply(f"search_{side}", vector.dtype, vector, first, length, values)
+
+
+def _repays_a_guide(vector: ndarray, values: ndarray) -> bool:
+    is_long = _SHORTEST_GUIDED <= vector.size <= min(2 * values.size, 2**31)
+    steps = values.size * vector.size.bit_length()
+    return is_long and steps >= _FEWEST_GUIDED_STEPS and vector.device.type != "cpu"
+
+
+def _guided_search(side: str, vector: ndarray, values: ndarray) -> ndarray:
+    """Cuts the vector's range into even buckets, and searches only the value's own.
+
+    Any function that never falls would give the right answer, so rounding does no harm. If the
+    range is not finite, one bucket gets all.
+    """
+    count, real = min(2 * vector.size, _MOST_BUCKETS), np.promote_types(vector.dtype, np.float32)
+    lowest, highest = (end.astype(real) for end in (vector[0, ...], vector[-1, ...]))
+    scale = count / (highest - lowest)
+    _core.evaluate(scale)
+
+    def bucket(x: ndarray) -> ndarray:
+        height = (_core.apply("maximum", real, x, lowest) - lowest) * scale
+        below_top = _core.apply("fmin", real, height, count)
+        return _core.apply("maximum", real, below_top, 0).astype(np.int32)
+
+    numbers = _core.positions((count + 2,), 0, (1,), vector.device).astype(np.int32)
+    starts = _search_part("left", packed(bucket(vector)), 0, vector.size, numbers)
+    # A bucket's start and length share a word, since scattered loads are what a search costs.
+    half = 16 if vector.size < 1 << 16 else 32
+    starts = starts.astype(f"u{half // 4}")
+    _core.evaluate(starts)
+    entry = fetch_from_vector((starts[1:] - starts[:-1]) << half | starts[:-1], bucket(values))
+    return _search_part(side, vector, entry & (1 << half) - 1, entry >> half, values)
+
+
 def search(side: str, vector: ndarray, values: ndarray) -> ndarray:
     """searchsorted, as a pending value, in a packed vector whose dtype holds the values."""
-    return _core.apply(f"search_{side}", vector.dtype, vector, vector.size, values)
+    if _repays_a_guide(vector, values) and vector.dtype.kind in "iuf":
+        return _guided_search(side, vector, values.astype(vector.dtype, copy=False))
+    return _search_part(side, vector, 0, vector.size, values)
 
 
 def places_among(ascending: ndarray, values: ndarray, side: str) -> ndarray:

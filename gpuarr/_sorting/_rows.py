@@ -1,7 +1,7 @@
 """Stable sorts along the last axis, for every dtype.
 
 The core sorts integers and floats of 4 or 8 bytes, ascending. Other dtypes and the descending order
-are mapped onto that by elementwise ops; a complex number is several keys.
+are mapped onto that by elementwise ops.
 """
 
 import itertools
@@ -12,11 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._array._creation import counting, zeros
 from gpuarr._core import ndarray
+from gpuarr._indexing._counting import count_indices
+from gpuarr._indexing._scattering import scatter_into
 from gpuarr._indexing._taking import fetch_along_axis
-from gpuarr._math._elementwise import complex_parts
-from gpuarr._math._ufuncs import isnan
+from gpuarr._math._scanning import cumsum, scan
+from gpuarr._math._ufuncs import maximum
 from gpuarr._runtime._registry import hook
+from gpuarr._sorting._ranks import (
+    are_many,
+    are_told_by_ranks,
+    complex64_of,
+    merged,
+    ranks_of,
+    span_of,
+    word_for,
+)
+
+# The same as in kernels/sort/sort.h. Such rows are sorted by comparisons, whatever their bits.
+_SHORT_ROW = 4096
 
 
 @hook
@@ -56,23 +71,30 @@ def from_keys(keys: ndarray, dtype: np.dtype[Any]) -> ndarray:
     return keys.astype(dtype, copy=False)
 
 
-def _real_keys(x: ndarray) -> list[ndarray]:
-    """The least significant first."""
-    if x.dtype.kind != "c":
-        return [x]
-    real, imag = complex_parts(x)
-    return [imag, real, isnan(real).astype(np.uint8) * 2 + isnan(imag)]
+def _is_bound_by_bits(x: ndarray) -> bool:
+    return are_many(x) and x.shape[-1] > _SHORT_ROW
+
+
+def _order_of_ranks(ranks: ndarray, bits: int) -> ndarray:
+    length = ranks.shape[-1]
+    index_bits = (length - 1).bit_length()
+    if bits + index_bits > 64 or not _is_bound_by_bits(ranks):
+        return _core.sort_rows(ranks.astype(word_for(bits), "C", copy=False), bits, True)
+    # An index travels in its key's word, below the bits that are sorted.
+    word = word_for(bits + index_bits)
+    entries = ranks.astype(word, "C") << index_bits | counting(length, ranks).astype(word)
+    entries = _core.sort_rows(entries, bits + index_bits, False, index_bits)
+    return (entries & (1 << index_bits) - 1).astype(np.int64)
 
 
 def order_by(keys: Iterable[ndarray]) -> ndarray:
     """The places that sort each row by keys of one shape, of which the last counts most."""
     order = None
-    for key in itertools.chain.from_iterable(map(_real_keys, keys)):
+    for ranks, bits in merged(itertools.chain.from_iterable(map(ranks_of, keys))):
         if order is None:
-            order = _core.sort_rows(*as_keys(key), True)
+            order = _order_of_ranks(ranks, bits)
         else:
-            further = _core.sort_rows(*as_keys(in_order(key, order)), True)
-            order = in_order(order, further)
+            order = in_order(order, _order_of_ranks(in_order(ranks, order), bits))
     if order is None:
         raise TypeError("sorting needs at least one key")
     return order
@@ -83,12 +105,40 @@ def in_order(x: ndarray, order: ndarray) -> ndarray:
 
 
 def order_of_rows(x: ndarray, descending: bool = False) -> ndarray:
-    return order_by([_mirrored(x) if descending else x])
+    x = _mirrored(x) if descending else x
+    if x.dtype.kind == "c" or (_is_bound_by_bits(x) and x.dtype != np.float64):
+        return order_by([x])
+    return _core.sort_rows(*as_keys(x), True)
+
+
+def _sorted_integers(x: ndarray) -> ndarray:
+    # A pending copy, which no other thread can change between its measure and its use.
+    x = x.copy()
+    span = span_of(x)
+    offsets = span.offsets(x)
+    if x.size == x.shape[-1] and span.bits <= 16:
+        narrow = np.uint8 if span.bits <= 8 else np.uint16
+        counts = count_indices(offsets.astype(narrow, copy=False), span.length)
+        if counts is not None:
+            # Each value marks the start of its run, which a running maximum fills.
+            marks = zeros(x.size, narrow, device=x.device)
+            starts = (cumsum(counts) - counts) * marks.itemsize
+            scatter_into(marks, starts, counting(span.length, x), where=counts > 0, unique=True)
+            return span.elements(scan(maximum, marks, 0).reshape(x.shape))
+    if x.itemsize >= 4 and span.bits > 8 * (x.itemsize - 1):
+        return _core.sort_rows(*as_keys(x), False)
+    keys = offsets.astype(word_for(span.bits), "C", copy=False)
+    return span.elements(_core.sort_rows(keys, span.bits, False))
 
 
 def sorted_rows(x: ndarray, descending: bool = False) -> ndarray:
-    if x.dtype.kind == "c":
-        return in_order(x, order_of_rows(x, descending))
     if descending:
         return _mirrored(sorted_rows(_mirrored(x)))
+    if x.dtype == np.complex64 and _is_bound_by_bits(x) and are_told_by_ranks(x):
+        ((ranks, bits),) = merged(ranks_of(x))
+        return complex64_of(_core.sort_rows(ranks, bits, False))
+    if x.dtype.kind == "c":
+        return in_order(x, order_of_rows(x))
+    if x.dtype.kind in "iu" and _is_bound_by_bits(x):
+        return _sorted_integers(x)
     return from_keys(_core.sort_rows(*as_keys(x), False), x.dtype)

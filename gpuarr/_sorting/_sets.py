@@ -16,8 +16,22 @@ from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._ufuncs import minimum
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._sorting._ordering import searchsorted
+from gpuarr._sorting._ranks import are_many
 from gpuarr._sorting._rows import order_of_rows, sorted_rows
+from gpuarr._sorting._tables import table_of
 from gpuarr._sorting._unique import run_starts, unique
+
+
+def _is_among(x: ndarray, members: ndarray, exact: bool) -> ndarray:
+    dtype = np.promote_types(x.dtype, members.dtype)
+    if dtype.kind in "iu" and are_many(members):
+        flags = table_of(members.astype(dtype, copy=False), x.size + members.size)
+        if flags:
+            return flags.holds(x.astype(dtype, copy=False))
+    table = sorted_rows(members)
+    # If no dtype holds both, the search is in the table's, and the comparison is exact.
+    places = searchsorted(table, x.astype(table.dtype) if exact and dtype.kind == "f" else x)
+    return fetch_from_vector(table, minimum(places, table.size - 1)) == x
 
 
 def isin(
@@ -28,7 +42,7 @@ def isin(
     *,
     kind: str | None = None,
 ) -> ndarray:
-    """Where the element is among the test elements. Every `kind` is a binary search."""
+    """Where the element is among the test elements. `kind` does not choose the method."""
     x, members = operands("isin", element, test_elements)
     exact = x.dtype.kind in "biu" and members.dtype.kind in "biu"
     if kind not in (None, "sort", "table"):
@@ -37,15 +51,8 @@ def isin(
         raise ValueError(f"isin: kind='table' takes integers, not {x.dtype} and {members.dtype}")
     if members.size == 0:
         return full(x.shape, bool(invert), like=x)
-    dtype = np.promote_types(x.dtype, members.dtype)
-    table = sorted_rows(members.reshape(-1))
-    if exact and dtype.kind == "f":
-        # No dtype holds both, so the search is in the table's, and the comparison is exact.
-        places = searchsorted(table, x.astype(table.dtype))
-    else:
-        places = searchsorted(table, x)
-    nearest = fetch_from_vector(table, minimum(places, table.size - 1))
-    found = nearest != x if invert else nearest == x
+    found = _is_among(x, members.reshape(-1), exact)
+    found = ~found if invert else found
     found._stands_for_scalar = False
     return found
 

@@ -1,4 +1,4 @@
-"""The distinct elements of an array: a sort, and a comparison of neighbours."""
+"""The distinct elements of an array: a sort and a comparison of neighbours, or a table."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from gpuarr._indexing._taking import fetch_along_axis
 from gpuarr._math._scanning import cumsum
 from gpuarr._math._ufuncs import isnan
 from gpuarr._runtime._typing import ArrayLike
+from gpuarr._sorting._ranks import are_many
 from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
+from gpuarr._sorting._tables import table_of
 
 
 class UniqueAllResult(NamedTuple):
@@ -92,6 +94,11 @@ def unique(
         moved = moveaxis(x, axis, 0)
         slice_shape = moved.shape[1:]
         items = moved.reshape(len(moved), math.prod(slice_shape))
+
+    is_plain = slice_shape is None and not return_index and not return_counts
+    if is_plain and x.dtype.kind in "iu" and are_many(x) and (table := table_of(items, x.size)):
+        values = table.members()
+        return (values, table.places(items).reshape(x.shape)) if return_inverse else values
 
     if return_index or return_inverse or slice_shape is not None:
         order = _order_of_items(items)

@@ -21,11 +21,11 @@ from gpuarr._array._lookup import flat, places_among
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
 from gpuarr._core import as_array, ndarray
+from gpuarr._indexing._counting import count_between, count_indices, tally
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._numerics._calculus import diff
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._statistics._bin_widths import RULES, distance
-from gpuarr._statistics._counting import count_between, count_indices, tally
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 

@@ -9,8 +9,10 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr import _core
 from gpuarr._array._creation import flat_indices
+from gpuarr._array._lookup import fetch_from_vector, packed
 from gpuarr._array._transfer import asarray, deliver
 from gpuarr._core import as_array, empty, ndarray
+from gpuarr._indexing._nonzero import select
 from gpuarr._indexing._taking import take, take_along_axis
 from gpuarr._math._scanning import cumsum
 from gpuarr._math._ufuncs import ceil, log
@@ -26,6 +28,8 @@ from gpuarr.random._stream import Stream
 _SPARSE = 16
 # Fewer are not worth two steps. They are well past the rows that the core sorts by all their bits.
 _MANY_WORDS = 1 << 15
+# So few are compared each with each sooner than they are sorted.
+_FEW_DRAWS = 2048
 _THREADS = 256
 
 
@@ -36,7 +40,9 @@ def _indices(stream: Stream, count: Any, shape: tuple[int, ...]) -> ndarray:
 def _order(stream: Stream, shape: tuple[int, ...], axis: int = 0) -> ndarray:
     words = stream.draw("integer", np.uint64, shape, 2**64 - 1)
     if not (len(shape) == 1 and _MANY_WORDS <= words.size < 2**32 and _core.gpu_limits(words)):
-        return argsort(words, axis, stable=True)
+        # argsort would wait to learn their span.
+        order = _core.sort_rows(words.swapaxes(axis, -1), 64, True)
+        return packed(order.swapaxes(axis, -1))
     # Few high halves tie, so sorting by those alone saves most of the traffic.
     entries = flat_indices(shape, words.device).astype(np.uint64) << 32 | words >> 32
     _core.evaluate(words, entries)
@@ -113,15 +119,23 @@ def _weighted_distinct(stream: Stream, p: ndarray, count: int) -> ndarray:
     return argsort(log(waits) - log(p), stable=True)[:count].copy()
 
 
+def _without_repeats(x: ndarray) -> ndarray:
+    if x.size > _FEW_DRAWS or not _core.gpu_limits(x):
+        return fetch_from_vector(x, sort(unique(x, return_index=True)[1]))
+    _core.evaluate(x)
+    is_later = _core.positions((x.size, x.size), 0, (-1, 1), x) >= 0
+    return select((is_later | (x[:, None] != x)).all(1), x)
+
+
 def _distinct(stream: Stream, population: int, count: int) -> ndarray:
     if count * _SPARSE >= population:
         return _order(stream, (population,))[:count].copy()
     # Drawing with replacement and dropping the repeats is drawing without it.
     while True:
         drawn = _indices(stream, population, (count + count // 8 + 16,))
-        firsts = unique(drawn, return_index=True)[1]
-        if firsts.size >= count:
-            return take(drawn, sort(firsts)[:count])
+        distinct = _without_repeats(drawn)
+        if distinct.size >= count:
+            return distinct[:count]
 
 
 def _chosen(

@@ -61,17 +61,20 @@ template <bool Right, class T> struct Searches {
 
     static GA_INLINE void run(void *result, const void *const *operands, int count) {
         const auto *sorted = static_cast<const i64 *>(operands[0]),
-                   *lengths = static_cast<const i64 *>(operands[1]);
-        const auto *values = static_cast<const Stored<T> *>(operands[2]);
+                   *firsts = static_cast<const i64 *>(operands[1]),
+                   *lengths = static_cast<const i64 *>(operands[2]);
+        const auto *values = static_cast<const Stored<T> *>(operands[3]);
         i64 *found = static_cast<i64 *>(result);
         for (int i = 0, batch; i < count; i += batch) {
             batch = count - i < BATCH ? count - i : BATCH;
             if (batch >= FEWEST && is_progression(sorted + i, batch, 0) &&
-                is_progression(lengths + i, batch, 0)) {
+                is_progression(lengths + i, batch, 0) && firsts[i] == 0 &&
+                is_progression(firsts + i, batch, 0)) {
                 in_step(found + i, sorted[i], lengths[i], values + i, batch);
             } else {
                 batch = 1;
-                found[i] = insertion_point<Right>(sorted[i], lengths[i], convert<T>(values[i]));
+                found[i] =
+                    insertion_point<Right>(sorted[i], firsts[i], lengths[i], convert<T>(values[i]));
             }
         }
     }

@@ -28,11 +28,13 @@ template <bool Right, class T> GA_INLINE bool goes_before(T value, T element) {
     return Right ? sorts_before(value, element) : !sorts_before(element, value);
 }
 
-// Every value takes the same number of steps, with no branch, so a warp's lanes stay together.
-template <bool Right, class T> GA_INLINE i64 insertion_point(i64 sorted, i64 length, T value) {
+// Among `length` elements from the index `first`. Every value takes the same number of steps for
+// one length, with no branch, so a warp's lanes stay together.
+template <bool Right, class T>
+GA_INLINE i64 insertion_point(i64 sorted, i64 first, i64 length, T value) {
     constexpr i64 SIZE = sizeof(T);
     // The answer is one of `choices` indices, up to that of `last`.
-    i64 last = sorted + length * SIZE;
+    i64 last = sorted + (first + length) * SIZE;
     for (u64 choices = length + 1; choices > 1; choices -= choices / 2) {
         const i64 middle = last - i64(choices / 2) * SIZE;
         last = goes_before<Right>(value, fetch<T>(middle, 0)) ? middle : last;
@@ -40,11 +42,11 @@ template <bool Right, class T> GA_INLINE i64 insertion_point(i64 sorted, i64 len
     return i64(u64(last - sorted) / SIZE);
 }
 
-template <class T> GA_INLINE i64 op_search_left(i64 sorted, i64 length, T value) {
-    return insertion_point<false>(sorted, length, value);
+template <class T> GA_INLINE i64 op_search_left(i64 sorted, i64 first, i64 length, T value) {
+    return insertion_point<false>(sorted, first, length, value);
 }
-template <class T> GA_INLINE i64 op_search_right(i64 sorted, i64 length, T value) {
-    return insertion_point<true>(sorted, length, value);
+template <class T> GA_INLINE i64 op_search_right(i64 sorted, i64 first, i64 length, T value) {
+    return insertion_point<true>(sorted, first, length, value);
 }
 
 } // namespace ga

@@ -115,10 +115,11 @@ cudaError_t sort_keys(const ga_sort_job &job, void *scratch, size_t &bytes) {
         Key *sorted = static_cast<Key *>(job.result) + first;
         if (rows == 1)
             return cub::DeviceRadixSort::SortKeys(workspace, workspace_bytes, keys, sorted,
-                                                  job.length, 0, job.key_bits, cudaStreamLegacy);
+                                                  job.length, job.rising_bits, job.key_bits,
+                                                  cudaStreamLegacy);
         return cub::DeviceSegmentedRadixSort::SortKeys(
             workspace, workspace_bytes, keys, sorted, int(rows * job.length), int(rows),
-            row_starts(job), row_starts(job) + 1, 0, job.key_bits, cudaStreamLegacy);
+            row_starts(job), row_starts(job) + 1, job.rising_bits, job.key_bits, cudaStreamLegacy);
     };
     TRY(in_batches(job, scratch, bytes, sort));
     if (job.kind == GA_SORT_UNSIGNED) return cudaSuccess;
@@ -159,12 +160,13 @@ cudaError_t sort_indices(const ga_sort_job &job, void *scratch, size_t &bytes) {
         cub::DoubleBuffer<Bits> ranks(static_cast<Bits *>(part(first * sizeof(Bits))),
                                       static_cast<Bits *>(part(spare_ranks)));
         cub::DoubleBuffer<int64_t> indices(result, static_cast<int64_t *>(part(spare_indices)));
-        TRY(rows == 1
-                ? cub::DeviceRadixSort::SortPairs(workspace, workspace_bytes, ranks, indices,
-                                                  job.length, 0, job.key_bits, cudaStreamLegacy)
-                : cub::DeviceSegmentedRadixSort::SortPairs(
-                      workspace, workspace_bytes, ranks, indices, int(rows * job.length), int(rows),
-                      row_starts(job), row_starts(job) + 1, 0, job.key_bits, cudaStreamLegacy));
+        TRY(rows == 1 ? cub::DeviceRadixSort::SortPairs(workspace, workspace_bytes, ranks, indices,
+                                                        job.length, job.rising_bits, job.key_bits,
+                                                        cudaStreamLegacy)
+                      : cub::DeviceSegmentedRadixSort::SortPairs(
+                            workspace, workspace_bytes, ranks, indices, int(rows * job.length),
+                            int(rows), row_starts(job), row_starts(job) + 1, job.rising_bits,
+                            job.key_bits, cudaStreamLegacy));
         if (!workspace || indices.Current() == result) return cudaSuccess;
         return cudaMemcpyAsync(result, indices.Current(), rows * job.length * sizeof(int64_t),
                                cudaMemcpyDeviceToDevice, cudaStreamLegacy);

@@ -21,8 +21,9 @@ typedef struct {
     void *result; // the sorted keys, or their int64 indices in the row; apart from `keys`
     int64_t rows, length;
     ga_sort_kind kind;
-    int key_bytes; // 4 or 8
-    int key_bits;  // all, or the low ones of unsigned keys; only long rows ignore the others
+    int key_bytes;   // 4 or 8
+    int key_bits;    // all, or the low ones of unsigned keys; only long rows ignore the others
+    int rising_bits; // so many of the lowest rise along each row already
     bool wants_indices;
 } ga_sort_job;
 

@@ -22,6 +22,14 @@ static ga_claim *own_claim(void) {
     return NULL;
 }
 
+bool ga_is_claimed_elsewhere(const ga_array *array) {
+    const ga_claim *own = own_claim();
+    for (const ga_link *link = claims; link; link = link->next)
+        for (int i = 0; claim_at(link) != own && i < claim_at(link)->count; i++)
+            if (claim_at(link)->arrays[i] == array) return true;
+    return false;
+}
+
 int ga_count_detached_reader(void) {
     ga_claim *claim = own_claim();
     return claim ? ++claim->detached_readers : 0;

@@ -19,6 +19,9 @@ int ga_claim_begin(ga_claim **claim, ga_array *const *arrays, int count, int wri
 // Keeps the GIL. Takes NULL too.
 void ga_claim_end(ga_claim *claim);
 
+// Whether another thread has a claim on this very array, or waits for one.
+bool ga_is_claimed_elsewhere(const ga_array *array);
+
 // Counts one more reader that this thread's writes have had to detach, and gives the count for its
 // present claim, or 0 if it has none.
 int ga_count_detached_reader(void);

@@ -75,9 +75,12 @@ static ga_node *copy_op(ga_rewrite *rewrite, ga_node *node) {
     const int arity = ga_node_arity(node);
     bool changed = false, failed = false;
     for (int k = 0; k < arity && !failed; k++) {
-        operands[k] = copy_of(rewrite, node->uses[k].operand);
+        ga_node *operand = node->uses[k].operand;
+        // Another thread's store is preserving the op's value. A copy would read the new elements.
+        const bool is_lost = operand->buffer && ga_cpu_is_writing(&operand->view);
+        operands[k] = is_lost ? NULL : copy_of(rewrite, operand);
         failed = !operands[k];
-        changed |= operands[k] != node->uses[k].operand;
+        changed |= operands[k] != operand;
     }
     const bool unsafe = rewrite->leaves_may_be_invalid && ga_ops[node->op].flags & GA_TRUSTS;
     failed |= changed && (unsafe || is_costly_repeat(node));
@@ -100,8 +103,6 @@ static ga_node *copy_of(ga_rewrite *rewrite, ga_node *node) {
     if (node->op == GA_OP_SCALAR || node->op == GA_OP_ADDRESS) return ga_node_retain(node);
     if (node->slot < rewrite->count && rewrite->originals[node->slot] == node)
         return ga_node_retain(rewrite->copies[node->slot]);
-    // The original is about to be stored, but a copy would read the new values.
-    if (node->buffer && ga_cpu_is_writing(&node->view)) return NULL;
     ga_node *copy = ga_node_is_op(node) ? copy_op(rewrite, node) : rewrite->leaf(rewrite, node);
     if (!copy) return NULL;
     if (rewrite->count == GA_MAX_REWRITTEN) {

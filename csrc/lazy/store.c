@@ -127,17 +127,20 @@ static bool reads_across_target(const ga_lowering *lowering, const ga_array *tar
     return false;
 }
 
+// A new reference, since another thread may give the source a new node during the launch.
 static ga_node *mirrored_by(const ga_array *target, const ga_array *source) {
-    bool equal = source && ga_is_pending(source) && source->view.dtype == target->view.dtype &&
+    bool equal = source && ga_is_pending(source) && !source->base &&
+                 source->view.dtype == target->view.dtype &&
                  ga_same_shape(&source->view, &target->view);
     return equal && target->buffer->exports == 0 && !ga_may_overlap_itself(&target->view)
-               ? source->node
+               ? ga_node_retain(source->node)
                : NULL;
 }
 
-static void drop_readback(store *s) {
+static void drop_mirror(store *s) {
     if (s->readback) ga_node_release(s->readback);
-    s->readback = NULL;
+    if (s->mirrored) ga_node_release(s->mirrored);
+    s->mirrored = s->readback = NULL;
 }
 
 static int record_value(store *s) {
@@ -186,7 +189,7 @@ static int build_store(ga_launch *launch, void *context) {
     store *s = context;
     ga_array *target = s->target;
     ga_lowering *lowering = &launch->lowering;
-    drop_readback(s);
+    drop_mirror(s);
     ga_end_relocation(&s->relocation);
     if (!has_value(s) && !is_direct(s) && record_value(s) < 0) return -1;
     s->mirrored = mirrored_by(target, s->source.array);
@@ -200,11 +203,10 @@ static int build_store(ga_launch *launch, void *context) {
 }
 
 static int store_value(ga_array *target, ga_value value) {
-    ga_array *source = value.array;
     store s;
     s.target = target;
     s.source = value;
-    s.readback = NULL;
+    s.mirrored = s.readback = NULL;
     ga_array_init(&s.value, GA_TRANSIENT);
     s.relocation.buffer = NULL;
     ga_start_launch(&s.launch, target->device);
@@ -219,9 +221,9 @@ static int store_value(ga_array *target, ga_value value) {
         if (s.mirrored) s.readback = ga_node_of(target);
         if (s.mirrored && !s.readback) status = -1;
     }
-    if (status == 0 && s.readback && ga_is_pending(source))
-        ga_node_become_copy(source->node, ga_node_retain(s.readback));
-    drop_readback(&s);
+    if (status == 0 && s.readback && ga_node_is_op(s.mirrored))
+        ga_node_become_copy(s.mirrored, ga_node_retain(s.readback));
+    drop_mirror(&s);
     ga_end_relocation(&s.relocation);
     status = ga_finish_launch(&s.launch, status);
     ga_array_clear(&s.value);
@@ -272,9 +274,6 @@ static int assign(ga_array *target, ga_value source) {
     if (!ga_is_pending(target)) return store_value(target, source);
     ga_array value = {.flags = GA_TRANSIENT};
     int status = ga_record_cast(&value, target->device, &target->view, source);
-    // Another thread's store may be about to replace the node that the target holds.
-    if (status == 0 && !ga_is_gpu(target->device))
-        status = target->device->methods->wait(target->device);
     if (status == 0 && ga_is_pending(target)) rebind(target, &value);
     else if (status == 0) status = store_value(target, ga_array_value(&value));
     ga_array_clear(&value);

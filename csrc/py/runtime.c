@@ -206,7 +206,7 @@ PyMethodDef ga_runtime_functions[] = {
      "For tests: with False, the cpu device runs the GPU's scalar functions."},
     {"pin_gil", pin_gil, METH_NOARGS,
      "Wait for the cpu device's task, and have later ones keep the GIL."},
-    {"unpin_gil", unpin_gil, METH_O, "unpin_gil(in_child): undo that."},
+    {"unpin_gil", unpin_gil, METH_O, "unpin_gil(in_child): undo that, after a fork."},
     {"set_default", set_default, METH_VARARGS, NULL},
     {NULL},
 };

@@ -2,7 +2,6 @@
 
 import math
 import pickle
-import sys
 from typing import Any
 
 import numpy as np
@@ -37,38 +36,17 @@ def _setfield(x: ndarray, val: Any, dtype: Any, offset: int = 0) -> None:
     _getfield(x, dtype, offset)[...] = val
 
 
-def _is_in_use(x: ndarray) -> bool:
-    """Whether a call of gpuarr's, in any thread, may hold offsets that it found for x's shape."""
-    # Its import would slow `import gpuarr`.
-    import traceback
-
-    return any(
-        value is x
-        for innermost in sys._current_frames().values()
-        for frame, _ in traceback.walk_stack(innermost)
-        if str(frame.f_globals.get("__name__")).startswith("gpuarr.")
-        and frame.f_globals is not globals()
-        for value in list(frame.f_locals.values())
-    )
-
-
-def _take_over(x: ndarray, successor: ndarray, checks_views: bool) -> None:
-    # A call that works or waits on the cpu device has no frame to be found by.
-    _core.pin_gil()
-    try:
-        if _is_in_use(x):
-            raise ValueError("cannot resize an array while another call is using it")
-        _core.take_over(x, successor, checks_views)
-    finally:
-        _core.unpin_gil(False)
-
-
 @method("resize")
 def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     """Change the shape in place. Elements keep their order in memory, and new ones are zero."""
     if not new_shape or new_shape[0] is None:
         return
     shape = broadcast_shapes(new_shape[0] if len(new_shape) == 1 else new_shape)
+    # A write between the copy and the change would be lost.
+    _core.update(x, _resize_to, x, shape, refcheck)
+
+
+def _resize_to(x: ndarray, shape: tuple[int, ...], refcheck: bool) -> None:
     if not x.flags.forc:
         raise ValueError("resize works only on a contiguous array")
     order, size = fortran_or_c(x), math.prod(shape)
@@ -79,7 +57,7 @@ def _resize(x: ndarray, *new_shape: Any, refcheck: bool = True) -> None:
     else:
         successor = zeros(shape, x.dtype, order, device=x, memory=x.memory)
         successor.ravel(order)[: x.size] = x.ravel(order)[:size]
-    _take_over(x, successor, refcheck)
+    _core.take_over(x, successor, refcheck)
 
 
 @hook
@@ -89,7 +67,7 @@ def set_shape(x: ndarray, shape: Any) -> None:
     successor = x.reshape(shape)
     if x.size and not _core.may_overlap(x, successor):
         raise AttributeError("this shape needs a copy of the array: write x = x.reshape(shape)")
-    _take_over(x, successor, False)
+    _core.take_over(x, successor, False)
 
 
 def _refuse_subclass(kind: type) -> None:

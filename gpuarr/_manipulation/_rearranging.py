@@ -46,7 +46,8 @@ def tile(A: Any, reps: ShapeLike) -> ndarray:
     counts = [1] * (x.ndim - len(counts)) + counts
     shape = list(map(operator.mul, counts, x.shape))
     if (
-        x.size and "TL" not in __import__("os").environ
+        x.size
+        and "TL" not in __import__("os").environ
         and (x.ndim < 2 or abs(x.strides[-1]) <= x.itemsize)
         and shifts_quickly(x, math.prod(shape))
     ):

@@ -1,6 +1,7 @@
 """Other threads run during the cpu device's large work, and whatever they do, it stays unseen."""
 
 import functools
+import random
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -149,6 +150,14 @@ def test_a_store_is_read_whole_and_no_update_is_lost():
 
 
 @until_overlapped
+def test_a_target_is_shifted_during_its_store():
+    x = ga.to_device(HOST)
+    _, rolled, overlapped = during(lambda: ga.add(x, slow(ga, x), out=x), lambda: ga.roll(x, 1))
+    assert_same(rolled, np.roll(HOST + SLOW, 1))
+    return overlapped
+
+
+@until_overlapped
 def test_a_view_is_taken_of_a_target_that_would_have_moved():
     x = ga.to_device(HOST)
     reversed_value = slow(ga, x[::-1])
@@ -184,6 +193,37 @@ def test_a_loop_of_reads_lets_a_write_through(write):
         return None
 
     assert during(loop, lambda: done.append(write(x)))[0] is not None
+
+
+def test_random_steps_of_several_threads_leave_each_array_with_one_value():
+    arrays = [ga.to_device(np.zeros((256, 256))) for _ in range(6)]
+
+    def has_one_value(x):
+        host = x.to_host()
+        assert host.min() == host.max()
+
+    steps = [
+        lambda x, y: ga.sin(x) + y / 2,
+        lambda x, y: ga.roll(x, 1, 0) - y[::-1].max(),
+        lambda x, y: x.T.copy(),
+        lambda x, y: ga.add(x, ga.sin(y), out=x),
+        lambda x, y: ga.copyto(x, y),
+        lambda x, y: ga.copyto(x, ga.cos(x[::-1])),
+        lambda x, y: x.fill(3),
+        lambda x, y: ga.synchronize(),
+        lambda x, y: has_one_value(x[::2]),
+    ]
+
+    def work(seed):
+        choices = random.Random(seed)
+        for step in choices.choices(steps, k=200):
+            if (result := step(*choices.choices(arrays, k=2))) is not None:
+                arrays[choices.randrange(len(arrays))] = result
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    for x in arrays:
+        has_one_value(x)
 
 
 BUSY = """

@@ -377,3 +377,16 @@ def test_a_shared_selection_and_a_moving_array():
             assert moving.to_host().sum() == 3000 * 2999 // 2
 
         in_threads(work)
+
+
+def test_an_array_is_not_resized_under_a_call_that_uses_it():
+    x = ga.to_device(np.zeros((2, 3)))
+
+    def resize_meanwhile(row):
+        with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="another call"):
+            pool.submit(x.resize, 1, refcheck=False).result()
+        return row
+
+    assert_same(ga.apply_along_axis(resize_meanwhile, 1, x), np.zeros((2, 3)))
+    x.resize(1, refcheck=False)
+    assert x.shape == (1,)

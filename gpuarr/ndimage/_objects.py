@@ -42,9 +42,13 @@ def find_objects(input: ArrayLike, max_label: int = 0) -> list[tuple[slice, ...]
             regions.extremes(narrow, largest) for largest in (False, True)
         )
         bounds += [first, last + 1]
-    sizes, *ends = stack([counts, *(bound.astype(np.int64) for bound in bounds)]).tolist()
-    boxes = zip(*(map(slice, *ends[k : k + 2]) for k in range(0, len(ends), 2)), strict=True)
-    return [box if size else None for size, box in zip(sizes, boxes, strict=True)]
+    table = stack([counts, *(bound.astype(np.int64) for bound in bounds)]).to_host()
+    ends = table[1:].tolist()
+    sides = [map(slice, *ends[k : k + 2]) for k in range(0, len(ends), 2)]
+    boxes: list[tuple[slice, ...] | None] = list(zip(*sides, strict=True))
+    for absent in np.flatnonzero(table[0] == 0).tolist():
+        boxes[absent] = None
+    return boxes
 
 
 def value_indices(

@@ -17,29 +17,25 @@ from gpuarr._array._lookup import packed
 from gpuarr._array._scratch import slabs
 from gpuarr._core import call_on_cpu, empty, evaluate, ndarray
 from gpuarr._manipulation._gathering import with_length
-from gpuarr.ndimage._affine import Affine, map_fields
+from gpuarr.ndimage._affine import Affine
 from gpuarr.ndimage._arguments import MODES, Shape
 from gpuarr.ndimage._launching import (
     EDGES,
-    THREADS,
-    c_strides,
     dense,
-    for_axes,
-    integers,
     launch,
     launch_grid,
     on_gpu,
     scipys,
     type_code,
 )
+from gpuarr.ndimage._sampling_plans import pointwise_plan
 from gpuarr.ndimage._slabs import slab_axis, slice_of
 from gpuarr.ndimage._splines import Coefficients, working_dtype
 
 # SciPy's prefilter has no rule for these modes, and extends the array by so many elements first.
 _PADDED_MODES, _PADDING = ("nearest", "grid-constant"), 12
-# As in interpolate.cu and resample.cu of kernels/ndimage/.
-_MOST_WEIGHTS, _ROWS_PER_THREAD, _LINES_PER_THREAD, _SAMPLING_BYTES = 48, 4, 16, 3512
-_TALLEST_GRID = 65535
+# As in kernels/ndimage/resample.cu.
+_LINES_PER_THREAD = 16
 # Bounds the memory of the coordinates on cpu.
 _POINTS_PER_SLAB = 1 << 18
 
@@ -54,12 +50,12 @@ class Spline(NamedTuple):
     def padding(self) -> int:
         return _PADDING if self.prefilter and self.order > 1 and self.mode in _PADDED_MODES else 0
 
-    def fields(self, c: ndarray, out: ndarray, interleaved: bool) -> bytes:
+    def fields(self, c: ndarray, out: ndarray, channels: int = 1) -> bytes:
         taps_beyond = "mirror" if self.mode in ("constant", "wrap") else self.mode
         edge = EDGES[taps_beyond.removeprefix("grid-")]
         rules = self.order, MODES.index(self.mode), edge, self.padding, self.cval
         types = type_code(c.dtype), type_code(out.dtype)
-        return struct.pack("4qd3q", *rules, *types, 1 + interleaved)
+        return struct.pack("4qd3q", *rules, *types, channels if out._c_contiguous else 2)
 
     def coefficients(self, x: ndarray, axes: tuple[int, ...], work: np.dtype[Any]) -> Coefficients:
         order = self.order if self.prefilter else 0
@@ -130,12 +126,6 @@ def _on_cpu(
             targets[*plane, start : start + step] = sample(sources[plane], coordinates)
 
 
-def _patch_width(points: ndarray | Affine) -> int:
-    """Where an output's row crosses the input's rows, a squarer warp reads fewer cache lines."""
-    crosses_rows = isinstance(points, Affine) and any(abs(r[-1]) > 0.1 for r in points.matrix[:-1])
-    return 8 if crosses_rows else 32
-
-
 def _pointwise(
     out: ndarray,
     c: ndarray,
@@ -144,36 +134,12 @@ def _pointwise(
     points: ndarray | Affine,
     slab: _Slab | None = None,
 ) -> None:
-    axes, strides, shape, lengths = whole.axes, c_strides(c.shape), out.shape, whole.shape
-    if isinstance(points, Affine):
-        coordinates = None
-        carried = [0 if k in axes else stride for k, stride in enumerate(strides)]
-        source = integers(0, len(shape)) + for_axes(carried) + for_axes(c_strides(shape[:-1]))
-        source += map_fields(points, whole.dtype == np.float32 and spline.order > 0)
-    else:
-        coordinates, source = points, integers(points.itemsize)
-    # Given points need no shape, and a vector of them is cut into rows.
-    columns = 32 if coordinates is not None and len(shape) == 1 else shape[-1]
-    rows = -(-out.size // columns)
-    fields = spline.fields(c, out, not out._c_contiguous) + (
-        slab.fields(axes) if slab else _whole()
-    )
-    fields += integers(len(axes), out.size, rows, columns)
-    fields += for_axes([lengths[k] for k in axes]) + for_axes([strides[k] for k in axes]) + source
-
-    width = min(1 << (columns - 1).bit_length(), _patch_width(points) if rows >= 16 else THREADS)
-    patches = -(-rows // (_ROWS_PER_THREAD * THREADS // width))
-    grid = (-(-columns // width), min(patches, _TALLEST_GRID), -(-patches // _TALLEST_GRID))
-    is_common = len(axes) in ((1, 2, 3) if spline.order in (0, 1, 3) else (2,))
-    fits_int = max(c.size, *lengths) < 2**31
-    kernel = f"order{spline.order}_{len(axes)}d" if is_common and fits_int else "any"
-    launch_grid(
-        f"interpolate.{kernel}_f{8 * whole.dtype.itemsize}",
-        grid,
-        (width, THREADS // width),
-        (out,),
-        (c, coordinates, fields.ljust(_SAMPLING_BYTES, b"\0")),
-    )
+    coordinates = None if isinstance(points, Affine) else points
+    source = points if isinstance(points, Affine) else points.itemsize
+    shapes = out.shape, c.shape, whole.shape, whole.axes
+    plan = pointwise_plan(*shapes, source, spline.order, whole.dtype, out._c_contiguous)
+    fields = spline.fields(c, out, plan.channels) + (slab.fields(whole.axes) if slab else _whole())
+    launch_grid(plan.kernel, plan.grid, plan.block, (out,), (c, coordinates, fields + plan.fields))
 
 
 def _resample(
@@ -187,7 +153,7 @@ def _resample(
 ) -> ndarray:
     """Fills `out` along one axis, where the whole of the coefficients have that length."""
     outer, inner = math.prod(c.shape[:axis]), math.prod(c.shape[axis + 1 :])
-    fields = spline.fields(c, out, not out._c_contiguous)
+    fields = spline.fields(c, out)
     row = points.axes.index(axis)
     line = points.offset[row], points.bias[axis], points.matrix[row][axis]
     covered = range(out.shape[axis])
@@ -263,7 +229,7 @@ def _on_gpu(
 ) -> None:
     x, axes = c.x, c.axes
     peak = c.arrays_at_once * math.prod(c.shape) * c.dtype.itemsize if spline.order > 1 else 0
-    if peak > scratch and len(x) > 1 and isinstance(points, Affine) and points.maps_a_stack():
+    if peak > scratch and len(x) > 1 and isinstance(points, Affine) and points.ignores(0):
         # Its images need no margins.
         for group in slabs(len(x), scratch * len(x) // peak):
             own = slice_of(0, group)
@@ -271,8 +237,6 @@ def _on_gpu(
         return None
     if isinstance(points, Affine) and _separates(x, out, spline, points):
         return _axis_by_axis(out, c, spline, points, scratch)
-    if len(axes) * (spline.order + 1) > _MOST_WEIGHTS:
-        raise ValueError(f"a spline of order {spline.order} has too many taps in {len(axes)} axes")
     if peak <= scratch:
         return _pointwise(out, c.whole() if spline.order > 1 else dense(x), c, spline, points)
     for slab in _slabs(c, spline, slab_axis(c.shape, axes), peak, scratch):

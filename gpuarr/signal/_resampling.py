@@ -35,7 +35,9 @@ from gpuarr.signal._extension import MODES, extended
 from gpuarr.signal._filtering import lfilter, sosfilt
 from gpuarr.signal._zero_phase import filtfilt, sosfiltfilt
 
-_THREADS = 256
+# As in kernels/signal/polyphase.cu.
+_THREADS, _OUTPUTS_PER_THREAD = 256, 8
+_FEW_OUTPUTS = 1 << 18
 _BACKGROUNDS: dict[str, Callable[..., ndarray]] = {
     "mean": mean,
     "median": median,
@@ -52,6 +54,26 @@ def _on_cpu(
     whole = scipy_signal().upfirdn(np.pad(taps, (skipped * down - first, 0)), x, up, down, 1)
     wanted = whole[:, skipped : skipped + y.shape[1]]
     y[:, : wanted.shape[1]], y[:, wanted.shape[1] :] = wanted, 0
+
+
+def _on_gpu(
+    y: ndarray, x: ndarray, taps: ndarray, count: int, up: int, down: int, first: int
+) -> None:
+    outer, _, inner = x.shape
+    # A warp's outputs lie together, unless that would leave a thread too few of its own.
+    periods = -(-min(_THREADS // inner, count // _OUTPUTS_PER_THREAD) // up) or 1
+    spacing = periods * up
+    # A small result needs a thread for each output to fill the GPU.
+    if spacing > count or y.size < _FEW_OUTPUTS:
+        spacing = max(count, 1)
+    tiles = -(-count // (spacing * _OUTPUTS_PER_THREAD))
+    sizes = count, up, down, len(taps), first, spacing, tiles, periods * down
+    job = packed_integers(*x.shape, *sizes, *element_strides(x))
+    name, blocks = (
+        "resample_" + kernel_suffix(y.dtype),
+        -(-outer * tiles * spacing * inner // _THREADS),
+    )
+    _core.launch_prebuilt("signal/polyphase", name, blocks, _THREADS, (y,), (x, taps, job))
 
 
 def _polyphase(
@@ -80,9 +102,7 @@ def _polyphase(
     y, taps = empty(shape, dtype, like=x), packed(beside(x, taps, dtype))
     x = as_batch(x, axis)
     if _core.gpu_limits(x):
-        job = packed_integers(*x.shape, count, up, down, len(taps), first, *element_strides(x))
-        name, blocks = "resample_" + kernel_suffix(dtype), -(-y.size // _THREADS)
-        _core.launch_prebuilt("signal/polyphase", name, blocks, _THREADS, (y,), (x, taps, job))
+        _on_gpu(y, x, taps, count, up, down, first)
     else:
         _core.call_on_cpu(_on_cpu, (as_batch(y, axis),), (x, taps, up, down, first))
     return y

@@ -1,7 +1,7 @@
 // What the image kernels share. gpuarr/ndimage/_launching.py is the host's side of it.
 #ifndef GA_NDIMAGE_COMMON_CUH
 #define GA_NDIMAGE_COMMON_CUH
-#include "cuda/prebuilt.cuh"
+#include "cuda/numbering.cuh"
 #include "window/rules.h"
 
 namespace ga {
@@ -9,16 +9,6 @@ namespace ga {
 constexpr int THREADS = 256;
 constexpr int MOST_DIMS = 16;
 constexpr u32 ALL_LANES = ~0u;
-
-GA_INLINE i64 thread_number() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
-
-// Divides `number` in place, and gives the remainder. A 32-bit division is several times quicker.
-GA_INLINE i64 divide(i64 &number, i64 by) {
-    const i64 quotient = (number | by) >> 32 ? number / by : i64(u32(number) / u32(by));
-    const i64 remainder = number - quotient * by;
-    number = quotient;
-    return remainder;
-}
 
 // Calls `body` with a zero of the real type that has this code, so that one kernel serves them all.
 template <class Body> GA_INLINE void with_type(i64 code, Body body) {

@@ -12,8 +12,9 @@ template <class Coordinate, int Dims> struct AffineMap {
 struct Sampling {
     Spline spline;
     Slab slab;
-    i64 ndim;                                 // the axes that are interpolated
-    i64 size, rows, columns;                  // of the output, whose last row may be short
+    i64 ndim;                // the axes that are interpolated
+    i64 size, rows, columns; // of the output, whose last row may be short
+    i64 channels; // a short last axis of both arrays, whose elements share their points' taps
     i64 length[MOST_DIMS], stride[MOST_DIMS]; // of those axes
     i64 coordinate_size;                      // in bytes, or 0 for the affine map that follows
     i64 output_dims;
@@ -193,10 +194,25 @@ GA_INLINE void evaluate(const Stencil<Real, Order, Dims, IsInside> (&points)[Cou
     }
 }
 
+template <class Real, int Order, int Dims, bool IsInside, int Count, class Store>
+GA_INLINE void store_channels(Stencil<Real, Order, Dims, IsInside> (&points)[Count],
+                              const Sampling &s, const void *image, Store store) {
+    // The other kernels have no registers to spare for a loop.
+    constexpr bool has_channels = is_same<Real, f64> && Dims < 3;
+    int channel = 0;
+#pragma unroll 1
+    do {
+        Real values[Count];
+        evaluate(points, s, image, values);
+        store(values, channel);
+        for (auto &point : points) point.plane++;
+    } while (has_channels && ++channel < int(s.channels));
+}
+
 // Several rows' points at once, so that their loads overlap. False if any lies near an edge.
-template <class Coordinate, int Order, int Dims, class Real, int Count>
+template <class Coordinate, int Order, int Dims, class Real, int Count, class Store>
 GA_INLINE bool sample_inside(const void *image, const void *coordinates, const Sampling &s, i64 row,
-                             i64 column, Real (&values)[Count]) {
+                             i64 column, Store store) {
     Stencil<Real, Order, Dims, true> points[Count];
     Coordinate x[Count][Dims];
     const auto locate_all = [&](int output_dims) {
@@ -211,7 +227,7 @@ GA_INLINE bool sample_inside(const void *image, const void *coordinates, const S
     bool is_inside = true;
 #pragma unroll
     for (int k = 0; k < Count; k++) is_inside &= points[k].place(s, x[k]);
-    if (is_inside) evaluate(points, s, image, values);
+    if (is_inside) store_channels(points, s, image, store);
     return is_inside;
 }
 
@@ -240,8 +256,8 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
     i64 row = (i64(blockIdx.z) * gridDim.y + blockIdx.y) * (step * ROWS_PER_THREAD) + threadIdx.y;
     const i64 rows = s.rows - ((s.rows - 1) * s.columns + column >= s.size);
     const i64 end = column < s.columns ? min(row + step * ROWS_PER_THREAD, rows) : row;
-    const auto store = [&](const auto &values) {
-        store_samples(out, row * s.columns + column, step * s.columns, s.spline, values);
+    const auto store = [&](const auto &values, int channel) {
+        store_samples(out, row * s.columns + column, step * s.columns, s.spline, values, channel);
     };
     // Orders 0 and 1 read the input itself, whole.
     constexpr bool may_be_cut = Order > 1 || Dims == 0;
@@ -250,18 +266,17 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
     if constexpr (Dims > 0) {
         constexpr int BATCH = Order > 1 ? 1 : sizeof(Real) == 8 || Dims == 3 ? 2 : ROWS_PER_THREAD;
 #pragma unroll 1
-        for (Real values[BATCH]; row + (BATCH - 1) * step < end; row += BATCH * step, owned /= 2) {
+        for (; row + (BATCH - 1) * step < end; row += BATCH * step, owned /= 2) {
             if (may_be_cut && !(owned & 1)) continue;
             const auto sample = [&](auto coordinate) {
-                return sample_inside<decltype(coordinate), Order, Dims>(image, coordinates, s, row,
-                                                                        column, values);
+                return sample_inside<decltype(coordinate), Order, Dims, Real, BATCH>(
+                    image, coordinates, s, row, column, store);
             };
             constexpr bool is_narrow = is_same<Real, f32>;
             const bool is_done = is_narrow && s.coordinate_size == 4         ? sample(f32())
                                  : is_narrow && Order > 0 && s.has_fixed_map ? sample(Fixed())
                                                                              : sample(f64());
             if (!is_done) break;
-            store(values);
         }
     }
 #pragma unroll 1
@@ -274,9 +289,12 @@ GA_INLINE void sample_patch(void *out, const void *image, const void *coordinate
             Stencil<Real, Order, Dims, false> point[1];
             f64 x[Dims];
             point[0].plane = int(locate(coordinates, s, Dims, int(s.output_dims), row, column, x));
-            if (point[0].place(s, x)) evaluate(point, s, image, value);
+            if (point[0].place(s, x)) {
+                store_channels(point, s, image, store);
+                continue;
+            }
         }
-        store(value);
+        for (int channel = 0; channel < int(s.channels); channel++) store(value, channel);
     }
 }
 

@@ -17,7 +17,7 @@ struct Spline {
     i64 padding; // that the coefficients have at each end, and coordinates do not count
     f64 constant;
     i64 input_type, output_type;
-    i64 output_step; // in elements: 2 for the real or imaginary parts of an array
+    i64 output_step; // between points: the channels, or 2 for a complex array's parts
 };
 
 // The coefficients of a large array are made a slab at a time, along one axis. A launch has one
@@ -182,10 +182,10 @@ constexpr i64 BOOL_TYPE = 10;
 
 template <class Real, int Count>
 GA_INLINE void store_samples(void *out, i64 first, i64 step, const Spline &spline,
-                             const Real (&values)[Count]) {
+                             const Real (&values)[Count], int channel = 0) {
     const auto store = [&](auto zero) {
         using T = decltype(zero);
-        T *target = static_cast<T *>(out) + first * spline.output_step;
+        T *target = static_cast<T *>(out) + first * spline.output_step + channel;
 #pragma unroll
         for (int k = 0; k < Count; k++, target += step * spline.output_step) {
             if constexpr (is_float<T>) *target = T(values[k]);

@@ -1,7 +1,7 @@
 // A batch of signals, as the kernels of this folder address it, and arithmetic on their samples.
 #ifndef GA_SIGNAL_SIGNALS_CUH
 #define GA_SIGNAL_SIGNALS_CUH
-#include "cuda/prebuilt.cuh"
+#include "cuda/numbering.cuh"
 #include "scalar/arithmetic.h"
 
 namespace ga {
@@ -14,8 +14,6 @@ struct SignalStrides {
 
     GA_INLINE i64 offset(i64 o, i64 t, i64 i) const { return o * outer + t * time + i * inner; }
 };
-
-GA_INLINE i64 thread_number() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 template <class T> GA_INLINE Complex<T> operator+(Complex<T> a, Complex<T> b) {
     return op_add(a, b);

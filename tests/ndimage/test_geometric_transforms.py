@@ -113,6 +113,9 @@ def test_axes_that_do_not_move(order):
     like_scipy("shift", x, (0.3, 0, 0), order=order, cval=5)
     shear = [[1, 0, 0], [0.31, 0.9, 0], [0, 0, 1]]
     like_scipy("affine_transform", x, shear, order=order)
+    for dtype in ("u2", "f4", "c8"):
+        x = sample(dtype, (40, 50, 3))
+        like_scipy("rotate", x, 25.3, order=order, cval=2, closeness=CLOSE)
 
 
 def test_masks_stay_masks():

@@ -33,6 +33,15 @@ def test_resample_poly(padtype):
         SIGNAL.agree("resample_poly", x, up, down, axis, window, padtype)
 
 
+@pytest.mark.parametrize(("up", "down"), [(2, 3), (4, 1), (6, 4), (160, 147), (3000, 7)])
+def test_as_a_large_result_is_made(up, down, monkeypatch):
+    monkeypatch.setattr("gpuarr.signal._resampling._FEW_OUTPUTS", 0)
+    length = 3000 * down // up + 5
+    for dtype, shape, taps in [("f4", (2, length, 1), 31), ("c16", (1, length, 3), 500)]:
+        x, h = sample(dtype, shape), sample(dtype, taps)
+        SIGNAL.agree("upfirdn", h, x, up, down, 1, ulps=64)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts_and_no_downloads(layout):
     host = sample("f8", (50, 7))

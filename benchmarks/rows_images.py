@@ -61,6 +61,7 @@ ROWS = [
     row("map_coordinates(M, coords, order=1)"),
     row("zoom(V[:128], 2, order=1)"),
     row("rotate(M, 30, reshape=False)"),
+    row("shift(M, (1.5, 2.25))"),
     # CuPy refuses iterations without brute_force.
     row(
         "binary_opening(mask, iterations=3)",

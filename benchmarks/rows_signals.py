@@ -44,6 +44,7 @@ ROWS = [
     signal_row('fftconvolve(M, M[:65, :65], "same")'),
     signal_row("find_peaks(x, height=2)[0]"),
     signal_row("resample_poly(X, 3, 2, axis=1)"),
+    signal_row("upfirdn(taps, x, 2, 3)"),
     signal_row("lfilter(taps, one, X)"),
     signal_row("savgol_filter(X, 31, 3)"),
     signal_row("sosfilt(sos, X)"),

@@ -20,7 +20,7 @@ from gpuarr._sharing._cuda_array import adopted
 from gpuarr.sparse import _arithmetic, _dense, _indexing, _reductions
 from gpuarr.sparse._array import Compressed, Coordinates, SparseArray
 from gpuarr.sparse._assembly import from_entries
-from gpuarr.sparse._pattern import sum_by
+from gpuarr.sparse._pattern import INT64, sum_by
 
 # What gives a matrix wherever an array's gives an array.
 # fmt: off
@@ -62,6 +62,9 @@ class SparseMatrix(SparseArray):
         super().__init__(arg1, shape, dtype, copy, maxprint=maxprint)
         if self.ndim != 2:
             raise ValueError(f"a sparse matrix has 2 dimensions, not shape {self.shape}")
+        if isinstance(arg1, tuple) and self._pattern.dtype == INT64:
+            # Unlike its arrays, SciPy's matrices do not keep the width of the indices given.
+            self._pattern = self._pattern.narrowed()
 
     def _as_array(self) -> SparseArray:
         return self._with_data(self._data)

@@ -124,6 +124,11 @@ class Pattern:
         self.plans: dict[Any, Any] = {}
         self.regroupings: dict[tuple[bool, bool], Regrouping] = {}
 
+    def narrowed(self) -> "Pattern":
+        """The same entries, with int32 indices if those can hold them."""
+        parts = self.shape, self.rows, self.columns, INT32
+        return Pattern(*parts, compressed=self.compressed, canonical=self._canonical)
+
     def row_of_each(self) -> ndarray:
         if not self.compressed:
             return self.rows

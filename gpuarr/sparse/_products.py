@@ -114,8 +114,7 @@ def _expanded(a: SparseArray, b: SparseArray, offsets: ndarray, total: int) -> S
 def _library_product(a: SparseArray, b: SparseArray) -> SparseArray:
     arguments = []
     for x in (a, b):
-        old = x._pattern
-        narrow = Pattern(old.shape, old.rows, old.columns, INT32, compressed=True)
+        narrow = x._pattern.narrowed()
         arguments += [narrow.plan(x.dtype), x.data]
     indptr, indices, values = _core.sparse_multiply_sparse(*arguments)
     shape, width = (a.shape[0], b.shape[1]), index_dtype(a._pattern.dtype, b._pattern.dtype)

@@ -228,3 +228,12 @@ def test_numpy_does_not_wrap_a_sparse_array_as_one_object(make):
     with pytest.raises(TypeError, match="to_host"):
         scipy.io.savemat(io.BytesIO(), {"a": a})
     assert np.array([a, a], dtype=object)[1] is a
+
+
+@pytest.mark.parametrize("width", [3, 2**31 + 1])
+def test_a_matrix_narrows_the_indices_that_it_is_given(width):
+    values, at, starts = np.array([1.0, 2.0]), np.array([1, 0]), np.arange(3)
+    for parts in ((values, (at, at)), (values, at, starts)):
+        got, want = (module.csr_matrix(parts, (2, width)) for module in (ga.sparse, scipy.sparse))
+        assert_same(got.indices, want.indices)
+        assert_same(got.indptr, want.indptr)

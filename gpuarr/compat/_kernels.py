@@ -104,7 +104,9 @@ class RawModule(_raw.RawModule):
         return super().get_global(name).data
 
 
-def _in_memory_order(x: ndarray) -> ndarray:
+def _in_memory_order(x: Any) -> Any:
+    if not isinstance(x, ndarray) or x._c_contiguous:
+        return x
     return x.transpose(sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True))
 
 
@@ -122,13 +124,18 @@ class RawKernel(_raw.RawKernel):
     ) -> None:
         self._join(RawModule(code=code, options=options, backend=backend, **more), name)
 
+    def _as_declared(self, position: int, x: Any) -> Any:
+        """Kernels often take a complex array as a pointer to its real and imaginary parts."""
+        if isinstance(x, ndarray) and x.dtype.kind == "c" and x._c_contiguous:
+            parameters = self._on(_raw.gpu_for(self.name, [x]))[1]
+            if position < len(parameters) and parameters[position].dtype is x.real.dtype:
+                return x.reshape(-1).view(x.real.dtype)
+        return x
+
     def __call__(self, grid: Any, block: Any, args: Any, **options: Any) -> None:
         """Check the arguments against the kernel's parameters, and launch it without waiting."""
         if isinstance(args, tuple | list):
-            args = [
-                _in_memory_order(x) if isinstance(x, ndarray) and not x._c_contiguous else x
-                for x in args
-            ]
+            args = [self._as_declared(k, _in_memory_order(x)) for k, x in enumerate(args)]
         super().__call__(grid, block, args, **options)
 
     def __getattr__(self, name: str) -> Any:

@@ -103,3 +103,14 @@ def test_raw_kernels_take_cupys_options(cp, cupyx):
     cp.RawKernel(code, "twice", backend="nvcc", jitify=True)((1,), (4,), (x,))
     cp.RawModule(code=code, jitify=False).get_function("twice")((1,), (4,), (x,))
     assert_array_equal(x.get(), [4, 4, 4, 4])
+
+
+@needs_gpu
+@with_layer
+def test_a_pointer_to_floats_takes_complex_numbers_of_that_precision(cp, cupyx):
+    code = 'extern "C" __global__ void conjugate(float *z) { z[2 * threadIdx.x + 1] *= -1; }'
+    conjugate, z = cp.RawKernel(code, "conjugate"), cp.array([1 + 2j, 3j], cp.complex64)
+    conjugate((1,), (2,), (z,))
+    assert z.tolist() == [1 - 2j, -3j]
+    with pytest.raises(TypeError, match="complex128"):
+        conjugate((1,), (2,), (z.astype(complex),))

@@ -111,6 +111,20 @@ def test_reductions_keep_their_order(shape, dtype):
             )
 
 
+DOTS = {
+    "plain": lambda x: x[::-1].mean(0),
+    "squares": lambda x: (x**2).sum(-1),
+    "all": lambda x: (x * x[::-1]).sum(),
+    "by a row": lambda x: x @ x[(0,) * (x.ndim - 1)],
+}
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (8192,), (2, 3000)], ids=str)
+@pytest.mark.parametrize("name", DOTS)
+def test_dot_products_keep_their_order(name, shape):
+    assert_queued_alike(DOTS[name], sample("f8", shape))
+
+
 def test_a_scatter_writes_its_elements():
     def scattered(x, indices):
         x[indices] = x[:100] * 2

@@ -65,7 +65,7 @@ ga_sharing ga_small_sharing(int64_t kept_size, int64_t reduced_size) {
     const int needed = ga_log2_ceiling(reduced_size);
     const int lanes = (int)ga_max(ga_min(ga_min(room, needed), THREADS_LOG2), 0);
     // Blocks repay their second round only if they spare each lane many values.
-    const bool splits = !is_tiny && needed - lanes > 3;
+    const bool splits = !is_tiny && needed - lanes > 5;
     return (ga_sharing){lanes, splits ? (int)ga_max(ga_min(room, needed) - lanes, 0) : 0};
 }
 

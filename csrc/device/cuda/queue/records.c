@@ -16,7 +16,7 @@ enum {
     // One pass of GA_QUEUED_DEPTH elements is quicker than this many passes of one.
     DEEP_FROM = 3,
     // A reduction spends less on so many passes than it saves by the short way.
-    MOST_BRIEF_PASSES = 8,
+    MOST_BRIEF_PASSES = 4,
 };
 
 bool ga_may_be_queued(const ga_task *task) {
@@ -131,6 +131,17 @@ static bool writes_words(const ga_task *task) {
     return true;
 }
 
+static const ga_queued_reduction *reduction_in(const ga_queued_task *record) {
+    return (const void *)((const char *)record + record->reduction);
+}
+
+static bool is_dot(const ga_queued_program *program, const ga_queued_task *record) {
+    const ga_queued_reduction *r = reduction_in(record);
+    const int fastest = record->axes > 1 ? (int)record->divisors[0].extent : record->header.size;
+    return program->is_load_or_product && r->state == GA_QUEUED_SUM_F64 &&
+           fastest == r->reduced_size;
+}
+
 // Has a narrow task take the kernel's short way, if it may.
 static void make_brief(const ga_task *task, const ga_queued_program *program,
                        ga_queued_task *record) {
@@ -141,8 +152,9 @@ static void make_brief(const ga_task *task, const ga_queued_program *program,
         record->brief.lanes_log2 = __builtin_ctz(GA_QUEUE_THREADS);
         record->brief.row_length = size;
         record->brief.state = 0;
-    } else if (task->skeleton == GA_SKELETON_REDUCE && record->iterations <= MOST_BRIEF_PASSES) {
-        const ga_queued_reduction *r = (void *)((char *)record + record->reduction);
+    } else if (record->header.kind == GA_RECORD_DOT ||
+               (task->skeleton == GA_SKELETON_REDUCE && record->iterations <= MOST_BRIEF_PASSES)) {
+        const ga_queued_reduction *r = reduction_in(record);
         record->brief.threads = r->kept_size << r->lanes_log2;
         record->brief.lanes_log2 = r->lanes_log2;
         record->brief.row_length = r->reduced_size;
@@ -202,8 +214,10 @@ int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) 
     record->iterations = iterations;
     record->deep_from = may_go_deep ? DEEP_FROM : INT_MAX;
     record->reduction = reduction;
-    if (header->mode == GA_RUNS_NARROW) make_brief(task, program, record);
     memcpy(record + 1, program->steps, program->count * sizeof(ga_queued_step));
     memcpy((char *)record + scalars, task->scalars, task->scalar_count * sizeof(ga_scalar));
-    return write_operands(task, program, record) ? 0 : GA_NOT_QUEUED;
+    if (!write_operands(task, program, record)) return GA_NOT_QUEUED;
+    if (reduces && is_dot(program, record)) header->kind = GA_RECORD_DOT;
+    if (header->mode == GA_RUNS_NARROW) make_brief(task, program, record);
+    return 0;
 }

@@ -140,6 +140,16 @@ static void place_leaves(encoder *e, int step_count) {
     }
 }
 
+static bool is_load_or_product(const ga_program *program) {
+    const ga_instruction *code = program->code, *last = &code[program->length - 1];
+    if (program->length > 3 || program->result_count > 1 ||
+        program->results[0] != program->length - 1 || code[0].op != GA_OP_LOAD)
+        return false;
+    if (program->length < 3)
+        return last == code || last->op == GA_OP_square || last->op == GA_OP_multiply;
+    return code[1].op == GA_OP_LOAD && last->op == GA_OP_multiply && last->args[0] != last->args[1];
+}
+
 static void encode(const ga_program *program, int step_count, ga_queued_program *encoded) {
     encoder e = {.program = program, .encoded = encoded};
     for (int i = 0; i < program->length; i++) {
@@ -157,6 +167,7 @@ static void encode(const ga_program *program, int step_count, ga_queued_program 
         e.last_uses[e.origins[program->results[k]]] = INT_MAX;
     encoded->slots = 1;
     encoded->reads_words = true;
+    encoded->is_load_or_product = is_load_or_product(program);
     encoded->work = program->result_count;
     place_leaves(&e, step_count);
     for (int i = 0; i < program->length; i++)

@@ -12,7 +12,8 @@ typedef struct {
     int work;  // for each element, roughly in light steps
     int count; // of the steps, with the one that ends them
     int load_count;
-    bool reads_words; // all its inputs have items of 4 or 8 bytes
+    bool reads_words;        // all its inputs have items of 4 or 8 bytes
+    bool is_load_or_product; // its result is its one input, that squared, or the product of its two
     ga_place inputs[GA_MAX_INPUTS], results[GA_MAX_RESULTS];
     ga_queued_step steps[];
 } ga_queued_program;

@@ -45,6 +45,8 @@ typedef enum {
     GA_RECORD_SCATTER, // which overwrites
     GA_RECORD_SELECT,
     GA_RECORD_REDUCE,
+    // A reduction that sums one float64 input, or the products of two, along one axis.
+    GA_RECORD_DOT,
     GA_RECORD_COPY,
     GA_RECORD_REPLY,
 } ga_record_kind;

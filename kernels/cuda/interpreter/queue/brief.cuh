@@ -108,7 +108,16 @@ GA_INLINE Contribution run_row(const Task &task, u32 state, Line line, bool lead
     return own;
 }
 
-GA_INLINE void run_brief(u32 address, int size, u32 thread) {
+GA_INLINE Contribution run_dot(const Task &task, Line line, bool leads) {
+    const f64 start = read_words<f64>(at_address<ga_queued_reduction>(task.reduction)->start);
+    const ga_queued_operand output = task.operand(task.input_count);
+    Coordinates at[1];
+    task.locate(line, at);
+    return {Cell::of(dot_along(task, line, *at, start)).low, at->address_in(output),
+            leads ? output.access : NO_ACCESS};
+}
+
+GA_INLINE void run_brief(u32 address, int size, bool is_dot, u32 thread) {
     const auto brief =
         read_whole<decltype(ga_queued_task::brief)>(address + offsetof(ga_queued_task, brief));
     const Task task(address, image_address() + 8 * thread);
@@ -118,8 +127,9 @@ GA_INLINE void run_brief(u32 address, int size, u32 thread) {
     if (warp_has_work) {
         const int row = (thread >> brief.lanes_log2) * brief.row_length;
         const int lane = thread & (lanes - 1);
-        own = run_row(task, brief.state, {row + lane, lanes, min(row + brief.row_length, size)},
-                      (lane == 0) & (row < size));
+        const Line line = {row + lane, lanes, min(row + brief.row_length, size)};
+        const bool leads = (lane == 0) & (row < size);
+        own = is_dot ? run_dot(task, line, leads) : run_row(task, brief.state, line, leads);
     }
     if (!brief.state) return;
     const ga_queued_reduction &r = *at_address<ga_queued_reduction>(task.reduction);
@@ -139,9 +149,10 @@ GA_INLINE void run_brief_records(Inbox &inbox, ga_record_header record) {
     do {
         const u32 offset = inbox.used;
         const int size = record.size;
+        const bool is_dot = record.kind == GA_RECORD_DOT;
         inbox.used += record.bytes;
         record = header_at(inbox.used);
-        run_brief(image_address() + offset, size, thread);
+        run_brief(image_address() + offset, size, is_dot, thread);
         __syncthreads();
     } while (inbox.holds(inbox.used, record) & (record.mode == GA_RUNS_BRIEF));
 }

@@ -96,6 +96,30 @@ GA_INLINE void merge_line(const Task &task, const ga_queued_reduction &r, Line w
     });
 }
 
+// What merge_line finds for a dot product, with no steps to interpret. `at` is where the line
+// starts.
+GA_INLINE f64 dot_along(const Task &task, Line line, Coordinates at, f64 total) {
+    const ga_queued_operand left = task.operand(0), right = task.operand(task.input_count - 1);
+    const bool multiplies = task.first_step().code != GA_QUEUED_END;
+    const char *a = at.address_in(left), *b = at.address_in(right);
+    const i64 a_step = i64(line.stride) * left.strides[0],
+              b_step = i64(line.stride) * right.strides[0];
+#pragma unroll 1
+    for (int remaining = task.iterations; remaining > 0; remaining -= GA_QUEUED_DEPTH) {
+        f64 x[GA_QUEUED_DEPTH], y[GA_QUEUED_DEPTH];
+        GA_EACH(i, GA_QUEUED_DEPTH) {
+            // Adding -0 changes no sum.
+            x[i] = read_if(line.has(i), a + i * a_step, -0.0);
+            y[i] = read_if(line.has(i) & multiplies, b + i * b_step, 1.0);
+        }
+        GA_EACH(i, GA_QUEUED_DEPTH) total += x[i] * y[i];
+        line.first += GA_QUEUED_DEPTH * line.stride;
+        a += GA_QUEUED_DEPTH * a_step;
+        b += GA_QUEUED_DEPTH * b_step;
+    }
+    return total;
+}
+
 // For a state of one word, a merge that is dropped costs less than a branch round it.
 template <class State> GA_INLINE void merge_partner(State &state, int distance, bool is_wanted) {
     if (sizeof(State) > sizeof(u64) && !is_wanted) return;
@@ -176,13 +200,19 @@ GA_OUTLINE Cell finish_any(u32 reduction, int first, bool is_second) {
     return total;
 }
 
-GA_INLINE void run_pass(const Task &task, const ga_queued_reduction &r, int first, bool is_second) {
+GA_INLINE void run_pass(const Task &task, const ga_queued_reduction &r, bool is_dot, int first,
+                        bool is_second) {
     const Share share(r, first, is_second);
     const int start = share.output * r.reduced_size;
-    if (share.has_values())
-        merge_line(task, r,
-                   {start + share.own, share.lanes * share.splits,
-                    share.exists ? start + r.reduced_size : 1});
+    const Line line = {start + share.own, share.lanes * share.splits,
+                       share.exists ? start + r.reduced_size : 1};
+    if (share.has_values() && is_dot) {
+        Coordinates at[1];
+        task.locate(line, at);
+        kept_state<f64>() = Words<f64>::of(dot_along(task, line, *at, read_words<f64>(r.start)));
+    } else if (share.has_values()) {
+        merge_line(task, r, line);
+    }
     if (!share.warp_has_work && share.lanes <= GA_WARP) return;
     Cell total;
     if (!with_common_state(r, [&](auto empty) { total = finish(r, share, empty); }))
@@ -190,13 +220,13 @@ GA_INLINE void run_pass(const Task &task, const ga_queued_reduction &r, int firs
     if (share.is_last() && share.leads()) store_total(task, r, share.output, total);
 }
 
-GA_INLINE void run_reduction(const Task &task, Team team) {
+GA_INLINE void run_reduction(const Task &task, bool is_dot, Team team) {
     const ga_queued_reduction &r = *at_address<ga_queued_reduction>(task.reduction);
     int first = blockIdx.x * GA_QUEUE_THREADS;
     int threads = r.kept_size << (r.lanes_log2 + r.splits_log2);
 #pragma unroll 1
     for (bool is_second = false;;) {
-        if (first < threads) run_pass(task, r, first, is_second);
+        if (first < threads) run_pass(task, r, is_dot, first, is_second);
         first += team.threads();
         if (first < threads) {
             // The warps' states are about to be written again.

@@ -54,7 +54,7 @@ GA_INLINE void run_record(u32 offset, ga_record_header record) {
     const Team team = {record.mode == GA_RUNS_WIDE ? cluster_blocks() : 1};
     const Task task(image_address() + offset, image_address() + 8 * threadIdx.x);
     if (record.kind <= GA_RECORD_SELECT) run_map(task, record, team);
-    else if (record.kind == GA_RECORD_REDUCE) run_reduction(task, team);
+    else if (record.kind <= GA_RECORD_DOT) run_reduction(task, record.kind == GA_RECORD_DOT, team);
     else if (record.kind == GA_RECORD_COPY) run_copy(*shared_at<ga_queued_transfer>(offset));
     else run_reply(*shared_at<ga_queued_transfer>(offset));
     team.sync();

@@ -44,6 +44,15 @@ GA_INLINE Cell read_item(const char *at, u32 access) {
     return {access == GA_QUEUED_BOOL ? u64(byte != 0) : byte};
 }
 
+// With no branch.
+GA_INLINE f64 read_if(bool is_wanted, const char *at, f64 otherwise) {
+    asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.f64 %0, [%1]; }"
+                 : "+d"(otherwise)
+                 : "l"(at), "r"(u32(is_wanted))
+                 : "memory");
+    return otherwise;
+}
+
 GA_INLINE void write_item(char *at, u32 access, Cell cell) {
     if (access >= 8) *global_at<u64>(at) = cell.low;
     else if (access == 4) *global_at<u32>(at) = cell.low;
@@ -90,6 +99,10 @@ struct Task {
 
     GA_INLINE ga_queued_operand operand(int k) const {
         return read_whole<ga_queued_operand>(operands + k * sizeof(ga_queued_operand));
+    }
+
+    GA_INLINE const ga_queued_step &first_step() const {
+        return *at_address<ga_queued_step>(record + sizeof(ga_queued_task));
     }
 
     GA_INLINE Value slot(ga_place place) const {

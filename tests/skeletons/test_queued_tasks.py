@@ -44,7 +44,8 @@ def assert_queued_alike(function, *hosts, queued=True):
 
 
 UFUNCS = """add subtract multiply divide negative square absolute sqrt maximum minimum less
-less_equal greater greater_equal equal not_equal floor_divide power exp logical_and isnan"""
+less_equal greater greater_equal equal not_equal floor_divide power exp log sin cos tanh
+logical_and isnan"""
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

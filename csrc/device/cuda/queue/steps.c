@@ -26,6 +26,10 @@ static int code_of(const ga_instruction *step) {
         if (step->op == GA_OP_add) return GA_QUEUED_ADD;
         if (step->op == GA_OP_subtract) return GA_QUEUED_SUBTRACT;
         if (step->op == GA_OP_multiply || step->op == GA_OP_square) return GA_QUEUED_MULTIPLY;
+#define FUNCTION(number, name)                                                                     \
+    if (step->op == GA_OP_##name) return GA_QUEUED_FUNCTION + (number);
+        GA_QUEUED_FUNCTIONS(FUNCTION)
+#undef FUNCTION
     }
     if (step->loop == GA_C128) {
         if (step->op == GA_OP_add) return GA_QUEUED_COMPLEX_ADD;

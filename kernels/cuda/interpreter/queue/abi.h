@@ -132,6 +132,8 @@ typedef struct GA_ALIGNED(16) {
     X(6, absolute) X(7, sqrt) X(8, maximum) X(9, minimum) X(10, less) X(11, less_equal)            \
     X(12, greater) X(13, greater_equal) X(14, equal) X(15, not_equal) X(16, where)                 \
     X(17, wrap_index) X(18, bitwise_and) X(19, bitwise_or) X(20, invert)
+// These are called directly, in float64.
+#define GA_QUEUED_FUNCTIONS(X) X(0, exp) X(1, log) X(2, sin) X(3, cos) X(4, tanh) X(5, power)
 #define GA_QUEUED_DTYPES(X, ...)                                                                   \
     X(0, GA_F64, f64, __VA_ARGS__) X(1, GA_F32, f32, __VA_ARGS__)                                  \
     X(2, GA_I64, i64, __VA_ARGS__) X(3, GA_I32, i32, __VA_ARGS__)                                  \
@@ -140,6 +142,7 @@ typedef struct GA_ALIGNED(16) {
 
 enum {
     GA_QUEUED_DTYPE_COUNT = 6,
+    GA_QUEUED_FUNCTION_COUNT = 6,
     // The light steps, in float64, need no jump.
     GA_QUEUED_ADD = 0,
     GA_QUEUED_SUBTRACT,
@@ -150,7 +153,9 @@ enum {
     GA_QUEUED_COMPLEX_ADD,
     GA_QUEUED_COMPLEX_SUBTRACT,
     GA_QUEUED_COMPLEX_MULTIPLY,
-    GA_QUEUED_CAST, // plus from * GA_QUEUED_DTYPE_COUNT + to
+    GA_QUEUED_FUNCTION, // plus its number
+    // Plus from * GA_QUEUED_DTYPE_COUNT + to.
+    GA_QUEUED_CAST = GA_QUEUED_FUNCTION + GA_QUEUED_FUNCTION_COUNT,
     // Plus the op's number * GA_QUEUED_DTYPE_COUNT + the dtype's.
     GA_QUEUED_OP = GA_QUEUED_CAST + GA_QUEUED_DTYPE_COUNT * GA_QUEUED_DTYPE_COUNT,
 };

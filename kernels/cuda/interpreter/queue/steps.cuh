@@ -51,6 +51,18 @@ GA_INLINE void typed_step(const Task &task, u32 step, Registers<Count> &own) {
     }
 }
 
+template <class Row> GA_OUTLINE f64 function_of(f64 a, f64 b) {
+    if constexpr (Row::arity == 1) return Rounded<Row, f64>::call(a);
+    else return Rounded<Row, f64>::call(a, b);
+}
+
+template <class Row, int Count> GA_INLINE void function_step(Registers<Count> &own) {
+    GA_EACH(i, Count) {
+        const f64 a = Cell{own.first[i]}.as<f64>(), b = Cell{own.second[i]}.as<f64>();
+        own.first[i] = Cell::of(function_of<Row>(a, b)).low;
+    }
+}
+
 template <class From, class To, int Count> GA_INLINE void typed_cast(Registers<Count> &own) {
     GA_EACH(i, Count) own.first[i] = Cell::of(convert<To>(Cell{own.first[i]}.as<From>())).low;
 }
@@ -117,6 +129,8 @@ GA_INLINE void general_step(const Task &task, u32 address, Line line, Registers<
     case GA_QUEUED_OP + number * GA_QUEUED_DTYPE_COUNT + loop:                                     \
         if constexpr (Row::dtypes >> dtype & 1) typed_step<Row, T>(task, address, own);            \
         break;
+#define GA_QUEUED_FUNCTION_CASE(number, op)                                                        \
+    case GA_QUEUED_FUNCTION + number: function_step<Row_##op>(own); break;
 #define GA_QUEUED_OP_CASES(number, op) GA_QUEUED_DTYPES(GA_QUEUED_OP_CASE, number, Row_##op)
 
 template <int Count>
@@ -131,6 +145,7 @@ GA_INLINE void other_step(const Task &task, u32 code, u32 address, Line line, Re
     GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 2, i64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 3, i32)
     GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 4, u32) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 5, bool)
     GA_QUEUED_OPS(GA_QUEUED_OP_CASES)
+    GA_QUEUED_FUNCTIONS(GA_QUEUED_FUNCTION_CASE)
     default: __builtin_unreachable();
     }
 }

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import importlib
 import operator
 import re
 import warnings
@@ -113,6 +114,12 @@ def choose_default_device() -> None:
             RuntimeWarning,
             stacklevel=caller()[2],
         )
+
+
+@hook
+def import_linalg() -> None:
+    """NumPy imports it at once, so programs reach for it in the middle of a loop."""
+    importlib.import_module("gpuarr.linalg")
 
 
 # Each drops a cache that holds device memory.

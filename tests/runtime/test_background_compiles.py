@@ -49,11 +49,11 @@ def test_new_code_starts_no_compiler(check):
         """)
 
 
-def test_the_first_compile_imports_nothing(check):
+def test_the_first_compile_and_linalg_import_nothing(check):
     check("""
         ga.Device()
         before = set(sys.modules)
-        run(), ga.wait_for_compiler()
+        run(op=ga.linalg.norm), ga.wait_for_compiler()
         assert ga.counters()["compiles"] > 0 and set(sys.modules) == before
         """)
 

@@ -26,6 +26,8 @@ ARITHMETIC = [
     *["a + b", "a * 3", "a / b", "a // 7", "a % 7", "a ** 2", "-a", "abs(a)", "a < b"],
     *["xp.sqrt(a)", "xp.maximum(a, b)", "xp.where(a < b, a, b)", "a.copy()"],
 ]
+FUNCTIONS = ["xp.exp(a)", "xp.log(a)", "xp.sin(a)", "xp.tanh(a)"]
+SHIFTS = ["xp.roll(a, 1, -1) - a", "xp.pad(a, (0, 1))"]
 STEPS = ["a[..., ::2] + b[..., ::2]", "a[..., ::-1] + b"]
 BROADCASTS = ["a + b[0]", "a + b[..., :1]"]
 REDUCTIONS = ["sum", "prod", "mean", "var", "max", "argmax", "any", "all", "cumsum"]
@@ -47,9 +49,12 @@ def works(rank: int, dtype: str) -> Iterator[tuple[str, str]]:
         for source in ARITHMETIC:
             if not (dtype == "complex128" and divides_whole(source)):
                 yield "arithmetic", source
+        if dtype in ("float32", "float64"):
+            yield from (("functions", source) for source in FUNCTIONS)
     else:
         yield from (("broadcasts", source) for source in BROADCASTS)
         yield "transposes", "a.T.copy()"
+    yield from (("shifts", source) for source in SHIFTS)
     yield from (("steps", source) for source in STEPS)
     for name, axis in itertools.product(REDUCTIONS, range(rank)):
         yield name, f"a.{name}({axis})"

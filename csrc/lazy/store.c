@@ -221,7 +221,7 @@ static int store_value(ga_array *target, ga_value value) {
         if (s.mirrored) s.readback = ga_node_of(target);
         if (s.mirrored && !s.readback) status = -1;
     }
-    if (status == 0 && s.readback && ga_node_is_op(s.mirrored))
+    if (status == 0 && s.readback && s.mirrored && ga_node_is_op(s.mirrored))
         ga_node_become_copy(s.mirrored, ga_node_retain(s.readback));
     drop_mirror(&s);
     ga_end_relocation(&s.relocation);

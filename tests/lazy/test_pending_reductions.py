@@ -264,7 +264,8 @@ def test_sums_of_one_costly_value_on_a_grid_share_a_pass():
     u, v = upload((300, 1)), upload((1, 400))
     ga.reset_counters()
     totals = moments(u, v)
-    ga.evaluate(*totals)
+    with ga.kernels("compiled"):
+        ga.evaluate(*totals)
     assert ga.counters()["launches"] == 1
     with ga.fusion(False):
         assert [*map(bits, totals)] == [*map(bits, moments(u, v))]

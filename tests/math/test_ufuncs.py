@@ -109,12 +109,19 @@ def scalar_functions():
     _core.use_numpy_loops(True)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("name", [*sorted(INEXACT), "remainder"])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        loop
+        for loop in LOOPS
+        if loop[0] in {*INEXACT, "remainder", "absolute", "sqrt"} and loop[1].char in "fdFD"
+    ],
+    ids=str,
+)
 def test_the_scalar_functions_of_a_gpu(name, dtype, scalar_functions):
     with ga.Device("cpu"):
-        test_special_values(name, np.dtype(dtype))
-        test_views_and_sizes(name, np.dtype(dtype))
+        test_special_values(name, dtype)
+        test_views_and_sizes(name, dtype)
 
 
 @pytest.mark.parametrize("name", ["logaddexp", "logaddexp2"])

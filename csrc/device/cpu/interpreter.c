@@ -110,10 +110,11 @@ static int allocate_registers(ga_interpreter *it, int widest) {
     int slots[GA_MAX_INSTRUCTIONS];
     classify_steps(it);
     const size_t slot_count = assign_slots(program, slots);
-    size_t slot_size = (size_t)it->capacity * widest;
+    // Some of NumPy's loops take operands that touch for overlapping, and then round differently.
+    size_t slot_size = (size_t)it->capacity * widest + GA_MAX_ITEMSIZE;
     const bool is_small = slot_count * slot_size <= sizeof it->room;
     // The padding keeps slots from competing for the same cache sets.
-    slot_size += is_small ? 0 : 1088;
+    slot_size += is_small ? 0 : 1088 - GA_MAX_ITEMSIZE;
     it->memory = is_small ? it->room : malloc(slot_count * slot_size);
     if (!it->memory) return -1;
     for (int i = 0; i < program->length; i++) {

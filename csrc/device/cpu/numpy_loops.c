@@ -6,12 +6,14 @@
 #define NO_IMPORT_UFUNC
 #include <numpy/ufuncobject.h>
 
-static const ga_op vectorised[] = {
+static const ga_op for_floats[] = {
     GA_OP_exp,     GA_OP_exp2,    GA_OP_expm1,   GA_OP_log,    GA_OP_log2,      GA_OP_log10,
     GA_OP_log1p,   GA_OP_sin,     GA_OP_cos,     GA_OP_tan,    GA_OP_sinh,      GA_OP_cosh,
     GA_OP_tanh,    GA_OP_cbrt,    GA_OP_arcsin,  GA_OP_arccos, GA_OP_arctan,    GA_OP_arcsinh,
     GA_OP_arccosh, GA_OP_arctanh, GA_OP_arctan2, GA_OP_power,  GA_OP_remainder,
 };
+static const ga_op for_complexes[] = {GA_OP_absolute, GA_OP_sqrt,    GA_OP_arcsin,
+                                      GA_OP_arccos,   GA_OP_arcsinh, GA_OP_arccosh};
 
 bool ga_uses_numpy_loops = true;
 
@@ -21,7 +23,9 @@ static struct {
 } loops[GA_OP_COUNT][GA_DTYPE_COUNT];
 
 static void take_loop(const PyUFuncObject *ufunc, ga_op op, ga_dtype dtype) {
-    const char type = (char)ga_descrs[dtype]->type_num, wanted[] = {type, type, type};
+    const char type = (char)ga_descrs[dtype]->type_num;
+    char wanted[] = {type, type, type};
+    wanted[ga_ops[op].arity] = (char)ga_descrs[ga_result_dtype(op, dtype)]->type_num;
     for (int i = ufunc->ntypes - 1; i >= 0; i--) {
         if (memcmp(ufunc->types + (ptrdiff_t)i * ufunc->nargs, wanted, ufunc->nargs) != 0) continue;
         loops[op][dtype].function = ufunc->functions[i];
@@ -29,15 +33,15 @@ static void take_loop(const PyUFuncObject *ufunc, ga_op op, ga_dtype dtype) {
     }
 }
 
-int ga_find_numpy_loops(void) {
+static int take_loops(const ga_op *ops, size_t count, ga_dtype narrow, ga_dtype wide) {
     PyObject *type = PyObject_GetAttrString(ga_numpy, "ufunc");
     int status = type ? 0 : -1;
-    for (size_t i = 0; status == 0 && i < Py_ARRAY_LENGTH(vectorised); i++) {
-        PyObject *ufunc = PyObject_GetAttrString(ga_numpy, ga_ops[vectorised[i]].name);
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        PyObject *ufunc = PyObject_GetAttrString(ga_numpy, ga_ops[ops[i]].name);
         // A program may have put a function of its own in NumPy's place.
         if (ufunc && (PyObject *)Py_TYPE(ufunc) == type) {
-            take_loop((PyUFuncObject *)ufunc, vectorised[i], GA_F32);
-            take_loop((PyUFuncObject *)ufunc, vectorised[i], GA_F64);
+            take_loop((PyUFuncObject *)ufunc, ops[i], narrow);
+            take_loop((PyUFuncObject *)ufunc, ops[i], wide);
         }
         status = ufunc ? 0 : -1;
         Py_XDECREF(ufunc);
@@ -46,13 +50,20 @@ int ga_find_numpy_loops(void) {
     return status;
 }
 
+int ga_find_numpy_loops(void) {
+    if (take_loops(for_floats, Py_ARRAY_LENGTH(for_floats), GA_F32, GA_F64) < 0) return -1;
+    return take_loops(for_complexes, Py_ARRAY_LENGTH(for_complexes), GA_C64, GA_C128);
+}
+
 bool ga_run_numpy_loop(const ga_instruction *step, void *result, const void *const *operands,
                        int count) {
     const PyUFuncGenericFunction function = loops[step->op][step->loop].function;
     if (!function || !ga_uses_numpy_loops) return false;
     char *arrays[] = {(char *)operands[0], (char *)operands[1], result};
     arrays[ga_ops[step->op].arity] = result;
-    const npy_intp length = count, size = ga_itemsize(step->loop), strides[] = {size, size, size};
+    const npy_intp length = count, size = ga_itemsize(step->loop);
+    npy_intp strides[] = {size, size, size};
+    strides[ga_ops[step->op].arity] = ga_itemsize(step->dtype);
     // Some loops clear the flags, by which a sum knows that it has overflowed.
     const bool overflowed = fetestexcept(FE_OVERFLOW);
     function(arrays, &length, strides, loops[step->op][step->loop].data);

@@ -1,5 +1,5 @@
-// NumPy's own inner loops for the transcendental functions and the remainders of floats. They are
-// vectorised for the processor at hand, and give NumPy's bits. They need no GIL.
+// NumPy's own inner loops, for the functions at which they beat the scalar ones. Most are
+// vectorised for the processor at hand. They give NumPy's bits, and need no GIL.
 #ifndef GA_DEVICE_CPU_NUMPY_LOOPS_H
 #define GA_DEVICE_CPU_NUMPY_LOOPS_H
 #include "program/program.h"

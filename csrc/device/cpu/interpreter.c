@@ -110,7 +110,7 @@ static int allocate_registers(ga_interpreter *it, int widest) {
     int slots[GA_MAX_INSTRUCTIONS];
     classify_steps(it);
     const size_t slot_count = assign_slots(program, slots);
-    // Some of NumPy's loops take operands that touch for overlapping, and then round differently.
+    // Slots never touch, lest a loop of NumPy's take its scalar path for overlapping operands.
     size_t slot_size = (size_t)it->capacity * widest + GA_MAX_ITEMSIZE;
     const bool is_small = slot_count * slot_size <= sizeof it->room;
     // The padding keeps slots from competing for the same cache sets.

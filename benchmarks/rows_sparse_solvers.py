@@ -46,7 +46,8 @@ def graded(side: int) -> Any:
 ROWS = [
     solver_row("spsolve_triangular(A, b)", 512, triangle),
     solver_row("spsolve_triangular(A, X)", 512, triangle),
-    solver_row("spsolve_triangular(A.copy(), b)", 512, triangle),
+    # A new matrix, whose analysis is not kept yet.
+    solver_row("spsolve_triangular(type(A)((A.data, A.indices, A.indptr)), b)", 512, triangle),
     solver_row("minres(A, b, maxiter=50)[0]", 512),
     solver_row("lsmr(A, b, maxiter=50)[0]", 512),
     solver_row("lobpcg(A, X, tol=1e-12, maxiter=10)[0].max()", 512, graded),

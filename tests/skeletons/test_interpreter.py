@@ -203,6 +203,8 @@ def test_products_in_and_out_of_range(dtype):
         lambda: {"rows": x.cumprod(1), "all": x.cumprod(), "mild": x[1:3, :1999].cumprod()}
     )
     assert_alike(lambda: {"rows": x.prod(1), "columns": x.prod(0)})
+    tall, thin = ga.to_device(host.T.copy()), ga.to_device(host.reshape(4, -1).T.copy())
+    assert_alike(lambda: {"wide": x.cumprod(0), "tall": tall.cumprod(0), "thin": thin.cumprod(0)})
 
 
 @pytest.mark.parametrize(("dtype", "length"), [("u1", 2**16), ("i2", 256), ("u2", 300), ("?", 999)])

@@ -7,6 +7,7 @@
 // twice, the second time from the cache: for its total, and to scan on from those before it.
 // interpreter/scan.cuh merges floats in the same order, and must change with this.
 #include "cuda/parts/column_scan.cuh"
+#include "cuda/parts/plain_products.cuh"
 #include "cuda/parts/run_states.cuh"
 
 struct Row {
@@ -97,12 +98,59 @@ GA_INLINE void store_whole_rows(const Args &args, const Position &position, Inde
     __syncthreads();
 }
 
-// Stores a lane's rows, which follow `earlier`.
-GA_INLINE void finish_round(const Args &args, const Position &position, const Chunk &top,
-                            Index first, Row earlier, Row (&rows)[UNROLL]) {
+// A lane's rows in a round: `scan` makes them running totals, and `follow` puts those after
+// `earlier`.
+struct LaneScan {
+    GA_INLINE void scan(Row (&rows)[UNROLL]) {
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++)
-        if (position.lane > 0) rows[i] = Row::merge(earlier, rows[i]);
+        for (int i = 1; i < UNROLL; i++) rows[i] = Row::merge(rows[i - 1], rows[i]);
+    }
+    GA_INLINE void follow(bool has_earlier, Row earlier, Row (&rows)[UNROLL]) {
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++)
+            if (has_earlier) rows[i] = Row::merge(earlier, rows[i]);
+    }
+};
+
+// Products have a WIDTH of 1. They leave as plain values.
+template <class T> struct PlainLaneScan {
+    bool plain = true;
+
+    template <class Rows> GA_INLINE void scan(Rows &rows) {
+        const Product<T> first = normalised(rows[0].states[0]);
+        T products[UNROLL];
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++) {
+            products[i] = i == 0 ? first.mantissa : products[i - 1] * rows[i].states[0].mantissa;
+            plain &= is_plain(products[i]);
+        }
+        if (!plain) return LaneScan().scan(rows);
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++)
+            rows[i].states[0] = Product<T>::from_parts(products[i], first.exponent());
+    }
+    template <class Rows, class One>
+    GA_INLINE void follow(bool has_earlier, One earlier, Rows &rows) {
+        T results[UNROLL];
+        if (plain) {
+            Product<T> before = has_earlier ? normalised(earlier.states[0]) : Product<T>::empty(1);
+            before = before.from_parts(before.mantissa,
+                                       before.exponent() + rows[0].states[0].exponent());
+#pragma unroll
+            for (int i = 0; i < UNROLL; i++)
+                results[i] = product_after(before, rows[i].states[0].mantissa);
+        } else {
+            LaneScan().follow(has_earlier, earlier, rows);
+#pragma unroll
+            for (int i = 0; i < UNROLL; i++) results[i] = rows[i].states[0].result();
+        }
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++) rows[i].states[0] = Product<T>::of(results[i], 0);
+    }
+};
+
+GA_INLINE void finish_round(const Args &args, const Position &position, const Chunk &top,
+                            Index first, Row (&rows)[UNROLL]) {
     if constexpr (WHOLE_ROWS)
         store_whole_rows(args, position, first,
                          min(top.ahead - first, Index(UNROLL * position.lanes)), rows);
@@ -162,10 +210,13 @@ __launch_bounds__(GA_THREADS,
         } else {
             if constexpr (TRANSPOSED) transpose<false>(position, rows);
             if (carries && position.lane == 0) rows[0] = Row::merge(carry, rows[0]);
-#pragma unroll
-            for (int i = 1; i < UNROLL; i++) rows[i] = Row::merge(rows[i - 1], rows[i]);
+            If<SCALED && !RESTARTS && !is_complex<Value>, PlainLaneScan<Value>, LaneScan> lane;
+            lane.scan(rows);
             carry = position.scan(rows[UNROLL - 1], position.lanes, earlier);
-            if (!totals_only) finish_round(args, position, top, first, earlier, rows);
+            if (!totals_only) {
+                lane.follow(position.lane > 0, earlier, rows);
+                finish_round(args, position, top, first, rows);
+            }
         }
         carries = true;
         totals_only &= !starts_again;

@@ -9,7 +9,7 @@ enum {
     // A value of at most this many ops, none costly, is cheap: it may be recomputed freely.
     GA_CHEAP_OPS = 4,
     // Views and shifts of a cheap value copy its graph until they have copied this many nodes.
-    GA_COPIED_NODES = 16,
+    GA_COPIED_NODES = 18,
     // Shifts use 32-bit indices while lengths and distances have at most this many bits.
     GA_NARROW_INDEX_BITS = 29,
     // The most parts of a join that stays pending, and the most from this many elements on.

@@ -122,14 +122,25 @@ static bool may_keep_copy(const ga_node *root, int copied) {
            (ga_node_is_cheap(root) && root->copied_nodes + copied <= GA_COPIED_NODES);
 }
 
+// In a large launch, index arithmetic hides behind the memory traffic that storing would take.
+static int count_copied(const ga_rewrite *rewrite) {
+    const bool is_large = ga_size(rewrite->result) >= GA_LARGE_JOIN;
+    int copied = 0;
+    for (int i = 0; i < rewrite->count; i++) {
+        const ga_node *node = rewrite->originals[i];
+        const bool works =
+            node->buffer || node->op == GA_OP_FETCH || (ga_node_is_op(node) && node->own_ops > 0);
+        copied += rewrite->copies[i] != node && (works || !is_large);
+    }
+    return copied;
+}
+
 ga_node *ga_rewrite_graph(ga_rewrite *rewrite, ga_node *root) {
     rewrite->count = 0;
     ga_node *copy = copy_of(rewrite, root);
-    int copied = 0;
-    for (int i = 0; i < rewrite->count; i++) copied += rewrite->copies[i] != rewrite->originals[i];
     // A copy for part of the value repeats only that part of its work.
     const int64_t parts = ga_size(&root->view) / ga_size(rewrite->result);
-    copied = (int)ga_ceil_divide(copied, ga_max(parts, 1));
+    const int copied = (int)ga_ceil_divide(count_copied(rewrite), ga_max(parts, 1));
     if (copy && !may_keep_copy(root, copied)) {
         ga_node_release(copy);
         copy = NULL;

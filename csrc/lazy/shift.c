@@ -24,11 +24,18 @@ static ga_node *integer(int64_t value, ga_dtype dtype) {
     return ga_node_of_scalar((ga_scalar){.integer = value}, dtype);
 }
 
+// The index along an axis of the result, plus `first`. A large shift counts only its loads as
+// inputs, since cutting its graph would cost a pass.
+static ga_node *counter(const shift_rewrite *self, int axis, int64_t first) {
+    ga_node *node = ga_node_counting(self->rewrite.result, axis, first);
+    if (node && ga_size(self->rewrite.result) >= GA_LARGE_JOIN) node->input_count = 0;
+    return node;
+}
+
 // The counter from `first`, reduced into one period.
 static ga_node *periodic_counter(const shift_rewrite *self, int axis, int64_t first,
                                  int64_t period) {
-    ga_node *index =
-        ga_node_counting(self->rewrite.result, axis, (first % period + period) % period);
+    ga_node *index = counter(self, axis, (first % period + period) % period);
     if (self->index_type == GA_I64)
         return GA_UNCOUNTED(remainder, GA_I64, index, integer(period, GA_I64));
     return GA_UNCOUNTED(modulo_index, GA_I32, index, integer(period, GA_I32),
@@ -44,12 +51,12 @@ static ga_node *source_index(const shift_rewrite *self, int axis) {
     if (edge == GA_EDGE_NEAREST)
         return GA_UNCOUNTED(
             minimum, type,
-            GA_UNCOUNTED(maximum, type, ga_node_counting(result, axis, first), integer(0, type)),
+            GA_UNCOUNTED(maximum, type, counter(self, axis, first), integer(0, type)),
             integer(length - 1, type));
     const int64_t reach = length - (edge == GA_EDGE_REFLECT);
     const bool is_near = first >= -reach && first + result->shape[axis] <= length + reach;
     ga_node *index =
-        is_near ? ga_node_counting(result, axis, first)
+        is_near ? counter(self, axis, first)
                 : periodic_counter(self, axis, first, edge == GA_EDGE_WRAP ? length : 2 * reach);
     if (edge == GA_EDGE_WRAP)
         return is_near ? GA_UNCOUNTED(wrap_index, type, index, integer(length, type)) : index;
@@ -61,8 +68,7 @@ static ga_node *inside_source(shift_rewrite *self) {
     ga_node *inside = NULL;
     for (uint64_t left = self->axes; left; left &= left - 1) {
         const int axis = __builtin_ctzll(left);
-        ga_node *index = self->indices[axis] =
-            ga_node_counting(self->rewrite.result, axis, -self->shift->distances[axis]);
+        ga_node *index = self->indices[axis] = counter(self, axis, -self->shift->distances[axis]);
         ga_node *within = GA_UNCOUNTED(less, type, index ? ga_node_retain(index) : NULL,
                                        integer(self->source->shape[axis], type));
         inside = inside ? GA_UNCOUNTED(logical_and, GA_BOOL, inside, within) : within;

@@ -78,6 +78,22 @@ def test_the_rows_of_a_cheap_value_are_read_without_storing_it():
     assert_same(result, slopes(*hosts))
 
 
+@pytest.mark.skipif(not ON_GPU, reason="the cpu device stores a large padded array")
+@pytest.mark.parametrize("mode", ["constant", "edge", "wrap"])
+def test_a_stencil_does_not_store_its_padded_input(mode):
+    def box_sum(xp, u):
+        padded = xp.pad(u, 1, mode)
+        return sum(padded[i : i + 600, j : j + 700] for i in range(3) for j in range(3))
+
+    host = sample("f4", (600, 700))
+    u = ga.to_device(host)
+    with counted() as counts:
+        result = box_sum(ga, u)
+        ga.evaluate(result)
+    assert (counts["launches"], counts["peak_bytes"]) == (1, result.nbytes)
+    assert_same(result, box_sum(np, host))
+
+
 @pytest.mark.skipif(not ON_GPU, reason="the cpu device's products are NumPy's")
 @pytest.mark.parametrize(
     "product", [lambda a, v: (1.5 * a) @ v, lambda a, v: v @ (a + v), lambda a, v: (a * a).T @ v]

@@ -247,6 +247,15 @@ static int emit_routine(ga_lowering *lowering, ga_node *node) {
     return registers[routine->program.results[0]];
 }
 
+// A kernel that knows its exponent takes a few multiplications for x ** 3 or r ** -1.5.
+static void show_small_exponent(ga_task *task, ga_instruction *step) {
+    if (step->op != GA_OP_SCALAR || !ga_dtype_in(step->dtype, GA_WIDE_FLOATS)) return;
+    const double halves =
+        2 * ga_cast_scalar(task->scalars[step->args[0]], step->dtype, GA_F64).parts[0];
+    if (halves != 0 && fabs(halves) < GA_HALVES_BIAS && halves == (int)halves)
+        step->args[3] = (int)halves + GA_HALVES_BIAS;
+}
+
 static int emit_node(ga_lowering *lowering, ga_node *node) {
     switch (node->op) {
     case GA_OP_LOAD:
@@ -265,6 +274,8 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     int operands[GA_MAX_ARITY] = {0};
     for (int k = 0; k < ga_node_arity(node); k++)
         operands[k] = lower_operand(lowering, node->uses[k].operand);
+    if (node->op == GA_OP_power && !lowering->overflowed)
+        show_small_exponent(&lowering->task, &lowering->task.program.code[operands[1]]);
     return ga_emit_op(lowering, node->op, node->loop, operands);
 }
 

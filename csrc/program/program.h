@@ -6,7 +6,7 @@
 
 #include "program/ops.h"
 
-enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12 };
+enum { GA_MAX_INSTRUCTIONS = 250, GA_MAX_RESULTS = 12, GA_HALVES_BIAS = 29 };
 
 // A nested reduction merges register args[0] into a total that starts from register args[1], in
 // args[2] iterations. The instructions between that start and itself are its body, which runs at
@@ -33,7 +33,8 @@ typedef struct {
     uint8_t combine; // the op of a nested reduction or a total
     // Earlier registers. For a leaf, args[0] numbers the operand or the scalar, and args[1] is the
     // number of iterations if the operand has an element for each. For a routine's small
-    // constant, which a compiler may fold, args[2] is the scalar plus 1.
+    // constant, which a compiler may fold, args[2] is the scalar plus 1. For a small exponent,
+    // args[3] is twice the scalar plus GA_HALVES_BIAS.
     uint8_t args[GA_MAX_ARITY];
 } ga_instruction;
 

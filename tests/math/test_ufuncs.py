@@ -418,6 +418,10 @@ def test_powers_by_multiples_of_a_half(dtype):
         want = (bases.astype(np.longdouble) ** exponents).astype(dtype)
     got = ga.to_device(bases) ** ga.to_device(exponents)
     assert_same(got, want, ulps=2, signed_zeros=True)
+    # A kernel is compiled for such an exponent if it is a scalar.
+    with ga.kernels("compiled"):
+        for exponent in (3, -1.5):
+            assert_same(ga.to_device(bases) ** exponent, got[int(20 + 2 * exponent)].to_host())
 
 
 @pytest.mark.parametrize("name", ["sin", "cos"])

@@ -50,6 +50,7 @@ void ga_write_instruction(PyObject **text, const ga_instruction *step, const uin
         break;
     case GA_OP_SCALAR:
         if (step->args[2]) ga_write(text, "%d", step->args[2] - 1);
+        else if (step->args[3]) ga_write(text, "%d * 0.5f", step->args[3] - GA_HALVES_BIAS);
         else ga_write(text, "GA_SCALAR(%s, %d)", type, words[step->args[0]]);
         break;
     case GA_OP_VARIABLE: ga_write(text, "%s", names[0]); break;

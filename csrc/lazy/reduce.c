@@ -97,18 +97,30 @@ static bool is_short_variance(const ga_view *space, const ga_reduction *r) {
            ga_dtype_in(r->dtype, GA_WIDE_FLOATS) && ga_is_short_reduction(space, &sum);
 }
 
-// NumPy's two passes, both of which nest.
+// Subtracts each row's total from its elements.
+static int centre(ga_array *gaps, ga_view *kept, const ga_view *space, ga_array *source,
+                  const ga_reduction *r) {
+    ga_array total = {.flags = GA_TRANSIENT};
+    int status = reduce_short(&total, kept, kept, space, source, r);
+    if (status == 0)
+        status = ga_apply(gaps, source->device, GA_OP_subtract, r->dtype,
+                          (ga_value[]){ga_array_value(source), ga_array_value(&total)});
+    ga_array_clear(&total);
+    return status;
+}
+
+// Three short reductions, which all nest. The mean is measured from the largest value, and so is
+// rounded relative to the values' spread, however far from zero they lie.
 static int short_variance(ga_array *result, ga_view *kept, const ga_view *spec,
                           const ga_view *space, ga_array *source, const ga_reduction *r) {
     const double length = (double)ga_size_along(space, r->axes);
-    ga_array mean = {.flags = GA_TRANSIENT}, gaps = mean, squares = mean;
+    const ga_reduction largest = {GA_REDUCE_OP, GA_OP_maximum, r->dtype, r->axes};
     ga_reduction sum = *r;
     sum.reducer = GA_REDUCE_OP;
     sum.divisor = &length;
-    int status = reduce_short(&mean, kept, kept, space, source, &sum);
-    if (status == 0)
-        status = ga_apply(&gaps, source->device, GA_OP_subtract, r->dtype,
-                          (ga_value[]){ga_array_value(source), ga_array_value(&mean)});
+    ga_array offsets = {.flags = GA_TRANSIENT}, gaps = offsets, squares = offsets;
+    int status = centre(&offsets, kept, space, source, &largest);
+    if (status == 0) status = centre(&gaps, kept, space, &offsets, &sum);
     if (status == 0)
         status = ga_apply(&squares, source->device, GA_OP_square, r->dtype,
                           (ga_value[]){ga_array_value(&gaps)});
@@ -116,7 +128,7 @@ static int short_variance(ga_array *result, ga_view *kept, const ga_view *spec,
     if (status == 0) status = reduce_short(result, kept, spec, space, &squares, &sum);
     ga_array_clear(&squares);
     ga_array_clear(&gaps);
-    ga_array_clear(&mean);
+    ga_array_clear(&offsets);
     return status;
 }
 

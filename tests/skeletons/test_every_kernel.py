@@ -153,6 +153,12 @@ def assert_close(got, want):
     assert_same(got, want, ulps=1000, scale=abs(want).max())
 
 
+def short_rows():
+    for length in (3, 4, 6):
+        with ga.kernels("compiled"):
+            agree(lambda xp, x: x - x.max(1, keepdims=True), MATRIX.reshape(-1, length))
+
+
 def solvers():
     for shape in [(40, 40), (9, 6, 6), (9, 40, 40)]:
         host = positive_definite(shape)
@@ -182,6 +188,7 @@ def factorisations():
 
 OTHERS = [
     spread,
+    short_rows,
     float_products,
     wide_indices,
     draws,

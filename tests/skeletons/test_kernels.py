@@ -73,6 +73,7 @@ def test_every_skeleton_on_the_oldest_and_the_newest_gpus(architecture):
         ga.evaluate(x.T.copy(), (x - x[0]).sum(), x.cumsum(0), x.cumprod(1), x[x > 0])
         ga.evaluate(ga.convolve(x.ravel() * 2, x[0, :3], "same") + 1)
         ga.evaluate(ga.ptp(x, 0), x / x.sum(1, keepdims=True))
+        ga.evaluate(x.reshape(-1, 8) / x.reshape(-1, 8).sum(1, keepdims=True))
         ga.add.at(x[0], at, 1)
         ga.multiply.at(x[0], at, 2)
     skeletons = (Path(__file__).parents[2] / "kernels/cuda/skeletons").iterdir()

@@ -139,12 +139,11 @@ struct Estimate {
 };
 
 GA_INLINE Estimate rough_log_poisson_mass(f64 count, f64 mean) {
-    if (count == 0) return {-f32(mean), 1e-4f + 4e-6f * f32(mean)};
     const f32 k = f32(count), gap = f32(mean - count), inverse = 1 / k;
     const f32 value = k * log1pf(gap * inverse) - gap - logf(2 * pi<f32> * k) / 2 - inverse / 12;
     // The last term is what Stirling's series has after 1 / 12k.
-    return {value, 1e-4f + 4e-6f * (fabsf(gap) + k * fabsf(gap) / f32(mean)) +
-                       0.003f * inverse * inverse * inverse};
+    const f32 error = 4e-6f * k * fabsf(gap) / f32(mean) + 0.003f * inverse * inverse * inverse;
+    return {k == 0 ? -gap : value, 1e-4f + 4e-6f * fabsf(gap) + (k == 0 ? 0 : error)};
 }
 
 // Hoermann's transformed rejection (1993). A candidate is mean + (2 a / edge + b) u, rounded.

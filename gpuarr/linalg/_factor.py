@@ -110,6 +110,10 @@ def thin_qr(a: ndarray, with_q: bool) -> Any:
     choice of them no unitary change to the later rows can alter.
     """
     n = a.shape[1]
+    if not with_q and _small.takes_folding(a):
+        a = c_ordered(a)
+        evaluate(a)
+        return thin_qr(concatenate([a[:n], _small.folded(a[n:])]), False)
     height = max(_BLOCK_ROWS, _SHRINKAGE * n)
     count = (len(a) - n) // height
     head = len(a) - count * height

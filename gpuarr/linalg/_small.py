@@ -19,6 +19,8 @@ _SHARING_THREADS, _SHARED_BYTES = 64, 16 << 10
 # Beyond these, matrix products apply reflectors sooner.
 _MOST_REFLECTORS, _MOST_REFLECTED = 64, 1 << 16
 _ROWS_PER_LANE = 8
+# A thread folds so many rows, of so few columns, into a triangle. It takes many to fill a GPU.
+_FOLDED_ROWS, _FOLDED_COLUMNS, _FEWEST_FOLDED = 64, 8, 1 << 16
 
 
 def _lanes_for(side: int) -> int:
@@ -119,6 +121,21 @@ def decomposition(a: ndarray, columns: int, hermitian: bool) -> list[Any]:
     room = _room_to_reduce(m, n) + _room(m, m) + (0 if hermitian else _room(n, n))
     _launch_sharing("small_vectors", (values, failed, u, vh), a, (m, n, columns), room)
     return [u, values, vh, failed]
+
+
+def takes_folding(a: ndarray) -> bool:
+    fits = a.dtype == np.float64 and a.shape[1] <= _FOLDED_COLUMNS and len(a) >= _FEWEST_FOLDED
+    return fits and _core.gpu_limits(a) is not None
+
+
+def folded(a: ndarray) -> ndarray:
+    """Far fewer rows with the same R, but for its signs."""
+    (m, n), threads = a.shape, _THREADS // 2
+    count = math.ceil(m / _FOLDED_ROWS)
+    triangles = empty((count * n, n), a.dtype, device=a.device)
+    blocks, inputs = math.ceil(count / threads), (packed(a), m, n, count)
+    _core.launch_prebuilt("linalg/thin_qr", "fold_rows", blocks, threads, (triangles,), inputs)
+    return triangles
 
 
 def takes_reflectors(reflectors: ndarray, columns: int) -> bool:

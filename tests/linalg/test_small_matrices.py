@@ -61,6 +61,18 @@ def test_thin_factors_have_numpys_signs(dtype):
     agree(lambda xp, a: xp.linalg.pinv(a) * len(a) ** 0.5, a, ulps=8, scale=1)
 
 
+@pytest.mark.parametrize("columns", [1, 5, 8])
+@pytest.mark.parametrize("size", [1e-300, 1, 1e300])
+def test_the_triangle_of_very_many_rows(columns, size):
+    a = sample("f8", (600_011, columns))
+    a[1000:400_000, 0] = 0
+    got = ga.linalg.qr(ga.to_device(a * size), "r").to_host() / size
+    want = np.linalg.qr(a, "r")
+    np.testing.assert_allclose(got, want, atol=20 * np.finfo("f8").eps * abs(want).max(), rtol=0)
+    a[-1, -1] = np.nan
+    assert np.isnan(ga.linalg.qr(ga.to_device(a), "r").to_host()[-1, -1])
+
+
 def test_tall_least_squares_of_low_rank_and_with_a_nan():
     a, b = sample("f8", (20_000, 4)), sample("f8", (20_000, 2), 1)
     a[:, 3] = a[:, 0] - a[:, 1]

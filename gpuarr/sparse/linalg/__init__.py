@@ -2,7 +2,8 @@
 
 from gpuarr._runtime._missing import explain_missing_names as _explain_missing_names
 from gpuarr.sparse.linalg._direct import MatrixRankWarning, factorized, spsolve, spsolve_triangular
-from gpuarr.sparse.linalg._eigen import ArpackError, ArpackNoConvergence, eigsh
+from gpuarr.sparse.linalg._eigen import ArpackNoConvergence, eigsh
+from gpuarr.sparse.linalg._lanczos import ArpackError
 from gpuarr.sparse.linalg._least_squares import lsmr, lsqr
 from gpuarr.sparse.linalg._lobpcg import lobpcg
 from gpuarr.sparse.linalg._minres import minres

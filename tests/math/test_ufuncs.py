@@ -398,7 +398,7 @@ def test_log2_of_a_power_of_two_is_exact(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_whole_powers_and_their_logarithms_are_exact(dtype):
+def test_whole_powers_and_their_logarithms_are_exact(dtype, scalar_functions):
     cases = [(b, e, b**e) for b in range(-30, 31) for e in range(12) if abs(b**e) < 2**24]
     cases += [(2, e, 2.0**e) for e in range(-120, 120)]
     cases += [(n * n, 0.5, n) for n in range(250)]

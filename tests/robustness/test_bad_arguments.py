@@ -9,6 +9,7 @@ import contextvars
 import ctypes
 import faulthandler
 import functools
+import gc
 import inspect
 import io
 import itertools
@@ -251,7 +252,11 @@ class Patience:
         times = (ctypes.c_long * 4)(0, int(seconds * 1e9), 0, int(seconds * 1e9))
         assert self.libc.timer_settime(self.timer, 0, times, None) == 0
 
-    def stop(self, *signal_and_frame):
+    def stop(self, number, frame):
+        if any(frame.f_code is getattr(callback, "__code__", None) for callback in gc.callbacks):
+            # Python would drop the exception, and pytest would then keep the call's arrays alive.
+            self.allow(0.01)
+            return
         self.allow(0)
         raise Lengthy if time.process_time() > self.end else KeyboardInterrupt
 

@@ -22,14 +22,15 @@ KINDS = {
 
 
 def check_partition(host, kth, axis=-1):
-    x, ordered = ga.to_device(host), np.sort(host, axis)
+    # With AVX-512, NumPy's default sort can misplace float16 values beside infinities.
+    x, ordered = ga.to_device(host), np.sort(host, axis, "stable")
     indices = ga.argpartition(x, kth, axis).to_host()
     assert (np.diff(np.sort(indices, axis), axis=axis) == 1).all()
     for parted in (ga.partition(x, kth, axis).to_host(), np.take_along_axis(host, indices, axis)):
         runs = np.split(parted, [kth % host.shape[axis], kth % host.shape[axis] + 1], axis)
         assert parted.dtype == host.dtype
         np.testing.assert_array_equal(
-            np.concatenate([np.sort(r, axis) for r in runs], axis), ordered
+            np.concatenate([np.sort(r, axis, "stable") for r in runs], axis), ordered
         )
 
 

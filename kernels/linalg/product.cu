@@ -123,13 +123,12 @@ template <class T, int TILE> GA_INLINE void multiply(T *result, const ga_product
 }
 
 // The bounds leave each just the registers that it needs.
+template <class T, int TILE>
+constexpr int RESIDENT_BLOCKS = sizeof(T) == 8 ? 2 : 3 + (TILE >= GA_PRODUCT_TILE);
+
 #define KERNEL(T, TILE)                                                                            \
-    GA_KERNEL(GA_THREADS, sizeof(T) == 8           ? 2                                             \
-                          : TILE < GA_PRODUCT_TILE ? 3                                             \
-                                                   : 4)                                            \
-    multiply_##TILE##_##T(T *result, ga_product product) {                                         \
-        multiply<T, TILE>(result, product);                                                        \
-    }
+    GA_KERNEL(GA_THREADS, (RESIDENT_BLOCKS<T, TILE>))                                              \
+    multiply_##TILE##_##T(T *result, ga_product product) { multiply<T, TILE>(result, product); }
 KERNEL(bool, 64);
 KERNEL(u8, 64);
 KERNEL(u16, 64);

@@ -11,12 +11,13 @@ from gpuarr import ndimage
 
 # Rounding grows with the coefficients, which in order 5 reach 7.5 times the values for each axis.
 CLOSE = {"ulps": 64, "scale": 4}
+# Before 1.18, SciPy's prefilter is inexact for short axes in these modes.
+INEXACT_IF_SHORT = ("reflect", "grid-mirror", "nearest")
 
 
 def random_image(rng, mode, least_dims=1):
     shape = (6,) * (least_dims - 1) + random_shape(rng, 4 - least_dims, 300 // least_dims)
-    if mode in ("reflect", "grid-mirror", "nearest"):
-        # Before 1.18, SciPy's prefilter is inexact for short axes in these modes.
+    if mode in INEXACT_IF_SHORT:
         shape = tuple(n + 22 for n in shape[:2])
     return sample(pick(rng, ["f4", "f4", "f8", "f8", "c8"]), shape, int(rng.integers(99)))
 
@@ -86,7 +87,10 @@ def test_zoom_along_long_and_short_inner_axes(shape):
 def test_in_slabs_as_a_large_array_is(order, mode, monkeypatch):
     monkeypatch.setattr("gpuarr._array._scratch._LEAST_SCRATCH", 0)
     rng = np.random.default_rng([order, MODES.index(mode)])
-    for shape in [(150,), (70, 24), pick(rng, [(3, 40, 24), (40, 24, 3)])]:
+    few = (
+        23 if mode in INEXACT_IF_SHORT and np.lib.NumpyVersion(scipy.__version__) < "1.18.0" else 3
+    )
+    for shape in [(150,), (70, 24), pick(rng, [(few, 40, 24), (40, 24, few)])]:
         x = sample(pick(rng, ["u1", "i2", "f4", "c8"]), shape)
         close = {"ulps": 64, "scale": 20 * abs(x.astype("D")).max()}
         output = x.dtype if x.dtype.kind in "fc" else np.dtype("f8")

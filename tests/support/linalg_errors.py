@@ -267,8 +267,9 @@ def of_lstsq(kind, dtype, shape):
     x, b = right_hand_sides(a)
 
     def errors(library):
-        inverse = wide(library.pinv(a))
-        found = {"pinv": distance(inverse @ b, x)}
+        # The error in one order of the rows can be a fluke, so this is the mean of two.
+        inverses = library.pinv(a), library.pinv(a[..., ::-1, :].copy())[..., ::-1]
+        found = {"pinv": np.sqrt(np.multiply(*(distance(wide(y) @ b, x) for y in inverses)))}
         if a.ndim == 2:
             solved = library.lstsq(a, b)[0]
             found |= {"residual": backward_error(a, solved, b), "solution": distance(solved, x)}

@@ -227,7 +227,7 @@ def test_random_steps_of_several_threads_leave_each_array_with_one_value():
 
 
 BUSY = """
-import os, threading, warnings, _thread, gpuarr as ga
+import os, signal, threading, warnings, _thread, gpuarr as ga
 x = ga.to_device([0.0] * 10**6)
 def count():
     while True:
@@ -259,8 +259,9 @@ for _ in range(5):
 
 def test_another_thread_interrupts_an_endless_reduction():
     program = """
-threading.Timer(0.1, _thread.interrupt_main).start()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 try:
+    threading.Timer(0.1, _thread.interrupt_main).start()
     float(ga.sin(ga.arange(1e15)).sum())
 except KeyboardInterrupt:
     print(float((x + 1).sum()), end="")

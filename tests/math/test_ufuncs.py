@@ -114,7 +114,7 @@ def scalar_functions():
     [
         loop
         for loop in LOOPS
-        if loop[0] in {*INEXACT, "remainder", "absolute", "sqrt"} and loop[1].char in "fdFD"
+        if loop[0] in {*INEXACT, "remainder", "absolute", "sqrt"} and loop[1].char in "efdFD"
     ],
     ids=str,
 )

@@ -22,6 +22,13 @@ def test_integer_division_beside_whole_quotients(dtype):
     agree(lambda xp, a, b: (a // b, a % b), a.copy(), b.copy())
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u4", "i8", "u8"])
+def test_quotients_by_one_divisor_for_a_row(dtype):
+    divisors = special_values(dtype)
+    a = np.tile(np.concatenate([divisors, sample(dtype, 300)]), (divisors.size, 1))
+    agree(lambda xp, a, b: (a // b[:, None], a // 7, (a // b[:, None]).sum(1)), a, divisors)
+
+
 def test_the_sign_of_every_float16():
     agree(lambda xp, x: (-x, abs(x)), np.arange(2**16, dtype="u2").view("f2"))
 

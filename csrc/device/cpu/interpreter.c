@@ -229,7 +229,8 @@ static void run_op(const ga_interpreter *it, int i, char *result, int count) {
     const ga_instruction *step = &it->task->program.code[i];
     const void *operands[GA_MAX_ARITY];
     for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = it->registers[step->args[k]];
-    if (!ga_run_numpy_loop(step, result, operands, count)) it->loops[i](result, operands, count);
+    if (!ga_run_numpy_loop(step, result, operands, count, it->kinds[step->args[1]] != GA_VARIES))
+        it->loops[i](result, operands, count);
 }
 
 static void run_uniform(const ga_interpreter *it, int i, int iteration, char *result) {

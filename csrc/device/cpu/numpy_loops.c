@@ -14,6 +14,8 @@ static const ga_op for_floats[] = {
 };
 static const ga_op for_complexes[] = {GA_OP_absolute, GA_OP_sqrt,    GA_OP_arcsin,
                                       GA_OP_arccos,   GA_OP_arcsinh, GA_OP_arccosh};
+// NumPy multiplies, where all elements have one divisor. Otherwise its loop is the slower.
+static const ga_op for_integers[] = {GA_OP_floor_divide};
 
 bool ga_uses_numpy_loops = true;
 
@@ -33,16 +35,15 @@ static void take_loop(const PyUFuncObject *ufunc, ga_op op, ga_dtype dtype) {
     }
 }
 
-static int take_loops(const ga_op *ops, size_t count, ga_dtype narrow, ga_dtype wide) {
+static int take_loops(const ga_op *ops, size_t count, unsigned dtypes) {
     PyObject *type = PyObject_GetAttrString(ga_numpy, "ufunc");
     int status = type ? 0 : -1;
     for (size_t i = 0; status == 0 && i < count; i++) {
         PyObject *ufunc = PyObject_GetAttrString(ga_numpy, ga_ops[ops[i]].name);
         // A program may have put a function of its own in NumPy's place.
-        if (ufunc && (PyObject *)Py_TYPE(ufunc) == type) {
-            take_loop((PyUFuncObject *)ufunc, ops[i], narrow);
-            take_loop((PyUFuncObject *)ufunc, ops[i], wide);
-        }
+        const bool is_numpys = ufunc && (PyObject *)Py_TYPE(ufunc) == type;
+        for (ga_dtype dtype = 0; is_numpys && dtype < GA_DTYPE_COUNT; dtype++)
+            if (ga_dtype_in(dtype, dtypes)) take_loop((PyUFuncObject *)ufunc, ops[i], dtype);
         status = ufunc ? 0 : -1;
         Py_XDECREF(ufunc);
     }
@@ -51,18 +52,22 @@ static int take_loops(const ga_op *ops, size_t count, ga_dtype narrow, ga_dtype 
 }
 
 int ga_find_numpy_loops(void) {
-    if (take_loops(for_floats, Py_ARRAY_LENGTH(for_floats), GA_F32, GA_F64) < 0) return -1;
-    return take_loops(for_complexes, Py_ARRAY_LENGTH(for_complexes), GA_C64, GA_C128);
+    if (take_loops(for_floats, Py_ARRAY_LENGTH(for_floats), GA_FLOATS) < 0 ||
+        take_loops(for_integers, Py_ARRAY_LENGTH(for_integers), GA_INTEGERS) < 0)
+        return -1;
+    return take_loops(for_complexes, Py_ARRAY_LENGTH(for_complexes), GA_COMPLEXES);
 }
 
 bool ga_run_numpy_loop(const ga_instruction *step, void *result, const void *const *operands,
-                       int count) {
+                       int count, bool second_is_uniform) {
     const PyUFuncGenericFunction function = loops[step->op][step->loop].function;
     if (!function || !ga_uses_numpy_loops) return false;
+    const bool divides = step->op == GA_OP_floor_divide;
+    if (divides && !second_is_uniform) return false;
     char *arrays[] = {(char *)operands[0], (char *)operands[1], result};
     arrays[ga_ops[step->op].arity] = result;
     const npy_intp length = count, size = ga_itemsize(step->loop);
-    npy_intp strides[] = {size, size, size};
+    npy_intp strides[] = {size, divides ? 0 : size, size};
     strides[ga_ops[step->op].arity] = ga_itemsize(step->dtype);
     // Some loops clear the flags, by which a sum knows that it has overflowed.
     const bool overflowed = fetestexcept(FE_OVERFLOW);

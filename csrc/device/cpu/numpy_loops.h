@@ -11,6 +11,6 @@ int ga_find_numpy_loops(void);
 
 // False, with nothing done, if NumPy has no loop to use for the step.
 bool ga_run_numpy_loop(const ga_instruction *step, void *result, const void *const *operands,
-                       int count);
+                       int count, bool second_is_uniform);
 
 #endif

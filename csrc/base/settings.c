@@ -31,3 +31,9 @@ int ga_setting_get(ga_setting setting) {
     Py_DECREF(value);
     return number;
 }
+
+int ga_stream_for(int device) {
+    const int setting = ga_setting_get(GA_SETTING_STREAM);
+    if (setting < 0) return -1;
+    return setting / GA_STREAMS_PER_DEVICE == device ? setting % GA_STREAMS_PER_DEVICE : 0;
+}

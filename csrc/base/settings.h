@@ -26,6 +26,8 @@ PyObject *ga_setting_variable(ga_setting setting);
 
 // The value, which is never negative, or -1.
 int ga_setting_get(ga_setting setting);
+// The current stream of the device that has this number: 0 for its default one, or -1.
+int ga_stream_for(int device);
 
 extern int ga_setting_defaults[GA_SETTING_COUNT];
 

@@ -1,5 +1,6 @@
 #include "lazy/join_table.h"
 
+#include "base/settings.h"
 #include "lazy/evaluate.h"
 #include "lazy/rewrite.h"
 
@@ -7,7 +8,7 @@ typedef struct {
     const ga_view *spec;
     int axis;
     int64_t count;
-    bool equal_lengths;
+    bool equal_lengths, is_on_side_stream;
     ga_view *offsets; // of an element from its part's origin, which is where index 0 would lie
     ga_dtype dtype;
     // Where each part ends along the axis, and then each part's origin as an offset from the table.
@@ -15,7 +16,8 @@ typedef struct {
 } gather;
 
 // Sets the strides that all the parts share. The graph will not know what it reads through the
-// table, so no other library or stream may be using the parts.
+// table, so no other library may be using the parts, and only the default stream, which all the
+// others wait for, may read them.
 static bool suits_a_table(gather *g, ga_array *const *parts) {
     ga_view *offsets = g->offsets;
     uint64_t known = 0;
@@ -38,7 +40,7 @@ static bool suits_a_table(gather *g, ga_array *const *parts) {
     const bool is_quick = g->equal_lengths && ga_itemsize(g->dtype) >= 4;
     const ga_device *device = parts[0]->device;
     if (!ga_is_gpu(device)) return ga_size(g->spec) <= GA_CPU_JOIN;
-    return !device->has_streams && (is_quick || ga_size(g->spec) / g->count < GA_LARGE_JOIN);
+    return !g->is_on_side_stream && (is_quick || ga_size(g->spec) / g->count < GA_LARGE_JOIN);
 }
 
 // Each buffer gets an array count, since another thread could resize a part during the upload.
@@ -90,8 +92,10 @@ static int gather_into(ga_array *result, const gather *g) {
 int ga_gather_parts(ga_array *result, const ga_view *spec, ga_array *const *parts, int64_t count,
                     int axis) {
     if (count < GA_TABLED_PARTS) return 0;
+    const int stream = ga_stream_for(parts[0]->device->number);
+    if (stream < 0) return -1;
     ga_stack_view storage;
-    gather g = {spec, axis, count, .dtype = parts[0]->view.dtype};
+    gather g = {spec, axis, count, .is_on_side_stream = stream != 0, .dtype = parts[0]->view.dtype};
     g.offsets = ga_view_init(&storage, NULL, GA_I64);
     for (int k = 0; k < spec->ndim; k++) ga_append_axis(g.offsets, spec->shape[k], 0);
     int64_t *entries = PyMem_Malloc(2 * count * sizeof *entries);

@@ -21,8 +21,7 @@ enum {
     // From this many stored parts on, a join repays the upload of a table.
     GA_TABLED_PARTS = 25,
     // Selections x[mask] that are left unresolved: their number, their ops, and the elements that
-    // one
-    // entry of the mask selects.
+    // one entry of the mask selects.
     GA_SELECTIONS = 16,
     GA_SELECTED_OPS = 32,
     GA_SELECTED_ROW = 16,
@@ -32,8 +31,7 @@ enum {
     // Memory that only pending values keep alive is tolerated up to this, or the live arrays' size.
     GA_ORPHAN_BYTES = 64 << 20,
     // When its input is written or dies, a pending value over this many times the size of that
-    // input
-    // gets a private copy of the input, instead of being stored.
+    // input gets a private copy of the input, instead of being stored.
     GA_COPIED_RATIO = 2,
     // An array that moves with a part of it is copied whole below this size, since the margins
     // around that part take a few launches.

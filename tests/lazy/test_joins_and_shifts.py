@@ -87,6 +87,20 @@ def test_many_stored_parts(shapes, axis, launches):
     assert_same(joined, np.concatenate(hosts, axis, dtype="f8"))
 
 
+def test_many_parts_that_another_stream_has_written():
+    rows = sample("i4", (40, 7))
+    parts = [ga.to_device(row) for row in rows]
+    with ga.Stream():
+        for part in parts:
+            part += 1
+        inside = ga.stack(parts)
+    with counted() as counts:
+        after = ga.stack(parts)
+        ga.evaluate(after)
+    assert counts["launches"] == 1
+    assert_same((inside, after), (rows + 1, rows + 1))
+
+
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_a_stack_of_many(axis):
     def body(xp, x):

@@ -15,7 +15,7 @@ def divide(x, b, a, kernel="small_solve_4_f64", module="linalg/small_solve", siz
     info = ga.empty(len(x), "i4")
     # The kernel's outputs come last, so all of its arrays count as written.
     _core.launch_prebuilt(
-        module, kernel, 1, 256, (None, None, a, b, x, info), sizes or (len(x), 1, 1)
+        module, kernel, 1, 128, (None, None, a, b, x, info), sizes or (len(x), 1, 1)
     )
 
 

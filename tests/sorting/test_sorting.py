@@ -177,6 +177,14 @@ def test_searchsorted(dtype, side):
     agree(lambda xp, a, v: xp.searchsorted(a, v, side), table, awkward(dtype, (5, 20), 1))
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted_where_the_imaginary_parts_decide(dtype, side):
+    table = np.sort((np.arange(90) % 3 + 1j * sample("f8", 90)).astype(dtype))
+    # On a GPU, the later ones go through the queue.
+    agree(lambda xp, a: [xp.searchsorted(a, a[i:], side) for i in range(6)], table)
+
+
 def test_searchsorted_arguments():
     table, values = np.sort(sample("f4", 20)), sample("f8", 9, 1)
     agree(

@@ -49,7 +49,7 @@ def test_the_block_holds_its_own_pending_work_and_no_other():
         (lambda m: m @ ga.ones((30, 500)), "matmul", 8 * (600 + 15000 + 10000)),
         (lambda m: ga.sort(m), "sort", 8 * 1200),
         (lambda m: ga.fft.rfft(m), "fft", 8 * 600 + 16 * 20 * 16),
-        (lambda m: ga.linalg.cholesky(ga.eye(20)), "potrf", 8 * 400 + 4),
+        (lambda m: ga.linalg.cholesky(ga.eye(40)), "potrf", 8 * 1600 + 4),
     ],
 )
 def test_each_kind_of_work_has_its_name_and_bytes(body, name, nbytes):

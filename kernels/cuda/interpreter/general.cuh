@@ -8,7 +8,7 @@
 
 namespace ga {
 
-// An op of four operands has two of them in `c`.
+// The fourth operand of an op lies in the high words of `c` and `b`, which the others leave free.
 template <class Row> GA_OUTLINE Cell apply_row(int loop, Cell a, Cell b, Cell c) {
     Cell result = {};
     with_type<Row::dtypes>(loop, [&](auto tag) {
@@ -21,8 +21,8 @@ template <class Row> GA_OUTLINE Cell apply_row(int loop, Cell a, Cell b, Cell c)
         else if constexpr (Row::arity == 2) result = Cell::of(Op::call(first, second));
         else if constexpr (Row::arity == 3) result = Cell::of(Op::call(first, second, third));
         else
-            result =
-                Cell::of(Op::call(first, second, third, Cell{c.high}.as<OperandOf<Row, T, 3>>()));
+            result = Cell::of(
+                Op::call(first, second, third, Cell{c.high, b.high}.as<OperandOf<Row, T, 3>>()));
     });
     return result;
 }
@@ -125,8 +125,8 @@ GA_OUTLINE void general_call(u32 address, Bases, int count, int iteration) {
         const auto operand = [&](int k) {
             return call.operands[k] ? read_cell(call.operands[k], element) : Cell{};
         };
-        const Cell a = operand(0), b = operand(1);
-        Cell result;
+        const Cell a = operand(0);
+        Cell b = operand(1), result;
         if (call.op == GA_OP_COUNT) {
             store_element(call.argument, index_of(element), a);
             continue;
@@ -138,7 +138,10 @@ GA_OUTLINE void general_call(u32 address, Bases, int count, int iteration) {
             result = cast(a, call.loop, call.argument);
         } else {
             Cell c = operand(2);
-            if (call.operands[3]) c.high = operand(3).low;
+            if (call.operands[3]) {
+                const Cell fourth = operand(3);
+                c.high = fourth.low, b.high = fourth.high;
+            }
             result = apply(call.op, call.loop, a, b, c);
         }
         write_cell(call.result, element, result);

@@ -1,7 +1,6 @@
 #include "device/cuda/runtime/streams.h"
 
 #include "base/overlap.h"
-#include "base/settings.h"
 #include "cuda/abi.h"
 
 // The host waits through a stream of its own, which has no work and so waits for no more than it
@@ -52,13 +51,6 @@ int ga_stream_open(ga_gpu *gpu, int stream) {
 
 CUstream ga_side_stream_handle(const ga_gpu *gpu, int stream) {
     return gpu->streams->all[stream].handle;
-}
-
-int ga_current_side_stream(const ga_gpu *gpu) {
-    const int setting = ga_setting_get(GA_SETTING_STREAM);
-    if (setting < 0) return -1;
-    return setting / GA_STREAMS_PER_DEVICE == gpu->base.number ? setting % GA_STREAMS_PER_DEVICE
-                                                               : GA_DEFAULT_STREAM;
 }
 
 static int follow(struct ga_streams *streams, int later, int earlier) {

@@ -9,6 +9,7 @@
 // until its work is queued, unless the caller goes on to wait for that work.
 #ifndef GA_DEVICE_CUDA_STREAMS_H
 #define GA_DEVICE_CUDA_STREAMS_H
+#include "base/settings.h"
 #include "device/cuda/runtime/driver.h"
 
 // A GPU has the streams 1 to GA_SIDE_STREAMS. One launch records at most this many accesses.
@@ -16,11 +17,10 @@ enum { GA_DEFAULT_STREAM = 0, GA_SIDE_STREAMS = 16, GA_MAX_ACCESSES = 256 };
 
 int ga_stream_open(ga_gpu *gpu, int stream);
 CUstream ga_side_stream_handle(const ga_gpu *gpu, int stream);
-int ga_current_side_stream(const ga_gpu *gpu);
 
 // The stream of this thread or task, or -1.
 static inline int ga_current_stream(const ga_gpu *gpu) {
-    return gpu->streams ? ga_current_side_stream(gpu) : GA_DEFAULT_STREAM;
+    return gpu->streams ? ga_stream_for(gpu->base.number) : GA_DEFAULT_STREAM;
 }
 
 static inline CUstream ga_stream_handle(const ga_gpu *gpu, int stream) {

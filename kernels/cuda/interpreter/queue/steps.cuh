@@ -111,9 +111,10 @@ GA_INLINE void general_step(const Task &task, u32 address, Line line, Registers<
     for (int i = 0; i < Count && line.has(i); i++) {
         const u32 doubles = step.double_slots;
         const Cell a = task.value(step.first).cell(i, doubles & 1);
-        const Cell b = task.value(step.second).cell(i, doubles & 2);
+        Cell b = task.value(step.second).cell(i, doubles & 2);
         Cell c = task.value(step.third).cell(i, doubles & 4);
         if (!(doubles & 4)) c.high = task.value(step.fourth).word(i);
+        if (doubles & 8) b.high = task.value(step.fourth).high_word(i);
         const Cell result = step.op == GA_OP_CAST ? cast(a, step.loop, step.dtype)
                                                   : apply(step.op, step.loop, a, b, c);
         task.slot(step.result).set(i, step.double_slots >> GA_MAX_ARITY, result);

@@ -291,6 +291,7 @@ def test_threads_never_get_the_same_draws():
 
 
 def test_arrays_die_in_other_threads():
+    ga.synchronize()
     before = ga.counters()["bytes_in_use"]
     made = in_threads(lambda number: [ga.to_device(np.ones(9)) + k for k in range(50)])
     in_threads(lambda number: made[number - 1].clear())

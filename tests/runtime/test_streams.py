@@ -44,6 +44,7 @@ def test_a_stream_is_current_in_its_block_and_thread():
 
 def test_a_block_s_work_is_fused_and_launched_by_its_end():
     x = zeros()
+    ga.synchronize()
     with counted() as counts, ga.Stream():
         y = (x + 1) * 2
     assert not y._pending

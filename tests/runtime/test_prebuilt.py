@@ -41,7 +41,8 @@ def test_pending_inputs_are_evaluated_and_pending_readers_keep_their_values():
 def test_a_launch_is_counted_and_profiled_and_compiles_nothing():
     x, a = ga.empty(3), ga.to_device(np.ones(3))
     # A profile first launches all pending work, which may be an earlier test's.
-    with ga.profile() as profile, counted() as counts:
+    ga.synchronize()
+    with counted() as counts, ga.profile() as profile:
         divide(x, a, a)
     assert (counts["launches"], counts["compiles"]) == (1, 0)
     assert "small_solve_4_f64" in str(profile)

@@ -59,7 +59,8 @@ def test_the_cells_are_the_means_of_blocks(shape, block, dtype):
 
 def test_a_large_matrix_is_reduced_on_the_device():
     x = ga.to_device(sample("f4", (1001, 1003)))
-    with ga.transfers("strict"), ga.profile() as p, counted() as counts:
+    ga.synchronize()
+    with ga.transfers("strict"), counted() as counts, ga.profile() as p:
         picture, _ = pictures(x)
     assert picture.shape == (63, 63, 3)
     assert sum(r.nbytes for r in p.records if r.kind == "download") < x.nbytes / 100

@@ -26,6 +26,16 @@ static bool has_short_rows(const ga_view *space, uint64_t axes) {
     return fastest >= 0 && axes & ga_axis_bit(fastest) && ga_size_along(space, axes) <= GA_HELD_ROW;
 }
 
+bool ga_may_hold_rows_of(const ga_view *spec) {
+    const ga_link *link = ga_pending_reductions;
+    for (int seen = 0; link && seen < GA_SIBLING_SEARCH; seen++, link = link->next) {
+        const ga_pending_reduction *pending = GA_OWNER(link, ga_pending_reduction, link);
+        if (pending->sharing == GA_SHARES_ROWS && ga_broadcasts_to(spec, &pending->space.view))
+            return true;
+    }
+    return false;
+}
+
 static void keep_view(ga_nested_view *room, const ga_view *view, char *data) {
     room->view = (ga_view){data, view->dtype, 0, room->shape, room->strides};
     for (int axis = 0; axis < view->ndim; axis++)

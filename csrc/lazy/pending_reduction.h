@@ -31,6 +31,9 @@ int ga_defers_reduction(const ga_view *space, const ga_array *source, const ga_r
 int ga_record_reduction(ga_array *result, const ga_view *spec, const ga_view *kept,
                         const ga_view *space, ga_array *source, const ga_reduction *r);
 
+// Whether a recent one's launch could keep rows of this shape on chip.
+bool ga_may_hold_rows_of(const ga_view *spec);
+
 // Starts its plain task, and adds the result.
 void ga_lower_reduction(ga_lowering *lowering, ga_node *node);
 // A launch has stored its result, of which the node and its views now become loads.

@@ -74,8 +74,21 @@ static int try_to_copy(ga_node *reader, bool *tried) {
     return status;
 }
 
-int ga_detach_from_reader(ga_node *user, ga_node *reader) {
+static ga_node *nearest_held(ga_node *user) {
     while (!user->holder && user->op != GA_OP_REDUCE && user->users) user = ga_user_at(user->users);
+    return user;
+}
+
+bool ga_would_copy_buffer(const ga_node *reader) {
+    const int64_t nbytes = (int64_t)reader->buffer->nbytes;
+    for (const ga_link *link = reader->users; link; link = link->next)
+        if (ga_nbytes(&nearest_held(ga_user_at(link))->view) / GA_COPIED_RATIO > nbytes)
+            return ga_nbytes(&reader->view) >= nbytes;
+    return false;
+}
+
+int ga_detach_from_reader(ga_node *user, ga_node *reader) {
+    user = nearest_held(user);
     if (!prefers_copy(user, reader)) return ga_evaluate_node(user, reader->buffer->device);
     bool tried = false;
     int status;

@@ -9,6 +9,9 @@
 // reader has no users.
 int ga_detach_from_reader(ga_node *user, ga_node *reader);
 
+// Whether detaching its users would take a private copy of all of its buffer.
+bool ga_would_copy_buffer(const ga_node *reader);
+
 // Frees each orphan whose users take less memory to detach than the orphan holds. If there is no
 // room to do that, the orphan stays, and there is no error.
 int ga_release_orphans(void);

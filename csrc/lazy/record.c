@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
+#include "lazy/pending_reduction.h"
 #include "lazy/row_values.h"
 #include "lazy/views.h"
 #include "lazy/window.h"
@@ -109,17 +110,22 @@ static inline bool are_ready(int64_t elements, operation does, const ga_value *o
     return within_caps(*size) && !too_many_orphans();
 }
 
+// A costly value that is broadcast may yet be computed once for each row, in the launch of a
+// reduction that it reads.
+static bool may_be_postponed(const ga_node *node, const ga_view *spec) {
+    return node->reductions > 0 && ga_may_hold_rows_of(spec);
+}
+
 // All evaluation comes before any new node, so no other thread sees a half-built graph.
-static int prepare_operands(int64_t elements, operation does, const ga_value *operands,
+static int prepare_operands(const ga_view *spec, operation does, const ga_value *operands,
                             graph_size *size) {
     const int arity = does.arity;
     if (ga_limit_orphans() < 0 || ga_keep_one_window(operands, arity) < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array) || array->node->op == GA_OP_ROW_VALUE) continue;
-        bool repeated = !ga_node_is_cheap(array->node) && ga_size(&array->view) < elements;
-        // It may yet be computed once for each row, in the launch of the reduction that it reads.
-        if (repeated && array->node->reductions > 0) {
+        bool repeated = !ga_node_is_cheap(array->node) && ga_size(&array->view) < ga_size(spec);
+        if (repeated && may_be_postponed(array->node, spec)) {
             array->node->postponed = true;
             repeated = false;
         }
@@ -164,9 +170,8 @@ static ga_node *new_node(operation does, const ga_view *spec) {
 static int record(ga_array *result, ga_device *device, const ga_view *spec, operation does,
                   const ga_value *operands) {
     graph_size size;
-    const int64_t elements = ga_size(spec);
-    if ((!are_ready(elements, does, operands, &size) &&
-         prepare_operands(elements, does, operands, &size) < 0) ||
+    if ((!are_ready(ga_size(spec), does, operands, &size) &&
+         prepare_operands(spec, does, operands, &size) < 0) ||
         ga_view_keep(&result->view, result->axes, spec) < 0)
         return -1;
     result->view.data = NULL;
@@ -190,6 +195,13 @@ static int record(ga_array *result, ga_device *device, const ga_view *spec, oper
     return 0;
 }
 
+// A copy of its graph would be stored at once, and the base would still have to be computed.
+static bool is_better_stored(const ga_array *view, const ga_view *spec) {
+    const ga_array *base = view->base;
+    return base && !ga_node_is_cheap(base->node) && ga_size(&view->view) == ga_size(&base->view) &&
+           ga_size(&view->view) < ga_size(spec) && !may_be_postponed(base->node, spec);
+}
+
 static int record_with_views(ga_array *result, ga_device *device, const ga_view *spec,
                              operation does, const ga_value *operands) {
     const int arity = does.arity;
@@ -204,6 +216,7 @@ static int record_with_views(ga_array *result, ga_device *device, const ga_view 
         if (k > 0 && array == operands[k - 1].array) values[k] = values[k - 1];
         else if (takes_address(does, k)) status = ga_evaluate(array);
         else status = ga_wrap_row_value(&values[k].array, &pushed[k], spec);
+        if (status == 0 && is_better_stored(values[k].array, spec)) status = ga_evaluate(array);
         if (status == 0) status = ga_push_down_view(&values[k].array, &pushed[k]);
     }
     // A later operand may have had an earlier one's base stored, as in y[1:] - y[:-1].

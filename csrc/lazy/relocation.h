@@ -2,7 +2,7 @@
 //
 // A value that reads across its target, as a stencil does, cannot be written in place. Where the
 // target is all or most of its buffer, it moves to a new one.
-// Pending readers keep the old buffer, so they need no barrier.
+// Pending readers keep the old buffer, so they need no barrier, and no private copy.
 #ifndef GA_LAZY_RELOCATION_H
 #define GA_LAZY_RELOCATION_H
 #include "lazy/node.h"

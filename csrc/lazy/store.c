@@ -185,6 +185,15 @@ static int store_apart(store *s) {
                : GA_RETRY;
 }
 
+// If all of the buffer is overwritten, its readers may as well keep the old one.
+static bool is_better_relocated(const ga_array *target) {
+    if (ga_nbytes(&target->view) != (int64_t)target->buffer->nbytes) return false;
+    const ga_link *link = target->buffer->readers;
+    for (int seen = 0; link && seen < GA_SPARED_READERS; seen++, link = link->next)
+        if (ga_would_copy_buffer(GA_OWNER(link, ga_node, link))) return ga_may_relocate(target);
+    return false;
+}
+
 static int build_store(ga_launch *launch, void *context) {
     store *s = context;
     ga_array *target = s->target;
@@ -197,7 +206,7 @@ static int build_store(ga_launch *launch, void *context) {
     ga_add_result(lowering, lower_source(s));
     ga_add_target(launch, &target->view);
     if (lowering->overflowed) return has_value(s) ? 0 : record_value(s) < 0 ? -1 : GA_RETRY;
-    if (reads_across_target(lowering, target)) return store_apart(s);
+    if (reads_across_target(lowering, target) || is_better_relocated(target)) return store_apart(s);
     target->buffer->writes++;
     return preserve_readers(s, target);
 }

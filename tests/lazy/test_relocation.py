@@ -113,3 +113,16 @@ def test_the_old_memory_is_freed():
             u[1:] = u[:-1] + 1
     assert counts["peak_bytes"] == u.nbytes
     assert_same(u[-2:], np.arange(COUNT - 2.0, COUNT))
+
+
+def test_a_broadcast_keeps_the_old_buffer_of_an_input_that_is_overwritten():
+    def body(xp, x):
+        gaps = x[:, None] - x
+        x += 1
+        return gaps
+
+    agree(body, np.arange(100.0))
+    x = ga.to_device(np.arange(100.0))
+    with counted() as counts:
+        gaps = body(ga, x)
+    assert counts["launches"] == 1 and counts["peak_bytes"] < gaps.nbytes / 10

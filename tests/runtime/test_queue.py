@@ -40,14 +40,14 @@ def check(tmp_path_factory):
 def test_runs_of_small_tasks_share_a_launch_and_keep_their_place(check):
     check("""
         small(100)
-        assert (log(), counts()) == ("K" + "m" * 99, (100, 99, 2))
+        assert (log(), counts()) == ("KK" + "m" * 98, (100, 98, 3))
         for _ in range(2):
             small(3), big()
         assert (log(), counts()) == ("mmmK" * 2, (8, 6, 4))
-        # Lone ones go back to launches of their own.
-        for _ in range(3):
-            small(), big()
-        assert log() == "mK" + "KK" * 2
+        # Ones and twos go back to launches of their own, whichever follows which.
+        for length in (1, 2, 1, 2, 2, 2):
+            small(length), big()
+        assert log() == "mK" + "K" * 14
         """)
 
 
@@ -56,9 +56,9 @@ def test_a_few_small_tasks_hide_behind_a_long_one(check):
         long = ga.empty(1 << 21, "u1")
         long[...] = 0
         small(8)
-        assert log() == "K" * 6 + "m" * 3
+        assert log() == "K" * 7 + "m" * 2
         long[...] = 0
-        log(), small(4)
+        log(), small(5)
         assert log().endswith("mmm")
         """)
 
@@ -101,7 +101,7 @@ def test_other_work_closes_the_queue(check):
                 small()
 
         for work in (big, on_the_stream, with_no_queue, lambda: ga.add(shared, 1, out=shared)):
-            small(3), log(), small(3), work(), small(2)
+            small(9), log(), small(3), work(), small(2)
             assert log()[:4] == "mmmK", work
         for work in (ga.Event().record, x.__dlpack__, lambda: ga.empty(1 << 22), shared.tolist):
             small(3), counts(), work(), small()
@@ -111,7 +111,7 @@ def test_other_work_closes_the_queue(check):
 
 def test_a_kernel_that_leaves_is_replaced(check):
     check("""
-        small(3), log(), counts()
+        small(9), log(), counts()
         for _ in range(5):
             small(4), library.leave_queue()
         assert (log(), counts()) == ("m" * 20, (20, 20, 5))
@@ -120,7 +120,7 @@ def test_a_kernel_that_leaves_is_replaced(check):
 
 def test_the_ring_wraps_round_and_holds_the_host_back_when_full(check):
     check("""
-        small(3), log(), counts()
+        small(9), log(), counts()
         for _ in range(100):
             small(100), library.take_records()
         assert (log(), counts()) == ("m" * 10000, (10000, 10000, 1))
@@ -133,7 +133,7 @@ def test_the_ring_wraps_round_and_holds_the_host_back_when_full(check):
 def test_small_transfers_join_a_run(check):
     check("""
         host = np.arange(1000, dtype="u1")
-        ga.to_device(host), small(3), log()
+        ga.to_device(host), small(9), log()
         for size in range(700, 1000):
             small(2)
             # No reply comes, so the download takes the ordinary way.
@@ -144,7 +144,7 @@ def test_small_transfers_join_a_run(check):
 
 def test_failures_and_forks_are_reported_by_the_call(check):
     check("""
-        small(3), log()
+        small(9), log()
         variable("failure").value = 1
         assert "cuLaunchKernelEx" in message(small)
         variable("failure").value = 0

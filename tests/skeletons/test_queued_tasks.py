@@ -22,7 +22,7 @@ def with_the_queue():
 
 def start_a_run():
     x = ga.empty(1)
-    for _ in range(3):
+    for _ in range(6):
         x[...] = 0
 
 

@@ -111,6 +111,7 @@ static void gpu_follow_default_stream(ga_device *device) {
     ga_gpu *gpu = (ga_gpu *)device;
     if (!ga_is_cuda_lost) ga_queue_close(&gpu->queue);
     gpu->queue.is_in_run = false;
+    gpu->queue.run_lengths[0] = gpu->queue.run_lengths[1] = 0;
 }
 
 static void gpu_follow_consumers(ga_device *device) {

@@ -31,6 +31,7 @@ enum {
     // A task of so many elements takes the GPU about as long as a launch takes the host.
     ELEMENTS_A_LAUNCH = 1 << 19,
     MOST_HIDDEN_LAUNCHES = 16,
+    LONGEST_LAUNCHED_RUN = 2,
     CACHE_LINE = 64,
     USUAL_RECORD_LINES = 6,
 };
@@ -110,14 +111,24 @@ static int append(ga_gpu *gpu, ga_record_header *record) {
     return is_leaving(queue) ? start_kernel(gpu) : 0;
 }
 
-// A lone small task between other work is quicker by a launch of its own. So the queue opens at the
-// second in a row, or at once if the last run had several.
+static void lengthen_run(ga_queue *queue) {
+    queue->run_lengths[0] += queue->run_lengths[0] <= 2 * LONGEST_LAUNCHED_RUN;
+}
+
+// One or two small tasks between other work are quicker by launches of their own. So the queue
+// opens at the third in a row, or at once if the last two runs were longer than that.
 static bool joins_a_run(ga_queue *queue) {
-    const bool continues = queue->interruptions == 0, joins = continues || queue->is_in_run;
-    queue->is_in_run = continues;
+    int *lengths = queue->run_lengths;
+    if (queue->interruptions != 0) {
+        queue->is_in_run = lengths[0] + lengths[1] > 2 * LONGEST_LAUNCHED_RUN;
+        lengths[1] = lengths[0];
+        lengths[0] = 0;
+    }
+    lengthen_run(queue);
+    queue->is_in_run |= lengths[0] > LONGEST_LAUNCHED_RUN;
     // The task's own launch will not count.
-    if (!joins) queue->interruptions = -1;
-    return joins;
+    if (!queue->is_in_run) queue->interruptions = -1;
+    return queue->is_in_run;
 }
 
 // While the GPU works on a large task, launches cost the host nothing that shows. The queue's
@@ -155,7 +166,7 @@ static int queue_transfer(ga_gpu *gpu, ga_queued_transfer transfer, size_t inlin
         memcpy(record + 1, transfer.source, inline_bytes);
         record->source = NULL;
     }
-    gpu->queue.is_in_run = true;
+    lengthen_run(&gpu->queue);
     return append(gpu, &record->header);
 }
 
@@ -176,6 +187,8 @@ int ga_queue_upload(ga_gpu *gpu, void *target, const void *host, size_t nbytes) 
 }
 
 int ga_queue_download(ga_gpu *gpu, void *host, const void *source, size_t nbytes) {
+    // A reply is quicker than a wait, so it speaks for queueing the next such run.
+    if (!gpu->queue.is_open && gpu->queue.interruptions == 0) lengthen_run(&gpu->queue);
     // A download that waits for the whole GPU is when deferred resources are freed.
     if (nbytes > GA_LONGEST_REPLY || gpu->deferred || ga_is_answer(gpu, source) ||
         !gpu->queue.is_open)

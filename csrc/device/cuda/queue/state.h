@@ -12,7 +12,8 @@ typedef struct {
     ga_ring *ring;
     uint32_t serial, tail, taken, ticket;
     bool is_open;
-    bool is_in_run;          // the last small task came straight after another
+    bool is_in_run;          // the last small task was queued
+    int run_lengths[2];      // of its run of small tasks and of the one before, up to a cap
     int64_t interruptions;   // by other work, since that task
     int64_t hidden_launches; // that the last large task leaves time for, until a wait
     ga_table steps;          // see steps.c

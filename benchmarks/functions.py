@@ -18,6 +18,8 @@ from benchmarks.libraries import LOADERS, Library
 
 PEERS = ["cupy", "torch", "jax.jit"]
 BATCH_SECONDS = 0.002
+# These compare every pair of elements, or loop over rows in Python, and would take hours.
+CRAWLS = {"jax": r"isin\(., .\)", "cupy": "unique.*axis"}
 
 
 def parts_of(result: Any) -> Iterator[Any]:
@@ -101,7 +103,14 @@ def is_right(ours: Runner, expression: str, side: int) -> bool:
     return agree(got, want)
 
 
+def crawls(peer: Runner, expression: str) -> bool:
+    pattern = CRAWLS.get(peer.library.xp.library)
+    return pattern is not None and re.match(pattern, expression) is not None
+
+
 def peer_seconds(peer: Runner, expression: str, side: int) -> float:
+    if crawls(peer, expression):
+        return np.nan
     try:
         call = peer.call_for(expression, side)
         peer.seconds(call)

@@ -1,12 +1,11 @@
 #include "base/settings.h"
 
-#include <stdbool.h>
+#include "base/integers.h"
 
 int ga_setting_defaults[GA_SETTING_COUNT] = {GA_DEVICE_UNCHOSEN, 0, GA_TRANSFERS_EXPLICIT, 1, 0};
 
 static PyObject *variables;
-// Until then no context can have a value, which spares small statements the search.
-static bool is_handed_out[GA_SETTING_COUNT];
+bool ga_setting_is_handed_out[GA_SETTING_COUNT];
 
 int ga_settings_init(void) {
     variables = Py_BuildValue(
@@ -18,18 +17,18 @@ int ga_settings_init(void) {
 }
 
 PyObject *ga_setting_variable(ga_setting setting) {
-    is_handed_out[setting] = true;
+    ga_setting_is_handed_out[setting] = true;
     return PyTuple_GET_ITEM(variables, setting);
 }
 
-int ga_setting_get(ga_setting setting) {
-    if (!is_handed_out[setting]) return ga_setting_defaults[setting];
+int ga_setting_in_context(ga_setting setting) {
     PyObject *value;
-    if (PyContextVar_Get(ga_setting_variable(setting), NULL, &value) < 0) return -1;
+    if (PyContextVar_Get(PyTuple_GET_ITEM(variables, setting), NULL, &value) < 0) return -1;
     if (!value) return ga_setting_defaults[setting];
-    int number = (int)PyLong_AsLong(value);
+    int64_t number;
+    if (!ga_read_small_integer(value, &number)) number = PyLong_AsLong(value);
     Py_DECREF(value);
-    return number;
+    return (int)number;
 }
 
 int ga_stream_for(int device) {

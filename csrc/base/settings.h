@@ -3,6 +3,8 @@
 #define GA_BASE_SETTINGS_H
 #include "base/errors.h"
 
+#include <stdbool.h>
+
 typedef enum {
     GA_SETTING_DEVICE, // a device's number, or GA_DEVICE_UNCHOSEN
     GA_SETTING_ALLOW_SCALAR,
@@ -24,11 +26,17 @@ int ga_settings_init(void);
 // The context variable, as a borrowed reference.
 PyObject *ga_setting_variable(ga_setting setting);
 
+extern int ga_setting_defaults[GA_SETTING_COUNT];
+// Until then no context can have a value, which spares small statements the search.
+extern bool ga_setting_is_handed_out[GA_SETTING_COUNT];
+int ga_setting_in_context(ga_setting setting);
+
 // The value, which is never negative, or -1.
-int ga_setting_get(ga_setting setting);
+static inline int ga_setting_get(ga_setting setting) {
+    return ga_setting_is_handed_out[setting] ? ga_setting_in_context(setting)
+                                             : ga_setting_defaults[setting];
+}
 // The current stream of the device that has this number: 0 for its default one, or -1.
 int ga_stream_for(int device);
-
-extern int ga_setting_defaults[GA_SETTING_COUNT];
 
 #endif

@@ -42,3 +42,14 @@ int ga_device_run(ga_device *device, const ga_task *task) {
     if (status == 0) ga_counters.launches++;
     return status;
 }
+
+bool ga_device_takes_formulas(const ga_device *device) {
+    return !ga_open_profiles && !ga_kernel_sources && !ga_kernel_plans &&
+           device->methods->takes_formulas(device);
+}
+
+int ga_device_run_formula(ga_device *device, const ga_formula *formula) {
+    const int status = device->methods->run_formula(device, formula);
+    if (status == 0) ga_counters.launches++;
+    return status;
+}

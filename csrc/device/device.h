@@ -2,6 +2,7 @@
 #ifndef GA_DEVICE_DEVICE_H
 #define GA_DEVICE_DEVICE_H
 #include "base/view.h"
+#include "program/formula.h"
 #include "program/program.h"
 
 enum { GA_MAX_INPUTS = 32, GA_MAX_OPERANDS = GA_MAX_INPUTS + GA_MAX_RESULTS, GA_MAX_SCALARS = 128 };
@@ -107,7 +108,8 @@ static inline ga_dtype ga_quotient_dtype(const ga_task *task) {
     return ga_dividing_dtype(ga_total_dtype(task), task->divisor);
 }
 
-// A device may answer a task that has stages or a window with this. Nothing was done.
+// A device may answer a formula, or a task that has stages or a window, with this. Nothing was
+// done.
 enum { GA_DECLINED = GA_RETRY + 2 };
 
 typedef struct ga_device ga_device;
@@ -120,6 +122,9 @@ typedef struct {
     void (*release)(ga_device *, void *data, size_t nbytes, ga_memory memory);
     // Keeps the GIL, unless it gives GA_RETRY or the task `may_release_gil`.
     int (*run)(ga_device *, const ga_task *task);
+    // A formula is worth making only if the first says so. Both keep the GIL.
+    bool (*takes_formulas)(const ga_device *);
+    int (*run_formula)(ga_device *, const ga_formula *formula);
     // Queues a copy between blocks that do not overlap. Keeps the GIL, unless it gives GA_RETRY,
     // which a GPU does not.
     int (*copy)(ga_device *, void *target, const void *source, size_t nbytes);
@@ -165,6 +170,10 @@ ga_device *ga_started_device(int number);
 
 // Counts the launch. Treats the GIL as the device's `run` does.
 int ga_device_run(ga_device *device, const ga_task *task);
+// False while launches are logged or collected, which needs their tasks.
+bool ga_device_takes_formulas(const ga_device *device);
+// Counts it as a launch.
+int ga_device_run_formula(ga_device *device, const ga_formula *formula);
 // Names memory that the next task reaches through addresses, so that streams stay in order.
 static inline int ga_device_record_access(ga_device *device, const ga_view *view, bool writes) {
     return device->has_streams ? device->methods->record_access(device, view, writes) : 0;

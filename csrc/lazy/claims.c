@@ -22,6 +22,8 @@ static ga_claim *own_claim(void) {
     return NULL;
 }
 
+bool ga_has_claims(void) { return claims; }
+
 bool ga_is_claimed_elsewhere(const ga_array *array) {
     const ga_claim *own = own_claim();
     for (const ga_link *link = claims; link; link = link->next)

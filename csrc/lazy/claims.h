@@ -19,6 +19,8 @@ int ga_claim_begin(ga_claim **claim, ga_array *const *arrays, int count, int wri
 // Keeps the GIL. Takes NULL too.
 void ga_claim_end(ga_claim *claim);
 
+// Whether any thread has one, or waits for one.
+bool ga_has_claims(void);
 // Whether another thread has a claim on this very array, or waits for one.
 bool ga_is_claimed_elsewhere(const ga_array *array);
 

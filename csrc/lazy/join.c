@@ -83,12 +83,44 @@ static int build_batch(ga_launch *launch, void *context) {
     return 0;
 }
 
+// Whether some parts are pending values with the joined axis put in, and the rest could lose it
+// too. A launch without that axis takes their graphs as they are, and so keeps what they share.
+static bool is_better_without_axis(const join *j, int64_t first) {
+    bool found = false;
+    for (int64_t i = first; i < ga_min(j->count, first + GA_STORED_TOGETHER); i++)
+        found |= j->parts[i]->base && j->parts[i]->base->view.ndim < j->spec->ndim;
+    return found && length_of(j, first) == 1;
+}
+
+static ga_view *without_axis(ga_stack_view *storage, const ga_view *view, int dropped) {
+    ga_view *shorter = ga_view_init(storage, view->data, view->dtype);
+    for (int axis = 0; axis < view->ndim; axis++)
+        if (axis != dropped) ga_append_axis(shorter, view->shape[axis], view->strides[axis]);
+    return shorter;
+}
+
+// `dropped` is the axis that `spec` lacks, or -1.
+static int record_part(ga_array *value, const ga_view *spec, ga_array *part, int dropped) {
+    ga_stack_view storage;
+    ga_array shorter = {0};
+    int status = dropped < 0
+                     ? 0
+                     : ga_array_view(&shorter, part, without_axis(&storage, &part->view, dropped));
+    if (status == 0)
+        status = ga_record_cast(value, part->device, spec,
+                                ga_array_value(dropped < 0 ? part : &shorter));
+    ga_array_clear(&shorter);
+    return status;
+}
+
 // Stores the parts from *next on that fit one launch, at *data, and advances both.
 static int store_batch(const join *j, int64_t *next, char **data) {
     const ga_view *whole = &j->result->view;
     ga_stack_view storage[2];
-    ga_view *target = ga_view_copy(&storage[0], whole);
-    const int64_t length = target->shape[j->axis] = length_of(j, *next);
+    const int dropped = is_better_without_axis(j, *next) ? j->axis : -1;
+    ga_view *target = without_axis(&storage[0], whole, dropped);
+    const int64_t length = length_of(j, *next);
+    if (dropped < 0) target->shape[j->axis] = length;
     const ga_view *spec = ga_spec_like(&storage[1], target, whole->dtype, 'K');
     batch b;
     int status = 0, inputs = 0;
@@ -97,8 +129,7 @@ static int store_batch(const join *j, int64_t *next, char **data) {
          b.count++) {
         ga_array *value = &b.values[b.count];
         *value = (ga_array){.flags = GA_TRANSIENT};
-        status =
-            ga_record_cast(value, j->result->device, spec, ga_array_value(j->parts[(*next)++]));
+        status = record_part(value, spec, j->parts[(*next)++], dropped);
         if (status == 0) inputs += value->node->input_count;
         target->data = *data;
         b.targets[b.count] = *target;

@@ -11,7 +11,10 @@ uint64_t ga_last_mark;
 static ga_node *spare_nodes[4 * GA_GRAPH_OPS];
 static size_t spare_count;
 
-static void describe_leaf(ga_node *node) {
+// The steps that make a node are inline, so that they shrink to a few stores for one with no axes.
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void describe_leaf(ga_node *node) {
     node->op_count = node->reductions = 0;
     node->postponed = false;
     node->input_count = node->op != GA_OP_SCALAR;
@@ -21,7 +24,7 @@ static void describe_leaf(ga_node *node) {
     node->exposed = node->buffer && node->buffer->exports > 0;
 }
 
-ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
+INLINE ga_node *new_node(ga_op op, ga_dtype loop, const ga_view *view) {
     ga_node *node = spare_count ? spare_nodes[--spare_count] : PyMem_Malloc(sizeof *node);
     if (!node) return (ga_node *)PyErr_NoMemory();
     if (ga_view_keep(&node->view, node->axes, view) < 0) {
@@ -45,20 +48,24 @@ ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
     return node;
 }
 
-static void start_reading(ga_node *node, ga_buffer *buffer) {
+ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
+    return new_node(op, loop, view);
+}
+
+INLINE void start_reading(ga_node *node, ga_buffer *buffer) {
     node->buffer = buffer;
     ga_list_push(&buffer->readers, &node->link);
     describe_leaf(node);
 }
 
 ga_node *ga_node_reading(ga_op op, ga_buffer *buffer, const ga_view *view) {
-    ga_node *node = ga_node_new(op, view->dtype, view);
+    ga_node *node = new_node(op, view->dtype, view);
     if (node) start_reading(node, buffer);
     return node;
 }
 
 ga_node *ga_node_of_scalar(ga_scalar scalar, ga_dtype dtype) {
-    ga_node *node = ga_node_new(GA_OP_SCALAR, dtype, &(ga_view){.dtype = dtype});
+    ga_node *node = new_node(GA_OP_SCALAR, dtype, &(ga_view){.dtype = dtype});
     if (node) node->scalar = scalar;
     return node;
 }
@@ -88,30 +95,43 @@ ga_node *ga_node_of(ga_array *array) {
     return array->node;
 }
 
-void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
-    node->op_count = node->own_ops = own_ops;
-    node->input_count = node->reductions = 0;
-    node->postponed = ga_node_awaits(node);
-    node->largest_input = 0;
-    node->costly = ga_ops[node->op].flags & GA_COSTLY;
-    node->may_hold_window = node->op == GA_OP_WINDOW;
-    node->may_hold = ga_held_bit(node->op);
-    node->exposed = node->computed = false;
-    for (int k = 0; k < ga_node_arity(node); k++) {
+INLINE void set_operands(ga_node *node, ga_node *const *operands, int arity, int own_ops) {
+    const bool awaits = ga_node_awaits(node);
+    int ops = own_ops, inputs = 0, reductions = 0;
+    int64_t largest_input = 0;
+    bool costly = ga_ops[node->op].flags & GA_COSTLY, exposed = false;
+    bool may_hold_window = node->op == GA_OP_WINDOW;
+    unsigned may_hold = ga_held_bit(node->op);
+    for (int k = 0; k < arity; k++) {
         ga_node *operand = operands[k];
         node->uses[k].operand = operand;
         node->uses[k].user = node;
         ga_list_push(&operand->users, &node->uses[k].link);
-        node->reductions = (int)ga_max(node->reductions, operand->reductions);
-        node->exposed |= operand->exposed;
-        if (k == 0 && ga_node_awaits(node)) continue;
-        node->op_count += operand->op_count;
-        node->input_count += operand->input_count;
-        node->largest_input = ga_max(node->largest_input, operand->largest_input);
-        node->costly |= operand->costly;
-        node->may_hold_window |= operand->may_hold_window;
-        node->may_hold |= operand->may_hold;
+        reductions = (int)ga_max(reductions, operand->reductions);
+        exposed |= operand->exposed;
+        if (k == 0 && awaits) continue;
+        ops += operand->op_count;
+        inputs += operand->input_count;
+        largest_input = ga_max(largest_input, operand->largest_input);
+        costly |= operand->costly;
+        may_hold_window |= operand->may_hold_window;
+        may_hold |= operand->may_hold;
     }
+    node->own_ops = own_ops;
+    node->op_count = ops;
+    node->input_count = inputs;
+    node->largest_input = largest_input;
+    node->reductions = reductions;
+    node->costly = costly;
+    node->may_hold_window = may_hold_window;
+    node->may_hold = may_hold;
+    node->exposed = exposed;
+    node->postponed = awaits;
+    node->computed = false;
+}
+
+void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
+    set_operands(node, operands, ga_node_arity(node), own_ops);
 }
 
 static void drop_operands(ga_node *node) {
@@ -143,13 +163,39 @@ void ga_node_release(ga_node *node) {
     else PyMem_Free(node);
 }
 
-void ga_node_hold(ga_array *array, ga_node *node) {
+INLINE void hold(ga_array *array, ga_node *node) {
     array->node = node;
     node->holder = array;
     ga_list_push(&ga_held_ops, &node->link);
     const int64_t elements = ga_min(ga_size(&node->view), node->largest_input);
     node->allowance = ga_min(elements * ga_itemsize(node->view.dtype), ga_counters.bytes_in_use);
     ga_orphan_allowance += node->allowance;
+}
+
+void ga_node_hold(ga_array *array, ga_node *node) { hold(array, node); }
+
+INLINE int hold_without_axes(ga_array *array, ga_op op, ga_dtype loop, ga_dtype dtype,
+                             ga_node *const *operands, int arity) {
+    ga_node *node = new_node(op, loop, &(ga_view){.dtype = dtype});
+    if (!node) {
+        for (int k = 0; k < arity; k++) ga_node_release(operands[k]);
+        return -1;
+    }
+    set_operands(node, operands, arity, 1);
+    hold(array, node);
+    array->view = (ga_view){NULL, dtype, 0, array->axes, array->axes};
+    return 0;
+}
+
+int ga_hold_element(ga_array *array, ga_buffer *buffer, char *data, ga_dtype dtype) {
+    ga_node *load = new_node(GA_OP_LOAD, dtype, &(ga_view){data, dtype});
+    if (!load) return -1;
+    start_reading(load, buffer);
+    return hold_without_axes(array, GA_OP_CAST, dtype, dtype, &load, 1);
+}
+
+int ga_hold_binary_op(ga_array *array, ga_op op, ga_dtype loop, ga_node *const operands[2]) {
+    return hold_without_axes(array, op, loop, ga_result_dtype(op, loop), operands, 2);
 }
 
 static void leave_held_ops(ga_node *node) {

@@ -86,6 +86,10 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops);
 // The array, which has no node, takes over the reference.
 void ga_node_hold(ga_array *array, ga_node *node);
 void ga_node_let_go(ga_array *array);
+// These make a node with no axes, and give it and its view to an array that has neither. The second
+// takes over the references to its operands.
+int ga_hold_element(ga_array *array, ga_buffer *buffer, char *data, ga_dtype dtype);
+int ga_hold_binary_op(ga_array *array, ga_op op, ga_dtype loop, ga_node *const operands[2]);
 
 // The op's value is now in the buffer. Takes over the buffer's one array count.
 void ga_node_become_load(ga_node *node, ga_buffer *buffer);

@@ -83,7 +83,7 @@ bool ga_would_copy_buffer(const ga_node *reader) {
     const int64_t nbytes = (int64_t)reader->buffer->nbytes;
     for (const ga_link *link = reader->users; link; link = link->next)
         if (ga_nbytes(&nearest_held(ga_user_at(link))->view) / GA_COPIED_RATIO > nbytes)
-            return ga_nbytes(&reader->view) >= nbytes;
+            return (int64_t)plan_copy(reader).nbytes >= nbytes;
     return false;
 }
 

@@ -4,6 +4,7 @@
 #include "base/overlap.h"
 #include "device/cpu/gil.h"
 #include "lazy/claims.h"
+#include "lazy/element_store.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
 #include "lazy/relocation.h"
@@ -291,6 +292,9 @@ static int assign(ga_array *target, ga_value source) {
 
 int ga_assign(ga_array *target, ga_value source) {
     if (ga_size(&target->view) == 0) return 0;
+    const int stored =
+        target->view.ndim == 0 ? ga_try_element_store(target->buffer, &target->view, source) : 0;
+    if (stored != 0) return stored < 0 ? -1 : 0;
     ga_claim *claim;
     if (ga_claim_begin(&claim, (ga_array *[]){target, source.array}, 2, 1) < 0) return -1;
     const int status = assign(target, source);

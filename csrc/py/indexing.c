@@ -4,7 +4,9 @@
 
 #include "base/counters.h"
 #include "base/hooks.h"
+#include "base/integers.h"
 #include "base/settings.h"
+#include "lazy/element_store.h"
 #include "py/masks.h"
 #include "py/narrowing.h"
 #include "py/offsets.h"
@@ -108,17 +110,9 @@ static int select_from(const ga_view *source, PyObject *index, subscript *s) {
     return 0;
 }
 
-// False for anything but a Python int that is far from overflowing.
-static inline bool read_plain_integer(PyObject *entry, int64_t *value) {
-    if (!PyLong_CheckExact(entry)) return false;
-    int overflow;
-    *value = PyLong_AsLongAndOverflow(entry, &overflow);
-    return !overflow && *value == (int32_t)*value;
-}
-
 static inline bool read_plain_bound(PyObject *bound, int64_t length, int64_t *value) {
     if (bound == Py_None) return true;
-    if (!read_plain_integer(bound, value)) return false;
+    if (!ga_read_small_integer(bound, value)) return false;
     *value = *value < 0 ? ga_max(*value + length, 0) : ga_min(*value, length);
     return true;
 }
@@ -135,7 +129,7 @@ static inline bool select_plain(const ga_view *source, PyObject *index, subscrip
         const int64_t length = source->shape[axis], stride = source->strides[axis];
         int64_t start = 0, stop = length;
         if (axis < count && !PySlice_Check(entries[axis])) {
-            if (!read_plain_integer(entries[axis], &start) || start < -length || start >= length)
+            if (!ga_read_small_integer(entries[axis], &start) || start < -length || start >= length)
                 return false;
             offset += (start < 0 ? start + length : start) * stride;
             continue;
@@ -156,8 +150,7 @@ static inline bool select_plain(const ga_view *source, PyObject *index, subscrip
 }
 
 // An entry's __index__ can run any code, even ndarray.resize.
-static int select_basic(const ga_view *source, PyObject *index, subscript *s) {
-    if (select_plain(source, index, s)) return 0;
+static int select_any(const ga_view *source, PyObject *index, subscript *s) {
     ga_stack_view storage;
     const ga_view *before = ga_view_copy(&storage, source);
     if (select_from(before, index, s) < 0) return -1;
@@ -166,7 +159,11 @@ static int select_basic(const ga_view *source, PyObject *index, subscript *s) {
                : ga_fail(PyExc_RuntimeError, "the array was resized while it was being indexed");
 }
 
-static int pass_guard(const subscript *s, const char *doing, const char *in_bulk) {
+static inline int select_basic(const ga_view *source, PyObject *index, subscript *s) {
+    return select_plain(source, index, s) ? 0 : select_any(source, index, s);
+}
+
+static inline int pass_guard(const subscript *s, const char *doing, const char *in_bulk) {
     if (!s->guarded) return 0;
     const int mode = ga_setting_get(GA_SETTING_ALLOW_SCALAR);
     if (mode < 0) return -1;
@@ -247,6 +244,13 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
     return copy;
 }
 
+// Such a value needs no conversion, and no check.
+static bool is_pending_element(PyObject *value, const ga_array *target) {
+    const ga_array *array = ga_array_of(value);
+    return ga_is_ndarray(value) && ga_is_pending(array) && array->device == target->device &&
+           array->view.dtype == target->view.dtype;
+}
+
 static int set_item(PyObject *self, PyObject *index, PyObject *value) {
     if (ga_resolve(self) < 0) return -1;
     ga_array *array = ga_array_of(self);
@@ -260,6 +264,11 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
     if (pass_guard(&s, "writing", "write x[i, ...] = v for a single element") < 0) return -1;
     ga_view *part = &s.storage.view;
     part->data = (char *)((int64_t)array->view.data + s.offset);
+    if (s.one_element && is_pending_element(value, array)) {
+        const int stored =
+            ga_try_element_store(array->buffer, part, ga_array_value(ga_array_of(value)));
+        if (stored != 0) return stored < 0 ? -1 : 0;
+    }
     if (array->buffer && ga_is_ndarray(value) && ga_array_of(value)->buffer == array->buffer) {
         // The last step of x[i:j] += y assigns a view to itself.
         if (ga_same_elements(part, &ga_array_of(value)->view)) return 0;

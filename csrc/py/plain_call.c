@@ -38,7 +38,8 @@ static inline int kind_of(PyObject *operand) {
     return Py_IS_TYPE(operand, &PyDoubleArrType_Type) ? GA_F64 : -1;
 }
 
-static inline bool bind(plain_call *c, int k, PyObject *operand, int kind) {
+static inline __attribute__((always_inline)) bool bind(plain_call *c, int k, PyObject *operand,
+                                                       int kind) {
     if (ga_has_ndarray_type(operand)) {
         ga_array *array = c->arrays[++c->array_count] = ga_array_of(operand);
         c->values[k] = ga_array_value(array);
@@ -46,7 +47,8 @@ static inline bool bind(plain_call *c, int k, PyObject *operand, int kind) {
     }
     if (kind != GA_WEAK_INT) {
         const ga_scalar number = {.parts = {PyFloat_AS_DOUBLE(operand)}};
-        c->values[k] = ga_scalar_value(ga_cast_scalar(number, GA_F64, c->loop), c->loop);
+        c->values[k] = ga_scalar_value(
+            c->loop == GA_F64 ? number : ga_cast_scalar(number, GA_F64, c->loop), c->loop);
         return true;
     }
     ga_operand integer = {operand, kind};
@@ -83,6 +85,13 @@ static bool parse(plain_call *c, const ga_ufunc *ufunc, PyObject *const *inputs,
 
 static PyObject *into_new_array(const plain_call *c) {
     const ga_view *views[] = {&c->arrays[1]->view, &c->arrays[c->array_count]->view};
+    if (views[0]->ndim == 0 && views[1]->ndim == 0 && ga_ops[c->op].arity == 2) {
+        PyObject *result = ga_ndarray_new();
+        if (!result) return NULL;
+        ga_array_of(result)->flags = GA_STANDS_FOR_SCALAR;
+        return ga_finish(result, ga_record_on_elements(ga_array_of(result), c->device, c->op,
+                                                       c->loop, c->values));
+    }
     ga_stack_view storage;
     const ga_view *spec =
         ga_common_spec(&storage, views, c->array_count, ga_result_dtype(c->op, c->loop), 'K');

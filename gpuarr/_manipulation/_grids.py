@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -252,6 +253,10 @@ def geomspace(
     return values if dtype is None else values.astype(dtype, copy=False)
 
 
+# One launch stores so many columns together.
+_STACKED_COLUMNS = 8
+
+
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndarray:
     """The matrix whose columns are the first N powers of a vector, by default highest first."""
     x = as_array(x, "vander")
@@ -259,6 +264,13 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndar
         raise ValueError(f"vander takes a vector, not shape {x.shape}")
     columns = len(x) if N is None else operator.index(N)
     dtype = np.promote_types(x.dtype, int)
+    if 0 < columns <= _STACKED_COLUMNS:
+        repeated = [x.astype(dtype, copy=False)] * (columns - 1)
+        parts = [
+            full(len(x), 1, dtype, device=x.device),
+            *itertools.accumulate(repeated, operator.mul),
+        ]
+        return stack(parts if increasing else parts[::-1], -1)
     factors = where(counting(columns, x) == 0, dtype.type(1), x[:, None])
     powers = cumprod(factors, 1)
     return powers if increasing else powers[:, ::-1].copy()

@@ -46,6 +46,7 @@ typedef enum {
     GA_ABUTTING,        // short rows lie end to end, and a chunk's or a warp's are aligned vectors
     GA_COUNTED_UNIFORM, // counted, and all the same offset
     GA_IN_PIECES,       // a whole short row, aligned to its GA_NESTED_PIECE
+    GA_INTERLEAVED,     // a map's outputs are the columns of one packed and aligned matrix
 } ga_access;
 
 // The most bytes that one load takes of a nested reduction's packed values.

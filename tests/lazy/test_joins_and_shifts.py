@@ -159,3 +159,17 @@ def test_indices_past_32_bits():
     assert (ga.roll(ramp, 3)[:5] + 0).tolist() == [length - 3, length - 2, length - 1, 0, 1]
     assert (ga.pad(ramp, 2, "reflect")[-4:] + 0).tolist() == [length - k for k in (2, 1, 2, 3)]
     assert (ga.resize(ga.arange(3), length)[-4:] + 0).tolist() == [0, 1, 2, 0]
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_stacked_parts_share_a_costly_step(axis):
+    def body(xp, x):
+        weight = 1 / xp.sqrt(x * x + 1)
+        return xp.stack([weight * x, weight, x, weight * 2 - x], axis)
+
+    host = sample("f8", (512, 256))
+    agree(body, host, ulps=4)
+    x = ga.to_device(host)
+    with counted() as counts:
+        ga.evaluate(body(ga, x))
+    assert counts["launches"] == 1

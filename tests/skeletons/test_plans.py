@@ -28,6 +28,10 @@ PLANS = {
     "a large map takes vectors": (lambda: M + 1, {"width": 4, "unroll": 2, "grid": (512, 1)}),
     "bytes take wider ones": (lambda: M.view("u1") + 1, {"width": 16, "step": 1}),
     "misaligned rows go across a warp": (lambda: M[:, 1:] + 1, {"width": 4, "step": 32}),
+    "stacked columns are stored together": (
+        lambda: ga.stack([ga.sin(M), M * 2, M, -M, M + 1], -1),
+        {"width": 2, "step": 1},
+    ),
     "a transpose goes by tiles": (lambda: M + M.T, {"kind": "tile", "grid": (256, 1)}),
     "a small sum takes one block": (lambda: M[0].sum(), {"kind": "reduce", "grid": (1, 1)}),
     "blocks share a large sum": (lambda: M.sum(), {"grid": (1, 128), "block": (32, 1, 8, 1)}),

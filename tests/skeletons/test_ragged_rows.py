@@ -106,6 +106,20 @@ def test_running_values_down_short_rows_that_start_anywhere(shape, dtype):
     )
 
 
+@pytest.mark.parametrize("step", [1, -1, 3])
+@pytest.mark.parametrize(
+    ("dtype", "columns"),
+    [("?", 3), ("u1", 3), ("f2", 8), ("f4", 3), ("f8", 2), ("c16", 4), ("c16", 5)],
+)
+def test_stacked_columns_are_stored_to_the_last_row(dtype, columns, step):
+    def body(xp, x):
+        parts = [xp.where(row != 0, row, x[0])[::step] for row in x]
+        with ga.kernels("compiled"):
+            return xp.stack(parts, -1), xp.stack([row[:-77] for row in x], -1)
+
+    agree(body, signs(dtype, (columns, 2**18 + 48)))
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_shapes(seed):
     rng = np.random.default_rng(seed)

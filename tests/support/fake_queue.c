@@ -20,7 +20,7 @@ static void run_record(void) {
     const ga_queued_transfer *copy = (void *)bytes;
     if (header->kind == GA_RECORD_COPY)
         memcpy(copy->target, copy->source ? copy->source : (char *)(copy + 1), header->size);
-    log_work("msprrcy"[header->kind]);
+    log_work("msprrcyf"[header->kind]);
     ring->taken = position += header->bytes;
 }
 

@@ -25,4 +25,7 @@ int ga_cpu_fold(const ga_task *task);
 int ga_cpu_window(const ga_task *task, int threads);
 int ga_cpu_slide(const ga_window *window, int threads);
 
+bool ga_cpu_takes_formulas(const ga_device *device);
+int ga_cpu_run_formula(ga_device *device, const ga_formula *formula);
+
 #endif

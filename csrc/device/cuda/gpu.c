@@ -63,6 +63,15 @@ static int gpu_run(ga_device *device, const ga_task *task) {
     return status;
 }
 
+static bool gpu_takes_formulas(const ga_device *device) {
+    return ((const ga_gpu *)device)->queue.is_open;
+}
+
+static int gpu_run_formula(ga_device *device, const ga_formula *formula) {
+    RETURN_IF_QUEUED(ga_queue_formula, formula);
+    return GA_DECLINED;
+}
+
 static int gpu_copy(ga_device *device, void *target, const void *source, size_t nbytes) {
     RETURN_IF_QUEUED(ga_queue_copy, target, source, nbytes);
     IN_CONTEXT(ga_gpu_queue_copy(gpu, target, source, nbytes));
@@ -135,6 +144,8 @@ static const ga_device_methods methods = {
     .allocate = gpu_allocate,
     .release = gpu_release,
     .run = gpu_run,
+    .takes_formulas = gpu_takes_formulas,
+    .run_formula = gpu_run_formula,
     .copy = gpu_copy,
     .record_access = gpu_record_access,
     .upload = gpu_upload,

@@ -173,7 +173,7 @@ GA_INLINE char *address_of(const Args &args, const Chunk &chunk, int j) {
     } else {
         char *first = args.data[Operand] + chunk.offsets[Operand];
         if constexpr (WALK_AXIS >= 0) first = stepped(first, chunk.moved, stride(WALK_AXIS));
-        if (Access == GA_STRIDED || Access == GA_UNALIGNED)
+        if (Access == GA_STRIDED || Access == GA_UNALIGNED || Access == GA_INTERLEAVED)
             return j > 0 ? stepped(first, j * STEP, stride(CHUNK_AXIS)) : first;
         return first + j * STEP * int(sizeof(T));
     }

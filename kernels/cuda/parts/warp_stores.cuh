@@ -56,16 +56,12 @@ GA_INLINE void store_transposed(char *first, int count, const Fragment<T, GA_PAC
     }
 }
 
-// The lanes' chunks are whole rows that lie end to end. They are cut up again into vectors.
-template <class T>
-GA_INLINE void store_abutting(char *first, const Fragment<T, GA_ABUTTING> &fragment) {
-    Stored<T> row[WIDTH];
+// The lanes' rows lie end to end. They are cut up again into vectors.
+template <class Row> GA_INLINE void store_abutting(char *first, const Row &row) {
     constexpr int BYTES = sizeof row, PIECE = GA_NESTED_PIECE(BYTES),
                   VECTORS = GA_WARP * BYTES / 16;
     __shared__ Bytes<16> of_warps[WARPS][VECTORS];
     Bytes<16> *vectors = of_warps[warp_number()];
-#pragma unroll
-    for (int j = 0; j < WIDTH; j++) row[j] = fragment.get(j);
     __syncwarp();
 #pragma unroll
     for (int i = 0; i < BYTES / PIECE; i++) {
@@ -88,7 +84,10 @@ GA_INLINE void store_by_warp(const Args &args, const Chunk &chunk,
     if constexpr (Access == GA_PACKED && sizeof fragment <= LARGEST_PARCEL) {
         store_transposed(first, chunk.count, fragment);
     } else if constexpr (Access == GA_ABUTTING) {
-        if (__all_sync(ALL_LANES, chunk.count > 0)) store_abutting(first, fragment);
+        Stored<T> row[WIDTH];
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) row[j] = fragment.get(j);
+        if (__all_sync(ALL_LANES, chunk.count > 0)) store_abutting(first, row);
         else store<Operand>(args, chunk, fragment);
     } else if constexpr (Access == GA_VECTOR && sizeof fragment == 16) {
         if (chunk.count == WIDTH) store_vector(first, fragment.bytes);

@@ -1,5 +1,5 @@
 // Elementwise work: each thread takes UNROLL chunks, a block's width apart.
-#include "cuda/parts/outputs.cuh"
+#include "cuda/parts/interleaved.cuh"
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args) {
@@ -14,5 +14,10 @@ __launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args)
         inputs[i].load_from(args, chunks[i]);
     }
 #pragma unroll
-    for (int i = 0; i < UNROLL; i++) compute_and_store(args, chunks[i], inputs[i]);
+    for (int i = 0; i < UNROLL; i++) {
+        const Index last_of_warp = (first + i * GA_THREADS) | (GA_WARP - 1);
+        if (INTERLEAVES && last_of_warp < Index(args.header.length) / WIDTH)
+            compute_and_interleave(args, chunks[i], inputs[i]);
+        else compute_and_store(args, chunks[i], inputs[i]);
+    }
 }

@@ -11,8 +11,9 @@
 enum { HEAVY_WINDOW_PROGRAM = 60 };
 
 static const char *const access_names[] = {
-    "GA_STRIDED", "GA_VECTOR",   "GA_SHIFTED", "GA_PACKED",   "GA_UNIFORM",         "GA_UNALIGNED",
-    "GA_COUNTED", "GA_NUMBERED", "GA_STAGED",  "GA_ABUTTING", "GA_COUNTED_UNIFORM", "GA_IN_PIECES"};
+    "GA_STRIDED",         "GA_VECTOR",    "GA_SHIFTED",    "GA_PACKED", "GA_UNIFORM",
+    "GA_UNALIGNED",       "GA_COUNTED",   "GA_NUMBERED",   "GA_STAGED", "GA_ABUTTING",
+    "GA_COUNTED_UNIFORM", "GA_IN_PIECES", "GA_INTERLEAVED"};
 
 static ga_dtype output_dtype(const ga_program *program, const ga_kernel_class *kernel, int i) {
     if (kernel->kind == GA_KERNEL_REDUCE) return kernel->output_dtype;

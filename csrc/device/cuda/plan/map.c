@@ -1,6 +1,9 @@
 // Plans for elementwise work.
 #include "device/cuda/plan/planning.h"
 
+// What a thread hands to its warp through shared memory.
+enum { MOST_INTERLEAVED_BYTES = 64 };
+
 static bool stores_vectors(const ga_task *task, const ga_plan *plan) {
     for (int k = task->input_count; k < task->input_count + task->output_count; k++)
         if (plan->kernel.access[k] != GA_VECTOR) return false;
@@ -39,6 +42,35 @@ static void choose_chunks(const ga_task *task, ga_plan *plan) {
     ga_set_chunks(task, plan, wider ? GA_WIDEST_PIECEMEAL : 4, GA_WARP);
 }
 
+// The bytes of a row, if the outputs are the columns of one packed and aligned matrix. Else 0.
+static int interleaved_row_bytes(const ga_task *task, const ga_plan *plan) {
+    const ga_layout *layout = &plan->layout;
+    const int first = task->input_count, size = ga_operand_size(task, first);
+    const int row_bytes = task->output_count * size;
+    if (task->output_count < 2 || layout->ndim > 1 || row_bytes > MOST_INTERLEAVED_BYTES ||
+        (int64_t)layout->data[first] % GA_VECTOR_BYTES != 0)
+        return 0;
+    for (int k = first; k < first + task->output_count; k++)
+        if (task->operands[k]->dtype != task->operands[first]->dtype ||
+            layout->data[k] != layout->data[first] + (int64_t)(k - first) * size ||
+            layout->axes[0].strides[k] != row_bytes)
+            return 0;
+    return row_bytes;
+}
+
+// Chunks are as wide as the inputs' vectors allow.
+static bool interleave(const ga_task *task, ga_plan *plan) {
+    const int row_bytes = interleaved_row_bytes(task, plan);
+    if (row_bytes == 0) return false;
+    const int limit = (int)ga_min(MOST_INTERLEAVED_BYTES / row_bytes, ga_copies_allowed(task));
+    ga_set_chunks(task, plan, ga_vector_width(task, limit), 1);
+    for (int k = 0; k < task->input_count; k++)
+        if (plan->kernel.access[k] == GA_STRIDED || plan->kernel.access[k] == GA_PACKED)
+            ga_set_chunks(task, plan, 1, 1);
+    memset(plan->kernel.access + task->input_count, GA_INTERLEAVED, task->output_count);
+    return true;
+}
+
 void ga_plan_map(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     kernel->chunk_axis = kernel->ndim - 1;
@@ -48,7 +80,7 @@ void ga_plan_map(const ga_task *task, ga_plan *plan) {
     } else {
         if (task->nested) ga_set_chunks(task, plan, 1, 1);
         else if (ga_plan_tiles(task, plan)) return;
-        else choose_chunks(task, plan);
+        else if (!interleave(task, plan)) choose_chunks(task, plan);
         kernel->unroll =
             ga_choose_unroll(task, plan, GA_BYTES_IN_FLIGHT, kernel->width > 4 ? 2 : 4);
     }

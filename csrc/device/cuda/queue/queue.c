@@ -155,7 +155,19 @@ int ga_queue_task(ga_gpu *gpu, const ga_task *task) {
     return 0;
 }
 
-// A transfer joins a run, but starts none. `inline_bytes` of the source go in the record.
+// A formula joins a run, but starts none.
+int ga_queue_formula(ga_gpu *gpu, const ga_formula *formula) {
+    const int usable = gpu->queue.is_open ? is_usable(gpu) : 0;
+    ga_queued_formula *record = usable > 0 ? next_record(&gpu->queue) : NULL;
+    if (!record) return usable < 0 ? -1 : GA_NOT_QUEUED;
+    if (ga_write_formula(formula, record) != 0) return GA_NOT_QUEUED;
+    lengthen_run(&gpu->queue);
+    if (append(gpu, &record->header) < 0) return -1;
+    ga_counters.queued++;
+    return 0;
+}
+
+// So does a transfer. `inline_bytes` of the source go in the record.
 static int queue_transfer(ga_gpu *gpu, ga_queued_transfer transfer, size_t inline_bytes) {
     const int usable = gpu->queue.is_open ? is_usable(gpu) : 0;
     ga_queued_transfer *record = usable > 0 ? next_record(&gpu->queue) : NULL;

@@ -7,6 +7,7 @@
 enum { GA_NOT_QUEUED = GA_RETRY + 1 };
 
 int ga_queue_task(ga_gpu *gpu, const ga_task *task);
+int ga_queue_formula(ga_gpu *gpu, const ga_formula *formula);
 int ga_queue_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes);
 int ga_queue_upload(ga_gpu *gpu, void *target, const void *host, size_t nbytes);
 // Waits for the bytes, but only briefly.

@@ -221,3 +221,29 @@ int ga_write_record(ga_gpu *gpu, const ga_task *task, ga_record_header *header) 
     if (header->mode == GA_RUNS_NARROW) make_brief(task, program, record);
     return 0;
 }
+
+int ga_write_formula(const ga_formula *formula, ga_queued_formula *record) {
+    ga_queued_term *terms = (ga_queued_term *)(record + 1);
+    unsigned access = 0;
+    for (int i = 0; i < formula->count; i++) {
+        const ga_term *term = &formula->terms[i];
+        access = ga_queued_access(term->dtype);
+        if (ga_op_is_leaf(term->op)) {
+            const bool loads = term->op == GA_OP_LOAD;
+            if (loads && access < 4) return GA_NOT_QUEUED;
+            terms[i] =
+                (ga_queued_term){term->bits, GA_QUEUED_END, loads ? access : GA_QUEUED_COUNTED};
+            continue;
+        }
+        const int code = ga_queued_code(&(ga_instruction){term->op, term->dtype, term->loop});
+        if (code >= GA_QUEUED_END && code < GA_QUEUED_FUNCTION) return GA_NOT_QUEUED;
+        terms[i] = (ga_queued_term){0, code, GA_QUEUED_COUNTED, {term->args[0], term->args[1]}};
+    }
+    *record = (ga_queued_formula){{.bytes = sizeof *record + formula->count * sizeof *terms,
+                                   .kind = GA_RECORD_FORMULA,
+                                   .mode = GA_RUNS_FORMULA,
+                                   .size = formula->count},
+                                  formula->target,
+                                  access};
+    return access >= GA_QUEUED_BOOL ? 0 : GA_NOT_QUEUED;
+}

@@ -20,7 +20,7 @@ static int typed_number(ga_dtype dtype) {
     return -1;
 }
 
-static int code_of(const ga_instruction *step) {
+int ga_queued_code(const ga_instruction *step) {
     if (step->op == GA_OP_FETCH) return GA_QUEUED_FETCH;
     if (step->loop == GA_F64) {
         if (step->op == GA_OP_add) return GA_QUEUED_ADD;
@@ -90,7 +90,7 @@ static int step_after(const ga_program *program, int at) {
 }
 
 static bool works_in_slots(const ga_instruction *step) {
-    const int code = code_of(step);
+    const int code = ga_queued_code(step);
     return code == GA_QUEUED_CALL ||
            (code >= GA_QUEUED_COMPLEX_ADD && code <= GA_QUEUED_COMPLEX_MULTIPLY);
 }
@@ -106,7 +106,7 @@ static bool is_passed_on(const encoder *e, int at) {
 
 static void add_step(encoder *e, int at) {
     const ga_instruction *from = &e->program->code[at];
-    const int code = code_of(from);
+    const int code = ga_queued_code(from);
     ga_queued_step step = {code, .op = from->op, .loop = from->loop, .dtype = from->dtype,
                            .access = ga_queued_access(from->dtype)};
     ga_place *operands[] = {&step.first, &step.second, &step.third, &step.fourth};

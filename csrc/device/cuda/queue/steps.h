@@ -22,6 +22,8 @@ static inline unsigned ga_queued_access(ga_dtype dtype) {
     return dtype == GA_BOOL ? GA_QUEUED_BOOL : ga_itemsize(dtype);
 }
 
+int ga_queued_code(const ga_instruction *step);
+
 // Valid until the next call. NULL if there is no memory.
 const ga_queued_program *ga_queued_program_of(ga_table *cache, const ga_program *program);
 

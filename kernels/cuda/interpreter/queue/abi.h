@@ -49,18 +49,19 @@ typedef enum {
     GA_RECORD_DOT,
     GA_RECORD_COPY,
     GA_RECORD_REPLY,
+    GA_RECORD_FORMULA,
 } ga_record_kind;
 
-// Who runs a record: the first block, the whole cluster, or the first block by the way of
-// brief.cuh.
-typedef enum { GA_RUNS_NARROW, GA_RUNS_WIDE, GA_RUNS_BRIEF } ga_record_mode;
+// Who runs a record: the first block, the whole cluster, the first block by the way of brief.cuh,
+// or the first warp.
+typedef enum { GA_RUNS_NARROW, GA_RUNS_WIDE, GA_RUNS_BRIEF, GA_RUNS_FORMULA } ga_record_mode;
 
 typedef struct GA_ALIGNED(16) {
     unsigned serial;
     unsigned short bytes; // a multiple of 16
     unsigned char kind;
     unsigned char mode;
-    int size;        // in elements, or in bytes for a transfer
+    int size;        // in elements, in bytes for a transfer, or in terms for a formula
     unsigned ticket; // of a reply
 } ga_record_header;
 
@@ -69,6 +70,20 @@ typedef struct {
     char *target;
     const char *source; // NULL if the bytes follow
 } ga_queued_transfer;
+
+// The terms follow.
+typedef struct {
+    ga_record_header header;
+    char *target;
+    unsigned access;
+} ga_queued_formula;
+
+typedef struct GA_ALIGNED(16) {
+    unsigned long long word; // a scalar, or the address of a load
+    unsigned short code;     // of a step, or GA_QUEUED_END for those two
+    unsigned char access;    // of a load, or else GA_QUEUED_COUNTED
+    unsigned char args[2];
+} ga_queued_term;
 
 // The steps follow at once, and then the scalars, the operands and a reduction's details.
 // Elements are numbered through the whole space, the reduced axes fastest.

@@ -6,6 +6,7 @@
 // module: cuda/interpreter/interpreter
 // nvcc: -rdc=true --expt-relaxed-constexpr --jump-table-density=0
 #include "cuda/interpreter/queue/brief.cuh"
+#include "cuda/interpreter/queue/formula.cuh"
 #include "cuda/interpreter/queue/inbox.cuh"
 #include "cuda/interpreter/queue/reduce.cuh"
 #include "cuda/interpreter/queue/select.cuh"
@@ -83,6 +84,10 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
         const bool found = blockIdx.x == 0 && inbox.find_record(record);
         if (found && record.mode == GA_RUNS_BRIEF) {
             run_brief_records(inbox, record);
+            continue;
+        }
+        if (found && record.mode == GA_RUNS_FORMULA) {
+            run_formulas(inbox, record);
             continue;
         }
         if (shared_records == 0 && (!found || record.mode == GA_RUNS_WIDE)) {

@@ -134,6 +134,21 @@ GA_INLINE void general_step(const Task &task, u32 address, Line line, Registers<
     case GA_QUEUED_FUNCTION + number: function_step<Row_##op>(own); break;
 #define GA_QUEUED_OP_CASES(number, op) GA_QUEUED_DTYPES(GA_QUEUED_OP_CASE, number, Row_##op)
 
+// The steps whose first two operands and result are in registers.
+#define GA_QUEUED_REGISTER_CASES                                                                   \
+    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 0, f64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 1, f32)    \
+    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 2, i64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 3, i32)    \
+    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 4, u32) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 5, bool)   \
+    GA_QUEUED_OPS(GA_QUEUED_OP_CASES)                                                              \
+    GA_QUEUED_FUNCTIONS(GA_QUEUED_FUNCTION_CASE)
+
+GA_INLINE void register_step(const Task &task, u32 code, u32 address, Registers<1> &own) {
+    switch (code) {
+    GA_QUEUED_REGISTER_CASES
+    default: __builtin_unreachable();
+    }
+}
+
 template <int Count>
 GA_INLINE void other_step(const Task &task, u32 code, u32 address, Line line, Registers<Count> &own) {
     switch (code) {
@@ -142,11 +157,7 @@ GA_INLINE void other_step(const Task &task, u32 code, u32 address, Line line, Re
     case GA_QUEUED_COMPLEX_ADD: complex_step<Row_add>(task, address, own); break;
     case GA_QUEUED_COMPLEX_SUBTRACT: complex_step<Row_subtract>(task, address, own); break;
     case GA_QUEUED_COMPLEX_MULTIPLY: complex_step<Row_multiply>(task, address, own); break;
-    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 0, f64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 1, f32)
-    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 2, i64) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 3, i32)
-    GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 4, u32) GA_QUEUED_DTYPES(GA_QUEUED_CAST_CASE, 5, bool)
-    GA_QUEUED_OPS(GA_QUEUED_OP_CASES)
-    GA_QUEUED_FUNCTIONS(GA_QUEUED_FUNCTION_CASE)
+    GA_QUEUED_REGISTER_CASES
     default: __builtin_unreachable();
     }
 }

@@ -11,6 +11,7 @@ enum {
     GA_TRANSIENT = 4,           // an intermediate of one call, never stored for later use
     GA_SEALED = 8,              // read-only for good: a write or a resize could crash
     GA_NOT_A_SIBLING = 16,      // is not stored just because a launch for another array could
+    GA_DRAFT = 32,              // has a term in place of a node; see drafts.h
     GA_STANDS_FOR_NUMBER = 128, // that scalar would have been Python's, and so is weak
 };
 
@@ -28,6 +29,7 @@ typedef struct ga_array {
     struct ga_array *owner; // the array that a view keeps alive as its `base` in Python, or NULL
     const PyObject *object; // the Python object that it is part of, if any
     unsigned flags;
+    int term; // of a draft
     // See value_cache.h.
     uint64_t replacements;
     struct {

@@ -1,7 +1,6 @@
 #include "lazy/element_store.h"
 
 #include "base/overlap.h"
-#include "lazy/claims.h"
 #include "lazy/node.h"
 
 // The readers of the target's buffer that are looked through.
@@ -22,12 +21,8 @@ static inline int add_term(ga_formula *formula, ga_term term) {
     return formula->count++;
 }
 
-static bool is_plain_element(const ga_buffer *buffer, const ga_view *view) {
-    return buffer->exports == 0 && ((int64_t)view->data & (ga_itemsize(view->dtype) - 1)) == 0;
-}
-
 static inline int add_load(ga_formula *formula, const ga_buffer *buffer, const ga_view *view) {
-    return is_plain_element(buffer, view)
+    return ga_is_plain_element(buffer, view)
                ? add_term(formula,
                           (ga_term){GA_OP_LOAD, .dtype = view->dtype, .address = view->data})
                : -1;
@@ -43,10 +38,9 @@ static inline int add_cast(ga_formula *formula, int term, ga_dtype dtype) {
                     (ga_term){GA_OP_CAST, formula->terms[term].dtype, dtype, {term, term}});
 }
 
-// Lowering gives a power's exponent a form of its own, and stores a costly op at its second use.
+// Lowering stores a costly op at its second use.
 static bool fits_a_term(const ga_node *node) {
-    return (node->op == GA_OP_CAST || node->op > GA_OP_FETCH) && node->op != GA_OP_power &&
-           node->arity <= 2 && !(node->computed && !ga_node_is_cheap(node));
+    return ga_may_be_a_term(node->op) && !(node->computed && !ga_node_is_cheap(node));
 }
 
 static inline bool is_shared(const ga_node *operand) {
@@ -90,31 +84,28 @@ static inline int add_source(element_store *s, ga_value source) {
                          : add_node(s, array->node, true);
 }
 
-// The write barrier. Gives how many loads of the value the write destroys, or -1 if it would
-// disturb another value.
-static int count_lost_loads(const element_store *s, const ga_buffer *buffer,
-                            const ga_view *target) {
+int ga_count_lost_loads(const ga_buffer *buffer, const ga_view *target, uint64_t mark) {
     int lost = 0, seen = 0;
     for (const ga_link *link = buffer->readers; link; link = link->next) {
         const ga_node *reader = GA_OWNER(link, ga_node, link);
         if (++seen > MOST_READERS) return -1;
         if (!reader->users || !ga_may_overlap(&reader->view, target)) continue;
-        if (reader->mark != s->mark) return -1;
+        if (reader->mark != mark) return -1;
         lost++;
     }
     return lost;
 }
 
-int ga_try_element_store(ga_buffer *buffer, const ga_view *target, ga_value source) {
-    if (!buffer || !is_plain_element(buffer, target) || ga_has_claims() ||
-        !ga_device_takes_formulas(buffer->device))
-        return 0;
+int ga_try_element_store(ga_array *array, ga_value source) {
+    ga_buffer *buffer = array->buffer;
+    const ga_view *target = &array->view;
+    if (!buffer || !ga_may_store_element(buffer, target)) return 0;
     element_store s;
     s.formula.target = target->data;
     s.formula.count = s.op_count = 0;
     s.mark = ga_new_mark();
     if (add_cast(&s.formula, add_source(&s, source), target->dtype) < 0) return 0;
-    const int lost = count_lost_loads(&s, buffer, target);
+    const int lost = ga_count_lost_loads(buffer, target, s.mark);
     if (lost < 0 || (lost > 0 && source.array->view.dtype != target->dtype)) return 0;
     // A value whose inputs are lost is read back from the target.
     ga_node *readback = lost ? ga_node_reading(GA_OP_LOAD, buffer, target) : NULL;

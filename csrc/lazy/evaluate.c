@@ -1,5 +1,6 @@
 #include "lazy/evaluate.h"
 
+#include "lazy/drafts.h"
 #include "lazy/pending_reduction.h"
 #include "lazy/relocation.h"
 #include "lazy/repeats.h"
@@ -238,6 +239,7 @@ int ga_evaluate_row_values(ga_array *array) {
 }
 
 int ga_evaluate_everything(void) {
+    ga_settle_drafts();
     while (ga_held_ops) {
         ga_node *node = GA_OWNER(ga_held_ops, ga_node, link);
         if (ga_evaluate_node(node, node->holder->device) < 0 || PyErr_CheckSignals() < 0) return -1;

@@ -55,6 +55,8 @@ enum {
     // looks through for siblings.
     GA_CHAINED_REDUCTIONS = 4,
     GA_SIBLING_SEARCH = 16,
+    // The terms of all drafts together.
+    GA_DRAFTED_TERMS = 24,
     // No device keeps a longer row on chip.
     GA_HELD_ROW = 1 << 15,
 };

@@ -11,10 +11,19 @@ uint64_t ga_last_mark;
 static ga_node *spare_nodes[4 * GA_GRAPH_OPS];
 static size_t spare_count;
 
-// The steps that make a node are inline, so that they shrink to a few stores for one with no axes.
-#define INLINE static inline __attribute__((always_inline))
+// Each drafted term may need two.
+enum { RESERVE = 2 * GA_DRAFTED_TERMS };
+static size_t kept_back = RESERVE;
 
-INLINE void describe_leaf(ga_node *node) {
+bool ga_reserve_nodes(void) {
+    for (; spare_count < RESERVE; spare_count++)
+        if (!(spare_nodes[spare_count] = PyMem_Malloc(sizeof(ga_node)))) return false;
+    return true;
+}
+
+void ga_use_reserved_nodes(bool uses) { kept_back = uses ? 0 : RESERVE; }
+
+static inline void describe_leaf(ga_node *node) {
     node->op_count = node->reductions = 0;
     node->postponed = false;
     node->input_count = node->op != GA_OP_SCALAR;
@@ -24,8 +33,9 @@ INLINE void describe_leaf(ga_node *node) {
     node->exposed = node->buffer && node->buffer->exports > 0;
 }
 
-INLINE ga_node *new_node(ga_op op, ga_dtype loop, const ga_view *view) {
-    ga_node *node = spare_count ? spare_nodes[--spare_count] : PyMem_Malloc(sizeof *node);
+ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
+    ga_node *node =
+        spare_count > kept_back ? spare_nodes[--spare_count] : PyMem_Malloc(sizeof *node);
     if (!node) return (ga_node *)PyErr_NoMemory();
     if (ga_view_keep(&node->view, node->axes, view) < 0) {
         PyMem_Free(node);
@@ -48,24 +58,20 @@ INLINE ga_node *new_node(ga_op op, ga_dtype loop, const ga_view *view) {
     return node;
 }
 
-ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
-    return new_node(op, loop, view);
-}
-
-INLINE void start_reading(ga_node *node, ga_buffer *buffer) {
+static inline void start_reading(ga_node *node, ga_buffer *buffer) {
     node->buffer = buffer;
     ga_list_push(&buffer->readers, &node->link);
     describe_leaf(node);
 }
 
 ga_node *ga_node_reading(ga_op op, ga_buffer *buffer, const ga_view *view) {
-    ga_node *node = new_node(op, view->dtype, view);
+    ga_node *node = ga_node_new(op, view->dtype, view);
     if (node) start_reading(node, buffer);
     return node;
 }
 
 ga_node *ga_node_of_scalar(ga_scalar scalar, ga_dtype dtype) {
-    ga_node *node = new_node(GA_OP_SCALAR, dtype, &(ga_view){.dtype = dtype});
+    ga_node *node = ga_node_new(GA_OP_SCALAR, dtype, &(ga_view){.dtype = dtype});
     if (node) node->scalar = scalar;
     return node;
 }
@@ -95,7 +101,8 @@ ga_node *ga_node_of(ga_array *array) {
     return array->node;
 }
 
-INLINE void set_operands(ga_node *node, ga_node *const *operands, int arity, int own_ops) {
+void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
+    const int arity = ga_node_arity(node);
     const bool awaits = ga_node_awaits(node);
     int ops = own_ops, inputs = 0, reductions = 0;
     int64_t largest_input = 0;
@@ -130,10 +137,6 @@ INLINE void set_operands(ga_node *node, ga_node *const *operands, int arity, int
     node->computed = false;
 }
 
-void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
-    set_operands(node, operands, ga_node_arity(node), own_ops);
-}
-
 static void drop_operands(ga_node *node) {
     if (node->op == GA_OP_WINDOW) PyMem_Free(node->sliding);
     if (node->op == GA_OP_REDUCE) {
@@ -163,39 +166,13 @@ void ga_node_release(ga_node *node) {
     else PyMem_Free(node);
 }
 
-INLINE void hold(ga_array *array, ga_node *node) {
+void ga_node_hold(ga_array *array, ga_node *node) {
     array->node = node;
     node->holder = array;
     ga_list_push(&ga_held_ops, &node->link);
     const int64_t elements = ga_min(ga_size(&node->view), node->largest_input);
     node->allowance = ga_min(elements * ga_itemsize(node->view.dtype), ga_counters.bytes_in_use);
     ga_orphan_allowance += node->allowance;
-}
-
-void ga_node_hold(ga_array *array, ga_node *node) { hold(array, node); }
-
-INLINE int hold_without_axes(ga_array *array, ga_op op, ga_dtype loop, ga_dtype dtype,
-                             ga_node *const *operands, int arity) {
-    ga_node *node = new_node(op, loop, &(ga_view){.dtype = dtype});
-    if (!node) {
-        for (int k = 0; k < arity; k++) ga_node_release(operands[k]);
-        return -1;
-    }
-    set_operands(node, operands, arity, 1);
-    hold(array, node);
-    array->view = (ga_view){NULL, dtype, 0, array->axes, array->axes};
-    return 0;
-}
-
-int ga_hold_element(ga_array *array, ga_buffer *buffer, char *data, ga_dtype dtype) {
-    ga_node *load = new_node(GA_OP_LOAD, dtype, &(ga_view){data, dtype});
-    if (!load) return -1;
-    start_reading(load, buffer);
-    return hold_without_axes(array, GA_OP_CAST, dtype, dtype, &load, 1);
-}
-
-int ga_hold_binary_op(ga_array *array, ga_op op, ga_dtype loop, ga_node *const operands[2]) {
-    return hold_without_axes(array, op, loop, ga_result_dtype(op, loop), operands, 2);
 }
 
 static void leave_held_ops(ga_node *node) {

@@ -62,6 +62,11 @@ extern ga_link *ga_held_ops;
 // cap.
 extern int64_t ga_orphan_allowance;
 
+// Sets aside enough nodes for all drafts (drafts.h), or gives false with no exception. While they
+// are in use, making one without axes cannot fail.
+bool ga_reserve_nodes(void);
+void ga_use_reserved_nodes(bool uses);
+
 // These return a new reference.
 ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view);
 // `op` is GA_OP_LOAD or GA_OP_ADDRESS.
@@ -86,10 +91,6 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops);
 // The array, which has no node, takes over the reference.
 void ga_node_hold(ga_array *array, ga_node *node);
 void ga_node_let_go(ga_array *array);
-// These make a node with no axes, and give it and its view to an array that has neither. The second
-// takes over the references to its operands.
-int ga_hold_element(ga_array *array, ga_buffer *buffer, char *data, ga_dtype dtype);
-int ga_hold_binary_op(ga_array *array, ga_op op, ga_dtype loop, ga_node *const operands[2]);
 
 // The op's value is now in the buffer. Takes over the buffer's one array count.
 void ga_node_become_load(ga_node *node, ga_buffer *buffer);

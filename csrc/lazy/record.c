@@ -144,7 +144,7 @@ static int prepare_operands(const ga_view *spec, operation does, const ga_value 
     return 0;
 }
 
-static inline ga_node *operand_node(const ga_value *value, bool by_address) {
+static ga_node *operand_node(const ga_value *value, bool by_address) {
     if (value->array)
         return by_address
                    ? ga_node_reading(GA_OP_ADDRESS, value->array->buffer, &value->array->view)
@@ -257,31 +257,19 @@ int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_
 }
 
 int ga_record_element(ga_array *result, const ga_array *source, int64_t offset) {
+    const ga_dtype dtype = source->view.dtype;
+    ga_node *load =
+        ga_node_reading(GA_OP_LOAD, source->buffer, &(ga_view){source->view.data + offset, dtype});
+    result->view = (ga_view){NULL, dtype, 0, result->axes, result->axes};
     result->device = source->device;
-    return ga_hold_element(result, source->buffer, source->view.data + offset, source->view.dtype) <
-                   0
-               ? -1
-               : ga_limit_orphans();
-}
-
-int ga_record_on_elements(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
-                          const ga_value operands[2]) {
-    const operation does = {op, loop, 2};
-    const ga_array *a = operands[0].array, *b = operands[1].array;
-    const bool is_plain =
-        !(a && (a->base || may_be_row_value(a))) && !(b && (b->base || may_be_row_value(b)));
-    graph_size size;
-    if (!is_plain || !are_ready(1, does, operands, &size))
-        return record_any(result, device, &(ga_view){.dtype = ga_result_dtype(op, loop)}, does,
-                          operands);
-    ga_node *first = operand_node(&operands[0], false);
-    ga_node *second = first ? operand_node(&operands[1], false) : NULL;
-    if (!second) {
-        if (first) ga_node_release(first);
+    ga_node *copy = load ? ga_node_new(GA_OP_CAST, dtype, &result->view) : NULL;
+    if (!copy) {
+        if (load) ga_node_release(load);
         return -1;
     }
-    result->device = device;
-    return ga_hold_binary_op(result, op, loop, (ga_node *[]){first, second});
+    ga_node_set_operands(copy, &load, 1);
+    ga_node_hold(result, copy);
+    return ga_limit_orphans();
 }
 
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,

@@ -31,9 +31,6 @@ int ga_record(ga_array *result, ga_device *device, const ga_view *spec, ga_op op
 int ga_record_cast(ga_array *result, ga_device *device, const ga_view *spec, ga_value source);
 // A copy of the element that lies `offset` bytes into a stored array.
 int ga_record_element(ga_array *result, const ga_array *source, int64_t offset);
-// ga_record for a ufunc's two operands, which have no axes.
-int ga_record_on_elements(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
-                          const ga_value operands[2]);
 // ga_record with the spec that NumPy would choose.
 int ga_apply(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
              const ga_value *operands);

@@ -4,6 +4,7 @@
 #include "base/overlap.h"
 #include "device/cpu/gil.h"
 #include "lazy/claims.h"
+#include "lazy/drafts.h"
 #include "lazy/element_store.h"
 #include "lazy/evaluate.h"
 #include "lazy/readers.h"
@@ -48,6 +49,7 @@ static int detach(ga_node *user, ga_node *reader) {
 }
 
 static int detach_readers(ga_array *array) {
+    ga_settle_drafts();
     if (ga_evaluate(array) < 0) return -1;
     for (;;) {
         ga_node *reader = next_reader(&(reader_search){array, array->buffer->readers, 0});
@@ -292,8 +294,8 @@ static int assign(ga_array *target, ga_value source) {
 
 int ga_assign(ga_array *target, ga_value source) {
     if (ga_size(&target->view) == 0) return 0;
-    const int stored =
-        target->view.ndim == 0 ? ga_try_element_store(target->buffer, &target->view, source) : 0;
+    ga_settle_drafts();
+    const int stored = target->view.ndim == 0 ? ga_try_element_store(target, source) : 0;
     if (stored != 0) return stored < 0 ? -1 : 0;
     ga_claim *claim;
     if (ga_claim_begin(&claim, (ga_array *[]){target, source.array}, 2, 1) < 0) return -1;

@@ -17,6 +17,12 @@ typedef struct {
     };
 } ga_term;
 
+// Lowering gives a power's exponent a form of its own. A formula may run terms that no one wants.
+static inline bool ga_may_be_a_term(ga_op op) {
+    return op == GA_OP_CAST || (op >= GA_FIRST_TABLE_OP && op != GA_OP_power &&
+                                ga_ops[op].arity <= 2 && !(ga_ops[op].flags & GA_TRUSTS));
+}
+
 // The last term is the value.
 typedef struct {
     char *target;

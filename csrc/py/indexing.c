@@ -6,7 +6,7 @@
 #include "base/hooks.h"
 #include "base/integers.h"
 #include "base/settings.h"
-#include "lazy/element_store.h"
+#include "lazy/transfer.h"
 #include "py/masks.h"
 #include "py/narrowing.h"
 #include "py/offsets.h"
@@ -118,7 +118,8 @@ static inline bool read_plain_bound(PyObject *bound, int64_t length, int64_t *va
 }
 
 // The short way, for Python's ints in range and slices of them with no step. False for all else.
-static inline bool select_plain(const ga_view *source, PyObject *index, subscript *s) {
+static inline __attribute__((always_inline)) bool select_plain(const ga_view *source,
+                                                               PyObject *index, subscript *s) {
     const bool several = PyTuple_CheckExact(index);
     PyObject *const *entries = several ? &PyTuple_GET_ITEM(index, 0) : &index;
     const Py_ssize_t count = several ? PyTuple_GET_SIZE(index) : 1;
@@ -216,10 +217,18 @@ static int set_advanced(PyObject *self, PyObject *index, PyObject *value) {
     return ga_discard(ga_call_hook("set_advanced", "(OOO)", self, index, value));
 }
 
+static PyObject *get_element(PyObject *self, int64_t offset) {
+    PyObject *element = ga_ndarray_new();
+    if (!element) return NULL;
+    ga_peek_array(element)->flags = GA_STANDS_FOR_SCALAR;
+    if (ga_draft_element(ga_peek_array(element), ga_peek_array(self), offset)) return element;
+    return ga_finish(element, ga_record_element(ga_array_of(element), ga_array_of(self), offset));
+}
+
 static PyObject *get_item(PyObject *self, PyObject *index) {
     if (ga_resolve(self) < 0) return NULL;
     subscript s;
-    if (select_basic(&ga_array_of(self)->view, index, &s) < 0) return NULL;
+    if (select_basic(&ga_peek_array(self)->view, index, &s) < 0) return NULL;
     if (s.advanced) return get_advanced(self, index);
     if (pass_guard(&s, "reading",
                    "keep it on the device with x[i, ...], download with x.item(i) or x.tolist()") <
@@ -229,12 +238,7 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
         ga_pack(&s.storage.view, 'C');
         return ga_ndarray_copy(self, &s.storage.view, s.one_element ? GA_STANDS_FOR_SCALAR : 0);
     }
-    if (s.one_element && !ga_is_pending(ga_array_of(self))) {
-        PyObject *element = ga_ndarray_new();
-        if (!element) return NULL;
-        return ga_finish_scalar(
-            element, ga_record_element(ga_array_of(element), ga_array_of(self), s.offset));
-    }
+    if (s.one_element && !ga_is_pending(ga_peek_array(self))) return get_element(self, s.offset);
     PyObject *view = ga_ndarray_view(self, &s.storage.view, s.offset);
     if (!view || !(s.one_element || s.copies)) return view;
     const ga_view *part = &ga_array_of(view)->view;
@@ -245,18 +249,42 @@ static PyObject *get_item(PyObject *self, PyObject *index) {
 }
 
 // Such a value needs no conversion, and no check.
-static bool is_pending_element(PyObject *value, const ga_array *target) {
-    const ga_array *array = ga_array_of(value);
-    return ga_is_ndarray(value) && ga_is_pending(array) && array->device == target->device &&
-           array->view.dtype == target->view.dtype;
+static bool is_draft_for(PyObject *value, const ga_array *target) {
+    const ga_array *array = ga_peek_array(value);
+    return ga_is_ndarray(value) && array->flags & GA_DRAFT && target->buffer &&
+           array->device == target->device && array->view.dtype == target->view.dtype;
+}
+
+static bool is_advanced(PyObject *index) {
+    if (!PyTuple_Check(index)) return kind_of(index) == ADVANCED;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(index); i++)
+        if (kind_of(PyTuple_GET_ITEM(index, i)) == ADVANCED) return true;
+    return false;
+}
+
+// With a basic index, NumPy refuses a scalar that a signed integer cannot hold. That takes a wait.
+static int check_scalar_fits(PyObject *value, ga_dtype dtype, PyObject *index) {
+    if (!ga_dtype_in(dtype, GA_SIGNED) || !ga_is_ndarray(value) || !ga_is_scalar(value)) return 0;
+    const ga_dtype own = ga_peek_array(value)->view.dtype;
+    if (own == dtype || !ga_dtype_in(own, GA_REALS) || ga_can_cast(own, dtype, NPY_SAFE_CASTING) ||
+        is_advanced(index))
+        return 0;
+    ga_scalar scalar;
+    if (ga_download_scalar(ga_array_of(value), &scalar) < 0) return -1;
+    PyObject *number = PyArray_Scalar(&scalar, ga_descrs[own], NULL);
+    const int status = number ? PyArray_Pack(ga_descrs[dtype], &scalar, number) : -1;
+    Py_XDECREF(number);
+    return status;
 }
 
 static int set_item(PyObject *self, PyObject *index, PyObject *value) {
     if (ga_resolve(self) < 0) return -1;
-    ga_array *array = ga_array_of(self);
+    ga_array *array = ga_peek_array(self);
     if (!value) return ga_fail(PyExc_ValueError, "cannot delete array elements");
     if (array->flags & GA_READ_ONLY)
         return ga_fail(PyExc_ValueError, "assignment destination is read-only");
+    // Other threads may run meanwhile, so this comes before the offsets are found.
+    if (check_scalar_fits(value, array->view.dtype, index) < 0) return -1;
     subscript s;
     if (select_basic(&array->view, index, &s) < 0) return -1;
     ga_make_mutable(self);
@@ -264,11 +292,11 @@ static int set_item(PyObject *self, PyObject *index, PyObject *value) {
     if (pass_guard(&s, "writing", "write x[i, ...] = v for a single element") < 0) return -1;
     ga_view *part = &s.storage.view;
     part->data = (char *)((int64_t)array->view.data + s.offset);
-    if (s.one_element && is_pending_element(value, array)) {
-        const int stored =
-            ga_try_element_store(array->buffer, part, ga_array_value(ga_array_of(value)));
+    if (s.one_element && is_draft_for(value, array)) {
+        const int stored = ga_store_draft(array, s.offset, ga_peek_array(value));
         if (stored != 0) return stored < 0 ? -1 : 0;
     }
+    ga_settle_drafts();
     if (array->buffer && ga_is_ndarray(value) && ga_array_of(value)->buffer == array->buffer) {
         // The last step of x[i:j] += y assigns a view to itself.
         if (ga_same_elements(part, &ga_array_of(value)->view)) return 0;

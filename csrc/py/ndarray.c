@@ -37,7 +37,7 @@ PyObject *ga_ndarray_new(void) {
     return (PyObject *)self;
 }
 
-inline int ga_evaluate_if_eager(ga_array *array) {
+int ga_evaluate_if_eager(ga_array *array) {
     if (!ga_is_pending(array)) return 0;
     int defers = ga_pending_op(array)->exposed ? 0 : ga_setting_get(GA_SETTING_FUSION);
     return defers < 0 ? -1 : defers ? 0 : ga_evaluate(array);

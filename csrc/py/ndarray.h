@@ -3,7 +3,7 @@
 #define GA_PY_NDARRAY_H
 #include "py/arguments.h"
 
-#include "lazy/record.h"
+#include "lazy/drafts.h"
 
 typedef struct {
     PyObject ob_base;
@@ -38,15 +38,20 @@ static inline int ga_resolve(PyObject *object) {
 static inline bool ga_is_ndarray(PyObject *object) {
     return ga_has_ndarray_type(object) && !((ga_ndarray *)object)->selection;
 }
-static inline ga_array *ga_array_of(PyObject *object) { return &((ga_ndarray *)object)->array; }
+// Leaves drafts as they are (lazy/drafts.h), so a pending array may have no node.
+static inline ga_array *ga_peek_array(PyObject *object) { return &((ga_ndarray *)object)->array; }
+static inline ga_array *ga_array_of(PyObject *object) {
+    ga_settle_drafts();
+    return ga_peek_array(object);
+}
 
 // Whether a gpuarr array stands for one of NumPy's or Python's scalars.
 static inline bool ga_is_scalar(PyObject *array) {
-    return (ga_array_of(array)->flags & GA_STANDS_FOR_SCALAR) != 0;
+    return (ga_peek_array(array)->flags & GA_STANDS_FOR_SCALAR) != 0;
 }
 // Scalars cannot be written, so one that is becomes a 0-d array, whose views share its memory.
 static inline void ga_make_mutable(PyObject *array) {
-    ga_array_of(array)->flags &= ~(GA_STANDS_FOR_SCALAR | GA_STANDS_FOR_NUMBER);
+    ga_peek_array(array)->flags &= ~(GA_STANDS_FOR_SCALAR | GA_STANDS_FOR_NUMBER);
 }
 
 // For the "O&" format: the array of a gpuarr.ndarray.

@@ -11,9 +11,10 @@
 static void dealloc(PyObject *object) {
     ga_ndarray *self = (ga_ndarray *)object;
     PyTypeObject *type = Py_TYPE(object);
-    ga_forget_selection(object);
+    if (self->selection) ga_forget_selection(object);
     if (self->weak_references) PyObject_ClearWeakRefs(object);
-    ga_array_clear(&self->array);
+    if (self->array.flags & GA_DRAFT) ga_drop_draft(&self->array);
+    else ga_array_clear(ga_array_of(object));
     Py_XDECREF(self->base);
     ga_ndarray_free(object);
     Py_DECREF(type);

@@ -5,6 +5,7 @@
 
 #include <numpy/arrayscalars.h>
 
+#include "base/integers.h"
 #include "lazy/claims.h"
 #include "lazy/store.h"
 
@@ -30,7 +31,7 @@ ga_op ga_divide_shortcut(ga_value *divisor, ga_dtype loop) {
 // The operand's kind, or -1 if it is not plain.
 static inline int kind_of(PyObject *operand) {
     if (ga_is_ndarray(operand)) {
-        const ga_array *array = ga_array_of(operand);
+        const ga_array *array = ga_peek_array(operand);
         return array->flags & GA_STANDS_FOR_NUMBER ? -1 : (int)array->view.dtype;
     }
     if (PyFloat_CheckExact(operand)) return GA_WEAK_FLOAT;
@@ -41,12 +42,14 @@ static inline int kind_of(PyObject *operand) {
 static inline __attribute__((always_inline)) bool bind(plain_call *c, int k, PyObject *operand,
                                                        int kind) {
     if (ga_has_ndarray_type(operand)) {
-        ga_array *array = c->arrays[++c->array_count] = ga_array_of(operand);
+        ga_array *array = c->arrays[++c->array_count] = ga_peek_array(operand);
         c->values[k] = ga_array_value(array);
         return array->device == c->arrays[1]->device;
     }
-    if (kind != GA_WEAK_INT) {
-        const ga_scalar number = {.parts = {PyFloat_AS_DOUBLE(operand)}};
+    int64_t whole = 0;
+    if (kind != GA_WEAK_INT || (c->loop == GA_F64 && ga_read_small_integer(operand, &whole))) {
+        const ga_scalar number = {
+            .parts = {kind == GA_WEAK_INT ? (double)whole : PyFloat_AS_DOUBLE(operand)}};
         c->values[k] = ga_scalar_value(
             c->loop == GA_F64 ? number : ga_cast_scalar(number, GA_F64, c->loop), c->loop);
         return true;
@@ -84,21 +87,20 @@ static bool parse(plain_call *c, const ga_ufunc *ufunc, PyObject *const *inputs,
 }
 
 static PyObject *into_new_array(const plain_call *c) {
-    const ga_view *views[] = {&c->arrays[1]->view, &c->arrays[c->array_count]->view};
-    if (views[0]->ndim == 0 && views[1]->ndim == 0 && ga_ops[c->op].arity == 2) {
-        PyObject *result = ga_ndarray_new();
-        if (!result) return NULL;
-        ga_array_of(result)->flags = GA_STANDS_FOR_SCALAR;
-        return ga_finish(result, ga_record_on_elements(ga_array_of(result), c->device, c->op,
-                                                       c->loop, c->values));
+    PyObject *result = ga_ndarray_new();
+    if (!result) return NULL;
+    ga_array *array = ga_peek_array(result);
+    if (ga_draft_count > 0 && ga_draft_op(array, c->device, c->op, c->loop, c->values)) {
+        array->flags |= GA_STANDS_FOR_SCALAR;
+        return result;
     }
+    ga_settle_drafts();
+    const ga_view *views[] = {&c->arrays[1]->view, &c->arrays[c->array_count]->view};
     ga_stack_view storage;
     const ga_view *spec =
         ga_common_spec(&storage, views, c->array_count, ga_result_dtype(c->op, c->loop), 'K');
-    PyObject *result = spec ? ga_ndarray_new() : NULL;
-    if (!result) return NULL;
     return ga_finish_scalar(
-        result, ga_record(ga_array_of(result), c->device, spec, c->op, c->loop, c->values));
+        result, spec ? ga_record(array, c->device, spec, c->op, c->loop, c->values) : -1);
 }
 
 // False, with nothing done, unless the operands broadcast to the target.

@@ -234,3 +234,21 @@ def test_a_draw_into_out_leaves_it_an_array():
     out = ga.zeros(())
     assert ga.random.default_rng(0).random(out=out) is out
     assert_same(ga.zeros(1, "f4") * out, np.zeros(1))
+
+
+@pytest.mark.parametrize("index", [(0, ...), np.s_[:], [0]], ids=str)
+@pytest.mark.parametrize("dtype", ["i1", "i4", "u2"])
+@pytest.mark.parametrize("value", [7, 2**40 + 5, -(2**31) - 1])
+def test_a_scalar_that_an_integer_cannot_hold(value, dtype, index):
+    def body(xp, target, values):
+        target[index] = values.sum()
+
+    agree(body, np.zeros(2, dtype), np.array([value]))
+
+
+@pytest.mark.parametrize("value", [-2.5, 1e20, np.inf, np.nan])
+def test_a_float_that_an_integer_cannot_hold(value):
+    def body(xp, target, values):
+        target[:1] = values.max()
+
+    agree(body, np.zeros(2, "i8"), np.array([value]))

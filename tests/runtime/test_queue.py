@@ -15,7 +15,7 @@ def big():
 
 def log():
     # What has run since the last call: K for a kernel, and m, r, p, c or y for a queued map,
-    # reduction, packing, copy or reply.
+    # reduction, packing, copy or reply. f is a formula.
     ga.synchronize()
     assert variable("overtaken").value == 0
     letters = variable("stream_log", ctypes.c_char * 65536).raw[: variable("logged").value]
@@ -71,9 +71,21 @@ def test_every_length_of_a_product_joins_the_queue(check):
                     x[i] -= x[:i] @ x[-i:] / ga.linalg.norm(x) * x.mean()
 
         triangle(), log(), counts(), triangle()
-        assert set(log()) == {"m", "r"}
+        assert set(log()) == {"f", "r"}
         launches, queued, submissions = counts()
         assert (queued, submissions) == (launches, 1)
+        """)
+
+
+def test_single_elements_join_a_run_as_formulas(check):
+    check("""
+        small(9), log(), small()
+        with ga.allow_scalar():
+            x[1] = 0.5 * (x[0] + x[2])
+            x[2] /= ga.sqrt(x[2] * x.sum())
+            x[3] = 4
+            x[4] = ga.arctan(x[4])
+        assert log() == "mfrffm"
         """)
 
 

@@ -30,7 +30,7 @@ template <class Row, class T, size_t... I> ga_loop typed_loop(std::index_sequenc
                   (Row::traits & GA_COSTLY && is_float<T>) ||
                   (is_complex<T> && Row::op == GA_OP_absolute))
         return Typed::fastest_fma();
-    else if constexpr ((Row::traits & GA_COSTLY) != 0 || is_same<T, f16>) return Typed::portable;
+    else if constexpr ((Row::traits & GA_COSTLY) != 0) return Typed::portable;
     else return Typed::fastest();
 }
 

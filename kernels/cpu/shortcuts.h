@@ -39,6 +39,26 @@ template <class T> struct Rounded<Row_remainder, T> {
     }
 };
 
+// 2^n, for an n at which that is normal.
+GA_INLINE f64 power_of_two(i32 n) { return bit_cast<f64>(u64(u32(n + 1023)) << 52); }
+
+// Only the last product rounds. One that is to be subnormal comes from a factor 2^53 above that
+// range.
+template <class T> struct Rounded<Row_ldexp, T> {
+    static GA_INLINE T call(T x, i64 exponent) {
+        constexpr i32 UP = 1023, DOWN = -1022 + 53, FARTHEST = sizeof(T) == 8 ? 2200 : 400;
+        i32 n = i32(exponent > FARTHEST ? FARTHEST : exponent < -FARTHEST ? -FARTHEST : exponent);
+        f64 scaled = widen(x);
+#pragma GCC unroll 2
+        for (int i = 0; i < 2 * (sizeof(T) == 8); i++) {
+            const i32 step = n > UP ? UP : n < -1022 ? DOWN : 0;
+            scaled *= power_of_two(step);
+            n -= step;
+        }
+        return convert<T>(scaled * power_of_two(n));
+    }
+};
+
 // Each step of a binary search waits for the one before. So many searches of one vector go in step,
 // and their loads overlap.
 template <bool Right, class T> struct Searches {

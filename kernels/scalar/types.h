@@ -98,6 +98,17 @@ GA_INLINE f32 widen(f16 x) {
                                            : bit_cast<u32>(f32(i32(magnitude)) * 0x1p-24f);
     return bit_cast<f32>(wide | u32(x.bits & 0x8000u) << 16);
 }
+// With no branch, so that loops vectorise. Adding 1/2 leaves a subnormal's bits in the last places.
+GA_INLINE f16 round_to_half(f32 x) {
+    const i32 bits = bit_cast<i32>(x), size = bits & 0x7fffffff;
+    const i32 subnormal = bit_cast<i32>(bit_cast<f32>(size) + 0.5f) - bit_cast<i32>(0.5f);
+    const i32 normal = (size - (112 << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+    const i32 half = size > 0x7f800000    ? 0x7e00
+                     : size >= 0x47800000 ? 0x7c00
+                     : size < 0x38800000  ? subnormal
+                                          : normal;
+    return {u16(half | (bits >> 16 & 0x8000))};
+}
 inline f16 round_to_half(f64 x) {
     const u64 sign = bit_cast<u64>(x) >> 48 & 0x8000u;
     const f64 size = fabs(x);

@@ -1,6 +1,7 @@
 // The cpu device interprets programs a block at a time.
 #ifndef GA_DEVICE_CPU_CPU_H
 #define GA_DEVICE_CPU_CPU_H
+#include "device/layout.h"
 #include "device/window.h"
 
 extern ga_device ga_cpu;
@@ -13,6 +14,8 @@ extern int ga_cpu_threads;
 int ga_cpu_map(const ga_task *task, int threads);
 // The same, but it takes the program as it is.
 int ga_cpu_plain_map(const ga_task *task, int threads);
+// Gives GA_DECLINED for any other map.
+int ga_cpu_lone_ufunc(const ga_task *task, const ga_layout *layout, int threads);
 int ga_cpu_reduce(const ga_task *task, int threads);
 // Reductions over one space, in one pass. `values` is a reduction whose results and outputs are
 // those of the `totals`, in order.

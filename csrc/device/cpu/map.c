@@ -105,9 +105,10 @@ int ga_cpu_plain_map(const ga_task *task, int threads) {
     map m;
     m.task = task;
     ga_lay_out(task, &m.layout);
-    const int down = transposed_axis(&m.layout);
     // Of several writes to one element, the last must stay.
-    if ((threads == 1 && down < 0) || ga_may_overlap_itself(task->operands[task->input_count]))
-        return run_layout(&m, 1);
+    if (ga_may_overlap_itself(task->operands[task->input_count])) return run_layout(&m, 1);
+    const int status = ga_cpu_lone_ufunc(task, &m.layout, threads);
+    if (status != GA_DECLINED) return status;
+    const int down = transposed_axis(&m.layout);
     return down < 0 ? run_layout(&m, threads) : run_in_strips(&m, down, threads);
 }

@@ -49,6 +49,9 @@ enum {
     GA_NESTED_BYTES_AN_OP = 8,
     GA_NESTED_WEIGHT_AN_OP = 32,
     GA_NESTED_OPS = 40,
+    // Until it is compiled, a short variance stores two temporaries of its size. A larger one is a
+    // plain reduction.
+    GA_SHORT_VARIANCES_BYTES = 24 << 20,
     // A window of more taps is stored by its first launch, if it is still wanted.
     GA_REPEATED_TAPS = 100,
     // Pending reductions in a chain, each of which reads the one before, and those that a launch

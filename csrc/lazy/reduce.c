@@ -94,7 +94,8 @@ static bool is_short_variance(const ga_view *space, const ga_reduction *r) {
     ga_reduction sum = *r;
     sum.reducer = GA_REDUCE_OP;
     return r->reducer == GA_REDUCE_VARIANCE && space->dtype == r->dtype &&
-           ga_dtype_in(r->dtype, GA_WIDE_FLOATS) && ga_is_short_reduction(space, &sum);
+           ga_dtype_in(r->dtype, GA_WIDE_FLOATS) && ga_is_short_reduction(space, &sum) &&
+           ga_nbytes(space) / ga_size_along(space, r->axes) <= GA_SHORT_VARIANCES_BYTES;
 }
 
 // Subtracts each row's total from its elements.

@@ -107,3 +107,10 @@ def test_a_pending_matrix_is_not_stored_for_its_product_with_a_vector(product):
     assert_same(result, product(*hosts), ulps=600, scale=100)
     with ga.fusion(False):
         assert_same(result, product(*inputs).to_host())
+
+
+def test_a_large_variance_of_short_rows_needs_no_temporaries_on_a_first_run():
+    x = ga.to_device(np.ones((2**23, 2), "f4"))
+    with ga.kernels("interpreted"), counted() as counts:
+        ga.evaluate(x.var(1))
+    assert (counts["launches"], counts["peak_bytes"]) == (1, x.nbytes // 2)

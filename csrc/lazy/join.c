@@ -73,6 +73,25 @@ typedef struct {
     ga_view targets[GA_STORED_TOGETHER];
 } batch;
 
+static int count_new_inputs(ga_node *node, uint64_t mark) {
+    if (node->mark == mark) return 0;
+    node->mark = mark;
+    if (!ga_node_is_op(node)) return node->input_count;
+    int count = 0;
+    for (int k = ga_node_awaits(node); k < ga_node_arity(node); k++)
+        count += count_new_inputs(node->uses[k].operand, mark);
+    return count;
+}
+
+// Parts often share their inputs.
+static int count_inputs(const batch *b) {
+    const uint64_t mark = ga_new_mark();
+    int count = 0;
+    for (int i = 0; i < b->count; i++)
+        count += b->values[i].node ? count_new_inputs(b->values[i].node, mark) : 1;
+    return count;
+}
+
 static int build_batch(ga_launch *launch, void *context) {
     batch *b = context;
     ga_start_map(launch, &b->targets[0]);
@@ -124,7 +143,8 @@ static int store_batch(const join *j, int64_t *next, char **data) {
     const ga_view *spec = ga_spec_like(&storage[1], target, whole->dtype, 'K');
     batch b;
     int status = 0, inputs = 0;
-    for (b.count = 0; status == 0 && b.count < GA_STORED_TOGETHER && inputs <= GA_GRAPH_INPUTS &&
+    for (b.count = 0; status == 0 && b.count < GA_STORED_TOGETHER &&
+                      (inputs <= GA_GRAPH_INPUTS || count_inputs(&b) <= GA_GRAPH_INPUTS) &&
                       *next < j->count && length_of(j, *next) == length;
          b.count++) {
         ga_array *value = &b.values[b.count];

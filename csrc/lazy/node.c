@@ -16,8 +16,10 @@ enum { RESERVE = 2 * GA_DRAFTED_TERMS };
 static size_t kept_back = RESERVE;
 
 bool ga_reserve_nodes(void) {
-    for (; spare_count < RESERVE; spare_count++)
-        if (!(spare_nodes[spare_count] = PyMem_Malloc(sizeof(ga_node)))) return false;
+    for (; spare_count < RESERVE; spare_count++) {
+        spare_nodes[spare_count] = PyMem_Malloc(sizeof(ga_node));
+        if (!spare_nodes[spare_count]) return false;
+    }
     return true;
 }
 

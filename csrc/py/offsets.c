@@ -3,6 +3,7 @@
 #include "base/overlap.h"
 #include "lazy/claims.h"
 #include "lazy/contents.h"
+#include "lazy/ranges.h"
 #include "lazy/reduce.h"
 #include "lazy/scatter.h"
 #include "lazy/value_cache.h"
@@ -46,6 +47,7 @@ static int finish(formula *f) {
 typedef struct {
     int first, count;
     ga_array *arrays[MAX_ARRAYS];
+    bool is_in_range[MAX_ARRAYS]; // by its own steps, as offsets_of finds
 } plain_index;
 
 static bool is_whole(PyObject *entry) {
@@ -101,12 +103,14 @@ static ga_value with_whole_axes(formula *f, ga_value block, const ga_view *x,
     return STEP(add, GA_I64, ga_array_value(whole), ga_array_value(longer));
 }
 
-static ga_value offsets_of(formula *f, const ga_view *x, const plain_index *index) {
+static ga_value offsets_of(formula *f, const ga_view *x, plain_index *index) {
     ga_value total = {0};
     for (int i = 0; i < index->count; i++) {
         const int axis = index->first + i;
         const ga_value from_front = STEP(wrap_index, GA_I64, ga_array_value(index->arrays[i]),
                                          number(x->shape[axis], GA_I64));
+        index->is_in_range[i] =
+            f->status == 0 && ga_is_known_below(from_front.array, x->shape[axis]);
         const ga_value term = STEP(multiply, GA_I64, from_front, number(x->strides[axis], GA_I64));
         total = i == 0 ? term : STEP(add, GA_I64, total, term);
     }
@@ -124,7 +128,7 @@ static int find_outside(bool *found, const ga_array *x, const plain_index *plain
         const int64_t length = lengths[i];
         const bool is_checked = ga_has_cached_value(index) && index->cache.index_bound <= length;
         versions[i] = is_checked ? 0 : ga_version(index);
-        if (is_checked || f->status < 0) continue;
+        if (is_checked || plain->is_in_range[i] || f->status < 0) continue;
         const int is_valid = ga_is_part_of_valid_index(index, length);
         if (is_valid < 0) f->status = -1;
         if (is_valid != 0) continue;
@@ -178,6 +182,13 @@ PyObject *ga_checked_offsets(PyObject *module, PyObject *args) {
         look_up(x, index, false, &offsets) < 0)
         return NULL;
     return offsets ? offsets : Py_NewRef(Py_None);
+}
+
+PyObject *ga_known_below(PyObject *module, PyObject *args) {
+    ga_array *integers;
+    long long length;
+    if (!PyArg_ParseTuple(args, "O&L", ga_array_converter, &integers, &length)) return NULL;
+    return PyBool_FromLong(ga_is_known_below(integers, length));
 }
 
 int ga_gather(ga_array *x, PyObject *index, PyObject **result) {

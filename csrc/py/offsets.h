@@ -7,6 +7,8 @@
 // checked_offsets(x, index): the pending offsets for integer arrays of one shape on neighbouring
 // axes. None for any other index, and for one that is out of range.
 PyObject *ga_checked_offsets(PyObject *module, PyObject *args);
+// is_known_below(integers, length): see lazy/ranges.h.
+PyObject *ga_known_below(PyObject *module, PyObject *args);
 // x[index] for such an index. Otherwise it leaves *result NULL.
 int ga_gather(ga_array *x, PyObject *index, PyObject **result);
 // Whether the value is a number or an array that needs no cast, and x is aligned.

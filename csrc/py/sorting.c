@@ -26,6 +26,8 @@ static PyObject *sort_rows(PyObject *module, PyObject *args) {
 PyMethodDef ga_sorting_functions[] = {
     {"sort_rows", sort_rows, METH_VARARGS,
      "sort_rows(keys, key_bits, wants_indices, rising_bits=0): a stable sort along the last axis."},
+    {"is_known_below", ga_known_below, METH_VARARGS,
+     "Whether pending integers lie from 0 to below a length, whatever their inputs hold."},
     {"checked_offsets", ga_checked_offsets, METH_VARARGS,
      "Byte offsets for integer arrays on an array's first axes, or None."},
     {NULL},

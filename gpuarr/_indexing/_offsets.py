@@ -45,8 +45,16 @@ def as_int64(indices: Indices) -> Indices:
 
 def _from_front(index: AxisIndex) -> AxisIndex:
     indices, axis, length = index
+    if isinstance(indices, ndarray) and _needs_no_check(
+        copied := AxisIndex(+indices, axis, length)
+    ):
+        return copied
     where: Any = _core.where if isinstance(indices, ndarray) else np.where
     return AxisIndex(where(indices < 0, indices + length, indices), axis, length)
+
+
+def _needs_no_check(place: AxisIndex) -> bool:
+    return _core.is_known_below(place.indices, place.length)
 
 
 def _outside(place: AxisIndex) -> Any:
@@ -73,7 +81,7 @@ def checked_places(indexes: Sequence[AxisIndex]) -> list[Indices]:
     for place in places:
         if not isinstance(place.indices, ndarray):
             _raise_if_outside(place)
-        elif place.indices.size:
+        elif place.indices.size and not _needs_no_check(place):
             by_shape.setdefault(place.indices.shape, []).append(place)
     flags = [
         functools.reduce(operator.or_, map(_outside, group)).any() for group in by_shape.values()

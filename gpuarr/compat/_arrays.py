@@ -82,7 +82,10 @@ def _to_dlpack(x: ndarray) -> Any:
 
 def fromDlpack(dltensor: Any) -> ndarray:
     """An array over the memory of a DLPack capsule."""
-    return _core.import_dlpack(dltensor)
+    x = _core.import_dlpack(dltensor)
+    # An old capsule cannot say whether it may be written, and CuPy takes it that it may.
+    x._read_only = x._sealed
+    return x
 
 
 def from_dlpack(x: Any, /, **options: Any) -> ndarray:

@@ -1,5 +1,8 @@
 """Takes an array through a schedule's passes, with the copies that the library needs."""
 
+import functools
+import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -41,14 +44,23 @@ def _fill(target: ndarray, x: ndarray, scale: float) -> ndarray:
     return target
 
 
+def _bins(x: ndarray, shape: Shape, axis: int) -> ndarray:
+    return _core.positions(shape, 0, [int(i == axis) for i in range(x.ndim)], x)
+
+
+def _to_mirror_image(x: ndarray, shape: Shape, axes: Iterable[int]) -> ndarray:
+    """The bytes from each bin k to bin -k along the axes, at x's strides."""
+    # Bin k lies n - 2k before its mirror image, but bin 0 is its own.
+    steps = (
+        _core.where((k := _bins(x, shape, axis)) > 0, (shape[axis] - 2 * k) * x.strides[axis], 0)
+        for axis in axes
+    )
+    return functools.reduce(operator.add, steps)
+
+
 def _mirrored(x: ndarray, axes: list[int]) -> ndarray:
     """A pending value with bin -k in the place of each bin k along the axes."""
-    offsets = _core.positions(x.shape, 0, x.strides, x)
-    for axis in axes:
-        # Bin k lies n - 2k before its mirror image, but bin 0 is its own.
-        bins = _core.positions(x.shape, 0, [int(i == axis) for i in range(x.ndim)], x)
-        offsets = offsets + (bins > 0) * (x.shape[axis] - 2 * bins) * x.strides[axis]
-    return fetch(x, offsets)
+    return fetch(x, _core.positions(x.shape, 0, x.strides, x) + _to_mirror_image(x, x.shape, axes))
 
 
 def _make_hermitian(spectrum: ndarray, step: Pass) -> None:
@@ -75,6 +87,30 @@ def _is_usable(x: ndarray, step: Pass, dtype: np.dtype[Any]) -> bool:
     )
 
 
+# From this size on, the half of the work that real input saves outweighs the further steps.
+_FEWEST_HALVED, _SHORTEST_HALVED = 1 << 20, 64
+
+
+def _is_better_halved(x: ndarray, shape: Shape, axes: Axes) -> bool:
+    return (
+        x.size >= _FEWEST_HALVED
+        and x.dtype.kind != "c"
+        and x._c_contiguous
+        and x.ndim - 1 in axes
+        and shape[-1] >= _SHORTEST_HALVED
+        and shape[-1] % 2 == 0
+    )
+
+
+def _by_symmetry(x: ndarray, inverse: bool, shape: Shape, axes: Axes, scale: float) -> ndarray:
+    """The whole spectrum of real input, in which bin -k is the conjugate of bin k."""
+    half = run(x, "from real", False, shape, tuple(sorted(axes)), scale)
+    is_mirrored = _bins(half, shape, x.ndim - 1) >= half.shape[-1]
+    offsets = _core.positions(shape, 0, half.strides, half)
+    bins = fetch(half, offsets + _core.where(is_mirrored, _to_mirror_image(half, shape, axes), 0))
+    return _core.where(is_mirrored != inverse, bins.conj(), bins)
+
+
 _SINGLE, _DOUBLE = ((np.dtype(f"f{size}"), np.dtype(f"c{2 * size}")) for size in (4, 8))
 
 
@@ -91,6 +127,8 @@ def run(x: ndarray, kind: Kind, inverse: bool, shape: Shape, axes: Axes, scale: 
     if 1 in shape and not (axes := tuple(axis for axis in axes if shape[axis] > 1)):
         return _fill(empty_like(x, complex_, shape=shape), x, scale)
 
+    if kind == "complex" and _is_better_halved(x, shape, axes):
+        return _by_symmetry(x, inverse, shape, axes, scale)
     passes, result_strides = schedule(kind, double, shape, x.strides, axes)
     given = x
     for step in passes:

@@ -93,6 +93,9 @@ def test_transfers(cp, cupyx):
         x.set(host.astype("f8"))
     cp.fromDlpack(x.toDlpack())[0, 0] = 7
     assert x[0, 0] == cp.from_dlpack(x.toDlpack())[0, 0] == 7
+    # As PyTorch's to_dlpack makes them, with no version.
+    cp.fromDlpack(host.__dlpack__())[0, 0] = 9
+    assert host[0, 0] == 9
 
 
 @with_layer

@@ -241,3 +241,20 @@ def test_frequency_arguments(name):
 def test_shifts(axes):
     host = sample("f8", (3, 4, 5))
     agree(lambda xp, x: (xp.fft.fftshift(x, axes), xp.fft.ifftshift(x, axes)), host)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype", "arguments"),
+    [
+        ("fft", (2**20,), "f8", {}),
+        ("ifft", (2**14, 70), "f4", {"norm": "ortho"}),
+        ("fft", (1025, 1025), "i2", {"n": 1100}),
+        ("fft2", (1023, 1026), "f4", {}),
+        ("ifft2", (1024, 1024), "f8", {"s": (1001, 64), "axes": (0, 1)}),
+        ("fftn", (6, 50, 35, 100), "f8", {"axes": (3, 0, 2)}),
+    ],
+    ids=str,
+)
+def test_a_large_real_array_is_transformed_by_half(name, shape, dtype, arguments):
+    got, want = check(name, sample(dtype, shape), **arguments)
+    assert got.flags.c_contiguous == want.flags.c_contiguous

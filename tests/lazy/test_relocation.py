@@ -47,7 +47,10 @@ def test_only_the_margins_are_copied():
     with ga.profile() as profile:
         before = u.copy()
         u[1:-1, 1:-1] += 0.1 * (before[2:, 1:-1] + before[:-2, 1:-1])
-    assert sum(np.prod(record.shape) for record in profile.records) == COUNT
+    assert (
+        sum(np.prod(record.shape) for record in profile.records if record.kind != "compile")
+        == COUNT
+    )
 
 
 def test_a_small_array_and_its_copy_take_two_launches():

@@ -58,7 +58,7 @@ static ga_numpy_loop pair_loops[sizeof pairs / sizeof *pairs][GA_DTYPE_COUNT];
 // `ops` has one for each of the ufunc's results.
 static void take_loop(ga_numpy_loop *loop, const PyUFuncObject *ufunc, const ga_op *ops,
                       ga_dtype dtype, bool is_exact) {
-    char wanted[GA_MAX_LOOP_OPERANDS];
+    char wanted[GA_MAX_LOOP_OPERANDS] = {0};
     for (int k = 0; k < ufunc->nargs; k++) {
         const ga_dtype own = k < ufunc->nin ? dtype : ga_result_dtype(ops[k - ufunc->nin], dtype);
         wanted[k] = (char)ga_descrs[own]->type_num;

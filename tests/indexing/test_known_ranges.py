@@ -1,0 +1,70 @@
+"""Indices that are in range by their own steps need no check. No other may go without one."""
+
+import numpy as np
+import pytest
+from oracle import agree, counted, sample
+
+import gpuarr as ga
+
+IN_RANGE = [
+    "(k + 1) % 50",
+    "xp.clip(k, 0, 49)",
+    "xp.maximum(xp.minimum(k, 49), -50)",
+    "k & 31",
+    "xp.arange(100) // 2",
+    "49 - xp.arange(50)",
+    "(k % 7) * 7 + k % 2",
+    "xp.where(k > 0, 3, k % 5)",
+    "k.astype('u1') // 6",
+]
+
+
+@pytest.mark.parametrize("text", IN_RANGE)
+def test_no_wait(text):
+    def body(xp, x, k):
+        return x[eval(text)]
+
+    hosts = np.arange(50.0), sample("i8", 100)
+    agree(body, *hosts)
+    arrays = list(map(ga.to_device, hosts))
+    with counted() as counts:
+        ga.evaluate(body(ga, *arrays))
+    assert (counts["waits"], counts["launches"]) == (0, 1)
+
+
+def test_draws_and_other_spellings_do_not_wait():
+    x, k = ga.to_device(np.ones((50, 50))), ga.to_device(sample("i8", (50, 3)))
+    with counted() as counts:
+        ga.evaluate(x[ga.random.randint(50, size=9)], ga.take_along_axis(x, k % 50, 1))
+        ga.add.at(x, (k % 50, k & 7), 1)
+    assert counts["waits"] == 0
+
+
+def random_index(rng, depth):
+    if depth == 0:
+        return rng.choice(["k", "k", "xp.arange(64)", "(7 - xp.arange(64))", "(k > 0)"])
+    a, b = random_index(rng, depth - 1), random_index(rng, rng.integers(depth))
+    n, dtype = (
+        rng.choice([-3, 0, 1, 2, 9, 63, 64, 65, 127]),
+        rng.choice(["i1", "u1", "i4", "u8", "i8"]),
+    )
+    number = f"xp.asarray({n}).astype('{dtype}')"
+    b = b if rng.random() < 0.3 else number
+    forms = [f"({a} {sign} {b})" for sign in ("+", "-", "*", "//", "%", "%", "&")]
+    forms += [f"xp.{name}({a}, {b})" for name in ("minimum", "maximum")]
+    return rng.choice([*forms, f"xp.where(k > 3, {a}, {b})", f"{a}.astype('{dtype}')"])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_indices_raise_as_in_numpy(seed):
+    rng = np.random.default_rng(seed)
+    k = np.append(rng.integers(-300, 300, 60), [0, -1, 2**63 - 1, -(2**63)])
+    for _ in range(150):
+        text = random_index(rng, rng.integers(1, 4)).replace("xp.asarray", "np.int64")
+        length = rng.choice([1, 8, 63, 64, 65, 127, 256])
+
+        def body(xp, x, k, text=text):
+            with np.errstate(all="ignore"):
+                return x[eval(text)]
+
+        agree(body, np.arange(length), k)

@@ -44,13 +44,12 @@ def test_values(name, order):
 
 def test_only_the_margins_are_copied():
     u = ga.to_device(numbered((2048, 1024)))
-    with ga.profile() as profile:
-        before = u.copy()
-        u[1:-1, 1:-1] += 0.1 * (before[2:, 1:-1] + before[:-2, 1:-1])
-    assert (
-        sum(np.prod(record.shape) for record in profile.records if record.kind != "compile")
-        == COUNT
-    )
+    # A store that waits for its kernel starts again, so the second round is the one counted.
+    for _ in range(2):
+        with ga.profile() as profile:
+            before = u.copy()
+            u[1:-1, 1:-1] += 0.1 * (before[2:, 1:-1] + before[:-2, 1:-1])
+    assert sum(np.prod(record.shape) for record in profile.records) == COUNT
 
 
 def test_a_small_array_and_its_copy_take_two_launches():

@@ -21,6 +21,7 @@ typedef struct {
     pthread_t maker;
     bool is_shared;
     uint64_t writes;
+    int64_t position_bound;       // see ranges.h
     struct ga_contents *contents; // its own, or NULL; see contents.h
     ga_link *readers;
     ga_link orphan;

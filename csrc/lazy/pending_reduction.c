@@ -74,6 +74,7 @@ int ga_record_reduction(ga_array *result, const ga_view *spec, const ga_view *ke
     int status = ga_array_new(&memory, source->device, spec, GA_MEMORY_DEVICE);
     if (status == 0) status = ga_view_keep(&result->view, result->axes, spec);
     if (status == 0) {
+        ga_note_reduced_positions(memory.buffer, space, r);
         pending->reduction = *r;
         if (r->divisor) {
             pending->divisor = *r->divisor;

@@ -41,6 +41,13 @@ static range of_positions(const ga_view *view) {
     return found;
 }
 
+static range of_stored(const ga_buffer *buffer, const ga_view *view) {
+    return buffer->position_bound > 0 && buffer->writes == 0 && view->dtype == GA_I64 &&
+                   ga_is_aligned(view, sizeof(int64_t))
+               ? (range){0, buffer->position_bound - 1}
+               : all_of(view->dtype);
+}
+
 static range times(range a, wide factor, range otherwise) {
     wide low, high;
     if (__builtin_mul_overflow(a.low, factor, &low) ||
@@ -73,11 +80,27 @@ static range of_op(ga_op op, const range *operands, range unknown) {
     }
 }
 
+static range range_of(const ga_node *node, int *steps);
+
+// A search gives a place from `first` to `first + length`.
+static range of_search(const ga_node *node, int *steps) {
+    const range first = range_of(node->uses[1].operand, steps);
+    const range length = range_of(node->uses[2].operand, steps);
+    return as_dtype((range){first.low, first.high + length.high}, GA_I64);
+}
+
 // The node's dtype is exact. Shared nodes are visited once for each path, so `steps` is a bound.
 static range range_of(const ga_node *node, int *steps) {
     const ga_dtype dtype = node->view.dtype;
     if (node->op == GA_OP_SCALAR) return of_scalar(node);
     if (node->op == GA_OP_POSITION) return as_dtype(of_positions(&node->view), dtype);
+    if (node->op == GA_OP_search_left || node->op == GA_OP_search_right)
+        return --*steps < 0 ? all_of(dtype) : of_search(node, steps);
+    const ga_node *reader = ga_node_awaits(node)      ? node->uses[1].operand
+                            : node->op == GA_OP_FETCH ? node->uses[0].operand
+                                                      : node;
+    if (reader->buffer && reader->view.dtype == dtype)
+        return of_stored(reader->buffer, &reader->view);
     if (!ga_node_is_elementwise(node) || !ga_dtype_in(node->loop, GA_INTEGERS) || --*steps < 0)
         return all_of(dtype);
     range operands[GA_MAX_ARITY] = {{0}};
@@ -93,10 +116,10 @@ static range range_of(const ga_node *node, int *steps) {
     return as_dtype(of_op(node->op, operands, all_of(dtype)), dtype);
 }
 
-bool ga_is_known_below(const ga_array *integers, int64_t length) {
-    if (!ga_dtype_in(integers->view.dtype, GA_INTEGERS) || !ga_is_pending(integers) ||
-        integers->base)
-        return false;
-    const range found = range_of(integers->node, &(int){GA_GRAPH_OPS});
-    return found.low >= 0 && found.high < length;
+int64_t ga_known_bound(const ga_array *integers) {
+    const bool is_pending = ga_is_pending(integers);
+    if (!ga_dtype_in(integers->view.dtype, GA_INTEGERS) || (is_pending && integers->base)) return 0;
+    const range found = is_pending ? range_of(integers->node, &(int){GA_GRAPH_OPS})
+                                   : of_stored(integers->buffer, &integers->view);
+    return found.low >= 0 && found.high < INT64_MAX ? (int64_t)found.high + 1 : 0;
 }

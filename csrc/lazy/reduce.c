@@ -58,6 +58,7 @@ static int build_reduction(ga_launch *launch, void *context) {
 static int run(ga_array *result, ga_view *kept, const ga_view *spec, const ga_view *space,
                ga_array *source, const ga_reduction *r) {
     if (ga_array_new(result, source->device, spec, r->memory) < 0) return -1;
+    ga_note_reduced_positions(result->buffer, space, r);
     kept->data = result->view.data;
     reduction_task wanted;
     wanted.reduction = r;

@@ -3,6 +3,7 @@
 #ifndef GA_LAZY_REDUCTION_H
 #define GA_LAZY_REDUCTION_H
 #include "lazy/lower.h"
+#include "lazy/ranges.h"
 #include "lazy/record.h"
 
 typedef struct {
@@ -23,6 +24,11 @@ typedef struct {
 // NumPy too adds float16 in float32, where it can.
 static inline ga_dtype ga_running_dtype(const ga_reduction *r) {
     return r->dtype == GA_F16 && r->reducer != GA_REDUCE_ORDERED ? GA_F32 : r->dtype;
+}
+
+static inline void ga_note_reduced_positions(ga_buffer *result, const ga_view *space,
+                                             const ga_reduction *r) {
+    if (ga_finds_position(r->reducer)) ga_note_positions(result, ga_size_along(space, r->axes));
 }
 
 // Starts the plain task for it.

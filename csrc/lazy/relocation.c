@@ -116,6 +116,8 @@ bool ga_take_over_orphan(ga_node *node) {
     if (ga_nbytes(&stored) != (int64_t)orphan->nbytes || !ga_same_addresses(&load->view, &stored))
         return false;
     ga_buffer_adopt(orphan);
+    // A library may overwrite its own copy without a barrier.
+    orphan->writes++;
     ga_node_become_load(node, orphan);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "lazy/scan.h"
 
 #include "lazy/inputs.h"
+#include "lazy/ranges.h"
 #include "lazy/reduce.h"
 #include "lazy/value_cache.h"
 
@@ -67,11 +68,17 @@ int ga_select(ga_array *result, ga_array *mask, ga_array *values, int64_t count)
     ga_append_axis(vector, count, ga_itemsize(vector->dtype));
     if (ga_array_new(result, mask->device, vector, GA_MEMORY_DEVICE) < 0) return -1;
     if (count == 0 || ga_size(&mask->view) == 0) return 0;
+    const int64_t bound = vector->dtype == GA_I64 ? ga_known_bound(values) : 0;
+    const uint64_t version = ga_version(values);
     ga_skeleton_inputs inputs;
     ga_inputs_start(&inputs, mask->device, ga_spec_like(&storage, &mask->view, GA_BOOL, 'C'));
     int status = ga_inputs_add(&inputs, ga_array_value(values), values->view.dtype);
     if (status == 0) status = ga_inputs_add(&inputs, ga_array_value(mask), GA_BOOL);
     selection s = {&inputs, {result->view.data, result->view.dtype}, count};
     if (status == 0) status = ga_run_launch(&inputs.launch, build_select, &s);
+    // If another thread has changed the mask since its count, some of the result may be unwritten.
+    if (ga_has_cached_value(mask) && mask->cache.true_count == count &&
+        ga_version(values) == version)
+        ga_note_positions(result->buffer, bound);
     return ga_inputs_finish(&inputs, status);
 }

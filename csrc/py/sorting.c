@@ -27,7 +27,7 @@ PyMethodDef ga_sorting_functions[] = {
     {"sort_rows", sort_rows, METH_VARARGS,
      "sort_rows(keys, key_bits, wants_indices, rising_bits=0): a stable sort along the last axis."},
     {"is_known_below", ga_known_below, METH_VARARGS,
-     "Whether pending integers lie from 0 to below a length, whatever their inputs hold."},
+     "Whether integers are known, without being read, to lie from 0 to below a length."},
     {"checked_offsets", ga_checked_offsets, METH_VARARGS,
      "Byte offsets for integer arrays on an array's first axes, or None."},
     {NULL},

@@ -36,9 +36,8 @@ def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
         raise ValueError("nonzero needs at least one dimension: use atleast_1d(x).nonzero()")
     rest, later = flatnonzero(x), []
     for length in x.shape[:0:-1]:
-        quotient = rest // length
-        later.append(rest - quotient * length)
-        rest = quotient
+        later.append(rest % length)
+        rest = rest // length
     return (rest, *reversed(later))
 
 

@@ -20,7 +20,7 @@ from gpuarr._array._joining import stack
 from gpuarr._array._lookup import flat, places_among
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
-from gpuarr._core import as_array, ndarray
+from gpuarr._core import as_array, is_known_below, ndarray
 from gpuarr._indexing._counting import count_between, count_indices, tally
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._numerics._calculus import diff
@@ -62,11 +62,12 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
         return zeros(length, np.intp, device=values.device)
     # A pending copy, which no other thread can change between its check and its use.
     checked = values.copy()
-    # As unsigned, a negative value is the largest, so one pass finds both.
-    largest = int(checked.astype(np.uint64).max())
-    if largest >= 2**63:
-        raise ValueError(f"bincount takes no negative values, but there is {largest - 2**64}")
-    length = max(length, largest + 1)
+    if not is_known_below(checked, length):
+        # As unsigned, a negative value is the largest, so one pass finds both.
+        largest = int(checked.astype(np.uint64).max())
+        if largest >= 2**63:
+            raise ValueError(f"bincount takes no negative values, but there is {largest - 2**64}")
+        length = max(length, largest + 1)
     counts = count_indices(values, length) if weights is None else None
     return tally(checked.astype(np.int64), length, weights) if counts is None else counts
 

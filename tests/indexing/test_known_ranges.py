@@ -40,6 +40,82 @@ def test_draws_and_other_spellings_do_not_wait():
     assert counts["waits"] == 0
 
 
+# Each makes positions of up to 49 from a 50 x 50 matrix, with so many waits of its own.
+POSITIONS = {
+    "xp.argsort(m[0])": 0,
+    "xp.argsort(m, 0)[::-1, 3]": 0,
+    "xp.lexsort((m[0], m[1]))": 0,
+    "xp.argsort(m[0])[xp.argsort(m[1])]": 0,
+    "(m + 2 * xp.eye(50)).argmax(1)": 0,
+    "(m + 2 * xp.eye(50) + xp.arange(9)[:, None, None]).argmax(2)[3]": 0,
+    "xp.searchsorted(xp.sort(m[0, 1:]), 2 * m[1])": 0,
+    "xp.flatnonzero(m[0] >= m[0, -1:])": 1,
+    "xp.nonzero(m > 0.1)[0]": 1,
+    "xp.nonzero(m > 0.1)[1]": 1,
+}
+MATRIX = np.random.default_rng(0).random((50, 50))
+
+
+@pytest.mark.parametrize("text", POSITIONS)
+def test_positions_are_checked_only_for_a_shorter_axis(text):
+    def body(xp, x, m):
+        return x[eval(text)]
+
+    agree(body, np.arange(50.0), MATRIX)
+    x, m = ga.to_device(np.arange(50.0)), ga.to_device(MATRIX)
+    with counted() as counts:
+        ga.evaluate(body(ga, x, m))
+    assert counts["waits"] == POSITIONS[text]
+    with pytest.raises(IndexError, match="index 49"):
+        body(ga, x[:49], m)
+
+
+def write_element(k):
+    with ga.allow_scalar():
+        k[0] = k[1] + 50
+
+
+WRITES = {
+    "in place": lambda k: k.__iadd__(1),
+    "slice": lambda k: k[:1].fill(50),
+    "element": write_element,
+    "scatter": lambda k: ga.add.at(k, [0], 50),
+    "mask": lambda k: k.__setitem__(k == 49, 50),
+    "bytes": lambda k: k[:1].view("u1")[1:2].fill(1),
+    "scan": lambda k: ga.cumsum(k, out=k),
+    "upload": lambda k: ga.copyto(k, ga.to_device(np.full(k.shape, 50))),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("text", POSITIONS)
+def test_positions_are_checked_once_written(text, write):
+    k = eval(text, {"xp": ga, "m": ga.to_device(MATRIX)})
+    WRITES[write](k)
+    with pytest.raises(IndexError):
+        ga.zeros(50)[k]
+    assert len(ga.bincount(k, minlength=50)) > 50
+
+
+@pytest.mark.parametrize("read", ["k.view('u1')[1:-7].view('i8')", "k.view('u1').view('f8') + 50"])
+def test_the_bytes_of_positions_are_not_positions(read):
+    k = eval(read, {"k": ga.argsort(ga.to_device(MATRIX[0]))})
+    with pytest.raises(IndexError):
+        ga.zeros(50)[k.astype("i8")]
+
+
+@pytest.mark.parametrize(("minlength", "waits"), [(0, 1), (49, 1), (50, 0), (60, 0)])
+def test_bincount_waits_only_to_learn_its_length(minlength, waits):
+    def body(xp, m):
+        return xp.bincount(m.argmin(1), minlength=minlength)
+
+    agree(body, MATRIX)
+    m = ga.to_device(MATRIX)
+    with counted() as counts:
+        body(ga, m)
+    assert counts["waits"] == waits
+
+
 def random_index(rng, depth):
     if depth == 0:
         return rng.choice(["k", "k", "xp.arange(64)", "(7 - xp.arange(64))", "(k > 0)"])

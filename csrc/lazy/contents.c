@@ -98,8 +98,10 @@ static int find_farthest(ga_buffer *buffer, ga_dtype dtype, ga_scalar *farthest)
 int ga_is_part_of_valid_index(ga_array *index, int64_t length) {
     const ga_dtype dtype = index->view.dtype;
     ga_buffer *buffer = index->buffer;
-    const bool is_part = buffer && ga_nbytes(&index->view) < (int64_t)buffer->nbytes &&
-                         ga_is_aligned(&index->view, ga_itemsize(dtype));
+    // A view may be made anew for each use, and so remembers nothing itself.
+    const bool is_part =
+        buffer && (buffer->arrays > 1 || ga_nbytes(&index->view) < (int64_t)buffer->nbytes) &&
+        ga_is_aligned(&index->view, ga_itemsize(dtype));
     struct ga_contents *known = is_part ? contents_of(buffer) : NULL;
     if (!known) return 0;
     if (known->index_dtype != dtype) {

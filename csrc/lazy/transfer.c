@@ -4,16 +4,33 @@
 #include "base/overlap.h"
 #include "device/profile.h"
 #include "lazy/evaluate.h"
+#include "lazy/ranges.h"
 #include "lazy/record.h"
+
+enum { SHORT_INDEX = 512 };
+
+// The least length above all the values, or 0 if one is negative.
+static int64_t bound_of(const int64_t *values, int64_t count) {
+    uint64_t largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        if ((uint64_t)values[i] > largest) largest = values[i];
+    return largest < INT64_MAX ? (int64_t)largest + 1 : 0;
+}
 
 int ga_upload(ga_array *array, ga_device *device, const ga_view *host, ga_memory memory) {
     if (ga_array_new(array, device, host, memory) < 0) return -1;
     ga_counters.uploads++;
     if (memory != GA_MEMORY_DEVICE) ga_device_follow_default_stream(device);
     size_t nbytes = ga_nbytes(host);
+    // A few integers are likely to be indices. No other thread can change this copy of them.
+    int64_t indices[SHORT_INDEX];
+    const bool is_index = host->dtype == GA_I64 && nbytes > 0 && nbytes <= sizeof indices &&
+                          memory == GA_MEMORY_DEVICE;
+    const void *source = is_index ? memcpy(indices, host->data, nbytes) : host->data;
+    if (is_index) ga_note_positions(array->buffer, bound_of(indices, ga_size(host)));
     const ga_span span = GA_SPAN(device, "upload", "from the host", host);
     return ga_span_end(
-        span, nbytes ? device->methods->upload(device, array->view.data, host->data, nbytes) : 0);
+        span, nbytes ? device->methods->upload(device, array->view.data, source, nbytes) : 0);
 }
 
 int ga_download(ga_array *array, const ga_view *host) {

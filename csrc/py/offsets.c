@@ -42,8 +42,8 @@ static int finish(formula *f) {
     return f->status;
 }
 
-// Integer arrays of one shape, for neighbouring axes from `first` on. All other axes are taken
-// whole.
+// Integer arrays that broadcast together, for neighbouring axes from `first` on. All other axes are
+// taken whole.
 typedef struct {
     int first, count;
     ga_array *arrays[MAX_ARRAYS];
@@ -68,15 +68,16 @@ static bool read_plain_index(plain_index *plain, const ga_array *x, PyObject *in
     if (end == first || end - first > MAX_ARRAYS) return false;
     plain->first = (int)(first + skipped);
     plain->count = (int)(end - first);
+    ga_stack_view storage;
+    ga_view *block = ga_view_init(&storage, NULL, GA_I64);
     for (int i = 0; i < plain->count; i++) {
         if (!ga_is_ndarray(entries[first + i])) return false;
         const ga_array *array = plain->arrays[i] = ga_array_of(entries[first + i]);
         if (array->device != x->device || !ga_dtype_in(array->view.dtype, GA_INTEGERS) ||
-            !ga_same_shape(&array->view, &plain->arrays[0]->view))
+            ga_size(&array->view) == 0 || !ga_broadcast_with(block, &array->view))
             return false;
     }
-    const ga_view *block = &plain->arrays[0]->view;
-    return ga_size(block) > 0 && block->ndim + x->view.ndim - plain->count <= GA_MAX_DIMS;
+    return block->ndim + x->view.ndim - plain->count <= GA_MAX_DIMS;
 }
 
 // Adds the offsets along the axes that are taken whole.
@@ -117,6 +118,15 @@ static ga_value offsets_of(formula *f, const ga_view *x, plain_index *index) {
     return index->count < x->ndim ? with_whole_axes(f, total, x, index) : total;
 }
 
+static ga_value any_of(formula *f, ga_value flags) {
+    ga_array *result = &f->steps[f->count++];
+    *result = (ga_array){.flags = GA_TRANSIENT};
+    const ga_reduction all_axes = {GA_REDUCE_OP, GA_OP_logical_or, GA_BOOL,
+                                   ga_all_axes(flags.array->view.ndim)};
+    if (f->status == 0) f->status = ga_reduce(result, flags.array, &all_axes);
+    return ga_array_value(result);
+}
+
 // An index is in range if index + length, taken as unsigned, is below twice the length.
 static int find_outside(bool *found, const ga_array *x, const plain_index *plain) {
     const int64_t *lengths = x->view.shape + plain->first;
@@ -135,6 +145,8 @@ static int find_outside(bool *found, const ga_array *x, const plain_index *plain
         const ga_value shifted = STEP(add, GA_I64, ga_array_value(index), number(length, GA_I64));
         const ga_value outside =
             STEP(greater_equal, GA_U64, shifted, number((int64_t)(2 * (uint64_t)length), GA_U64));
+        // A row and a column are checked apart, not as the whole grid that they span.
+        if (any.array && !ga_same_shape(&any.array->view, &index->view)) any = any_of(f, any);
         any = any.array ? STEP(logical_or, GA_BOOL, any, outside) : outside;
     }
     ga_scalar answer = {{0, 0}};

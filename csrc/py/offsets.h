@@ -4,8 +4,8 @@
 #define GA_PY_OFFSETS_H
 #include "py/ndarray.h"
 
-// checked_offsets(x, index): the pending offsets for integer arrays of one shape on neighbouring
-// axes. None for any other index, and for one that is out of range.
+// checked_offsets(x, index): the pending offsets for integer arrays on neighbouring axes.
+// None for any other index, and for one that is out of range.
 PyObject *ga_checked_offsets(PyObject *module, PyObject *args);
 // is_known_below(integers, length): see lazy/ranges.h.
 PyObject *ga_known_below(PyObject *module, PyObject *args);

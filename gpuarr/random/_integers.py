@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpuarr._core import empty, ndarray
-from gpuarr.random._parameters import as_shape, numbers, refuse, shaped, side_by_side
+from gpuarr.random._parameters import anywhere, as_shape, numbers, refuse, shaped, side_by_side
 from gpuarr.random._scalars import single
 from gpuarr.random._stream import Stream
 
@@ -40,8 +40,10 @@ def integers(stream: Stream, low: Any, high: Any, size: Any, dtype: Any, endpoin
     least = -(1 << 8 * dtype.itemsize - 1) if dtype.kind == "i" else 0
     most = 1 if dtype.kind == "b" else least + (1 << 8 * dtype.itemsize) - 1
     excluded = 0 if endpoint else 1
-    refuse(low < least, f"low is out of bounds for {dtype}")
-    refuse(high > most + excluded, f"high is out of bounds for {dtype}")
+    if anywhere(low < least):
+        raise ValueError(f"low is out of bounds for {dtype}")
+    if anywhere(high > most + excluded):
+        raise ValueError(f"high is out of bounds for {dtype}")
     refuse(low > high if endpoint else low >= high, "low > high" if endpoint else "low >= high")
 
     # Unsigned arithmetic wraps, so it serves signed bounds too.

@@ -49,6 +49,7 @@ POSITIONS = {
     "(m + 2 * xp.eye(50)).argmax(1)": 0,
     "(m + 2 * xp.eye(50) + xp.arange(9)[:, None, None]).argmax(2)[3]": 0,
     "xp.searchsorted(xp.sort(m[0, 1:]), 2 * m[1])": 0,
+    "xp.array([3, 49, 0])": 0,
     "xp.flatnonzero(m[0] >= m[0, -1:])": 1,
     "xp.nonzero(m > 0.1)[0]": 1,
     "xp.nonzero(m > 0.1)[1]": 1,
@@ -114,6 +115,24 @@ def test_bincount_waits_only_to_learn_its_length(minlength, waits):
     with counted() as counts:
         body(ga, m)
     assert counts["waits"] == waits
+
+
+@pytest.mark.parametrize("last", [-601, -600, -1, 599, 600])
+@pytest.mark.parametrize("count", [2, 513])
+def test_a_grid_of_indices(count, last):
+    def body(xp, x, rows, columns):
+        x[xp.ix_(rows, columns)] += 1
+        return x[rows[:, None], columns], x[columns[:, None], rows]
+
+    agree(body, sample("f8", (600, 600)), np.arange(7), np.append(np.arange(1, count), last))
+
+
+def test_a_grid_that_is_used_again_is_not_checked_again():
+    x, k = ga.zeros((600, 600)), ga.to_device(np.arange(600))
+    for _ in range(3):
+        with counted() as counts:
+            ga.evaluate(x[k[:, None], k[None]])
+    assert (counts["waits"], counts["launches"]) == (0, 1)
 
 
 def random_index(rng, depth):

@@ -21,7 +21,8 @@ typedef struct {
     pthread_t maker;
     bool is_shared;
     uint64_t writes;
-    int64_t position_bound;       // see ranges.h
+    int64_t position_bound; // see ranges.h
+    bool positions_differ;
     struct ga_contents *contents; // its own, or NULL; see contents.h
     ga_link *readers;
     ga_link orphan;

@@ -100,7 +100,7 @@ int ga_is_part_of_valid_index(ga_array *index, int64_t length) {
     ga_buffer *buffer = index->buffer;
     // A view may be made anew for each use, and so remembers nothing itself.
     const bool is_part =
-        buffer && (buffer->arrays > 1 || ga_nbytes(&index->view) < (int64_t)buffer->nbytes) &&
+        buffer && (index->owner || ga_nbytes(&index->view) < (int64_t)buffer->nbytes) &&
         ga_is_aligned(&index->view, ga_itemsize(dtype));
     struct ga_contents *known = is_part ? contents_of(buffer) : NULL;
     if (!known) return 0;

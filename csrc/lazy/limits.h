@@ -8,6 +8,10 @@ enum {
     GA_GRAPH_INPUTS = 16,
     // A value of at most this many ops, none costly, is cheap: it may be recomputed freely.
     GA_CHEAP_OPS = 4,
+    // On the cpu device, a cheap value is stored too, before it is repeated so often in a broadcast
+    // of so many elements.
+    GA_CPU_REPEATS = 8,
+    GA_CPU_BROADCAST = 1 << 16,
     // Views and shifts of a cheap value copy its graph until they have copied this many nodes.
     GA_COPIED_NODES = 18,
     // Shifts use 32-bit indices while lengths and distances have at most this many bits.

@@ -103,12 +103,20 @@ ga_node *ga_node_of(ga_array *array) {
     return array->node;
 }
 
+// A remainder of floats is a loop of divisions.
+static bool is_costly_step(const ga_node *node) {
+    const ga_op op = node->op;
+    return ga_ops[op].flags & GA_COSTLY ||
+           ((op == GA_OP_floor_divide || op == GA_OP_remainder || op == GA_OP_fmod) &&
+            ga_dtype_in(node->loop, GA_FLOATS));
+}
+
 void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) {
     const int arity = ga_node_arity(node);
     const bool awaits = ga_node_awaits(node);
     int ops = own_ops, inputs = 0, reductions = 0;
     int64_t largest_input = 0;
-    bool costly = ga_ops[node->op].flags & GA_COSTLY, exposed = false;
+    bool costly = is_costly_step(node), exposed = false;
     bool may_hold_window = node->op == GA_OP_WINDOW;
     unsigned may_hold = ga_held_bit(node->op);
     for (int k = 0; k < arity; k++) {

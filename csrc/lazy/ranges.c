@@ -1,5 +1,6 @@
 #include "lazy/ranges.h"
 
+#include "base/overlap.h"
 #include "lazy/node.h"
 
 typedef __int128 wide;
@@ -41,11 +42,20 @@ static range of_positions(const ga_view *view) {
     return found;
 }
 
-static range of_stored(const ga_buffer *buffer, const ga_view *view) {
+static bool holds_positions(const ga_buffer *buffer, const ga_view *view) {
     return buffer->position_bound > 0 && buffer->writes == 0 && view->dtype == GA_I64 &&
-                   ga_is_aligned(view, sizeof(int64_t))
-               ? (range){0, buffer->position_bound - 1}
-               : all_of(view->dtype);
+           ga_is_aligned(view, sizeof(int64_t));
+}
+
+bool ga_are_distinct_positions(const ga_array *integers) {
+    const ga_buffer *buffer = integers->buffer;
+    return buffer && buffer->positions_differ && holds_positions(buffer, &integers->view) &&
+           !ga_may_overlap_itself(&integers->view);
+}
+
+static range of_stored(const ga_buffer *buffer, const ga_view *view) {
+    return holds_positions(buffer, view) ? (range){0, buffer->position_bound - 1}
+                                         : all_of(view->dtype);
 }
 
 static range times(range a, wide factor, range otherwise) {

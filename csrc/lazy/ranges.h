@@ -7,9 +7,13 @@
 
 // The new buffer is to hold only int64 from 0 to below the length. That stands until its first
 // write.
-static inline void ga_note_positions(ga_buffer *buffer, int64_t length) {
+static inline void ga_note_positions(ga_buffer *buffer, int64_t length, bool all_differ) {
     buffer->position_bound = length;
+    buffer->positions_differ = all_differ;
 }
+
+// Whether the integers are known to be such positions, of which none repeats.
+bool ga_are_distinct_positions(const ga_array *integers);
 
 // The least length that the integers are known to lie below, none being negative, or 0. It launches
 // nothing, and cannot fail.

@@ -90,6 +90,17 @@ static bool too_many_orphans(void) {
 
 int ga_limit_orphans(void) { return too_many_orphans() ? ga_release_orphans() : 0; }
 
+// Whether a pending array is better stored than computed anew for each of so many elements. A GPU
+// hides a few cheap steps behind its memory traffic. A CPU does not, and has no launch to pay for.
+static inline bool repeats_too_much(const ga_array *array, int64_t elements) {
+    const ga_node *node = array->node;
+    if (!ga_node_is_cheap(node)) return ga_size(&array->view) < elements;
+    return elements >= GA_CPU_BROADCAST && !ga_is_gpu(array->device) &&
+           ga_size(&array->view) <= elements / GA_CPU_REPEATS && node->reductions == 0 &&
+           node->op_count > (node->op == GA_OP_CAST && node->own_ops > 0) &&
+           ga_node_is_worth_storing(node);
+}
+
 // Whether the operands may be used as they are, which most may. If so, sets the graph's size.
 static inline bool are_ready(int64_t elements, operation does, const ga_value *operands,
                              graph_size *size) {
@@ -101,8 +112,7 @@ static inline bool are_ready(int64_t elements, operation does, const ga_value *o
             continue;
         }
         const ga_node *node = array->node;
-        if (node->may_hold_window || takes_address(does, k) ||
-            (!ga_node_is_cheap(node) && ga_size(&array->view) < elements))
+        if (node->may_hold_window || takes_address(does, k) || repeats_too_much(array, elements))
             return false;
         size->ops += node->op_count;
         size->inputs += node->input_count;
@@ -124,7 +134,7 @@ static int prepare_operands(const ga_view *spec, operation does, const ga_value 
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array) || array->node->op == GA_OP_ROW_VALUE) continue;
-        bool repeated = !ga_node_is_cheap(array->node) && ga_size(&array->view) < ga_size(spec);
+        bool repeated = repeats_too_much(array, ga_size(spec));
         if (repeated && may_be_postponed(array->node, spec)) {
             array->node->postponed = true;
             repeated = false;

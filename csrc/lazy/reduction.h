@@ -28,7 +28,8 @@ static inline ga_dtype ga_running_dtype(const ga_reduction *r) {
 
 static inline void ga_note_reduced_positions(ga_buffer *result, const ga_view *space,
                                              const ga_reduction *r) {
-    if (ga_finds_position(r->reducer)) ga_note_positions(result, ga_size_along(space, r->axes));
+    if (ga_finds_position(r->reducer))
+        ga_note_positions(result, ga_size_along(space, r->axes), false);
 }
 
 // Starts the plain task for it.

@@ -62,6 +62,16 @@ int64_t ga_count_true(ga_array *mask) {
     return count.integer;
 }
 
+// Whether the values are the numbers of the mask's elements, in C order.
+static bool numbers_elements(const ga_array *values, const ga_view *mask) {
+    const ga_node *node = ga_is_pending(values) && !values->base ? values->node : NULL;
+    if (!node || node->op != GA_OP_CAST || node->uses[0].operand->op != GA_OP_POSITION)
+        return false;
+    ga_view numbers = node->uses[0].operand->view;
+    numbers.dtype = GA_U8;
+    return ga_same_shape(&numbers, mask) && ga_is_contiguous(&numbers, 'C');
+}
+
 int ga_select(ga_array *result, ga_array *mask, ga_array *values, int64_t count) {
     ga_stack_view storage;
     ga_view *vector = ga_view_init(&storage, NULL, values->view.dtype);
@@ -69,6 +79,7 @@ int ga_select(ga_array *result, ga_array *mask, ga_array *values, int64_t count)
     if (ga_array_new(result, mask->device, vector, GA_MEMORY_DEVICE) < 0) return -1;
     if (count == 0 || ga_size(&mask->view) == 0) return 0;
     const int64_t bound = vector->dtype == GA_I64 ? ga_known_bound(values) : 0;
+    const bool all_differ = numbers_elements(values, &mask->view);
     const uint64_t version = ga_version(values);
     ga_skeleton_inputs inputs;
     ga_inputs_start(&inputs, mask->device, ga_spec_like(&storage, &mask->view, GA_BOOL, 'C'));
@@ -79,6 +90,6 @@ int ga_select(ga_array *result, ga_array *mask, ga_array *values, int64_t count)
     // If another thread has changed the mask since its count, some of the result may be unwritten.
     if (ga_has_cached_value(mask) && mask->cache.true_count == count &&
         ga_version(values) == version)
-        ga_note_positions(result->buffer, bound);
+        ga_note_positions(result->buffer, bound, all_differ);
     return ga_inputs_finish(&inputs, status);
 }

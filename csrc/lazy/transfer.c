@@ -27,7 +27,7 @@ int ga_upload(ga_array *array, ga_device *device, const ga_view *host, ga_memory
     const bool is_index = host->dtype == GA_I64 && nbytes > 0 && nbytes <= sizeof indices &&
                           memory == GA_MEMORY_DEVICE;
     const void *source = is_index ? memcpy(indices, host->data, nbytes) : host->data;
-    if (is_index) ga_note_positions(array->buffer, bound_of(indices, ga_size(host)));
+    if (is_index) ga_note_positions(array->buffer, bound_of(indices, ga_size(host)), false);
     const ga_span span = GA_SPAN(device, "upload", "from the host", host);
     return ga_span_end(
         span, nbytes ? device->methods->upload(device, array->view.data, source, nbytes) : 0);

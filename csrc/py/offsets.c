@@ -230,6 +230,7 @@ static int find_repeats(ga_array *index, int64_t length, ga_scalar *most) {
 // Returns 1 if the index is known to name no element twice. Finding out takes a wait, so that is
 // left to the second store through the same indices.
 static int is_distinct(ga_array *index, int64_t length) {
+    if (ga_are_distinct_positions(index)) return 1;
     if (!ga_has_cached_value(index) || index->cache.index_bound > length) return 0;
     if (index->cache.stored_length != length) {
         index->cache.stored_length = length;

@@ -11,7 +11,7 @@ import numpy as np
 from gpuarr._array._creation import device_for, zeros
 from gpuarr._array._parameters import host_parameter
 from gpuarr._array._transfer import asarray
-from gpuarr._core import ndarray
+from gpuarr._core import is_known_below, ndarray
 from gpuarr._manipulation._stacking import unstack
 from gpuarr._math._elementwise import as_scalar, clip
 from gpuarr._runtime._typing import ArrayLike, ShapeLike
@@ -58,10 +58,10 @@ def ravel_multi_index(
     axes = list(zip([_integers(name, x, device) for x in given], lengths, modes, strict=True))
     flat, invalid = zeros((), np.int64, device=device), None
     for x, length, how in axes[::-1] if order == "F" else axes:
-        if how == "raise" or length == 0:
-            invalid = _outside(x, length) if invalid is None else invalid | _outside(x, length)
-        else:
+        if how != "raise" and length > 0:
             x = x % length if how == "wrap" else clip(x, 0, length - 1)
+        elif not is_known_below(x, length):
+            invalid = _outside(x, length) if invalid is None else invalid | _outside(x, length)
         flat = flat * length + x
     if invalid is not None and flat.size and invalid.any():
         raise ValueError(f"{name}: an index is out of bounds for shape {tuple(lengths)}")
@@ -74,7 +74,7 @@ def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tup
     flat, size = _integers("unravel_index", indices, None), math.prod(lengths)
     if not lengths and flat.ndim:
         raise ValueError("unravel_index: a 0-d shape has one index, not an array of them")
-    if flat.size and _outside(flat, size).any():
+    if flat.size and not is_known_below(flat, size) and _outside(flat, size).any():
         low, high = int(flat.min()), int(flat.max())
         raise ValueError(
             f"index {low if low < 0 else high} is out of bounds for array with size {size}"

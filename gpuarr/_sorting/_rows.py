@@ -34,10 +34,26 @@ from gpuarr._sorting._ranks import (
 _SHORT_ROW = 4096
 
 
+def _stable_order(keys: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's unstable sorts are vectorised, so two of them are quicker than its stable one."""
+    length = keys.shape[-1]
+    if length < 32 or keys.size < 2048 or length > 2**31:
+        return keys.argsort(kind="stable")
+    order = keys.argsort()
+    ordered = np.take_along_axis(keys, order, -1)
+    rises = (ordered[..., 1:] != ordered[..., :-1]) & ~np.isnan(ordered[..., :-1])
+    if rises.all():
+        return order
+    # Sorts each run of equal keys by its indices.
+    order[..., 1:] |= rises.cumsum(-1) << 32
+    order.sort()
+    return order & 0xFFFFFFFF
+
+
 @hook
 def cpu_sort_rows(keys: NDArray[Any], result: NDArray[Any], wants_places: bool) -> None:
     if wants_places:
-        result[...] = keys.argsort(kind="stable")
+        result[...] = _stable_order(keys)
         return
     result[...] = keys
     result.sort()

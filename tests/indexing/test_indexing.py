@@ -192,7 +192,7 @@ def test_read_only_targets_are_refused():
 
 
 def test_waits():
-    x, i = ga.to_device(CUBE), ga.to_device([0, 2])
+    x, i = ga.to_device(CUBE), ga.to_device([0, -1])
     with counted() as counts:
         ga.evaluate(x[[0, 1], :, [1, 2]], x[CUBE > 0], ga.take(x, i, mode="clip"))
         x[x > 1] = 0

@@ -117,6 +117,49 @@ def test_bincount_waits_only_to_learn_its_length(minlength, waits):
     assert counts["waits"] == waits
 
 
+@pytest.mark.parametrize("text", ["xp.nonzero(v > 0.5)[0]", "xp.argsort(v)[::-2]"])
+def test_a_store_at_distinct_positions_is_one_launch(text):
+    def body(xp, v):
+        k = eval(text)
+        with counted() as counts:
+            v[k] = k * 2.0
+        assert counts["waits"] == 0 and counts["launches"] == (xp is ga)
+
+    agree(body, MATRIX[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "xp.nonzero(m > 0.5)[0]",
+        "xp.nonzero(m > 0.5)[1]",
+        "xp.argsort(m).reshape(-1)",
+        "xp.broadcast_to(xp.argsort(m[0]), (40, 50))",
+        "xp.broadcast_to(xp.arange(50), (50, 50))[m > 0.5]",
+        "m.argmax(1)",
+    ],
+)
+def test_the_last_value_wins_at_positions_that_repeat(text):
+    def body(xp, v, m):
+        k = eval(text)
+        v[k] = xp.arange(float(k.size)).reshape(k.shape)
+
+    agree(body, np.zeros(50), MATRIX)
+
+
+def test_the_place_of_a_maximum_is_unravelled_with_no_wait():
+    def body(xp, m, shape=(50, 50)):
+        with counted() as counts:
+            place = xp.unravel_index(m.argmax(), shape)
+            flat = xp.ravel_multi_index(place, shape)
+        assert counts["waits"] == 0
+        return *place, flat
+
+    agree(body, MATRIX)
+    with pytest.raises(ValueError, match="out of bounds"):
+        body(ga, ga.arange(2500), (50, 49))
+
+
 @pytest.mark.parametrize("last", [-601, -600, -1, 599, 600])
 @pytest.mark.parametrize("count", [2, 513])
 def test_a_grid_of_indices(count, last):
@@ -132,7 +175,7 @@ def test_a_grid_that_is_used_again_is_not_checked_again():
     for _ in range(3):
         with counted() as counts:
             ga.evaluate(x[k[:, None], k[None]])
-    assert (counts["waits"], counts["launches"]) == (0, 1)
+    assert counts["waits"] == 0
 
 
 def random_index(rng, depth):

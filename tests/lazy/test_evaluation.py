@@ -68,10 +68,20 @@ def test_a_cheap_broadcast_is_never_stored():
 
 def test_a_costly_value_is_evaluated_before_it_is_broadcast():
     row, matrix = arrays(1, 8)[0], arrays(1, (50, 8))[0]
-    for operand, launches in [(row + 1, 0), (ga.exp(row), 1)]:
+    for operand, launches in [(row + 1, 0), (ga.exp(row), 1), (row % 0.3, 1)]:
         with counted() as counts:
             matrix + operand
         assert counts["launches"] == launches
+
+
+def test_the_cpu_device_stores_a_cheap_value_before_a_wide_broadcast():
+    host = np.arange(300.0)
+    x = ga.to_device(host)
+    for operand, stored in [(x.copy(), False), (ga.arange(300), False), (x / 3, True)]:
+        with counted() as counts:
+            table = x[:, None] * operand
+        assert counts["launches"] == (stored and x.device.type == "cpu")
+    assert_same(table, host[:, None] * (host / 3))
 
 
 def test_a_value_is_stored_when_computed_for_the_second_time():

@@ -1,5 +1,6 @@
 #include "lazy/contents.h"
 
+#include "lazy/join.h"
 #include "lazy/node.h"
 #include "lazy/reduce.h"
 #include "lazy/transfer.h"
@@ -15,8 +16,9 @@ struct ga_contents {
     int64_t block;   // the offset of the one that was last read from, or -1
     bool has_bytes;  // of that block
     ga_dtype index_dtype;
-    int64_t parts_checked;
-    int64_t farthest_index; // from the end at which it counts, or -1 if unknown
+    int64_t index_checks;
+    bool has_extent;
+    ga_value_extent extent;
     char bytes[BLOCK_BYTES];
 };
 
@@ -29,7 +31,7 @@ static struct ga_contents *contents_of(ga_buffer *buffer) {
     struct ga_contents *known = buffer->contents;
     if (!known) return NULL;
     known->writes = buffer->writes;
-    known->block = known->farthest_index = -1;
+    known->block = -1;
     known->has_bytes = false;
     known->index_dtype = GA_BOOL;
     return known;
@@ -78,45 +80,51 @@ int ga_read_element(ga_array *array, ga_scalar *value) {
                       nbytes, value);
 }
 
-// The largest of i and -1 - i.
-static int find_farthest(ga_buffer *buffer, ga_dtype dtype, ga_scalar *farthest) {
-    ga_array all = {0}, inverted = {.flags = GA_TRANSIENT}, distances = {.flags = GA_TRANSIENT};
-    int status = view_of(&all, buffer, 0, dtype, (int64_t)buffer->nbytes / ga_itemsize(dtype));
-    if (status == 0)
-        status = ga_apply(&inverted, buffer->device, GA_OP_invert, GA_I64,
-                          (ga_value[]){ga_array_value(&all)});
-    if (status == 0)
-        status = ga_apply(&distances, buffer->device, GA_OP_maximum, GA_I64,
-                          (ga_value[]){ga_array_value(&all), ga_array_value(&inverted)});
-    if (status == 0) status = ga_reduce_to_host(farthest, &distances, GA_OP_maximum, GA_I64);
-    ga_array_clear(&distances);
-    ga_array_clear(&inverted);
-    ga_array_clear(&all);
+static int find_extent(ga_array *vector, ga_value_extent *extent) {
+    ga_array ends[2] = {{.flags = GA_TRANSIENT}, {.flags = GA_TRANSIENT}}, both = ends[0];
+    int64_t values[2] = {0}, count = 2, stride = sizeof *values;
+    const ga_view host = {(char *)values, GA_I64, 1, &count, &stride};
+    int status = 0;
+    for (int i = 0; i < 2 && status == 0; i++)
+        status = ga_reduce(&ends[i], vector,
+                           &(ga_reduction){GA_REDUCE_OP, i ? GA_OP_maximum : GA_OP_minimum, GA_I64,
+                                           .axes = 1, .keepdims = true});
+    if (status == 0) status = ga_join(&both, &host, (ga_array *[]){&ends[0], &ends[1]}, 2, 0);
+    if (status == 0) status = ga_download(&both, &host);
+    *extent = (ga_value_extent){values[0], values[1]};
+    ga_array_clear(&both);
+    for (int i = 0; i < 2; i++) ga_array_clear(&ends[i]);
     return status;
 }
 
-int ga_is_part_of_valid_index(ga_array *index, int64_t length) {
-    const ga_dtype dtype = index->view.dtype;
-    ga_buffer *buffer = index->buffer;
-    // A view may be made anew for each use, and so remembers nothing itself.
-    const bool is_part =
-        buffer && (index->owner || ga_nbytes(&index->view) < (int64_t)buffer->nbytes) &&
-        ga_is_aligned(&index->view, ga_itemsize(dtype));
-    struct ga_contents *known = is_part ? contents_of(buffer) : NULL;
+const ga_value_extent *ga_measured_extent(const ga_buffer *buffer, ga_dtype dtype) {
+    const struct ga_contents *known = buffer->contents;
+    return known && known->writes == buffer->writes && known->index_dtype == dtype &&
+                   known->has_extent
+               ? &known->extent
+               : NULL;
+}
+
+int ga_measure_extent(ga_buffer *buffer, ga_dtype dtype) {
+    struct ga_contents *known = buffer->arrays > 0 ? contents_of(buffer) : NULL;
     if (!known) return 0;
     if (known->index_dtype != dtype) {
         known->index_dtype = dtype;
-        known->parts_checked = 0;
-        known->farthest_index = -1;
+        known->index_checks = 0;
+        known->has_extent = false;
     }
-    if (known->farthest_index < 0) {
-        if (known->parts_checked++ * BYTES_A_WAIT < (int64_t)buffer->nbytes) return 0;
-        const uint64_t writes = buffer->writes;
-        ga_scalar farthest = {{0, 0}};
-        if (find_farthest(buffer, dtype, &farthest) < 0) return -1;
-        if (index->buffer != buffer || buffer->writes != writes || known->index_dtype != dtype)
-            return 0;
-        known->farthest_index = farthest.integer;
+    if (known->index_checks++ * BYTES_A_WAIT < (int64_t)buffer->nbytes) return 0;
+    ga_array all = {0};
+    if (view_of(&all, buffer, 0, dtype, (int64_t)buffer->nbytes / ga_itemsize(dtype)) < 0)
+        return -1;
+    const uint64_t writes = buffer->writes;
+    ga_value_extent extent;
+    const int status = find_extent(&all, &extent);
+    const bool holds = status == 0 && buffer->writes == writes && known->index_dtype == dtype;
+    if (holds) {
+        known->extent = extent;
+        known->has_extent = true;
     }
-    return known->farthest_index < length;
+    ga_array_clear(&all);
+    return status < 0 ? -1 : holds;
 }

@@ -1,12 +1,21 @@
 #include "lazy/ranges.h"
 
 #include "base/overlap.h"
+#include "lazy/contents.h"
 #include "lazy/node.h"
 
 typedef __int128 wide;
 typedef struct {
     wide low, high;
 } range;
+
+typedef struct {
+    bool hopes; // takes integers whose extent has not been measured to be zeros
+    int steps;  // so far; shared nodes are visited once for each path
+    // The first such integers that it met.
+    ga_buffer *unmeasured;
+    ga_dtype dtype;
+} search;
 
 static wide lesser(wide a, wide b) { return a < b ? a : b; }
 static wide greater(wide a, wide b) { return a > b ? a : b; }
@@ -53,9 +62,14 @@ bool ga_are_distinct_positions(const ga_array *integers) {
            !ga_may_overlap_itself(&integers->view);
 }
 
-static range of_stored(const ga_buffer *buffer, const ga_view *view) {
-    return holds_positions(buffer, view) ? (range){0, buffer->position_bound - 1}
-                                         : all_of(view->dtype);
+static range of_stored(ga_buffer *buffer, const ga_view *view, search *s) {
+    const ga_dtype dtype = view->dtype;
+    if (dtype == GA_BOOL || !ga_is_aligned(view, ga_itemsize(dtype))) return all_of(dtype);
+    const ga_value_extent *measured = ga_measured_extent(buffer, dtype);
+    if (measured) return as_dtype((range){measured->low, measured->high}, dtype);
+    if (!s->unmeasured) *s = (search){s->hopes, s->steps, buffer, dtype};
+    if (s->hopes) return (range){0, 0};
+    return holds_positions(buffer, view) ? (range){0, buffer->position_bound - 1} : all_of(dtype);
 }
 
 static range times(range a, wide factor, range otherwise) {
@@ -90,28 +104,29 @@ static range of_op(ga_op op, const range *operands, range unknown) {
     }
 }
 
-static range range_of(const ga_node *node, int *steps);
+static range range_of(const ga_node *node, search *s);
 
 // A search gives a place from `first` to `first + length`.
-static range of_search(const ga_node *node, int *steps) {
-    const range first = range_of(node->uses[1].operand, steps);
-    const range length = range_of(node->uses[2].operand, steps);
+static range of_insertion(const ga_node *node, search *s) {
+    const range first = range_of(node->uses[1].operand, s);
+    const range length = range_of(node->uses[2].operand, s);
     return as_dtype((range){first.low, first.high + length.high}, GA_I64);
 }
 
-// The node's dtype is exact. Shared nodes are visited once for each path, so `steps` is a bound.
-static range range_of(const ga_node *node, int *steps) {
+// The node's dtype is exact.
+static range range_of(const ga_node *node, search *s) {
     const ga_dtype dtype = node->view.dtype;
     if (node->op == GA_OP_SCALAR) return of_scalar(node);
     if (node->op == GA_OP_POSITION) return as_dtype(of_positions(&node->view), dtype);
     if (node->op == GA_OP_search_left || node->op == GA_OP_search_right)
-        return --*steps < 0 ? all_of(dtype) : of_search(node, steps);
+        return ++s->steps > GA_GRAPH_OPS ? all_of(dtype) : of_insertion(node, s);
     const ga_node *reader = ga_node_awaits(node)      ? node->uses[1].operand
                             : node->op == GA_OP_FETCH ? node->uses[0].operand
                                                       : node;
     if (reader->buffer && reader->view.dtype == dtype)
-        return of_stored(reader->buffer, &reader->view);
-    if (!ga_node_is_elementwise(node) || !ga_dtype_in(node->loop, GA_INTEGERS) || --*steps < 0)
+        return of_stored(reader->buffer, &reader->view, s);
+    if (!ga_node_is_elementwise(node) || !ga_dtype_in(node->loop, GA_INTEGERS) ||
+        ++s->steps > GA_GRAPH_OPS)
         return all_of(dtype);
     range operands[GA_MAX_ARITY] = {{0}};
     for (int k = 0; k < ga_node_arity(node) && node->op != GA_OP_FETCH; k++) {
@@ -120,16 +135,29 @@ static range range_of(const ga_node *node, int *steps) {
             node->op == GA_OP_CAST ? node->loop : ga_operand_dtype(node->op, node->loop, k);
         if (!ga_dtype_in(wanted, GA_EXACT)) return all_of(dtype);
         operands[k] = ga_dtype_in(operand->view.dtype, GA_EXACT)
-                          ? as_dtype(range_of(operand, steps), wanted)
+                          ? as_dtype(range_of(operand, s), wanted)
                           : all_of(wanted);
     }
     return as_dtype(of_op(node->op, operands, all_of(dtype)), dtype);
 }
 
-int64_t ga_known_bound(const ga_array *integers) {
+static int64_t find_bound(const ga_array *integers, search *s) {
     const bool is_pending = ga_is_pending(integers);
     if (!ga_dtype_in(integers->view.dtype, GA_INTEGERS) || (is_pending && integers->base)) return 0;
-    const range found = is_pending ? range_of(integers->node, &(int){GA_GRAPH_OPS})
-                                   : of_stored(integers->buffer, &integers->view);
+    const range found =
+        is_pending ? range_of(integers->node, s) : of_stored(integers->buffer, &integers->view, s);
     return found.low >= 0 && found.high < INT64_MAX ? (int64_t)found.high + 1 : 0;
+}
+
+int64_t ga_known_bound(const ga_array *integers) { return find_bound(integers, &(search){0}); }
+
+int ga_measure_sources(const ga_array *integers, int64_t length) {
+    int measured = 1;
+    while (measured > 0 && !ga_is_known_below(integers, length)) {
+        search s = {.hopes = true};
+        const int64_t bound = find_bound(integers, &s);
+        if (bound == 0 || bound > length || !s.unmeasured) return 0;
+        measured = ga_measure_extent(s.unmeasured, s.dtype);
+    }
+    return measured < 0 ? -1 : 0;
 }

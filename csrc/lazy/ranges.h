@@ -24,4 +24,8 @@ static inline bool ga_is_known_below(const ga_array *integers, int64_t length) {
     return bound > 0 && bound <= length;
 }
 
+// Call this before a check that they lie below the length. Where such checks repeat, it measures
+// the arrays that the integers come from (contents.h), after which that may be known.
+int ga_measure_sources(const ga_array *integers, int64_t length);
+
 #endif

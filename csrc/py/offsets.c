@@ -2,7 +2,6 @@
 
 #include "base/overlap.h"
 #include "lazy/claims.h"
-#include "lazy/contents.h"
 #include "lazy/ranges.h"
 #include "lazy/reduce.h"
 #include "lazy/scatter.h"
@@ -47,7 +46,7 @@ static int finish(formula *f) {
 typedef struct {
     int first, count;
     ga_array *arrays[MAX_ARRAYS];
-    bool is_in_range[MAX_ARRAYS]; // by its own steps, as offsets_of finds
+    ga_array *from_front[MAX_ARRAYS]; // pending, and so safe from later writes to the arrays
 } plain_index;
 
 static bool is_whole(PyObject *entry) {
@@ -104,15 +103,11 @@ static ga_value with_whole_axes(formula *f, ga_value block, const ga_view *x,
     return STEP(add, GA_I64, ga_array_value(whole), ga_array_value(longer));
 }
 
-static ga_value offsets_of(formula *f, const ga_view *x, plain_index *index) {
+static ga_value offsets_of(formula *f, const ga_view *x, const plain_index *index) {
     ga_value total = {0};
     for (int i = 0; i < index->count; i++) {
-        const int axis = index->first + i;
-        const ga_value from_front = STEP(wrap_index, GA_I64, ga_array_value(index->arrays[i]),
-                                         number(x->shape[axis], GA_I64));
-        index->is_in_range[i] =
-            f->status == 0 && ga_is_known_below(from_front.array, x->shape[axis]);
-        const ga_value term = STEP(multiply, GA_I64, from_front, number(x->strides[axis], GA_I64));
+        const ga_value term = STEP(multiply, GA_I64, ga_array_value(index->from_front[i]),
+                                   number(x->strides[index->first + i], GA_I64));
         total = i == 0 ? term : STEP(add, GA_I64, total, term);
     }
     return index->count < x->ndim ? with_whole_axes(f, total, x, index) : total;
@@ -134,14 +129,19 @@ static int find_outside(bool *found, const ga_array *x, const plain_index *plain
     ga_value any = {0};
     uint64_t versions[MAX_ARRAYS];
     for (int i = 0; i < plain->count; i++) {
+        const ga_array *index = plain->arrays[i];
+        const bool is_checked =
+            ga_has_cached_value(index) && index->cache.index_bound <= lengths[i];
+        versions[i] = is_checked ? 0 : ga_version(index);
+    }
+    for (int i = 0; i < plain->count && f->status == 0; i++)
+        if (versions[i]) f->status = ga_measure_sources(plain->from_front[i], lengths[i]);
+    for (int i = 0; i < plain->count && f->status == 0; i++) {
         ga_array *index = plain->arrays[i];
         const int64_t length = lengths[i];
-        const bool is_checked = ga_has_cached_value(index) && index->cache.index_bound <= length;
-        versions[i] = is_checked ? 0 : ga_version(index);
-        if (is_checked || plain->is_in_range[i] || f->status < 0) continue;
-        const int is_valid = ga_is_part_of_valid_index(index, length);
-        if (is_valid < 0) f->status = -1;
-        if (is_valid != 0) continue;
+        if (!versions[i] || ga_is_known_below(plain->from_front[i], length)) continue;
+        // After another thread's write, these are no longer the values that would be used.
+        *found |= ga_version(index) != versions[i];
         const ga_value shifted = STEP(add, GA_I64, ga_array_value(index), number(length, GA_I64));
         const ga_value outside =
             STEP(greater_equal, GA_U64, shifted, number((int64_t)(2 * (uint64_t)length), GA_U64));
@@ -152,7 +152,7 @@ static int find_outside(bool *found, const ga_array *x, const plain_index *plain
     ga_scalar answer = {{0, 0}};
     if (f->status == 0 && any.array)
         f->status = ga_reduce_to_host(&answer, any.array, GA_OP_logical_or, GA_BOOL);
-    *found = answer.integer != 0;
+    *found |= answer.integer != 0;
     for (int i = 0; i < plain->count && f->status == 0 && !*found; i++)
         if (versions[i]) ga_cache_value(plain->arrays[i], versions[i], lengths[i]);
     return finish(f);
@@ -163,11 +163,15 @@ static int find_outside(bool *found, const ga_array *x, const plain_index *plain
 static ga_array *checked_offsets(formula *f, const ga_array *x, PyObject *index) {
     plain_index plain;
     if (!read_plain_index(&plain, x, index)) return NULL;
-    // The offsets come first, so that a write to the indices during the wait cannot reach them.
-    ga_array *offsets = offsets_of(f, &x->view, &plain).array;
+    for (int i = 0; i < plain.count; i++)
+        plain.from_front[i] = STEP(wrap_index, GA_I64, ga_array_value(plain.arrays[i]),
+                                   number(x->view.shape[plain.first + i], GA_I64))
+                                  .array;
     bool outside = false;
     if (f->status == 0) f->status = find_outside(&outside, x, &plain);
-    return f->status < 0 || outside ? NULL : offsets;
+    if (f->status < 0 || outside) return NULL;
+    ga_array *offsets = offsets_of(f, &x->view, &plain).array;
+    return f->status < 0 ? NULL : offsets;
 }
 
 // Makes *result from the offsets, or from the elements at them, unless the index is declined.

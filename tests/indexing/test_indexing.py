@@ -200,7 +200,7 @@ def test_waits():
     assert counts["downloads"] == 0
     with counted() as counts:
         ga.evaluate(x[i, i[:, None], i], x[i, i])
-    assert (counts["downloads"], counts["uploads"]) == (2, 0)
+    assert (counts["downloads"], counts["uploads"]) == (1, 0)
 
 
 def test_a_read_fuses_into_a_sum():

@@ -178,6 +178,24 @@ def test_a_grid_that_is_used_again_is_not_checked_again():
     assert counts["waits"] == 0
 
 
+@pytest.mark.parametrize(("first", "dtype"), [(0, "u1"), (0, "u8"), (-1, "i4"), (0, "i8")])
+def test_sums_of_an_unchanged_index_stop_waiting(first, dtype):
+    def body(xp, x, k):
+        for _ in range(2):
+            with counted() as counts:
+                total = x[k + 1] + x[k.astype("i2") - 1] + x[49 - k - 1]
+        assert counts["waits"] == 0
+        with pytest.raises(IndexError):
+            x[k + 2]
+        k[:1] += 50
+        with pytest.raises(IndexError):
+            x[k + 1]
+        return total
+
+    k = np.append(first, np.arange(600) % 49)
+    agree(body, np.arange(50.0), k.astype(dtype))
+
+
 def random_index(rng, depth):
     if depth == 0:
         return rng.choice(["k", "k", "xp.arange(64)", "(7 - xp.arange(64))", "(k > 0)"])
@@ -206,3 +224,18 @@ def test_random_indices_raise_as_in_numpy(seed):
                 return x[eval(text)]
 
         agree(body, np.arange(length), k)
+
+
+@pytest.mark.parametrize(("low", "dtype"), [(0, "i8"), (-9, "i8"), (-64, "i1"), (0, "u1")])
+def test_random_indices_from_a_measured_array_raise_as_in_numpy(low, dtype):
+    rng = np.random.default_rng(0)
+    host = np.arange(low, low + 64).astype(dtype)
+    arrays = {np: host, ga: ga.to_device(host)}
+    for _ in range(200):
+        text = random_index(rng, rng.integers(1, 3)).replace("xp.asarray", "np.int64")
+
+        def body(xp, x, text=text):
+            with np.errstate(all="ignore"):
+                return x[eval(text, {"xp": xp, "np": np, "k": arrays[xp]})]
+
+        agree(body, np.arange(rng.choice([8, 54, 55, 63, 64, 65, 127])))

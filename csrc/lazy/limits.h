@@ -25,10 +25,12 @@ enum {
     // From this many stored parts on, a join repays the upload of a table.
     GA_TABLED_PARTS = 25,
     // Selections x[mask] that are left unresolved: their number, their ops, and the elements that
-    // one entry of the mask selects.
+    // one entry of the mask selects, unless the array has at most so many in all.
     GA_SELECTIONS = 16,
     GA_SELECTED_OPS = 32,
     GA_SELECTED_ROW = 16,
+    GA_SELECTED_SIZE = 1 << 17,
+    GA_CPU_SELECTED_SIZE = 1 << 12,
     // Values that one launch stores, and the nodes that it visits to find them.
     GA_STORED_TOGETHER = 8,
     GA_LINKED_SEARCH = 160,

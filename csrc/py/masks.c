@@ -65,6 +65,13 @@ static PyObject *new_selection(const struct ga_selection *model, PyObject *value
     return result;
 }
 
+// A few long rows are better picked out than worked on at full size, if that repays a wait.
+static bool has_long_rows(const ga_array *x, const ga_array *mask) {
+    const int64_t size = ga_size(&x->view);
+    return size > (ga_is_gpu(x->device) ? GA_SELECTED_SIZE : GA_CPU_SELECTED_SIZE) &&
+           size / ga_size(&mask->view) > GA_SELECTED_ROW;
+}
+
 int ga_select_later(PyObject *x, PyObject *index, PyObject **result) {
     ga_array *array = ga_array_of(x);
     if (!lone_mask(array, index)) return 0;
@@ -75,8 +82,7 @@ int ga_select_later(PyObject *x, PyObject *index, PyObject **result) {
         return -1;
     const int defers = ga_limit_selections() < 0 ? -1 : ga_setting_get(GA_SETTING_FUSION);
     PyObject *mask = defers > 0 ? lone_mask(array, index) : NULL;
-    if (!mask || is_exported(array) ||
-        ga_size(&array->view) / ga_size(&ga_array_of(mask)->view) > GA_SELECTED_ROW)
+    if (!mask || is_exported(array) || has_long_rows(array, ga_array_of(mask)))
         return defers < 0 ? -1 : 0;
     struct ga_selection model;
     if (copy_mask(&model, mask, array->view.ndim) < 0) return -1;

@@ -56,6 +56,17 @@ def test_an_update_is_one_launch_and_no_wait(update):
     assert_same([x, y], hosts)
 
 
+@pytest.mark.parametrize(("rows", "waits"), [(50, 0), (5000, 1)])
+def test_long_rows_are_selected_first_only_in_a_large_array(rows, waits):
+    hosts = [sample("f8", (rows, 40), seed) for seed in range(2)]
+    x, y = map(ga.to_device, hosts)
+    with counted() as counts:
+        move_rows(ga, x, y)
+    assert counts["waits"] == waits
+    move_rows(np, *hosts)
+    assert_same([x, y], hosts)
+
+
 def test_a_piecewise_function_stays_pending():
     host = sample("f8", 99)
     x = ga.to_device(host)

@@ -20,9 +20,10 @@ static const struct {
                                        GA_OP_tanh,    GA_OP_cbrt,    GA_OP_arcsin,    GA_OP_arccos,
                                        GA_OP_arctan,  GA_OP_arcsinh, GA_OP_arccosh,   GA_OP_arctanh,
                                        GA_OP_arctan2, GA_OP_power,   GA_OP_remainder, 0}},
+    {GA_ONLY(GA_F16), true, (const ga_op[]){GA_OP_spacing, 0}},
     {GA_COMPLEXES, false,
-     (const ga_op[]){GA_OP_absolute, GA_OP_sqrt, GA_OP_power, GA_OP_arcsin, GA_OP_arccos,
-                     GA_OP_arcsinh, GA_OP_arccosh, 0}},
+     (const ga_op[]){GA_OP_absolute, GA_OP_sqrt, GA_OP_power, GA_OP_float_power, GA_OP_arcsin,
+                     GA_OP_arccos, GA_OP_arcsinh, GA_OP_arccosh, 0}},
     {GA_ALL, true, (const ga_op[]){GA_OP_positive, GA_OP_conjugate, 0}},
     {WIDE_NUMBERS, true,
      (const ga_op[]){GA_OP_add, GA_OP_subtract, GA_OP_negative, GA_OP_equal, GA_OP_not_equal,
@@ -46,7 +47,7 @@ static const struct {
     ga_op ops[2];
     unsigned dtypes;
 } pairs[] = {
-    {"frexp", {GA_OP_mantissa, GA_OP_exponent}, GA_WIDE_FLOATS},
+    {"frexp", {GA_OP_mantissa, GA_OP_exponent}, GA_FLOATS},
     {"divmod", {GA_OP_floor_divide, GA_OP_remainder}, GA_INTEGERS | GA_FLOATS},
 };
 

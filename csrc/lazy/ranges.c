@@ -62,14 +62,18 @@ bool ga_are_distinct_positions(const ga_array *integers) {
            !ga_may_overlap_itself(&integers->view);
 }
 
+static range of_noted(const ga_buffer *buffer, const ga_view *view) {
+    return holds_positions(buffer, view) ? (range){0, buffer->position_bound - 1}
+                                         : all_of(view->dtype);
+}
+
 static range of_stored(ga_buffer *buffer, const ga_view *view, search *s) {
     const ga_dtype dtype = view->dtype;
     if (dtype == GA_BOOL || !ga_is_aligned(view, ga_itemsize(dtype))) return all_of(dtype);
     const ga_value_extent *measured = ga_measured_extent(buffer, dtype);
     if (measured) return as_dtype((range){measured->low, measured->high}, dtype);
     if (!s->unmeasured) *s = (search){s->hopes, s->steps, buffer, dtype};
-    if (s->hopes) return (range){0, 0};
-    return holds_positions(buffer, view) ? (range){0, buffer->position_bound - 1} : all_of(dtype);
+    return s->hopes ? (range){0, 0} : of_noted(buffer, view);
 }
 
 static range times(range a, wide factor, range otherwise) {
@@ -123,8 +127,10 @@ static range range_of(const ga_node *node, search *s) {
     const ga_node *reader = ga_node_awaits(node)      ? node->uses[1].operand
                             : node->op == GA_OP_FETCH ? node->uses[0].operand
                                                       : node;
+    // A pending reduction's memory has no values to measure yet.
     if (reader->buffer && reader->view.dtype == dtype)
-        return of_stored(reader->buffer, &reader->view, s);
+        return ga_node_awaits(node) ? of_noted(reader->buffer, &reader->view)
+                                    : of_stored(reader->buffer, &reader->view, s);
     if (!ga_node_is_elementwise(node) || !ga_dtype_in(node->loop, GA_INTEGERS) ||
         ++s->steps > GA_GRAPH_OPS)
         return all_of(dtype);

@@ -196,6 +196,16 @@ def test_sums_of_an_unchanged_index_stop_waiting(first, dtype):
     agree(body, np.arange(50.0), k.astype(dtype))
 
 
+def test_a_reduction_is_not_measured_before_it_has_run():
+    ones, x = ga.to_device(np.ones((20_000, 100), "i1")), ga.zeros((50, 50))
+    for _ in range(3):
+        # Leaves valid indices in the memory that the totals are likely to get.
+        ga.evaluate(ga.zeros(20_000, "i8"))
+        totals = ones.sum(1)
+        with pytest.raises(IndexError, match="index 100"):
+            x[totals, totals]
+
+
 def random_index(rng, depth):
     if depth == 0:
         return rng.choice(["k", "k", "xp.arange(64)", "(7 - xp.arange(64))", "(k > 0)"])

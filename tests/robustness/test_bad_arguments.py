@@ -19,6 +19,7 @@ import resource
 import signal
 import sys
 import time
+import traceback
 import warnings
 from pathlib import Path
 
@@ -253,7 +254,9 @@ class Patience:
         assert self.libc.timer_settime(self.timer, 0, times, None) == 0
 
     def stop(self, number, frame):
-        if any(frame.f_code is getattr(callback, "__code__", None) for callback in gc.callbacks):
+        # The frame may be this handler's own, within a callback that an earlier signal interrupted.
+        callbacks = [getattr(callback, "__code__", None) for callback in gc.callbacks]
+        if any(outer.f_code in callbacks for outer, _ in traceback.walk_stack(frame)):
             # Python would drop the exception, and pytest would then keep the call's arrays alive.
             self.allow(0.01)
             return

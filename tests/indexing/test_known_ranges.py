@@ -174,8 +174,8 @@ def test_a_grid_that_is_used_again_is_not_checked_again():
     x, k = ga.zeros((600, 600)), ga.to_device(np.arange(600))
     for _ in range(3):
         with counted() as counts:
-            ga.evaluate(x[k[:, None], k[None]])
-    assert counts["waits"] == 0
+            ga.evaluate(x[k[:, None], k[None, :9]])
+    assert (counts["waits"], counts["launches"]) == (0, 1)
 
 
 @pytest.mark.parametrize(("first", "dtype"), [(0, "u1"), (0, "u8"), (-1, "i4"), (0, "i8")])

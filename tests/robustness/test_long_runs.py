@@ -68,12 +68,11 @@ def test_a_million_operations_leave_memory_flat():
         return exact, sys.getallocatedblocks(), heap_bytes()
 
     run(MILLION // 20)
-    exact, blocks, heaps = zip(*map(run, [MILLION // 20, MILLION // 2, MILLION // 2]), strict=True)
-    assert exact[2] == exact[0]
+    (exact, blocks, heap), after = run(MILLION // 20), run(MILLION)
+    assert after[0] == exact
     # A leak in a rare operation would show as 500 blocks.
-    assert blocks[2] - blocks[0] < 250
-    # A leak shows in both halves. A kernel that finishes compiling meanwhile shows in one.
-    assert min(np.diff(heaps)) < 2**16
+    assert after[1] - blocks < 250
+    assert after[2] - heap < 2**17
 
 
 def test_a_million_held_pending_arrays():

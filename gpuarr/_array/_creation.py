@@ -301,16 +301,19 @@ def linspace(
     device = device_for(device, start, stop)
     ends = [x if is_weak(x) else asarray(x, device=device) for x in (start, stop)]
     work = result_type(*ends, 1.0)
-    first, last = (asarray(x, work, device=device) for x in ends)
+    # Python's floats round as the device's do, and spare it the same arithmetic for each element.
+    is_plain = not retstep and all(type(x) in (int, float) for x in ends)
+    first: Any
+    first, last = map(float, ends) if is_plain else (asarray(x, work, device=device) for x in ends)
     span, intervals = last - first, num - 1 if endpoint else num
-    places = counting(num, device, span.ndim)
+    places = counting(num, device, 0 if is_plain else span.ndim)
     step: Any = np.nan
     if intervals > 0:
         step = span / intervals
+        values = places.astype(work) * step
         # A step that underflows would make all the values equal.
-        values = where(
-            step == 0, places.astype(work) / intervals * span, places.astype(work) * step
-        )
+        if not is_plain or step == 0:
+            values = where(step == 0, places.astype(work) / intervals * span, values)
     else:
         values = places.astype(work) * span
     values = values + first

@@ -43,18 +43,13 @@ def as_int64(indices: Indices) -> Indices:
     return indices.astype(np.int64, copy=False)
 
 
-def _from_front(index: AxisIndex) -> AxisIndex:
+def _from_front(index: AxisIndex) -> tuple[AxisIndex, bool]:
+    """A new value, and whether it has to be checked."""
     indices, axis, length = index
-    if isinstance(indices, ndarray) and _needs_no_check(
-        copied := AxisIndex(+indices, axis, length)
-    ):
-        return copied
+    if isinstance(indices, ndarray) and _core.is_known_below(copied := +indices, length):
+        return AxisIndex(copied, axis, length), False
     where: Any = _core.where if isinstance(indices, ndarray) else np.where
-    return AxisIndex(where(indices < 0, indices + length, indices), axis, length)
-
-
-def _needs_no_check(place: AxisIndex) -> bool:
-    return _core.is_known_below(place.indices, place.length)
+    return AxisIndex(where(indices < 0, indices + length, indices), axis, length), True
 
 
 def _outside(place: AxisIndex) -> Any:
@@ -76,12 +71,13 @@ def checked_places(indexes: Sequence[AxisIndex]) -> list[Indices]:
 
     What is checked is the new value, which no other thread can write to before it is used.
     """
-    places = list(map(_from_front, indexes))
+    places = []
     by_shape: dict[tuple[int, ...], list[AxisIndex]] = {}
-    for place in places:
+    for place, needs_check in map(_from_front, indexes):
+        places.append(place)
         if not isinstance(place.indices, ndarray):
             _raise_if_outside(place)
-        elif place.indices.size and not _needs_no_check(place):
+        elif place.indices.size and needs_check:
             by_shape.setdefault(place.indices.shape, []).append(place)
     flags = [
         functools.reduce(operator.or_, map(_outside, group)).any() for group in by_shape.values()

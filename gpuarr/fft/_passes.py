@@ -9,11 +9,13 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._array._creation import empty_like
-from gpuarr._array._lookup import fetch
+from gpuarr._array._lookup import aligned, fetch
 from gpuarr._core import empty, ndarray
 from gpuarr._math._elementwise import complex_parts, from_parts
+from gpuarr.fft import _small
+from gpuarr.fft._arguments import Transform
 from gpuarr.fft._library import execute
-from gpuarr.fft._plans import Axes, Kind, Pass, Shape, halved, same_layout, schedule
+from gpuarr.fft._plans import Axes, Pass, Shape, halved, same_layout, schedule
 
 
 def _empty(like: ndarray, shape: Shape, strides: tuple[int, ...], dtype: Any) -> ndarray:
@@ -104,7 +106,7 @@ def _is_better_halved(x: ndarray, shape: Shape, axes: Axes) -> bool:
 
 def _by_symmetry(x: ndarray, inverse: bool, shape: Shape, axes: Axes, scale: float) -> ndarray:
     """The whole spectrum of real input, in which bin -k is the conjugate of bin k."""
-    half = run(x, "from real", False, shape, tuple(sorted(axes)), scale)
+    half = run(x, Transform("from real", False, shape, tuple(sorted(axes)), scale))
     is_mirrored = _bins(half, shape, x.ndim - 1) >= half.shape[-1]
     offsets = _core.positions(shape, 0, half.strides, half)
     bins = fetch(half, offsets + _core.where(is_mirrored, _to_mirror_image(half, shape, axes), 0))
@@ -114,15 +116,34 @@ def _by_symmetry(x: ndarray, inverse: bool, shape: Shape, axes: Axes, scale: flo
 _SINGLE, _DOUBLE = ((np.dtype(f"f{size}"), np.dtype(f"c{2 * size}")) for size in (4, 8))
 
 
-def run(x: ndarray, kind: Kind, inverse: bool, shape: Shape, axes: Axes, scale: float) -> ndarray:
-    """Carries out a Transform. The result may be pending."""
+def _by_own_kernel(x: ndarray, transform: Transform, dtype: np.dtype[Any]) -> ndarray | None:
+    """None if the transform is not a small one."""
+    if not _small.is_small(transform) or not _core.gpu_limits(x) or not x.size:
+        return None
+    x = aligned(x.astype(dtype, copy=False))
+    for target, kernel, blocks, parameter, room in _small.plan(
+        transform, x.shape, x.strides, dtype
+    ):
+        source, x = x, _empty(x, *target)
+        _core.launch_prebuilt(
+            "fft/small_fft", kernel, blocks, _small.THREADS, (x,), (source, parameter), room
+        )
+    return x
+
+
+def run(x: ndarray, transform: Transform) -> ndarray:
+    """The result may be pending."""
+    kind, inverse, shape, axes, scale = transform
     double = x.dtype.char not in "efF"
     real, complex_ = _DOUBLE if double else _SINGLE
     if 0 in shape:
         result_shape = halved(shape, axes[-1]) if kind == "from real" else shape
         return empty(result_shape, real if kind == "to real" else complex_, like=x)
+    result = _by_own_kernel(x, transform, complex_ if x.dtype.kind == "c" else real)
+    if result is not None:
+        return result
     if kind != "complex" and shape[axes[-1]] == 1:
-        whole = run(x, "complex", inverse, shape, axes, scale)
+        whole = run(x, transform._replace(kind="complex"))
         return complex_parts(whole)[0] if kind == "to real" else whole
     if 1 in shape and not (axes := tuple(axis for axis in axes if shape[axis] > 1)):
         return _fill(empty_like(x, complex_, shape=shape), x, scale)

@@ -55,8 +55,13 @@ def same_layout(shape: Shape, first: tuple[int, ...], second: tuple[int, ...]) -
     )
 
 
-def _dense_strides(shape: Shape, order: Axes, itemsize: int) -> tuple[int, ...]:
-    """`order` lists the axes longer than 1, from the slowest to the fastest."""
+def memory_order(shape: Shape, strides: tuple[int, ...]) -> Axes:
+    """The axes longer than 1, from the slowest to the fastest."""
+    longer = (axis for axis, length in enumerate(shape) if length > 1)
+    return tuple(sorted(longer, key=lambda axis: -abs(strides[axis])))
+
+
+def dense_strides(shape: Shape, order: Axes, itemsize: int) -> tuple[int, ...]:
     strides, step = [itemsize] * len(shape), itemsize
     for axis in reversed(order):
         strides[axis] = step
@@ -106,9 +111,9 @@ def _pass(kind: Kind, double: bool, shape: Shape, order: Axes, group: Axes) -> P
         ),
         group,
         source[0],
-        _dense_strides(source[0], order, source[1]),
+        dense_strides(source[0], order, source[1]),
         target[0],
-        _dense_strides(target[0], order, target[1]),
+        dense_strides(target[0], order, target[1]),
     )
 
 
@@ -120,12 +125,7 @@ def schedule(
 
     `shape` is not empty and has the transform's lengths; `strides` are the input's.
     """
-    order = given = tuple(
-        sorted(
-            (axis for axis, length in enumerate(shape) if length > 1),
-            key=lambda axis: -abs(strides[axis]),
-        )
-    )
+    order = given = memory_order(shape, strides)
 
     def complex_passes(shape: Shape, order: Axes, axes: Collection[int]) -> list[Pass]:
         return [_pass("complex", double, shape, *step) for step in _complex_groups(order, axes)]
@@ -140,4 +140,4 @@ def schedule(
         rest = complex_passes(halved(shape, axes[-1]), order, others[: 1 - MAX_RANK])
         passes = [real, *rest] if kind == "from real" else [*rest, real]
     itemsize = (8 if double else 4) * (1 if kind == "to real" else 2)
-    return Schedule(tuple(passes), _dense_strides(passes[-1].target_shape, given, itemsize))
+    return Schedule(tuple(passes), dense_strides(passes[-1].target_shape, given, itemsize))

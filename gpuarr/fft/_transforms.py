@@ -37,7 +37,7 @@ def _along(
     for transform in transforms(function, x.shape, lengths, tuple(map(operator.index, axes)), norm):
         if transform.kind == "from real" and dtype.kind == "c":
             raise TypeError(f"{function} needs real input, not {dtype}: use the complex transform")
-        x = run(x, *transform)
+        x = run(x, transform)
     # With more axes NumPy has widened float16 by the time that it transforms to real.
     if dtype.char == "e" and x.dtype.kind == "f" and len(lengths) == 1:
         x = x.astype(dtype)

@@ -15,7 +15,7 @@ from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import exp, log
 from gpuarr._runtime._precision import tf32
 from gpuarr._runtime._typing import ArrayLike
-from gpuarr.linalg import _lapack, _small
+from gpuarr.linalg import _blocks, _lapack, _small
 from gpuarr.linalg._stacks import (
     adjoint,
     any_set,
@@ -53,6 +53,8 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     dtype = working_dtype("cholesky", a)
     if _small.takes_factors(a):
         result, info = _small.cholesky(a.astype(dtype, copy=False), bool(upper))
+    elif _blocks.takes(a, dtype):
+        result, info = _blocks.cholesky(a, dtype, bool(upper))
     else:
         factor, info = _lapack.potrf(a.mT if upper else a, dtype)
         result = c_ordered(triangle(factor.mT if upper else factor, upper))
@@ -155,6 +157,8 @@ def _sign_and_logarithm(a: ndarray, dtype: np.dtype[Any]) -> tuple[ndarray, ndar
     """In double precision, since the logarithm's absolute error is the determinant's relative."""
     if _small.takes_determinants(a, dtype):
         return _small.determinants(a, dtype)
+    if _blocks.takes(a, dtype):
+        return _blocks.determinants(a, dtype)
     lu, pivots, info = _lapack.getrf(a, dtype)
     factors = main_diagonal(lu).astype(in_double(dtype), copy=False)
     signs = _ufuncs.sign(factors) if dtype.kind == "c" else where(factors < 0, -1.0, 1.0)

@@ -13,6 +13,7 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._array._views import moveaxis
 from gpuarr._core import ndarray
+from gpuarr.linalg import _blocks
 from gpuarr.linalg._safeguards import redo
 from gpuarr.linalg._small import SYSTEM_SIDE
 from gpuarr.linalg._stacks import HEADROOM, any_set, main_diagonal, poisoned, widened
@@ -163,6 +164,8 @@ def gesv(a: ndarray, b: ndarray, dtype: Any) -> tuple[ndarray, ndarray]:
     if in_one_call and n <= SYSTEM_SIDE[dtype.kind] and k <= _SMALL_COLUMNS:
         x, info = _core.lapack("small_solve", dtype, stack, (n, n, k), 0, (a.mT, b.mT))
         return x.mT, info
+    if in_one_call and _blocks.takes(a, dtype, k):
+        return _blocks.solve(a, b, dtype)
     if not in_one_call or (batched and dtype.kind == "c"):
         lu, pivots, info = getrf(a, dtype)
         x = getrs(lu, pivots, b, dtype)

@@ -2,7 +2,7 @@
 //
 // LANES neighbouring threads share a system, and each holds one row. Rows are never exchanged: each
 // remembers the step at which it was the pivot.
-#include "linalg/lanes.cuh"
+#include "linalg/elimination.cuh"
 
 namespace ga {
 
@@ -10,22 +10,6 @@ namespace ga {
 constexpr int THREADS = 128;
 // Up to so many right-hand sides are solved in turn, by the rows where they are.
 constexpr int FEW_COLUMNS = 2;
-
-template <int LANES, class V> GA_INLINE V from_lane(V value, int lane) {
-    if constexpr (is_complex<V>)
-        return {from_lane<LANES>(value.re, lane), from_lane<LANES>(value.im, lane)};
-    else return __shfl_sync(WHOLE_WARP, value, lane, LANES);
-}
-
-// Orders values by LAPACK's size, with 1 for a zero. A NaN comes first, so it reaches every result.
-template <class V> GA_INLINE Wrapping<RealOf<V>> rank_of(V value) {
-    if constexpr (is_complex<V>) return rank_of(fabs(value.re) + fabs(value.im));
-    else return (bit_cast<Wrapping<V>>(value) << 1 >> 1) + 1;
-}
-
-template <class T> GA_INLINE T less_product(T value, T a, T b) {
-    return op_subtract(value, op_multiply(a, b));
-}
 
 template <class T, int LANES> struct Row {
     T items[LANES];
@@ -44,10 +28,7 @@ template <class T, int LANES> struct Row {
         for (int j = 0; j < LANES; j++) {
             if (j >= n) break;
             const auto rank = step == LANES ? rank_of(items[j]) : 0;
-            auto best = rank;
-#pragma unroll
-            for (int bit = 1; bit < LANES; bit *= 2)
-                best = max(best, __shfl_xor_sync(WHOLE_WARP, best, bit));
+            const auto best = largest_rank<LANES>(rank);
             const int chosen = __ffs(__ballot_sync(WHOLE_WARP, rank == best) >> first_lane) - 1;
             pivots[j / 4] |= chosen << j % 4 * 8;
             overtaken += step == LANES && chosen > threadIdx.x % LANES;
@@ -62,20 +43,6 @@ template <class T, int LANES> struct Row {
             }
         }
         return info;
-    }
-
-    // The pivots' product, as a sign and a logarithm. Each exchange of rows would flip the sign.
-    GA_INLINE void determinant(T &sign, f64 &logarithm) const {
-        using Wide = If<is_complex<T>, c128, f64>;
-        const Wide pivot = convert<Wide>(diagonal);
-        logarithm = log(op_absolute(pivot));
-        Wide direction = op_sign(overtaken % 2 ? op_negative(pivot) : pivot);
-        for (int bit = 1; bit < LANES; bit *= 2) {
-            const int other = threadIdx.x % LANES ^ bit;
-            logarithm += from_lane<LANES>(logarithm, other);
-            direction = op_multiply(direction, from_lane<LANES>(direction, other));
-        }
-        sign = convert<T>(direction);
     }
 
     // Takes this row's element of a right-hand side, and returns the element `step` of the
@@ -150,15 +117,13 @@ GA_INLINE void solve(T *signs, f64 *logarithms, const T *__restrict__ a, const T
     for (int j = 0; j < LANES; j++) has_nan |= op_isnan(row.items[j]);
     const int outcome = row.factorise(n);
     if (signs) {
-        T sign;
-        f64 logarithm;
-        row.determinant(sign, logarithm);
+        Determinant<T> determinant;
+        determinant.include(row.diagonal, row.overtaken);
+        determinant.template merge<LANES>();
         const u32 own_lanes = WHOLE_WARP >> (GA_WARP - LANES) << (threadIdx.x % GA_WARP - lane);
         has_nan = __ballot_sync(WHOLE_WARP, has_nan) & own_lanes;
-        if (outcome != 0 && !has_nan) sign = T{}, logarithm = -infinity<f64>();
-        if (has_nan || op_isnan(sign)) sign = convert<T>(is_complex<T> ? not_a_number<f64>() : 1.0);
-        if (has_nan) logarithm = not_a_number<f64>();
-        if (writes && lane == 0) signs[wanted] = sign, logarithms[wanted] = logarithm;
+        if (writes && lane == 0)
+            determinant.store(signs[wanted], logarithms[wanted], outcome != 0, has_nan);
         return;
     }
     if (writes && lane == 0) info[wanted] = outcome;

@@ -29,6 +29,15 @@ GA_INLINE f32 rough_log(f32 x) {
 #endif
 }
 
+// Within two units in the last place, for a divisor under 2^126.
+GA_INLINE f32 rough_quotient(f32 a, f32 b) {
+#ifdef __CUDA_ARCH__
+    return __fdividef(a, b);
+#else
+    return a / b;
+#endif
+}
+
 // Whether log(1 - uniform) < x^2 / 2 + d (3 log(1 + step) - growth), where x^2 = 9 d step^2. A
 // bound from the logarithms' series nearly always says so if d is large, and an estimate if it is
 // small.
@@ -115,9 +124,9 @@ constexpr f64 most_by_inversion = 100;
 // `growth(k)` is k times the mass at k over that at k - 1. Both `left` and `mass` carry a factor
 // of k!, which saves the divisions. A draw that rounding leaves over is made again.
 template <class Growth>
-GA_INLINE i64 count_by_inversion(Attempts attempts, f64 at_zero, Growth growth) {
-    for (;;) {
-        f64 left = uniform_from(attempts.next().low()), mass = at_zero, k = 0;
+GA_INLINE i64 count_by_inversion(PhiloxBlock block, Attempts later, f64 at_zero, Growth growth) {
+    for (;; block = later.next()) {
+        f64 left = uniform_from(block.low()), mass = at_zero, k = 0;
         while (left >= mass && k < most_by_inversion) {
             k += 1;
             left = (left - mass) * k;
@@ -139,11 +148,13 @@ struct Estimate {
 };
 
 GA_INLINE Estimate rough_log_poisson_mass(f64 count, f64 mean) {
-    const f32 k = f32(count), gap = f32(mean - count), inverse = 1 / k;
-    const f32 value = k * log1pf(gap * inverse) - gap - logf(2 * pi<f32> * k) / 2 - inverse / 12;
+    const f32 k = f32(count), gap = f32(mean - count), inverse = rough_quotient(1, k);
+    const f32 value =
+        k * log1pf(gap * inverse) - gap - rough_log(2 * pi<f32> * k) / 2 - inverse * (1.f / 12);
     // The last term is what Stirling's series has after 1 / 12k.
-    const f32 error = 4e-6f * k * fabsf(gap) / f32(mean) + 0.003f * inverse * inverse * inverse;
-    return {k == 0 ? -gap : value, 1e-4f + 4e-6f * fabsf(gap) + (k == 0 ? 0 : error)};
+    const f32 error =
+        rough_quotient(4e-6f * k * fabsf(gap), f32(mean)) + 0.003f * inverse * inverse * inverse;
+    return {k == 0 ? -gap : value, 2e-4f + 4e-6f * fabsf(gap) + (k == 0 ? 0 : error)};
 }
 
 // Hoermann's transformed rejection (1993). A candidate is mean + (2 a / edge + b) u, rounded.
@@ -153,21 +164,22 @@ struct Hat {
 
 // Nearly always, an estimate of the logarithm of the mass settles a candidate's fate.
 template <class Rough, class Exact>
-GA_INLINE i64 count_by_rejection(Attempts attempts, f64 mean, i64 most, Hat hat,
+GA_INLINE i64 count_by_rejection(PhiloxBlock block, Attempts later, f64 mean, i64 most, Hat hat,
                                  Rough rough_log_mass, Exact log_mass) {
     // The whole part stays an integer, so that counts past 2^53 keep their last bits.
     const i64 whole = i64(mean);
-    for (;;) {
-        const PhiloxBlock block = attempts.next();
+    for (;; block = later.next()) {
         const f64 u = uniform_from(block.low()) - 0.5, v = 1 - uniform_from(block.high());
         const f64 edge = 0.5 - fabs(u);
-        const f64 step = floor((2 * hat.a / edge + hat.b) * u + (mean - f64(whole)) + hat.shift);
+        const f64 step =
+            floor((plain_quotient(2 * hat.a, edge) + hat.b) * u + (mean - f64(whole)) + hat.shift);
         if (!(fabs(step) < 0x1p62) || i64(step) < -whole || i64(step) > most - whole) continue;
         const i64 k = whole + i64(step);
         if (edge >= 0.07 && v <= hat.squeeze) return k;
         const Estimate estimate = rough_log_mass(k);
-        const f32 lead = estimate.value - logf(f32(v * hat.height * (edge * edge)) /
-                                               f32(hat.a + hat.b * (edge * edge)));
+        const f32 lead =
+            estimate.value - rough_log(rough_quotient(f32(v * hat.height * (edge * edge)),
+                                                      f32(hat.a + hat.b * (edge * edge))));
         if (lead > estimate.error) return k;
         if (lead < -estimate.error) continue;
         if (log(v * hat.height / (hat.a / (edge * edge) + hat.b)) <= log_mass(k)) return k;
@@ -175,17 +187,19 @@ GA_INLINE i64 count_by_rejection(Attempts attempts, f64 mean, i64 most, Hat hat,
 }
 
 GA_OUTLINE i64 op_random_poisson(u64 key, i64 position, f64 mean) {
-    const Attempts attempts = {key, position, 0};
+    Attempts attempts = {key, position, 0};
+    // A warp may go both ways, and then computes this once.
+    const PhiloxBlock first = attempts.next();
     if (!(mean > 0)) return 0;
     // A mixture's mean is not checked. No candidate for so large a one would ever be taken.
     if (mean >= 0x1p63) return i64(~0ull >> 1);
     if (mean < rejection_from)
-        return count_by_inversion(attempts, exp(-mean), [=](f64) { return mean; });
-    const f64 b = 0.931 + 2.53 * sqrt(mean);
-    const Hat hat = {-0.059 + 0.02483 * b, b, 0.43, 0.9277 - 3.6224 / (b - 2),
-                     1.1239 + 1.1328 / (b - 3.4)};
+        return count_by_inversion(first, attempts, exp(-mean), [=](f64) { return mean; });
+    const f64 b = 0.931 + 2.53 * plain_sqrt(mean);
+    const Hat hat = {-0.059 + 0.02483 * b, b, 0.43, 0.9277 - plain_quotient(3.6224, b - 2),
+                     1.1239 + plain_quotient(1.1328, b - 3.4)};
     return count_by_rejection(
-        attempts, mean, i64(~0ull >> 1), hat,
+        first, attempts, mean, i64(~0ull >> 1), hat,
         [=](i64 k) { return rough_log_poisson_mass(f64(k), mean); },
         [=](i64 k) { return log_poisson_mass(f64(k), mean); });
 }
@@ -193,9 +207,10 @@ GA_OUTLINE i64 op_random_poisson(u64 key, i64 position, f64 mean) {
 // For p <= 1/2.
 GA_OUTLINE i64 rare_successes(Attempts attempts, i64 trials, f64 p) {
     const f64 n = f64(trials), mean = n * p, q = 1 - p;
+    const PhiloxBlock first = attempts.next();
     if (!(mean > 0)) return 0;
     if (mean < rejection_from)
-        return count_by_inversion(attempts, exp(n * log1p(-p)),
+        return count_by_inversion(first, attempts, exp(n * log1p(-p)),
                                   [=, odds = p / q](f64 k) { return (n - k + 1) * odds; });
     // Up to a constant, the mass is that of k successes and n - k failures as Poisson counts.
     const auto log_weight = [=](i64 k) {
@@ -210,7 +225,7 @@ GA_OUTLINE i64 rare_successes(Attempts attempts, i64 trials, f64 p) {
     const f64 spread = sqrt(mean * q), b = 1.15 + 2.53 * spread;
     const Hat hat = {-0.0873 + 0.0248 * b + 0.01 * p, b, 0.5, 0.92 - 4.2 / b,
                      (2.83 + 5.1 / b) * spread};
-    return count_by_rejection(attempts, mean, trials, hat, rough_log_mass,
+    return count_by_rejection(first, attempts, mean, trials, hat, rough_log_mass,
                               [=](i64 k) { return log_weight(k) - log_weight(mode); });
 }
 

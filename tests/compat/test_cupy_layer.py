@@ -194,7 +194,8 @@ def test_fft_and_its_plan_cache(cp, cupyx):
     assert_allclose(got.get(), np.fft.fft(host, norm="ortho"), rtol=1e-4, atol=1e-4)
     for size in (0, 2, 16):
         cache.set_size(size)
-        for n in (3, 4, 5):
+        # Such primes are left to the library, and so need plans.
+        for n in (131, 137, 139):
             assert_allclose(fft.fft(x, n).get(), np.fft.fft(host, n), rtol=1e-4, atol=1e-4)
         assert (cache.get_size(), cache.get_curr_size()) == (size, min(size, 3))
     assert ThreadPoolExecutor().submit(cache.get_curr_size).result() == 0

@@ -4,9 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
+from gpu_order import ON_GPU
 from oracle import DTYPES, LAYOUTS, agree, assert_same, counted, sample
 
 import gpuarr as ga
+from gpuarr.fft import _small
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 MANY_AXES = ["fftn", "ifftn", "rfftn", "irfftn"]
@@ -14,6 +16,13 @@ FROM_REAL = {"rfft", "ihfft", "rfft2", "rfftn"}
 
 # A transform's error is a few eps for each halving of its length, relative to its largest bins.
 ULPS = 16
+
+
+@pytest.fixture(autouse=True, params=["library", "own kernel"] if ON_GPU else ["library"])
+def way(request, monkeypatch):
+    if request.param == "library":
+        monkeypatch.setattr(_small, "is_small", lambda transform: False)
+    return request.param
 
 
 def signal(name, shape, double=True):
@@ -109,6 +118,19 @@ def test_large_and_prime_lengths(name, shape):
     check(name, signal(name, shape, double=False))
 
 
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize("n", [127, 360, 1000, 1024, 1025, 2048, 3**7, 127 * 113, 10**5, 2**18])
+@pytest.mark.parametrize("double", [False, True])
+def test_lengths_of_many_factors(name, n, double):
+    check(name, signal(name, n, double), n)
+    check(name, signal(name, (n // 3, 2), double), n, 0)
+
+
+@pytest.mark.parametrize("n", [4, 256, 4096])
+def test_a_constant_has_exact_zeros(n):
+    agree(lambda xp, x: (xp.fft.fft(x), xp.fft.rfft(x), xp.fft.ifft(x)), np.full(n, 3.0))
+
+
 @pytest.mark.parametrize("shape", [(8, 12), (7, 9), (64, 256), (6, 5, 8), (3, 4, 5, 6)])
 def test_a_transform_to_real_keeps_its_input(shape):
     def body(xp, x):
@@ -201,7 +223,8 @@ def test_host_arrays_are_refused():
         ("irfftn", "C", (0, 1, 2), 4),
     ],
 )
-def test_launches(name, order, axes, launches):
+def test_launches(name, order, axes, launches, way):
+    launches = launches if way == "library" else len(axes)
     x = ga.to_device(signal(name, (4, 5, 6)).copy(order))
     with counted() as counts:
         ga.evaluate(getattr(ga.fft, name)(x, axes=axes))

@@ -9,8 +9,13 @@ from oracle import LAYOUTS, assert_same, sample
 
 import gpuarr as ga
 from gpuarr import _core
-from gpuarr.fft import _library
+from gpuarr.fft import _library, _small
 from gpuarr.fft._plans import Plan, schedule
+
+
+@pytest.fixture(autouse=True)
+def by_the_library(monkeypatch):
+    monkeypatch.setattr(_small, "is_small", lambda transform: False)
 
 
 @pytest.mark.parametrize(

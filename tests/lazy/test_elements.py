@@ -80,6 +80,27 @@ def test_elements_have_the_bits_of_a_whole_array(name, dtype):
     assert_same(got, wanted.to_host())
 
 
+@pytest.mark.parametrize("length", [2, 7, 40])
+def test_a_backlog_of_stores_keeps_its_order(length):
+    # Views of two widths overlap in part, and the whole-array steps let the stores pile up.
+    places = np.random.default_rng(length).integers(length, size=(3000, 4)).tolist()
+
+    def body(xp, wide, ballast):
+        narrow = wide.view("i4")
+        for step, (i, j, k, kind) in enumerate(places):
+            if step % 200 == 0:
+                for _ in range(20):
+                    ballast += ballast[::-1] * 3
+            if (kind + step) % 3:
+                wide[i] = wide[j] * 3 - wide[k]
+            else:
+                narrow[2 * i + j % 2] = narrow[2 * j + k % 2] + narrow[k] + step
+        return wide
+
+    with np.errstate(over="ignore"):
+        agree(body, sample("i8", length), sample("i8", 20_000))
+
+
 def test_an_element_outlives_its_array():
     x = ga.to_device(np.arange(2.0**12))
     value = x[5] * 2 + x[6]

@@ -9,10 +9,12 @@ import gpuarr as ga
 
 each_dtype = pytest.mark.parametrize("dtype", LAPACK_DTYPES)
 each_side = pytest.mark.parametrize("side", [1, 2, 5, 8, 15, 17, 32])
+# A warp takes the first of these, a block the next, and a library the last.
+each_system_side = pytest.mark.parametrize("side", [1, 2, 5, 8, 15, 17, 32, 33, 64, 97, 128, 129])
 
 
 @each_dtype
-@each_side
+@each_system_side
 def test_determinants(dtype, side):
     # Rows in an order of their own give each matrix other exchanges.
     orders = sample("f8", (11, side, 1)).argsort(1)
@@ -84,7 +86,7 @@ def test_tall_least_squares_of_low_rank_and_with_a_nan():
 
 
 @each_dtype
-@each_side
+@each_system_side
 def test_cholesky_reads_one_triangle(dtype, side):
     a = sample(dtype, (37, side, side)) / side
     a = a / max(abs(a).max() * side, 1) + 2 * np.eye(side, dtype=dtype)
@@ -96,9 +98,21 @@ def test_cholesky_reads_one_triangle(dtype, side):
 
 
 @each_dtype
-@each_side
+@each_system_side
 @pytest.mark.parametrize("columns", [2, 3, 32])
 def test_systems_with_several_right_hand_sides(dtype, side, columns):
     a = (sample(dtype, (37, side, side)) / side + 9 * np.eye(side, dtype=dtype))[:, ::-1]
     b = sample(dtype, (37, side, columns), 1)
     agree(lambda xp, a, b: (xp.linalg.solve(a, b), xp.linalg.inv(a)), a, b, ulps=16, scale=1)
+
+
+@each_dtype
+@pytest.mark.parametrize("side", [5, 33, 100, 129])
+def test_a_singular_system_raises_and_a_nan_spreads(dtype, side):
+    a = (sample(dtype, (side, side)) / side + 9 * np.eye(side, dtype=dtype))[::-1].copy()
+    b = ga.ones(side, dtype)
+    a[:, side // 2] = 0
+    with pytest.raises(np.linalg.LinAlgError, match="Singular"):
+        ga.linalg.solve(ga.to_device(a), b)
+    a[1, -1] = np.nan
+    assert ga.isnan(ga.linalg.solve(ga.to_device(a), b)).all()

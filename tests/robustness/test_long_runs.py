@@ -5,8 +5,10 @@ Nothing is timed: work that grew with the square of a million would not end.
 
 import contextlib
 import ctypes
+import multiprocessing
 import pickle
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from oracle import assert_same, collected, counted
@@ -50,7 +52,7 @@ def rare_operations(x, y, places):
             failure()
 
 
-def test_a_million_operations_leave_memory_flat():
+def check_that_memory_stays_flat():
     x, y, places = ga.to_device(HOST), ga.to_device(HOST), ga.to_device([3, 1])
     scale = float("1.5")
     watched = [x, y, places, scale, HOST, x.dtype, np.dtype("f4"), ga.ndarray, ga.add, x.device]
@@ -60,6 +62,8 @@ def test_a_million_operations_leave_memory_flat():
             common_operations(x, y, scale)
             if step % 100 == 0:
                 rare_operations(x, y, places)
+        # A kernel takes memory once, when its program has become hot.
+        ga.wait_for_compiler()
         ga.free_cached_memory()
         # Python keeps the names of the last few thousand attributes that C code asked for.
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
@@ -73,6 +77,12 @@ def test_a_million_operations_leave_memory_flat():
     # A leak in a rare operation would show as 500 blocks.
     assert after[1] - blocks < 250
     assert after[2] - heap < 2**17
+
+
+def test_a_million_operations_leave_memory_flat():
+    # In this process, other tests' programs may still be compiling.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        child.submit(check_that_memory_stays_flat).result()
 
 
 def test_a_million_held_pending_arrays():

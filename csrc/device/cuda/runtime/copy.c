@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 
 enum { MAX_MOVERS = 16, PIECE = 2 << 20, SMALLEST_STAGED = 8 * PIECE, LOOKS_PER_QUERY = 1 << 15 };
+// The driver takes a copy of so much pageable memory at the call, so an upload need not wait.
+enum { LONGEST_POSTED = 64 << 10 };
 
 typedef struct {
     ga_gpu *gpu;
@@ -31,9 +33,12 @@ struct ga_staging {
     mover movers[MAX_MOVERS];
 };
 
+static CUresult start_copy(CUstream stream, void *target, const void *source, size_t nbytes) {
+    return ga_driver.cuMemcpyAsync((CUdeviceptr)target, (CUdeviceptr)source, nbytes, stream);
+}
+
 static CUresult copy_on(CUstream stream, void *target, const void *source, size_t nbytes) {
-    CUresult result =
-        ga_driver.cuMemcpyAsync((CUdeviceptr)target, (CUdeviceptr)source, nbytes, stream);
+    const CUresult result = start_copy(stream, target, source, nbytes);
     return result != CUDA_SUCCESS ? result : ga_driver.cuStreamSynchronize(stream);
 }
 
@@ -112,24 +117,30 @@ static CUresult read_answer(CUstream stream, const transfer *job) {
 }
 
 int ga_gpu_copy(ga_gpu *gpu, void *target, const void *source, size_t nbytes, bool upload) {
-    int staged = nbytes >= SMALLEST_STAGED ? is_pageable(upload ? source : target) : 0;
-    if (staged < 0 || (staged && prepare_staging(gpu) < 0)) return -1;
+    // A copy that waits is when deferred resources are freed.
+    const bool may_post = upload && nbytes <= LONGEST_POSTED && !gpu->deferred;
+    const int pageable =
+        may_post || nbytes >= SMALLEST_STAGED ? is_pageable(upload ? source : target) : 0;
+    const bool posted = pageable && may_post, staged = pageable && !may_post;
+    if (pageable < 0 || (staged && prepare_staging(gpu) < 0)) return -1;
     const int stream = ga_current_stream(gpu);
     if (stream < 0 ||
         ga_record_bytes_access(gpu, stream, upload ? target : source, nbytes, upload) < 0)
         return -1;
     transfer job = {gpu, target, source, nbytes, upload, 0};
+    CUstream handle = ga_stream_handle(gpu, stream);
     PyThreadState *thread = PyEval_SaveThread();
     CUresult result;
     if (staged) result = copy_staged(gpu->staging, stream, &job);
-    else if (ga_is_answer(gpu, source)) result = read_answer(ga_stream_handle(gpu, stream), &job);
-    else result = copy_on(ga_stream_handle(gpu, stream), target, source, nbytes);
+    else if (posted) result = start_copy(handle, target, source, nbytes);
+    else if (ga_is_answer(gpu, source)) result = read_answer(handle, &job);
+    else result = copy_on(handle, target, source, nbytes);
     PyEval_RestoreThread(thread);
     if (ga_driver_check(result, upload ? "copying to the GPU" : "copying from the GPU") < 0)
         return -1;
     // A copy on another stream must not wait for all the rest.
     const bool is_idle =
-        gpu->deferred &&
+        gpu->deferred && !posted &&
         (stream == GA_DEFAULT_STREAM || ga_driver.cuStreamQuery(CU_STREAM_LEGACY) == CUDA_SUCCESS);
     return is_idle ? ga_gpu_destroy_deferred(gpu) : 0;
 }

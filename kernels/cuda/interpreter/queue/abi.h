@@ -53,7 +53,7 @@ typedef enum {
 } ga_record_kind;
 
 // Who runs a record: the first block, the whole cluster, the first block by the way of brief.cuh,
-// or the first warp.
+// or one of that block's warps.
 typedef enum { GA_RUNS_NARROW, GA_RUNS_WIDE, GA_RUNS_BRIEF, GA_RUNS_FORMULA } ga_record_mode;
 
 typedef struct GA_ALIGNED(16) {

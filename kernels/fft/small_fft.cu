@@ -1,0 +1,194 @@
+// Fourier transforms of small arrays, by Stockham's method, in shared memory.
+//
+// A launch is one pass along one axis. If the axis is too long for a block, its length n is split
+// into factors, with a pass for each. A pass transforms *lines* of `length` points: part t of a
+// signal has the points t, t + n / length, and so on.
+#include "cuda/numbering.cuh"
+#include "scalar/arithmetic.h"
+
+namespace ga {
+
+// These and the structs are the same in gpuarr/fft/_small.py.
+constexpr int THREADS = 256, LINE_AXES = 6;
+
+// Lines are numbered through these, the first fastest. Strides count bytes.
+struct LineAxis {
+    i64 extent, source_stride, target_stride, counts_parts;
+};
+
+struct Pass {
+    LineAxis axes[LINE_AXES];
+    i64 source_step, target_step;
+    f64 scale;
+    int axis_count, lines, lines_per_block;
+    int n, length, done;              // the last is the product of earlier passes' lengths
+    int source_points, target_points; // the rest are zeros, or are not wanted
+    bool is_inverse, source_is_real, source_is_half, target_is_real;
+    bool loads_along_lines, stores_along_lines;
+};
+
+struct Line {
+    const char *source;
+    char *target;
+    int part;
+};
+
+// Exact below 2^16, and far quicker than a division of integers.
+GA_INLINE int small_quotient(int a, int b) { return int(__fdividef(f32(a) + 0.5f, f32(b))); }
+
+// exp(-2 pi i k / n). The angle is brought within an eighth of a turn before it is rounded.
+template <class T> GA_INLINE Complex<T> root_of_unity(int k, int n) {
+    const int quarters = u32(8 * k + n) / u32(2 * n);
+    const T half_turns = T(4 * k - quarters * n) / T(2 * n);
+    T sine, cosine;
+    if constexpr (sizeof(T) == 4) sincospif(half_turns, &sine, &cosine);
+    else sincospi(half_turns, &sine, &cosine);
+    const Complex<T> root = quarters & 1 ? Complex<T>{-sine, -cosine} : Complex<T>{cosine, -sine};
+    return quarters & 2 ? op_negative(root) : root;
+}
+
+// A product with the root 1 would spread an infinity to both parts, as a NaN.
+template <class T> GA_INLINE Complex<T> turned(Complex<T> x, Complex<T> root, int k) {
+    if (k == 0) return x;
+    return {fma(x.re, root.re, -(x.im * root.im)), fma(x.re, root.im, x.im * root.re)};
+}
+
+// An inverse transform is a forward one with the parts exchanged before and after.
+template <class T> GA_INLINE Complex<T> oriented(const Pass &pass, Complex<T> x) {
+    return pass.is_inverse ? Complex<T>{x.im, x.re} : x;
+}
+
+GA_INLINE Line locate(const Pass &pass, i64 number, const char *source, char *target) {
+    Line line = {source, target, 0};
+    for (int axis = 0; axis < pass.axis_count; axis++) {
+        const LineAxis &along = pass.axes[axis];
+        const i64 index = divide(number, along.extent);
+        line.source += index * along.source_stride;
+        line.target += index * along.target_stride;
+        line.part += index * along.counts_parts;
+    }
+    return line;
+}
+
+template <class T> GA_INLINE Complex<T> load_point(const Pass &pass, const Line &line, int r) {
+    const int point = line.part + r * (pass.n / pass.length);
+    const bool is_mirrored = pass.source_is_half && 2 * point > pass.n;
+    const int stored = is_mirrored ? pass.n - point : point;
+    if (stored >= pass.source_points) return {};
+    const char *at = line.source + stored * pass.source_step;
+    Complex<T> x = pass.source_is_real ? Complex<T>{*reinterpret_cast<const T *>(at), 0}
+                                       : *reinterpret_cast<const Complex<T> *>(at);
+    if (is_mirrored) x.im = -x.im;
+    // As in NumPy, the parts that would give no real signal are ignored.
+    if (pass.source_is_half && (point == 0 || 2 * point == pass.n)) x.im = 0;
+    x = oriented(pass, Complex<T>{x.re * T(pass.scale), x.im * T(pass.scale)});
+    if (pass.done == 1) return x;
+    const int k = r * (line.part % pass.done);
+    return turned(x, root_of_unity<T>(k, pass.done * pass.length), k);
+}
+
+template <class T>
+GA_INLINE void store_point(const Pass &pass, const Line &line, int r, Complex<T> x) {
+    const int offset = line.part % pass.done;
+    const int point = (line.part - offset) * pass.length + offset + r * pass.done;
+    if (point >= pass.target_points) return;
+    char *at = line.target + point * pass.target_step;
+    if (pass.target_is_real) *reinterpret_cast<T *>(at) = oriented(pass, x).re;
+    else *reinterpret_cast<Complex<T> *>(at) = oriented(pass, x);
+}
+
+// Calls visit(line, index) for so many indices of each line, with one of the two the faster.
+template <class Visit>
+GA_INLINE void for_each(int lines, int indices, bool along_lines, Visit visit) {
+    const int faster = along_lines ? indices : lines;
+    for (int i = threadIdx.x; i < lines * indices; i += blockDim.x) {
+        const int slow = small_quotient(i, faster), fast = i - slow * faster;
+        visit(along_lines ? slow : fast, along_lines ? fast : slow);
+    }
+}
+
+// Joins transforms of `done` points into ones that are `radix` times as long.
+template <class T> struct Stage {
+    const Complex<T> *roots;
+    int length, done, radix;
+
+    // For a radix of 2 or 4: all the points that come from the inputs j, j + length / radix...
+    GA_INLINE void butterfly(const Complex<T> *from, Complex<T> *to, int j) const {
+        const int gap = length >> radix / 2, k = j - small_quotient(j, done) * done;
+        const int step = k * small_quotient(gap, done);
+        const auto input = [&](int r) { return turned(from[j + r * gap], roots[r * step], k); };
+        to += (j - k) * radix + k;
+        const Complex<T> a = from[j], b = input(1);
+        if (radix == 2) {
+            to[0] = op_add(a, b), to[done] = op_subtract(a, b);
+            return;
+        }
+        const Complex<T> c = input(2), d = input(3);
+        const Complex<T> even = op_add(a, c), odd = op_add(b, d), rest = op_subtract(a, c);
+        const Complex<T> across = {b.im - d.im, d.re - b.re};
+        to[0] = op_add(even, odd), to[done] = op_add(rest, across);
+        to[2 * done] = op_subtract(even, odd), to[3 * done] = op_subtract(rest, across);
+    }
+
+    // For any radix: one point, as a plain sum.
+    GA_INLINE Complex<T> point(const Complex<T> *from, int at) const {
+        const int group = small_quotient(at, done * radix), bin = at - group * done * radix;
+        const int gap = small_quotient(length, radix), step = bin * small_quotient(gap, done);
+        from += group * done + bin - small_quotient(bin, done) * done;
+        Complex<T> sum = from[0];
+        for (int r = 1, k = 0; r < radix; r++) {
+            k += step - (k + step >= length ? length : 0);
+            sum = op_add(sum, turned(from[r * gap], roots[k], k));
+        }
+        return sum;
+    }
+};
+
+GA_INLINE int next_radix(int points) {
+    if (points % 2 == 0) return points % 4 == 0 ? 4 : 2;
+    for (int factor = 3; factor * factor <= points; factor += 2)
+        if (small_quotient(points, factor) * factor == points) return factor;
+    return points;
+}
+
+// The roots of unity for a line's length, and then two copies of the block's lines.
+extern __shared__ __align__(16) c128 shared_points[];
+
+template <class T> GA_INLINE void transform(char *target, const char *source, const Pass &pass) {
+    __shared__ Line lines[THREADS];
+    const int length = pass.length, pitch = length | 1, first = blockIdx.x * pass.lines_per_block;
+    const int count = min(pass.lines_per_block, pass.lines - first);
+    Complex<T> *roots = reinterpret_cast<Complex<T> *>(shared_points);
+    Complex<T> *from = roots + length, *to = from + count * pitch;
+    for (int i = threadIdx.x; i < count; i += blockDim.x)
+        lines[i] = locate(pass, first + i, source, target);
+    for (int k = threadIdx.x; k < length; k += blockDim.x) roots[k] = root_of_unity<T>(k, length);
+    __syncthreads();
+    for_each(count, length, pass.loads_along_lines,
+             [&](int i, int r) { from[i * pitch + r] = load_point<T>(pass, lines[i], r); });
+    __syncthreads();
+    for (int done = 1; done < length;) {
+        const Stage<T> stage = {roots, length, done, next_radix(small_quotient(length, done))};
+        if (stage.radix % 2 == 0)
+            for_each(count, length >> stage.radix / 2, true,
+                     [&](int i, int j) { stage.butterfly(from + i * pitch, to + i * pitch, j); });
+        else
+            for_each(count, length, true,
+                     [&](int i, int r) { to[i * pitch + r] = stage.point(from + i * pitch, r); });
+        __syncthreads();
+        Complex<T> *spare = from;
+        from = to, to = spare, done *= stage.radix;
+    }
+    for_each(count, length, pass.stores_along_lines,
+             [&](int i, int r) { store_point(pass, lines[i], r, from[i * pitch + r]); });
+}
+
+#define KERNEL(T)                                                                                  \
+    GA_KERNEL(THREADS)                                                                             \
+    small_fft_##T(char *target, const char *source, const __grid_constant__ Pass pass) {           \
+        transform<T>(target, source, pass);                                                        \
+    }
+KERNEL(f32)
+KERNEL(f64)
+
+} // namespace ga

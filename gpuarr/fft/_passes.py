@@ -118,15 +118,15 @@ _SINGLE, _DOUBLE = ((np.dtype(f"f{size}"), np.dtype(f"c{2 * size}")) for size in
 
 def _by_own_kernel(x: ndarray, transform: Transform, dtype: np.dtype[Any]) -> ndarray | None:
     """None if the transform is not a small one."""
-    if not _small.is_small(transform) or not _core.gpu_limits(x) or not x.size:
+    limits = _core.gpu_limits(x)
+    if not limits or not x.size or not _small.is_small(transform):
         return None
     x = aligned(x.astype(dtype, copy=False))
-    for target, kernel, blocks, parameter, room in _small.plan(
-        transform, x.shape, x.strides, dtype
-    ):
+    launches = _small.plan(transform, x.shape, x.strides, dtype, limits[1])
+    for target, kernel, blocks, threads, parameter, shared_bytes in launches:
         source, x = x, _empty(x, *target)
         _core.launch_prebuilt(
-            "fft/small_fft", kernel, blocks, _small.THREADS, (x,), (source, parameter), room
+            "fft/small_fft", kernel, blocks, threads, (x,), (source, parameter), shared_bytes
         )
     return x
 

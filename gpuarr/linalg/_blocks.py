@@ -15,7 +15,8 @@ from gpuarr._array._views import broadcast_to
 from gpuarr._core import empty, ndarray
 
 _THREADS, _LONGEST_SIDE, _STATIC_BYTES = 512, 128, 1024
-MOST_MATRICES = 1 << 30
+# With more matrices, or with more bytes in each, the libraries are much the quicker.
+_MOST_MATRICES, _MOST_BYTES = 128, 136 << 10
 
 
 def _shared_bytes(n: int, width: int, dtype: np.dtype[Any]) -> int:
@@ -24,11 +25,10 @@ def _shared_bytes(n: int, width: int, dtype: np.dtype[Any]) -> int:
 
 def takes(a: ndarray, dtype: np.dtype[Any], columns: int = 0) -> bool:
     """Square matrices, with so many right-hand sides."""
-    n = a.shape[-1]
-    if n > _LONGEST_SIDE or not 0 < a.size <= MOST_MATRICES * n * n:
+    n, limits = a.shape[-1], _core.gpu_limits(a)
+    if not limits or n > _LONGEST_SIDE or not 0 < a.size <= _MOST_MATRICES * n * n:
         return False
-    limits = _core.gpu_limits(a)
-    return limits is not None and _shared_bytes(n, n + columns, dtype) + _STATIC_BYTES <= limits[1]
+    return _shared_bytes(n, n + columns, dtype) <= min(limits[1] - _STATIC_BYTES, _MOST_BYTES)
 
 
 def _launch(

@@ -9,7 +9,7 @@
 namespace ga {
 
 // These and the structs are the same in gpuarr/fft/_small.py.
-constexpr int THREADS = 256, LINE_AXES = 6;
+constexpr int MOST_THREADS = 1024, MOST_LINES = 256, LINE_AXES = 6;
 
 // Lines are numbered through these, the first fastest. Strides count bytes.
 struct LineAxis {
@@ -21,24 +21,34 @@ struct Pass {
     i64 source_step, target_step;
     f64 scale;
     int axis_count, lines, lines_per_block;
-    int n, length, done;              // the last is the product of earlier passes' lengths
+    int n, parts, length, done;       // the last is the product of earlier passes' lengths
     int source_points, target_points; // the rest are zeros, or are not wanted
     bool is_inverse, source_is_real, source_is_half, target_is_real;
     bool loads_along_lines, stores_along_lines;
+    u8 radices[8]; // of the stages: 4, 2 and odd primes
 };
 
 struct Line {
     const char *source;
     char *target;
-    int part;
+    int part, offset; // the second is the part's remainder after pass.done
 };
 
 // Exact below 2^16, and far quicker than a division of integers.
-GA_INLINE int small_quotient(int a, int b) { return int(__fdividef(f32(a) + 0.5f, f32(b))); }
+struct SmallDivisor {
+    int value;
+    u32 inverse;
+
+    GA_INLINE SmallDivisor(int value) : value(value) {
+        inverse = u32(__fdividef(0x1.00001p31f, f32(value))) + 1;
+    }
+    GA_INLINE int quotient(int x) const { return __umulhi(2 * x, inverse); }
+    GA_INLINE int remainder(int x) const { return x - quotient(x) * value; }
+};
 
 // exp(-2 pi i k / n). The angle is brought within an eighth of a turn before it is rounded.
 template <class T> GA_INLINE Complex<T> root_of_unity(int k, int n) {
-    const int quarters = u32(8 * k + n) / u32(2 * n);
+    const int quarters = (8 * k >= n) + (8 * k >= 3 * n) + (8 * k >= 5 * n) + (8 * k >= 7 * n);
     const T half_turns = T(4 * k - quarters * n) / T(2 * n);
     T sine, cosine;
     if constexpr (sizeof(T) == 4) sincospif(half_turns, &sine, &cosine);
@@ -58,8 +68,13 @@ template <class T> GA_INLINE Complex<T> oriented(const Pass &pass, Complex<T> x)
     return pass.is_inverse ? Complex<T>{x.im, x.re} : x;
 }
 
+// One access moves both parts.
+template <class T> GA_INLINE Complex<T> &whole_item(const char *at) {
+    return *static_cast<Complex<T> *>(__builtin_assume_aligned(at, 2 * sizeof(T)));
+}
+
 GA_INLINE Line locate(const Pass &pass, i64 number, const char *source, char *target) {
-    Line line = {source, target, 0};
+    Line line = {source, target};
     for (int axis = 0; axis < pass.axis_count; axis++) {
         const LineAxis &along = pass.axes[axis];
         const i64 index = divide(number, along.extent);
@@ -67,42 +82,42 @@ GA_INLINE Line locate(const Pass &pass, i64 number, const char *source, char *ta
         line.target += index * along.target_stride;
         line.part += index * along.counts_parts;
     }
+    line.offset = line.part % pass.done;
     return line;
 }
 
 template <class T> GA_INLINE Complex<T> load_point(const Pass &pass, const Line &line, int r) {
-    const int point = line.part + r * (pass.n / pass.length);
+    const int point = line.part + r * pass.parts;
     const bool is_mirrored = pass.source_is_half && 2 * point > pass.n;
     const int stored = is_mirrored ? pass.n - point : point;
     if (stored >= pass.source_points) return {};
     const char *at = line.source + stored * pass.source_step;
-    Complex<T> x = pass.source_is_real ? Complex<T>{*reinterpret_cast<const T *>(at), 0}
-                                       : *reinterpret_cast<const Complex<T> *>(at);
+    Complex<T> x =
+        pass.source_is_real ? Complex<T>{*reinterpret_cast<const T *>(at), 0} : whole_item<T>(at);
     if (is_mirrored) x.im = -x.im;
     // As in NumPy, the parts that would give no real signal are ignored.
     if (pass.source_is_half && (point == 0 || 2 * point == pass.n)) x.im = 0;
     x = oriented(pass, Complex<T>{x.re * T(pass.scale), x.im * T(pass.scale)});
     if (pass.done == 1) return x;
-    const int k = r * (line.part % pass.done);
+    const int k = r * line.offset;
     return turned(x, root_of_unity<T>(k, pass.done * pass.length), k);
 }
 
 template <class T>
 GA_INLINE void store_point(const Pass &pass, const Line &line, int r, Complex<T> x) {
-    const int offset = line.part % pass.done;
-    const int point = (line.part - offset) * pass.length + offset + r * pass.done;
+    const int point = (line.part - line.offset) * pass.length + line.offset + r * pass.done;
     if (point >= pass.target_points) return;
     char *at = line.target + point * pass.target_step;
     if (pass.target_is_real) *reinterpret_cast<T *>(at) = oriented(pass, x).re;
-    else *reinterpret_cast<Complex<T> *>(at) = oriented(pass, x);
+    else whole_item<T>(at) = oriented(pass, x);
 }
 
 // Calls visit(line, index) for so many indices of each line, with one of the two the faster.
 template <class Visit>
 GA_INLINE void for_each(int lines, int indices, bool along_lines, Visit visit) {
-    const int faster = along_lines ? indices : lines;
+    const SmallDivisor faster = along_lines ? indices : lines;
     for (int i = threadIdx.x; i < lines * indices; i += blockDim.x) {
-        const int slow = small_quotient(i, faster), fast = i - slow * faster;
+        const int slow = faster.quotient(i), fast = faster.remainder(i);
         visit(along_lines ? slow : fast, along_lines ? fast : slow);
     }
 }
@@ -110,31 +125,32 @@ GA_INLINE void for_each(int lines, int indices, bool along_lines, Visit visit) {
 // Joins transforms of `done` points into ones that are `radix` times as long.
 template <class T> struct Stage {
     const Complex<T> *roots;
-    int length, done, radix;
+    int length, radix;
+    SmallDivisor done, joined = done.value * radix;
+    // The inputs of a sum lie `gap` apart, and the roots for the joined length `root_step` apart.
+    int root_step = joined.quotient(length), gap = root_step * done.value;
 
-    // For a radix of 2 or 4: all the points that come from the inputs j, j + length / radix...
+    // For a radix of 2 or 4: all the points that come from the inputs j, j + gap and so on.
     GA_INLINE void butterfly(const Complex<T> *from, Complex<T> *to, int j) const {
-        const int gap = length >> radix / 2, k = j - small_quotient(j, done) * done;
-        const int step = k * small_quotient(gap, done);
+        const int k = done.remainder(j), step = k * root_step, apart = done.value;
         const auto input = [&](int r) { return turned(from[j + r * gap], roots[r * step], k); };
         to += (j - k) * radix + k;
         const Complex<T> a = from[j], b = input(1);
         if (radix == 2) {
-            to[0] = op_add(a, b), to[done] = op_subtract(a, b);
+            to[0] = op_add(a, b), to[apart] = op_subtract(a, b);
             return;
         }
         const Complex<T> c = input(2), d = input(3);
         const Complex<T> even = op_add(a, c), odd = op_add(b, d), rest = op_subtract(a, c);
         const Complex<T> across = {b.im - d.im, d.re - b.re};
-        to[0] = op_add(even, odd), to[done] = op_add(rest, across);
-        to[2 * done] = op_subtract(even, odd), to[3 * done] = op_subtract(rest, across);
+        to[0] = op_add(even, odd), to[apart] = op_add(rest, across);
+        to[2 * apart] = op_subtract(even, odd), to[3 * apart] = op_subtract(rest, across);
     }
 
     // For any radix: one point, as a plain sum.
     GA_INLINE Complex<T> point(const Complex<T> *from, int at) const {
-        const int group = small_quotient(at, done * radix), bin = at - group * done * radix;
-        const int gap = small_quotient(length, radix), step = bin * small_quotient(gap, done);
-        from += group * done + bin - small_quotient(bin, done) * done;
+        const int step = joined.remainder(at) * root_step;
+        from += joined.quotient(at) * done.value + done.remainder(at);
         Complex<T> sum = from[0];
         for (int r = 1, k = 0; r < radix; r++) {
             k += step - (k + step >= length ? length : 0);
@@ -144,18 +160,11 @@ template <class T> struct Stage {
     }
 };
 
-GA_INLINE int next_radix(int points) {
-    if (points % 2 == 0) return points % 4 == 0 ? 4 : 2;
-    for (int factor = 3; factor * factor <= points; factor += 2)
-        if (small_quotient(points, factor) * factor == points) return factor;
-    return points;
-}
-
 // The roots of unity for a line's length, and then two copies of the block's lines.
 extern __shared__ __align__(16) c128 shared_points[];
 
 template <class T> GA_INLINE void transform(char *target, const char *source, const Pass &pass) {
-    __shared__ Line lines[THREADS];
+    __shared__ Line lines[MOST_LINES];
     const int length = pass.length, pitch = length | 1, first = blockIdx.x * pass.lines_per_block;
     const int count = min(pass.lines_per_block, pass.lines - first);
     Complex<T> *roots = reinterpret_cast<Complex<T> *>(shared_points);
@@ -167,10 +176,10 @@ template <class T> GA_INLINE void transform(char *target, const char *source, co
     for_each(count, length, pass.loads_along_lines,
              [&](int i, int r) { from[i * pitch + r] = load_point<T>(pass, lines[i], r); });
     __syncthreads();
-    for (int done = 1; done < length;) {
-        const Stage<T> stage = {roots, length, done, next_radix(small_quotient(length, done))};
+    for (int done = 1, k = 0; done < length; k++) {
+        const Stage<T> stage = {roots, length, pass.radices[k], done};
         if (stage.radix % 2 == 0)
-            for_each(count, length >> stage.radix / 2, true,
+            for_each(count, stage.gap, true,
                      [&](int i, int j) { stage.butterfly(from + i * pitch, to + i * pitch, j); });
         else
             for_each(count, length, true,
@@ -184,7 +193,7 @@ template <class T> GA_INLINE void transform(char *target, const char *source, co
 }
 
 #define KERNEL(T)                                                                                  \
-    GA_KERNEL(THREADS)                                                                             \
+    GA_KERNEL(MOST_THREADS)                                                                        \
     small_fft_##T(char *target, const char *source, const __grid_constant__ Pass pass) {           \
         transform<T>(target, source, pass);                                                        \
     }

@@ -51,27 +51,35 @@ template <class T> struct Matrix {
     }
 };
 
+GA_INLINE u32 largest_in_warp(u32 x) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(WHOLE_WARP, x);
+#else
+    return largest_rank<GA_WARP>(x);
+#endif
+}
+
 // Rows are never exchanged. Each warp finds the pivots for itself.
 struct Pivoting {
     u32 waiting;       // a bit for each of the rows lane, lane + 32... that has not been a pivot
     int overtaken = 0; // how often a later row became a pivot before one of those
     int info = 0;      // LAPACK's: the first step whose pivot is zero, counted from 1
 
-    // The first of the largest in column j.
+    // The first of the largest in column j, by their leading bits, so that one word holds both the
+    // size and the row. Any value outranks a zero.
     template <class T> GA_INLINE int choose(const Matrix<T> &a, int j) {
-        Wrapping<RealOf<T>> ranks[ROWS_PER_LANE], best = 0;
+        u32 best = 0;
 #pragma unroll
         for (int i = 0; i < ROWS_PER_LANE; i++) {
-            ranks[i] = waiting >> i & 1 ? rank_of(a.at(a.lane + i * GA_WARP, j)) : 0;
-            best = max(best, ranks[i]);
+            const int row = a.lane + i * GA_WARP;
+            const auto size = rank_of(a.at(min(row, a.n - 1), j)) - 1;
+            const u32 leading = u32(size << 1 >> (8 * sizeof size - 32)) & -u32(LONGEST_SIDE);
+            const u32 key = max(leading, size ? u32(LONGEST_SIDE) : 0) + (LONGEST_SIDE - 1 - row);
+            best = max(best, waiting >> i & 1 ? key : 0);
         }
-        best = largest_rank<GA_WARP>(best);
-        if (best == 1 && info == 0) info = j + 1;
-        int chosen = 0;
-#pragma unroll
-        for (int i = ROWS_PER_LANE - 1; i >= 0; i--)
-            if (const u32 lanes = __ballot_sync(WHOLE_WARP, ranks[i] == best))
-                chosen = i * GA_WARP + __ffs(lanes) - 1;
+        best = largest_in_warp(best);
+        if (best < LONGEST_SIDE && info == 0) info = j + 1;
+        const int chosen = LONGEST_SIDE - 1 - best % LONGEST_SIDE;
         overtaken += __popc(waiting & ((1 << (chosen - a.lane + GA_WARP - 1) / GA_WARP) - 1));
         waiting &= ~(u32(chosen % GA_WARP == a.lane) << chosen / GA_WARP);
         return chosen;

@@ -383,7 +383,8 @@ def test_a_sure_routine_stands_behind_each_quick_one(sabotage, dtype, check, sha
 
 @pytest.mark.parametrize(("dtype", "scale"), [("c8", 1e-30), ("c8", 1e30), ("c16", 1e-200)])
 def test_lu_repeats_the_complex_matrices_whose_pivots_cannot_be_squared(dtype, scale):
-    a = sample(dtype, (4, 20, 20))
+    # The library takes a stack as long as this.
+    a = sample(dtype, (140, 20, 20))
     a[1] *= scale
     a[2, :, 5] = 0
     with ga.profile() as p:

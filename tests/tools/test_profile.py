@@ -48,8 +48,8 @@ def test_the_block_holds_its_own_pending_work_and_no_other():
         (lambda m: m[m > -99], "select: greater", 8 * 1200),
         (lambda m: m @ ga.ones((30, 500)), "matmul", 8 * (600 + 15000 + 10000)),
         (lambda m: ga.sort(m), "sort", 8 * 1200),
-        (lambda m: ga.fft.rfft(m), "fft", 8 * 600 + 16 * 20 * 16),
-        (lambda m: ga.linalg.cholesky(ga.eye(40)), "potrf", 8 * 1600 + 4),
+        (lambda m: ga.fft.rfft(m, 131), "fft", 8 * 20 * 131 + 16 * 20 * 66),
+        (lambda m: ga.linalg.cholesky(ga.eye(200)), "potrf", 8 * 40000 + 4),
     ],
 )
 def test_each_kind_of_work_has_its_name_and_bytes(body, name, nbytes):

@@ -20,6 +20,7 @@ struct Note {
     u64 published;
     bool is_final;
     Span span;
+    u32 formulas_end;
 };
 
 GA_INLINE Note &note() { return *shared_at<Note>(GA_QUEUE_NOTE); }

@@ -166,7 +166,7 @@ GA_INLINE void other_step(const Task &task, u32 code, u32 address, Line line, Re
 // b * 1 + a, b * -1 + a and b * a + -0 round as a sum, a difference and a product do.
 GA_INLINE u64 light_step(u32 code, u64 first, u64 second) {
     const f64 a = Cell{first}.as<f64>(), b = Cell{second}.as<f64>();
-    const f64 sign = code == GA_QUEUED_SUBTRACT ? -1 : 1;
+    const f64 sign = code == GA_QUEUED_SUBTRACT ? -1.0 : 1.0;
     const bool multiplies = code == GA_QUEUED_MULTIPLY;
     return Cell::of(__fma_rn(b, multiplies ? a : sign, multiplies ? -0.0 : a)).low;
 }

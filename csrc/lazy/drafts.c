@@ -13,18 +13,13 @@ static ga_device *formula_device;
 // Those of the loads, in order. Each load counts as an array on its buffer.
 static ga_buffer *buffers[GA_DRAFTED_TERMS];
 static int load_count;
+// NULL for a term that no draft holds, or that is not in use.
 static ga_array *holders[GA_DRAFTED_TERMS];
-
-static inline int add_term(ga_term term) {
-    holders[formula.count] = NULL;
-    formula.terms[formula.count] = term;
-    return formula.count++;
-}
 
 static inline int add_load(ga_buffer *buffer, const char *address, ga_dtype dtype) {
     buffers[load_count++] = buffer;
     buffer->arrays++;
-    return add_term((ga_term){GA_OP_LOAD, .dtype = dtype, .address = address});
+    return ga_add_leaf(&formula, GA_OP_LOAD, dtype, (int64_t)address);
 }
 
 static inline void hold(ga_array *array, int term) {
@@ -66,8 +61,7 @@ bool ga_draft_element(ga_array *result, const ga_array *source, int64_t offset) 
 // -1 if it can be no term.
 static inline int add_operand(const ga_value *value, ga_dtype loop) {
     const ga_array *array = value->array;
-    if (!array)
-        return add_term((ga_term){GA_OP_SCALAR, .dtype = loop, .bits = value->scalar.integer});
+    if (!array) return ga_add_leaf(&formula, GA_OP_SCALAR, loop, value->scalar.integer);
     if (array->view.dtype != loop || array->view.ndim > 0 || array->base) return -1;
     if (array->flags & GA_DRAFT) return array->term;
     // An element that was read earlier, such as a pivot.
@@ -87,7 +81,7 @@ bool ga_draft_op(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
                        : ga_operand_dtype(op, loop, 1) == loop ? add_operand(&operands[1], loop)
                                                                : -1;
     if (second < 0) return false;
-    hold(result, add_term((ga_term){op, loop, dtype, {first, second}}));
+    hold(result, ga_add_term(&formula, op, loop, dtype, first, second, 0));
     return true;
 }
 
@@ -152,6 +146,7 @@ void ga_give_drafts_nodes(void) {
         if (!holders[i]) continue;
         ga_node_hold(holders[i], op_for(nodes[i]));
         holders[i]->flags &= ~GA_DRAFT;
+        holders[i] = NULL;
     }
     ga_use_reserved_nodes(false);
     ga_draft_count = 0;

@@ -14,28 +14,26 @@ typedef struct {
     ga_node *ops[GA_MAX_TERMS];
 } element_store;
 
-// These give a term's number, or -1 if no formula will do.
-static inline int add_term(ga_formula *formula, ga_term term) {
-    if (formula->count == GA_MAX_TERMS || term.dtype == GA_C128) return -1;
-    formula->terms[formula->count] = term;
-    return formula->count++;
+static inline bool has_room(const ga_formula *formula, ga_dtype dtype) {
+    return formula->count < GA_MAX_TERMS && dtype != GA_C128;
 }
 
+// These give a term's number, or -1 if no formula will do.
 static inline int add_load(ga_formula *formula, const ga_buffer *buffer, const ga_view *view) {
-    return ga_is_plain_element(buffer, view)
-               ? add_term(formula,
-                          (ga_term){GA_OP_LOAD, .dtype = view->dtype, .address = view->data})
+    return has_room(formula, view->dtype) && ga_is_plain_element(buffer, view)
+               ? ga_add_leaf(formula, GA_OP_LOAD, view->dtype, (int64_t)view->data)
                : -1;
 }
 
 static inline int add_scalar(ga_formula *formula, ga_scalar scalar, ga_dtype dtype) {
-    return add_term(formula, (ga_term){GA_OP_SCALAR, .dtype = dtype, .bits = scalar.integer});
+    return has_room(formula, dtype) ? ga_add_leaf(formula, GA_OP_SCALAR, dtype, scalar.integer)
+                                    : -1;
 }
 
 static inline int add_cast(ga_formula *formula, int term, ga_dtype dtype) {
     if (term < 0 || formula->terms[term].dtype == dtype) return term;
-    return add_term(formula,
-                    (ga_term){GA_OP_CAST, formula->terms[term].dtype, dtype, {term, term}});
+    if (!has_room(formula, dtype)) return -1;
+    return ga_add_term(formula, GA_OP_CAST, formula->terms[term].dtype, dtype, term, term, 0);
 }
 
 // Lowering stores a costly op at its second use.
@@ -73,7 +71,8 @@ static int add_op(element_store *s, ga_node *node, bool is_own) {
         if (args[k] < 0) return -1;
     }
     if (node->op == GA_OP_CAST) return args[0];
-    return add_term(formula, (ga_term){node->op, node->loop, node->view.dtype, {args[0], args[1]}});
+    if (!has_room(formula, node->view.dtype)) return -1;
+    return ga_add_term(formula, node->op, node->loop, node->view.dtype, args[0], args[1], 0);
 }
 
 static inline int add_source(element_store *s, ga_value source) {

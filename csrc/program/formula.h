@@ -30,4 +30,22 @@ typedef struct {
     ga_term terms[GA_MAX_TERMS];
 } ga_formula;
 
+// Returns the term's number. `word` is a load's address, or a scalar's bits. The fields are written
+// in place, since a copy of a struct that has just been built stalls on its stores.
+static inline int ga_add_term(ga_formula *formula, ga_op op, ga_dtype loop, ga_dtype dtype,
+                              int first, int second, int64_t word) {
+    ga_term *term = &formula->terms[formula->count];
+    term->op = op;
+    term->loop = loop;
+    term->dtype = dtype;
+    term->args[0] = first;
+    term->args[1] = second;
+    term->bits = word;
+    return formula->count++;
+}
+
+static inline int ga_add_leaf(ga_formula *formula, ga_op op, ga_dtype dtype, int64_t word) {
+    return ga_add_term(formula, op, dtype, dtype, 0, 0, word);
+}
+
 #endif

@@ -39,19 +39,28 @@ static inline int kind_of(PyObject *operand) {
     return Py_IS_TYPE(operand, &PyDoubleArrType_Type) ? GA_F64 : -1;
 }
 
+// Field by field: a struct with a union is otherwise built on the stack and then copied, and the
+// wide loads of that copy stall on the narrow stores.
+static inline void set_value(ga_value *value, ga_array *array, ga_dtype dtype) {
+    value->array = array;
+    value->positions = NULL;
+    value->dtype = dtype;
+    value->scalar.parts[0] = value->scalar.parts[1] = 0;
+}
+
 static inline __attribute__((always_inline)) bool bind(plain_call *c, int k, PyObject *operand,
                                                        int kind) {
     if (ga_has_ndarray_type(operand)) {
         ga_array *array = c->arrays[++c->array_count] = ga_peek_array(operand);
-        c->values[k] = ga_array_value(array);
+        set_value(&c->values[k], array, array->view.dtype);
         return array->device == c->arrays[1]->device;
     }
     int64_t whole = 0;
     if (kind != GA_WEAK_INT || (c->loop == GA_F64 && ga_read_small_integer(operand, &whole))) {
-        const ga_scalar number = {
-            .parts = {kind == GA_WEAK_INT ? (double)whole : PyFloat_AS_DOUBLE(operand)}};
-        c->values[k] = ga_scalar_value(
-            c->loop == GA_F64 ? number : ga_cast_scalar(number, GA_F64, c->loop), c->loop);
+        ga_scalar *number = &c->values[k].scalar;
+        set_value(&c->values[k], NULL, c->loop);
+        number->parts[0] = kind == GA_WEAK_INT ? (double)whole : PyFloat_AS_DOUBLE(operand);
+        if (c->loop != GA_F64) *number = ga_cast_scalar(*number, GA_F64, c->loop);
         return true;
     }
     ga_operand integer = {operand, kind};

@@ -34,9 +34,10 @@ def takes(a: ndarray, dtype: np.dtype[Any], columns: int = 0) -> bool:
 def _launch(
     name: str, outputs: tuple[ndarray | None, ...], a: ndarray, others: tuple[Any, ...], width: int
 ) -> None:
+    side = _LONGEST_SIDE if a.shape[-1] > _LONGEST_SIDE // 2 else _LONGEST_SIDE // 2
     _core.launch_prebuilt(
         "linalg/block_factors",
-        f"block_{name}_{kernel_suffix(a.dtype)}",
+        f"block_{name}_{side}_{kernel_suffix(a.dtype)}",
         math.prod(a.shape[:-2]),
         _THREADS,
         outputs,

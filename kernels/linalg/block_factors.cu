@@ -8,18 +8,18 @@ namespace ga {
 
 // The same as in gpuarr/linalg/_blocks.py.
 constexpr int THREADS = 512, LONGEST_SIDE = 128;
-constexpr int WARPS = THREADS / GA_WARP, ROWS_PER_WARP = LONGEST_SIDE / WARPS,
-              ROWS_PER_LANE = LONGEST_SIDE / GA_WARP;
+constexpr int WARPS = THREADS / GA_WARP;
 
-template <class T> struct Matrix {
+// Of up to SIDE rows.
+template <class T, int SIDE> struct Matrix {
+    static constexpr int ROWS_PER_WARP = SIDE / WARPS;
     int n, width, lane = threadIdx.x % GA_WARP, warp = threadIdx.x / GA_WARP;
-    u32 open_rows; // a bit for each of this warp's rows that steps still update
+    // A bit for each of this warp's rows that steps still update.
+    u32 open_rows = (1 << (n - warp + WARPS - 1) / WARPS) - 1;
 
-    GA_INLINE Matrix(int n, int width) : n(n), width(width) { open_all_rows(); }
     GA_INLINE T &at(int row, int column) const {
         return reinterpret_cast<T *>(shared_room)[row * (width | 1) + column];
     }
-    GA_INLINE void open_all_rows() { open_rows = (1 << (n - warp + WARPS - 1) / WARPS) - 1; }
     GA_INLINE void close(int row) { open_rows &= ~(u32(row % WARPS == warp) << row / WARPS); }
 
     template <class Visit> GA_INLINE void for_each(int columns, Visit visit) const {
@@ -27,9 +27,9 @@ template <class T> struct Matrix {
         for (int i = threadIdx.x; i < n * columns; i += THREADS) visit(i / columns, i % columns, i);
     }
 
-    // From column `first` on, each open row loses multiplier(its element j) * pivot_row(column).
+    // After column j, each open row loses multiplier(its element j) * pivot_row(column).
     template <class Multiplier, class PivotRow>
-    GA_INLINE void step(int j, int first, Multiplier multiplier, PivotRow pivot_row) const {
+    GA_INLINE void step(int j, Multiplier multiplier, PivotRow pivot_row) const {
         // A lane with no row takes 1, since a GPU is slow to divide a zero.
         const T own =
             multiplier(open_rows >> lane & 1 ? at(warp + lane * WARPS, j) : convert<T>(1));
@@ -37,7 +37,7 @@ template <class T> struct Matrix {
 #pragma unroll
         for (int i = 0; i < ROWS_PER_WARP; i++) multipliers[i] = from_lane<GA_WARP>(own, i);
 #pragma unroll 1
-        for (int column = first + lane; column < width; column += GA_WARP) {
+        for (int column = j + 1 + lane; column < width; column += GA_WARP) {
 #pragma unroll
             for (int i = 0; i < ROWS_PER_WARP; i++)
                 items[i] = open_rows >> i & 1 ? at(warp + i * WARPS, column) : T{};
@@ -67,10 +67,10 @@ struct Pivoting {
 
     // The first of the largest in column j, by their leading bits, so that one word holds both the
     // size and the row. Any value outranks a zero.
-    template <class T> GA_INLINE int choose(const Matrix<T> &a, int j) {
+    template <class T, int SIDE> GA_INLINE int choose(const Matrix<T, SIDE> &a, int j) {
         u32 best = 0;
 #pragma unroll
-        for (int i = 0; i < ROWS_PER_LANE; i++) {
+        for (int i = 0; i < SIDE / GA_WARP; i++) {
             const int row = a.lane + i * GA_WARP;
             const auto size = rank_of(a.at(min(row, a.n - 1), j)) - 1;
             const u32 leading = u32(size << 1 >> (8 * sizeof size - 32)) & -u32(LONGEST_SIDE);
@@ -86,13 +86,38 @@ struct Pivoting {
     }
 };
 
+// A warp solves for one column. Its lanes hold the rows, in the order of their steps.
+template <class T, int SIDE>
+GA_INLINE void substitute(const Matrix<T, SIDE> &m, const u8 *pivot_rows, int column, T *x,
+                          int stride) {
+    constexpr int ROWS = SIDE / GA_WARP;
+    const T *rows[ROWS];
+    T rest[ROWS];
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        rows[i] = &m.at(pivot_rows[min(m.lane + i * GA_WARP, m.n - 1)], 0);
+        rest[i] = rows[i][column];
+    }
+#pragma unroll
+    for (int top = ROWS - 1; top >= 0; top--) {
+#pragma unroll 1
+        for (int lane = min(GA_WARP, m.n - top * GA_WARP) - 1; lane >= 0; lane--) {
+            const int j = top * GA_WARP + lane;
+            const T known = op_divide(from_lane<GA_WARP>(rest[top], lane), m.at(pivot_rows[j], j));
+            if (m.lane == 0) x[j * stride] = known;
+#pragma unroll
+            for (int i = 0; i <= top; i++) rest[i] = less_product(rest[i], rows[i][j], known);
+        }
+    }
+}
+
 // a is n by n, and b and x are n by k. Given `signs` and `logarithms`, it writes only determinants.
-template <class T>
+template <class T, int SIDE>
 GA_INLINE void solve(T *signs, f64 *logarithms, T *x, int *info, const T *a, const T *b, int n,
                      int k) {
     __shared__ u8 pivot_rows[LONGEST_SIDE];
     const i64 first_row = i64(blockIdx.x) * n;
-    Matrix<T> m(n, n + k);
+    Matrix<T, SIDE> m = {n, n + k};
     bool has_nan = false;
     m.for_each(n, [&](int row, int column, int i) {
         has_nan |= op_isnan(m.at(row, column) = a[first_row * n + i]);
@@ -107,7 +132,7 @@ GA_INLINE void solve(T *signs, f64 *logarithms, T *x, int *info, const T *a, con
         if (threadIdx.x == 0) pivot_rows[j] = row;
         m.close(row);
         m.step(
-            j, j + 1, [&](T item) { return rank_of(pivot) == 1 ? item : op_divide(item, pivot); },
+            j, [&](T item) { return rank_of(pivot) == 1 ? item : op_divide(item, pivot); },
             [&](int column) { return m.at(row, column); });
     }
     if (signs) {
@@ -121,26 +146,16 @@ GA_INLINE void solve(T *signs, f64 *logarithms, T *x, int *info, const T *a, con
         return;
     }
     if (threadIdx.x == 0) info[blockIdx.x] = pivoting.info;
-    m.open_all_rows();
-    for (int j = n - 1; j >= 0; j--) {
-        const int row = pivot_rows[j];
-        m.close(row);
-        m.step(
-            j, n, [](T item) { return item; },
-            [&](int column) {
-                const T known = op_divide(m.at(row, column), m.at(row, j));
-                if (m.warp == 0) x[(first_row + j) * k + column - n] = known;
-                return known;
-            });
-    }
+    for (int column = m.warp; column < k; column += WARPS)
+        substitute(m, pivot_rows, n + column, x + first_row * k + column, k);
 }
 
 // With `upper`, both the matrix and its factor are transposed. The columns are scaled last. A pivot
 // that is not positive, or is a NaN, counts as a failure.
-template <class T>
+template <class T, int SIDE>
 GA_INLINE void cholesky(T *factors, bool *failed, const T *a, int n, bool upper) {
     const i64 first = i64(blockIdx.x) * n * n;
-    Matrix<T> m(n, n);
+    Matrix<T, SIDE> m = {n, n};
     m.for_each(n, [&](int row, int column, int i) {
         (upper ? m.at(column, row) : m.at(row, column)) = a[first + i];
     });
@@ -151,7 +166,7 @@ GA_INLINE void cholesky(T *factors, bool *failed, const T *a, int n, bool upper)
         is_definite &= pivot > 0;
         m.close(j);
         m.step(
-            j, j + 1, [&](T item) { return over(item, pivot); },
+            j, [&](T item) { return over(item, pivot); },
             [&](int column) { return op_conjugate(m.at(column, j)); });
     }
     m.for_each(n, [&](int row, int column, int i) {
@@ -164,16 +179,17 @@ GA_INLINE void cholesky(T *factors, bool *failed, const T *a, int n, bool upper)
     if (threadIdx.x == 0) failed[blockIdx.x] = !is_definite;
 }
 
-#define KERNELS(T)                                                                                 \
+#define KERNELS(T, SIDE)                                                                           \
     GA_KERNEL(THREADS)                                                                             \
-    block_solve_##T(T *signs, f64 *logarithms, T *x, int *info, const T *a, const T *b, int n,     \
-                    int k) {                                                                       \
-        solve(signs, logarithms, x, info, a, b, n, k);                                             \
+    block_solve_##SIDE##_##T(T *signs, f64 *logarithms, T *x, int *info, const T *a, const T *b,   \
+                             int n, int k) {                                                       \
+        solve<T, SIDE>(signs, logarithms, x, info, a, b, n, k);                                    \
     }                                                                                              \
     GA_KERNEL(THREADS)                                                                             \
-    block_cholesky_##T(T *factors, bool *failed, const T *a, int n, int upper) {                   \
-        cholesky(factors, failed, a, n, upper);                                                    \
+    block_cholesky_##SIDE##_##T(T *factors, bool *failed, const T *a, int n, int upper) {          \
+        cholesky<T, SIDE>(factors, failed, a, n, upper);                                           \
     }
-GA_EACH_INEXACT(KERNELS)
+#define BOTH_SIDES(T) KERNELS(T, 64) KERNELS(T, 128)
+GA_EACH_INEXACT(BOTH_SIDES)
 
 } // namespace ga

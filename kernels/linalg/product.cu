@@ -1,13 +1,13 @@
 // Matrix products of integers and of booleans, which cuBLAS lacks, and of floats with few results.
 // Sums of integers wrap, so the signed types share the kernels of the unsigned.
-#include "cuda/prebuilt.cuh"
+#include "linalg/lanes.cuh"
 #include "linalg/product.h"
 
 namespace ga {
 
 constexpr int PATCH = 4, LOADS = GA_PRODUCT_PANEL / GA_THREADS, PREFETCHED_PANELS = 2;
 
-template <class T> using SumOf = If<is_float<T>, T, Wrapping<T>>;
+template <class T> using SumOf = If<is_float<T> || is_complex<T>, T, Wrapping<T>>;
 
 template <class Sum> struct alignas(16) Strip {
     Sum items[PATCH];
@@ -44,7 +44,7 @@ template <class T, int TILE> struct Panel {
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
             const bool exists = line + i * line_gap < lines && step + i * step_gap < steps;
-            loaded[i] = exists ? Sum(T(next[i * between_loads])) : 0;
+            loaded[i] = exists ? Sum(T(next[i * between_loads])) : Sum{};
         }
         // A narrow tile has too little arithmetic to hide the memory's latency. Neighbouring
         // threads load from one sector, so each asks for only one of its elements ahead.
@@ -69,7 +69,7 @@ template <class Sum> GA_INLINE void add_groups(Sum (&own)[PATCH], Strip<Sum> *ro
     __syncthreads();
     for (int other = threadIdx.x + patches; threadIdx.x < patches && other < GA_THREADS;
          other += patches)
-        for (int i = 0; i < PATCH; i++) own[i] += room[other].items[i];
+        for (int i = 0; i < PATCH; i++) own[i] = op_add(own[i], room[other].items[i]);
     __syncthreads();
 }
 
@@ -101,8 +101,8 @@ template <class T, int TILE> GA_INLINE void multiply(T *result, const ga_product
             for (int i = 0; i < PATCH * PATCH; i++) {
                 Sum &sum = sums[i / PATCH][i % PATCH];
                 if constexpr (is_bool<T>) sum |= a.items[i / PATCH] & b.items[i % PATCH];
-                else if constexpr (is_float<T>)
-                    sum = fma(a.items[i / PATCH], b.items[i % PATCH], sum);
+                else if constexpr (is_float<T> || is_complex<T>)
+                    sum = plus_product(sum, a.items[i / PATCH], b.items[i % PATCH]);
                 else sum += a.items[i / PATCH] * b.items[i % PATCH];
             }
         }
@@ -124,7 +124,9 @@ template <class T, int TILE> GA_INLINE void multiply(T *result, const ga_product
 
 // The bounds leave each just the registers that it needs.
 template <class T, int TILE>
-constexpr int RESIDENT_BLOCKS = sizeof(T) == 8 ? 2 : 3 + (TILE >= GA_PRODUCT_TILE);
+constexpr int RESIDENT_BLOCKS = sizeof(T) == 16  ? 1
+                                : sizeof(T) == 8 ? 2
+                                                 : 3 + (TILE >= GA_PRODUCT_TILE);
 
 #define KERNEL(T, TILE)                                                                            \
     GA_KERNEL(GA_THREADS, (RESIDENT_BLOCKS<T, TILE>))                                              \
@@ -138,6 +140,9 @@ KERNEL(f32, 16);
 KERNEL(f32, 32);
 KERNEL(f32, 64);
 KERNEL(f64, 16);
+KERNEL(f64, 32);
 KERNEL(f64, 64);
+KERNEL(c64, 16);
+KERNEL(c128, 16);
 
 } // namespace ga

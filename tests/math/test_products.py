@@ -58,6 +58,21 @@ def test_shapes_large_enough_for_the_library(dtype):
     agree(lambda xp, a, b: a @ b, whole(dtype, (2, 1, 33, 35)), whole(dtype, (6, 35, 34), 1))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize(
+    "shape",
+    [(70, 65, 67), (130, 200, 190), (380, 129, 370), (730, 40, 700), (40, 3001, 50), (500, 600, 300)],
+    ids=str,
+)
+def test_each_size_of_tile_and_then_the_library(dtype, shape):
+    m, k, n = shape
+
+    def body(xp, a, b):
+        return a @ b, b.T @ a.T, a[1:, 3:] @ b[3:].conj(), xp.stack([a[:33], a[-33:]]) @ b
+
+    agree(body, whole(dtype, (m, k)), whole(dtype, (k, n), 1))
+
+
 @pytest.mark.parametrize("columns", [1, 3, 8])
 def test_thin_products(columns):
     def body(xp, p, r):

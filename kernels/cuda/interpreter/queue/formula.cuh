@@ -2,7 +2,7 @@
 //
 // Some warps take the formulas in rotation, and store their results in turn. Each loads its
 // elements while the others work. If one of those is to store an element that it needs, it waits
-// for its turn and takes that warp's result. Otherwise it computes before its turn.
+// for its turn and loads again. Otherwise it computes before its turn.
 #pragma once
 #include "cuda/interpreter/queue/brief.cuh"
 
@@ -10,16 +10,9 @@ namespace ga::queue {
 
 constexpr int FORMULA_WARPS = 8;
 
-// A warp meets the one before it at a barrier of its own. Number 0 is the block's.
-GA_INLINE void await_turn(int warp) {
-    asm volatile("bar.sync %0, %1;" ::"r"(1 + warp), "n"(2 * GA_WARP) : "memory");
-}
-GA_INLINE void give_turn(int warp) {
-    asm volatile("bar.arrive %0, %1;" ::"r"(1 + warp % FORMULA_WARPS), "n"(2 * GA_WARP) : "memory");
-}
-
-GA_INLINE u64 &result_of_warp(u32 warp) {
-    return *shared_at<u64>(GA_QUEUE_SLOTS + 8 * (warp % FORMULA_WARPS));
+// A warp takes its turn from the one before it, at a barrier of its own. Number 0 is the block's.
+GA_INLINE void meet_at_turn_of(int warp) {
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + warp % FORMULA_WARPS), "n"(2 * GA_WARP) : "memory");
 }
 
 // A round for each op. Light ops are repeated in every round, which costs less than a choice.
@@ -40,26 +33,16 @@ GA_INLINE u64 run_terms(u32 address, ga_queued_term term, u64 value, u32 ops, u3
     return value;
 }
 
-// The last of the earlier formulas that may store into what a term loads, or -1.
-struct Writer {
-    int number = -1;
-    bool stores_the_same_item = false;
-};
-
-// Each lane brings the formula that has its number.
-GA_INLINE Writer writer_of(ga_queued_term term, const ga_queued_formula &formula, int earlier) {
-    const u64 target = u64(formula.target);
-    Writer writer;
+// Whether one of the `earlier` formulas may store into what a term loads. Each lane brings the
+// target of the one that has its number.
+GA_INLINE bool may_be_stale(ga_queued_term term, const char *target, int earlier) {
+    bool found = false;
     GA_EACH(k, FORMULA_WARPS - 1) {
         // Items are aligned, so those that overlap lie in one word.
-        const bool is_near = (__shfl_sync(ALL_LANES, u32(target), k) ^ u32(term.word)) < 8;
-        if (is_near & (k < earlier)) writer.number = k;
+        const u32 difference = __shfl_sync(ALL_LANES, u32(u64(target)), k) ^ u32(term.word);
+        found |= (difference < 8) & (k < earlier);
     }
-    if (term.access == GA_QUEUED_COUNTED) writer.number = -1;
-    writer.stores_the_same_item =
-        (writer.number >= 0) & (__shfl_sync(ALL_LANES, target, writer.number) == term.word) &
-        (__shfl_sync(ALL_LANES, formula.access, writer.number) == term.access);
-    return writer;
+    return found & (term.access != GA_QUEUED_COUNTED);
 }
 
 // So many `earlier` formulas may not be stored yet. The first lanes bring their addresses, and the
@@ -72,22 +55,17 @@ GA_INLINE void run_formula(u32 lane_address, int earlier, int warp) {
         address + sizeof formula + min(lane, last) * sizeof(ga_queued_term));
     const char *source = reinterpret_cast<const char *>(term.word);
     u64 value = read_word(source, term.access);
-    const Writer writer =
-        earlier ? writer_of(term, read_whole<ga_queued_formula>(lane_address), earlier) : Writer{};
+    const char *lane_target = at_address<ga_queued_formula>(lane_address)->target;
     const u32 ops = __ballot_sync(ALL_LANES, (lane <= last) & (term.code != GA_QUEUED_END));
     const u32 heavy_ops = __ballot_sync(ALL_LANES, term.code > GA_QUEUED_END);
-    const bool depends = __any_sync(ALL_LANES, writer.number >= 0);
+    const bool depends =
+        earlier > 0 && __any_sync(ALL_LANES, may_be_stale(term, lane_target, earlier));
     if (depends) {
-        const bool reloads = (writer.number >= 0) & !writer.stores_the_same_item;
-        await_turn(warp);
-        const u64 passed = result_of_warp(warp - earlier + writer.number);
-        value = writer.stores_the_same_item ? passed : value;
-        if (__builtin_expect(reloads, 0)) value = read_word(source, term.access);
+        meet_at_turn_of(warp);
+        value = read_word(source, term.access);
     }
     value = run_terms(address, term, value, ops, heavy_ops);
-    if (!depends & (earlier > 0)) await_turn(warp);
-    __syncwarp();
-    if (lane == last) result_of_warp(warp) = value;
+    if (!depends & (earlier > 0)) meet_at_turn_of(warp);
     write_word(formula.target, lane == last ? formula.access : NO_ACCESS, value);
 }
 
@@ -106,7 +84,7 @@ GA_INLINE void run_own_formulas(const Inbox &inbox, ga_record_header record, int
             has_more = inbox.holds(end, record) & (record.mode == GA_RUNS_FORMULA);
         }
         run_formula(image_address() + lane_offset, earlier, warp);
-        if (has_more) give_turn(warp + 1);
+        if (has_more) meet_at_turn_of(warp + 1);
         else if (lane_number() == 0) note().formulas_end = end;
         __syncwarp();
     }

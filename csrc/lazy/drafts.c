@@ -7,17 +7,16 @@
 
 int ga_draft_count;
 
-// Terms stay until no draft is left.
+// Terms stay until the next store, or until no draft is left.
 static ga_formula formula;
 static ga_device *formula_device;
-// Those of the loads, in order. Each load counts as an array on its buffer.
+// That of each term that is a load, which counts as an array on it.
 static ga_buffer *buffers[GA_DRAFTED_TERMS];
-static int load_count;
 // NULL for a term that no draft holds, or that is not in use.
 static ga_array *holders[GA_DRAFTED_TERMS];
 
 static inline int add_load(ga_buffer *buffer, const char *address, ga_dtype dtype) {
-    buffers[load_count++] = buffer;
+    buffers[formula.count] = buffer;
     buffer->arrays++;
     return ga_add_leaf(&formula, GA_OP_LOAD, dtype, (int64_t)address);
 }
@@ -32,8 +31,9 @@ static inline void hold(ga_array *array, int term) {
 }
 
 static inline void clear_formula(void) {
-    formula.count = 0;
-    while (load_count > 0) ga_buffer_drop_array(buffers[--load_count]);
+    while (formula.count > 0)
+        if (formula.terms[--formula.count].op == GA_OP_LOAD)
+            ga_buffer_drop_array(buffers[formula.count]);
 }
 
 void ga_drop_draft(ga_array *draft) {
@@ -85,16 +85,45 @@ bool ga_draft_op(ga_array *result, ga_device *device, ga_op op, ga_dtype loop,
     return true;
 }
 
-static bool loads_from(const ga_buffer *buffer) {
-    for (int i = 0; i < load_count; i++)
-        if (buffers[i] == buffer) return true;
-    return false;
+// Sets a bit for each term that the other drafts need. False if the store would change one of them.
+static bool spares_other_drafts(const ga_array *draft, const ga_view *target, uint32_t *needed) {
+    for (int i = formula.count - 1; i >= 0; i--) {
+        const ga_term *term = &formula.terms[i];
+        if (holders[i] && holders[i] != draft) *needed |= 1U << i;
+        if (!(*needed >> i & 1)) continue;
+        if (!ga_op_is_leaf(term->op)) *needed |= 1U << term->args[0] | 1U << term->args[1];
+        // Aligned items overlap only within one word.
+        if (term->op == GA_OP_LOAD && (uint64_t)(term->bits ^ (int64_t)target->data) < 8)
+            return false;
+    }
+    return __builtin_popcount(*needed) < GA_DRAFTED_TERMS;
+}
+
+static void keep_only(uint32_t needed) {
+    uint8_t numbers[GA_DRAFTED_TERMS] = {0};
+    const int count = formula.count;
+    formula.count = 0;
+    for (int i = 0; i < count; i++) {
+        const ga_term term = formula.terms[i];
+        if (!(needed >> i & 1)) {
+            if (term.op == GA_OP_LOAD) ga_buffer_drop_array(buffers[i]);
+            continue;
+        }
+        ga_array *holder = holders[i];
+        const int number = ga_add_term(&formula, term.op, term.loop, term.dtype,
+                                       numbers[term.args[0]], numbers[term.args[1]], term.bits);
+        numbers[i] = number;
+        buffers[number] = buffers[i];
+        holders[i] = NULL;
+        holders[number] = holder;
+        if (holder) holder->term = number;
+    }
 }
 
 int ga_store_draft(const ga_array *target, int64_t offset, ga_array *draft) {
     const ga_view element = {target->view.data + offset, target->view.dtype};
-    const bool is_alone = ga_draft_count == 1;
-    if ((!is_alone && loads_from(target->buffer)) ||
+    uint32_t needed = 0;
+    if ((ga_draft_count > 1 && !spares_other_drafts(draft, &element, &needed)) ||
         !ga_may_store_element(target->buffer, &element) ||
         (target->buffer->readers &&
          ga_count_lost_loads(target->buffer, &element, ga_new_mark()) != 0))
@@ -107,19 +136,17 @@ int ga_store_draft(const ga_array *target, int64_t offset, ga_array *draft) {
     if (status != 0) return status < 0 ? -1 : 0;
     target->buffer->writes++;
     // Its inputs may be lost, so it is read back from the target.
-    if (is_alone) {
-        ga_drop_draft(draft);
-        hold(draft, add_load(target->buffer, element.data, element.dtype));
-    }
+    ga_drop_draft(draft);
+    if (needed) keep_only(needed);
+    hold(draft, add_load(target->buffer, element.data, element.dtype));
     return 1;
 }
 
-static ga_node *node_of(const ga_term *term, ga_node *const *earlier, int *loads) {
+static ga_node *node_of(const ga_term *term, ga_node *const *earlier, ga_buffer *buffer) {
     if (term->op == GA_OP_SCALAR)
         return ga_node_of_scalar((ga_scalar){.integer = term->bits}, term->dtype);
     if (term->op == GA_OP_LOAD)
-        return ga_node_reading(GA_OP_LOAD, buffers[(*loads)++],
-                               &(ga_view){(char *)term->address, term->dtype});
+        return ga_node_reading(GA_OP_LOAD, buffer, &(ga_view){(char *)term->address, term->dtype});
     ga_node *node = ga_node_new(term->op, term->loop, &(ga_view){.dtype = term->dtype});
     ga_node *operands[] = {earlier[term->args[0]], earlier[term->args[1]]};
     for (int k = 0; k < ga_node_arity(node); k++) ga_node_retain(operands[k]);
@@ -141,8 +168,8 @@ void ga_give_drafts_nodes(void) {
     ga_node *nodes[GA_DRAFTED_TERMS];
     const int count = formula.count;
     ga_use_reserved_nodes(true);
-    for (int i = 0, loads = 0; i < count; i++) {
-        nodes[i] = node_of(&formula.terms[i], nodes, &loads);
+    for (int i = 0; i < count; i++) {
+        nodes[i] = node_of(&formula.terms[i], nodes, buffers[i]);
         if (!holders[i]) continue;
         ga_node_hold(holders[i], op_for(nodes[i]));
         holders[i]->flags &= ~GA_DRAFT;

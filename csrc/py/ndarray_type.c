@@ -13,8 +13,9 @@ static void dealloc(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
     if (self->selection) ga_forget_selection(object);
     if (self->weak_references) PyObject_ClearWeakRefs(object);
+    // Other drafts may stay as they are, since they keep their own buffers alive.
     if (self->array.flags & GA_DRAFT) ga_drop_draft(&self->array);
-    else ga_array_clear(ga_array_of(object));
+    else ga_array_clear(&self->array);
     Py_XDECREF(self->base);
     ga_ndarray_free(object);
     Py_DECREF(type);

@@ -114,7 +114,7 @@ def _launch(transform: Transform, step: _Pass, most_shared_bytes: int) -> Launch
         target,
         f"small_fft_{kernel_suffix(real)}",
         math.ceil(lines / per_block),
-        min(per_block * length, _MOST_THREADS),
+        min(math.ceil(per_block * length / 2), _MOST_THREADS),
         parameter,
         roots_bytes + per_block * line_bytes,
     )

@@ -35,6 +35,8 @@ STATEMENTS = [
     "m[i, j] = m[j, i] + u[k]",
     "u[i] = m[j][k] - m[k, j]",
     "u[i] = u[j] + u[k] + v[i] + v[j] + v[k] + m[i, j] + m[j, k] + m[k, i] + s - t + 1 - v[0]",
+    "t = v[k] * 2; u[i] = u[j] - t; v[j] = u[i] + t",
+    "s = u[i] + 1; t = s * v[j]; u[k] = s; v[i] = t",
     "u[i] = 0 if u[j] > v[k] else s",
 ]
 

@@ -61,7 +61,14 @@ def test_shapes_large_enough_for_the_library(dtype):
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
 @pytest.mark.parametrize(
     "shape",
-    [(70, 65, 67), (130, 200, 190), (380, 129, 370), (730, 40, 700), (40, 3001, 50), (500, 600, 300)],
+    [
+        (70, 65, 67),
+        (130, 200, 190),
+        (380, 129, 370),
+        (730, 40, 700),
+        (40, 3001, 50),
+        (500, 600, 300),
+    ],
     ids=str,
 )
 def test_each_size_of_tile_and_then_the_library(dtype, shape):

@@ -96,7 +96,7 @@ static inline bool repeats_too_much(const ga_array *array, int64_t elements) {
     const ga_node *node = array->node;
     if (!ga_node_is_cheap(node)) return ga_size(&array->view) < elements;
     return elements >= GA_CPU_BROADCAST && !ga_is_gpu(array->device) &&
-           ga_size(&array->view) <= elements / GA_CPU_REPEATS && node->reductions == 0 &&
+           ga_size(&array->view) <= elements / GA_CPU_REPEATS &&
            node->op_count > (node->op == GA_OP_CAST && node->own_ops > 0) &&
            ga_node_is_worth_storing(node);
 }
@@ -208,8 +208,8 @@ static int record(ga_array *result, ga_device *device, const ga_view *spec, oper
 // A copy of its graph would be stored at once, and the base would still have to be computed.
 static bool is_better_stored(const ga_array *view, const ga_view *spec) {
     const ga_array *base = view->base;
-    return base && !ga_node_is_cheap(base->node) && ga_size(&view->view) == ga_size(&base->view) &&
-           ga_size(&view->view) < ga_size(spec) && !may_be_postponed(base->node, spec);
+    return base && ga_size(&view->view) == ga_size(&base->view) &&
+           repeats_too_much(base, ga_size(spec)) && !may_be_postponed(base->node, spec);
 }
 
 static int record_with_views(ga_array *result, ga_device *device, const ga_view *spec,

@@ -75,6 +75,16 @@ int ga_check_exponents(ga_device *device, ga_value exponents, ga_array *mask) {
                : 0;
 }
 
+// Scaling by a power of two that the dtype holds is a plain product.
+static ga_op ldexp_shortcut(ga_value *exponent, ga_dtype loop) {
+    if (exponent->array || !ga_dtype_in(loop, GA_WIDE_FLOATS)) return GA_OP_ldexp;
+    const double n = ga_cast_scalar(exponent->scalar, exponent->dtype, GA_F64).parts[0];
+    if (fabs(n) > 100) return GA_OP_ldexp;
+    const ga_scalar factor = {.parts = {ldexp(1, (int)n)}};
+    *exponent = ga_scalar_value(ga_cast_scalar(factor, GA_F64, loop), loop);
+    return GA_OP_multiply;
+}
+
 // NumPy's shortcuts, which are also exact.
 static ga_op power_shortcut(const call *c) {
     const ga_value *exponent = &c->values[1];
@@ -109,6 +119,7 @@ static int bind_operands(call *c, const ga_call_options *options) {
     if (ga_is_comparison(c->op) && types.inputs[0] != types.inputs[1])
         return compare_mixed_signs(c);
     if (c->op == GA_OP_divide) c->op = ga_divide_shortcut(&c->values[1], c->loop);
+    if (c->op == GA_OP_ldexp) c->op = ldexp_shortcut(&c->values[1], c->loop);
     if (c->op != GA_OP_power) return 0;
     c->op = power_shortcut(c);
     if (!ga_dtype_in(c->loop, GA_SIGNED) || ga_size(&c->spec.view) == 0) return 0;

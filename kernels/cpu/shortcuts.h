@@ -1,6 +1,8 @@
 // Quicker ways to the scalar functions' answers on a CPU.
 #ifndef GA_CPU_SHORTCUTS_H
 #define GA_CPU_SHORTCUTS_H
+#include <type_traits>
+
 #include "cpu/rows.h"
 
 namespace ga {
@@ -58,6 +60,41 @@ template <class T> struct Rounded<Row_ldexp, T> {
         return convert<T>(scaled * power_of_two(n));
     }
 };
+
+// Powers of integers, a bit of the exponents at a time, so that a vector of them goes in step.
+template <class T> struct Powers {
+    static constexpr int BATCH = 256;
+    using Bits = std::make_unsigned_t<T>;
+
+    static GA_INLINE void run(void *result, const void *const *operands, int count) {
+        for (int first = 0; first < count; first += BATCH) {
+            const int batch = count - first < BATCH ? count - first : BATCH;
+            const Bits *exponents = static_cast<const Bits *>(operands[1]) + first;
+            Bits factors[BATCH], products[BATCH], used = 0;
+            memcpy(factors, static_cast<const T *>(operands[0]) + first, batch * sizeof(T));
+            for (int i = 0; i < batch; i++) {
+                used |= exponents[i];
+                products[i] = exponents[i] & 1 ? factors[i] : Bits(1);
+            }
+            for (Bits bit = 2; bit != 0 && bit <= used; bit *= 2) {
+                for (int i = 0; i < batch; i++) {
+                    factors[i] = op_multiply(factors[i], factors[i]);
+                    const Bits larger = op_multiply(products[i], factors[i]);
+                    products[i] = exponents[i] & bit ? larger : products[i];
+                }
+            }
+            memcpy(static_cast<T *>(result) + first, products, batch * sizeof(T));
+        }
+    }
+};
+
+ga_loop integer_power_loop(ga_dtype dtype) {
+    return with_type(dtype, [](auto tag) -> ga_loop {
+        using T = typename decltype(tag)::type;
+        if constexpr (std::is_integral_v<T> && !is_bool<T>) return Targets<Powers<T>>::fastest();
+        else return nullptr;
+    });
+}
 
 // Each step of a binary search waits for the one before. So many searches of one vector go in step,
 // and their loads overlap.

@@ -117,9 +117,10 @@ def choose_default_device() -> None:
 
 
 @hook
-def import_linalg() -> None:
-    """NumPy imports it at once, so programs reach for it in the middle of a loop."""
-    importlib.import_module("gpuarr.linalg")
+def import_subpackages() -> None:
+    """NumPy's need no import statement, so programs reach for them in the middle of a loop."""
+    for name in ("linalg", "fft", "random"):
+        importlib.import_module(f"gpuarr.{name}")
 
 
 # Each drops a cache that holds device memory.

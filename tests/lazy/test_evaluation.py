@@ -84,6 +84,15 @@ def test_the_cpu_device_stores_a_cheap_value_before_a_wide_broadcast():
     assert_same(table, host[:, None] * (host / 3))
 
 
+def test_the_cpu_device_stores_a_view_of_one_that_holds_a_reduction():
+    host = np.arange(2.0**16).reshape(256, 256)
+    x = ga.to_device(host, device="cpu")
+    centres = x[:8, :8] / x.sum(0)[:8]
+    differences = x.reshape(-1, 1, 8) - centres[None]
+    assert "divide" not in str(ga.explain(differences))
+    assert_same(differences, host.reshape(-1, 1, 8) - host[:8, :8] / host.sum(0)[:8])
+
+
 def test_a_value_is_stored_when_computed_for_the_second_time():
     costly = ga.exp(arrays(1)[0])
     peaks = []

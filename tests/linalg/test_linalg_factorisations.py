@@ -9,7 +9,7 @@ import gpuarr as ga
 from gpuarr.linalg import _lapack, _small
 
 # Each size takes another routine: alone, batched, and beyond Jacobi's limit.
-SQUARE = [(1, 1), (5, 5), (70, 70), (2, 3, 4, 4), (3, 40, 40), (2, 70, 70)]
+SQUARE = [(1, 1), (5, 5), (70, 70), (130, 130), (2, 3, 4, 4), (3, 40, 40), (2, 70, 70)]
 OBLONG = [
     (7, 3),
     (3, 7),

@@ -50,7 +50,7 @@ def test_shapes(dtype):
 
 @pytest.mark.parametrize("dtype", ["f8", "c8"])
 def test_shapes_large_enough_for_the_library(dtype):
-    longer = {3: 37, 4: 33, 5: 8000}
+    longer = {3: 37, 4: 33, 5: 16000}
     for shapes in SHAPES:
         left, right = (tuple(longer.get(length, length) for length in shape) for shape in shapes)
         if len(left) < 4:

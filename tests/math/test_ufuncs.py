@@ -409,6 +409,26 @@ def test_whole_powers_and_their_logarithms_are_exact(dtype, scalar_functions):
     assert_same(ga.log10(ga.to_device(powers)), exponents)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u4", "i8", "u8"])
+def test_powers_of_integers_wrap(dtype):
+    bases, largest = sample(dtype, 700), np.iinfo(dtype).max
+    exponents = np.random.default_rng(0).integers(largest, size=700, dtype=dtype, endpoint=True)
+    exponents[:300] %= 5
+
+    def body(xp, a, b):
+        return a**b, a**0, a**7, a**largest, 3**b, xp.power(a, b, out=b)
+
+    agree(body, bases, exponents)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("n", [0, 3, -100, 100, 101, -140, np.int8(-7), 2**20])
+def test_ldexp_by_a_number_is_exact(dtype, n):
+    x = np.concatenate([special_values(dtype), sample(dtype, 99) * np.finfo(dtype).tiny])
+    with np.errstate(all="ignore"):
+        agree(lambda xp, x: xp.ldexp(x, n), x, signed_zeros=True)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_powers_by_multiples_of_a_half(dtype):
     sizes = np.exp(sample("f8", 3000)).astype(dtype)

@@ -167,3 +167,13 @@ def test_failures_and_forks_are_reported_by_the_call(check):
             os._exit("forked" not in message(small))
         assert os.wait()[1] == 0
         """)
+
+
+def test_a_short_upload_does_not_wait(check):
+    check("""
+        for length, waits in [(1 << 13, 0), (1 << 14, 1)]:
+            big()
+            before = variable("waits").value
+            ga.to_device(np.ones(length))
+            assert variable("waits").value - before == waits
+    """)

@@ -275,3 +275,14 @@ def test_a_stream_s_wait_covers_earlier_work_on_the_default_stream():
     filled = ga.Stream.current().record()
     stream.synchronize()
     assert filled.done
+
+
+@pytest.mark.parametrize("memory", ["device", "pinned", "unified"])
+@pytest.mark.parametrize("length", [3, 1 << 14, 1 << 15])
+def test_an_upload_behind_slow_work_has_taken_its_values(memory, length):
+    pinned = np.asarray(ga.to_device(np.ones(length, "f4"), memory="pinned"))
+    for host in (np.ones(length, "f4"), pinned):
+        late_fill(zeros(), 1)
+        x = ga.to_device(host, memory=memory)
+        host[...] = 2
+        assert_same(x, np.ones(length, "f4"))

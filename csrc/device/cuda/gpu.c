@@ -230,7 +230,7 @@ static int open_context(ga_gpu *gpu) {
     pthread_t thread;
     if (pthread_create(&thread, NULL, retain_context, &request) != 0) return ga_fail_host_memory();
     int status = ga_discard(ga_call_hook("prepare_compiler", "()"));
-    if (status == 0) status = ga_discard(ga_call_hook("import_linalg", "()"));
+    if (status == 0) status = ga_discard(ga_call_hook("import_subpackages", "()"));
     (void)pthread_join(thread, NULL);
     if (status == 0) return ga_driver_check(request.result, "cuDevicePrimaryCtxRetain");
     if (request.result == CUDA_SUCCESS) (void)ga_driver.cuDevicePrimaryCtxRelease(gpu->handle);

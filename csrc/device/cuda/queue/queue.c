@@ -90,6 +90,15 @@ static int start_kernel(ga_gpu *gpu) {
     return status;
 }
 
+// On x86-64 the built-in only reads the line, unless the build names a processor.
+static inline void prefetch_for_writing(const char *line) {
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 static int append(ga_gpu *gpu, ga_record_header *record) {
     ga_queue *queue = &gpu->queue;
     char *records = queue->ring->records;
@@ -107,7 +116,7 @@ static int append(ga_gpu *gpu, ga_record_header *record) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     // The next fence would otherwise wait for these lines.
     for (size_t line = 1; line <= USUAL_RECORD_LINES; line++)
-        __builtin_prefetch(records + (queue->tail + line * CACHE_LINE) % GA_RING_BYTES, 1);
+        prefetch_for_writing(records + (queue->tail + line * CACHE_LINE) % GA_RING_BYTES);
     return is_leaving(queue) ? start_kernel(gpu) : 0;
 }
 

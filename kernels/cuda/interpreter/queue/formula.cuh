@@ -5,15 +5,9 @@
 // for its turn and loads again. Otherwise it computes before its turn.
 #pragma once
 #include "cuda/interpreter/queue/brief.cuh"
+#include "cuda/interpreter/queue/turns.cuh"
 
 namespace ga::queue {
-
-constexpr int FORMULA_WARPS = 8;
-
-// A warp takes its turn from the one before it, at a barrier of its own. Number 0 is the block's.
-GA_INLINE void meet_at_turn_of(int warp) {
-    asm volatile("bar.sync %0, %1;" ::"r"(1 + warp % FORMULA_WARPS), "n"(2 * GA_WARP) : "memory");
-}
 
 // A round for each op. Light ops are repeated in every round, which costs less than a choice.
 GA_INLINE u64 run_terms(u32 address, ga_queued_term term, u64 value, u32 ops, u32 heavy_ops) {
@@ -47,7 +41,7 @@ GA_INLINE bool may_be_stale(ga_queued_term term, const char *target, int earlier
 
 // So many `earlier` formulas may not be stored yet. The first lanes bring their addresses, and the
 // other lanes that of this warp's own.
-GA_INLINE void run_formula(u32 lane_address, int earlier, int warp) {
+GA_INLINE void run_formula(u32 lane_address, int earlier, Turns &turns) {
     const u32 address = __shfl_sync(ALL_LANES, lane_address, earlier);
     const ga_queued_formula formula = read_whole<ga_queued_formula>(address);
     const int lane = lane_number(), last = formula.header.size - 1;
@@ -61,19 +55,19 @@ GA_INLINE void run_formula(u32 lane_address, int earlier, int warp) {
     const bool depends =
         earlier > 0 && __any_sync(ALL_LANES, may_be_stale(term, lane_target, earlier));
     if (depends) {
-        meet_at_turn_of(warp);
+        turns.await();
         value = read_word(source, term.access);
     }
     value = run_terms(address, term, value, ops, heavy_ops);
-    if (!depends & (earlier > 0)) meet_at_turn_of(warp);
+    if (!depends & (earlier > 0)) turns.await();
     write_word(formula.target, lane == last ? formula.access : NO_ACCESS, value);
 }
 
-GA_INLINE void run_own_formulas(const Inbox &inbox, ga_record_header record, int warp) {
+GA_INLINE void run_own_formulas(const Inbox &inbox, ga_record_header record, Turns &turns) {
     u32 end = inbox.used;
     bool has_more = true;
 #pragma unroll 1
-    for (int earlier = warp;; earlier = FORMULA_WARPS - 1) {
+    for (int earlier = turns.warp;; earlier = FORMULA_WARPS - 1) {
         u32 lane_offset = 0;
 #pragma unroll 1
         for (int k = 0; k <= earlier; k++) {
@@ -83,17 +77,20 @@ GA_INLINE void run_own_formulas(const Inbox &inbox, ga_record_header record, int
             record = header_at(end);
             has_more = inbox.holds(end, record) & (record.mode == GA_RUNS_FORMULA);
         }
-        run_formula(image_address() + lane_offset, earlier, warp);
-        if (has_more) meet_at_turn_of(warp + 1);
-        else if (lane_number() == 0) note().formulas_end = end;
+        run_formula(image_address() + lane_offset, earlier, turns);
         __syncwarp();
+        if (has_more) turns.pass_on();
+        else if (lane_number() == 0) note().formulas_end = end;
     }
 }
 
 // Runs the formulas that follow one another in the window, of which `record` is the first.
 GA_INLINE void run_formulas(Inbox &inbox, ga_record_header record) {
     const int warp = first_of_warp() / GA_WARP;
-    if (warp < FORMULA_WARPS) run_own_formulas(inbox, record, warp);
+    if (warp < FORMULA_WARPS) {
+        Turns turns(warp);
+        run_own_formulas(inbox, record, turns);
+    }
     __syncthreads();
     inbox.used = note().formulas_end;
 }

@@ -21,7 +21,10 @@ struct Note {
     bool is_final;
     Span span;
     u32 formulas_end;
+    u64 turn_barriers[8];
+    u8 turn_parities[8];
 };
+static_assert(sizeof(Note) <= GA_QUEUE_STATES - GA_QUEUE_NOTE);
 
 GA_INLINE Note &note() { return *shared_at<Note>(GA_QUEUE_NOTE); }
 

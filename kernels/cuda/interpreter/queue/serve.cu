@@ -77,6 +77,7 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
                                                                               u64 published) {
     if (blockIdx.x >= cluster_blocks()) return;
     Inbox inbox(ring, published);
+    prepare_turns();
     u32 shared_records = 0; // bytes of the last span that are still to run
 #pragma unroll 1
     for (;;) {

@@ -30,8 +30,16 @@ template <class Body> struct Targets {
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? avx2_fma
                                                                                : portable;
     }
+
+    // For the few loops that arithmetic bounds in AVX2, and that have no product to fuse.
+    __attribute__((target("avx512f"))) static void avx512(void *result, const void *const *operands,
+                                                          int count) {
+        Body::run(result, operands, count);
+    }
+    static ga_loop widest() { return __builtin_cpu_supports("avx512f") ? avx512 : fastest(); }
 #else
     static ga_loop fastest() { return portable; }
+    static ga_loop widest() { return portable; }
     static ga_loop fastest_fma() { return portable; }
 #endif
 };

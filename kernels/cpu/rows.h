@@ -23,6 +23,10 @@ ga_loop random_loop(ga_op op, ga_dtype loop);
 
 namespace {
 
+constexpr bool is_extreme(ga_op op) {
+    return op == GA_OP_maximum || op == GA_OP_minimum || op == GA_OP_fmax || op == GA_OP_fmin;
+}
+
 template <class Row, class T, size_t... I> ga_loop typed_loop(std::index_sequence<I...>) {
     using Result = ResultOf<Row, T>;
     using Typed = Loop<Rounded<Row, Result>, Result, OperandOf<Row, T, I>...>;
@@ -31,6 +35,8 @@ template <class Row, class T, size_t... I> ga_loop typed_loop(std::index_sequenc
                   (is_complex<T> && Row::op == GA_OP_absolute))
         return Typed::fastest_fma();
     else if constexpr ((Row::traits & GA_COSTLY) != 0) return Typed::portable;
+    else if constexpr (is_extreme(Row::op) && sizeof(T) >= 4 && !is_complex<T>)
+        return Typed::widest();
     else return Typed::fastest();
 }
 

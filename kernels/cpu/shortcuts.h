@@ -88,11 +88,34 @@ template <class T> struct Powers {
     }
 };
 
-ga_loop integer_power_loop(ga_dtype dtype) {
-    return with_type(dtype, [](auto tag) -> ga_loop {
+// A pass for each function lets the processor overlap its calls for several elements.
+template <bool Binary, class T> struct LogsOfSums {
+    static constexpr int BATCH = 256;
+
+    static GA_INLINE void run(void *result, const void *const *operands, int count) {
+        for (int first = 0; first < count; first += BATCH) {
+            const int batch = count - first < BATCH ? count - first : BATCH;
+            const T *a = static_cast<const T *>(operands[0]) + first,
+                    *b = static_cast<const T *>(operands[1]) + first;
+            T rises[BATCH], *sums = static_cast<T *>(result) + first;
+            for (int i = 0; i < batch; i++) rises[i] = exponential<Binary>(-fabs(a[i] - b[i]));
+            for (int i = 0; i < batch; i++) rises[i] = log_of_one_plus<Binary>(rises[i]);
+            for (int i = 0; i < batch; i++) sums[i] = log_of_sum<Binary>(a[i], b[i], rises[i]);
+        }
+    }
+};
+
+// Null if the op goes element by element in that dtype.
+ga_loop batched_loop(ga_op op, ga_dtype dtype) {
+    return with_type(dtype, [op](auto tag) -> ga_loop {
         using T = typename decltype(tag)::type;
-        if constexpr (std::is_integral_v<T> && !is_bool<T>) return Targets<Powers<T>>::fastest();
-        else return nullptr;
+        if constexpr (is_float<T>) {
+            if (op == GA_OP_logaddexp) return Targets<LogsOfSums<false, T>>::fastest_fma();
+            if (op == GA_OP_logaddexp2) return Targets<LogsOfSums<true, T>>::fastest_fma();
+        } else if constexpr (std::is_integral_v<T> && !is_bool<T>) {
+            if (op == GA_OP_power) return Targets<Powers<T>>::fastest();
+        }
+        return nullptr;
     });
 }
 

@@ -30,13 +30,14 @@ template <bool Binary> GA_OUTLINE Doubled scaled_exponential(f64 x, f64 less) {
     return series * Doubled{power} + Doubled{taylor_scale} * Doubled{power - less};
 }
 
-template <bool Binary, class T> GA_INLINE T log_of_one_plus_exponential(T x) {
-    return Binary ? log2e<T> * log1p(exp2(x)) : log1p(exp(x));
+template <bool Binary, class T> GA_INLINE T exponential(T x) { return Binary ? exp2(x) : exp(x); }
+template <bool Binary, class T> GA_INLINE T log_of_one_plus(T x) {
+    return Binary ? log2e<T> * log1p(x) : log1p(x);
 }
 
 template <bool Binary, class T> GA_OUTLINE T small_log_of_sum(T larger, T smaller) {
     if constexpr (is_same<T, f32>) {
-        return T(larger + log_of_one_plus_exponential<Binary>(f64(smaller) - larger));
+        return T(larger + log_of_one_plus<Binary>(exponential<Binary>(f64(smaller) - larger)));
     } else {
         const Doubled excess =
             scaled_exponential<Binary>(larger, 1) + scaled_exponential<Binary>(smaller, 0);
@@ -44,13 +45,17 @@ template <bool Binary, class T> GA_OUTLINE T small_log_of_sum(T larger, T smalle
     }
 }
 
-template <bool Binary, class T> GA_INLINE T log_of_sum(T a, T b) {
+// `rise` is the logarithm of 1 plus the exponential of minus the gap.
+template <bool Binary, class T> GA_INLINE T log_of_sum(T a, T b, T rise) {
     // Two equal infinities have no gap.
     if (a == b) return a + (Binary ? 1 : ln2<T>);
-    const T larger = op_maximum(a, b), gap = fabs(a - b);
-    const T rise = log_of_one_plus_exponential<Binary>(-gap), result = larger + rise;
+    const T larger = op_maximum(a, b), gap = fabs(a - b), result = larger + rise;
     if (larger == 0 || !(rise * (1 + gap / 4) > fabs(result))) return result;
     return small_log_of_sum<Binary>(larger, op_minimum(a, b));
+}
+
+template <bool Binary, class T> GA_INLINE T log_of_sum(T a, T b) {
+    return log_of_sum<Binary>(a, b, log_of_one_plus<Binary>(exponential<Binary>(-fabs(a - b))));
 }
 
 template <class T> GA_INLINE T op_logaddexp(T a, T b) { return log_of_sum<false>(a, b); }

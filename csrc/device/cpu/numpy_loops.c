@@ -32,7 +32,8 @@ static const struct {
      (const ga_op[]){GA_OP_multiply, GA_OP_divide, GA_OP_square, GA_OP_absolute, GA_OP_sqrt,
                      GA_OP_isnan, GA_OP_isinf, GA_OP_isfinite, GA_OP_signbit, GA_OP_floor,
                      GA_OP_ceil, GA_OP_trunc, GA_OP_rint, GA_OP_spacing, 0}},
-    {GA_EXACT | GA_COMPLEXES, true,
+    // NumPy's loops for 64 bits are slow beside a number.
+    {(GA_EXACT | GA_COMPLEXES) & ~(GA_ONLY(GA_I64) | GA_ONLY(GA_U64)), true,
      (const ga_op[]){GA_OP_maximum, GA_OP_minimum, GA_OP_fmax, GA_OP_fmin, 0}},
     {GA_EXACT, true,
      (const ga_op[]){GA_OP_sign, GA_OP_bitwise_and, GA_OP_bitwise_or, GA_OP_bitwise_xor,

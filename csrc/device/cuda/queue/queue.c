@@ -90,16 +90,14 @@ static int start_kernel(ga_gpu *gpu) {
     return status;
 }
 
-// On x86-64 the built-in only reads the line, unless the build names a processor.
-static inline void prefetch_for_writing(const char *line) {
+// Without this, a prefetch for writing only reads the line. Processors that lack it do nothing.
 #ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*line));
+#define PREFETCHES_FOR_WRITING __attribute__((target("prfchw")))
 #else
-    __builtin_prefetch(line, 1);
+#define PREFETCHES_FOR_WRITING
 #endif
-}
 
-static int append(ga_gpu *gpu, ga_record_header *record) {
+PREFETCHES_FOR_WRITING static int append(ga_gpu *gpu, ga_record_header *record) {
     ga_queue *queue = &gpu->queue;
     char *records = queue->ring->records;
     if (queue->is_open && is_leaving(queue)) ga_queue_close(queue);
@@ -116,7 +114,7 @@ static int append(ga_gpu *gpu, ga_record_header *record) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     // The next fence would otherwise wait for these lines.
     for (size_t line = 1; line <= USUAL_RECORD_LINES; line++)
-        prefetch_for_writing(records + (queue->tail + line * CACHE_LINE) % GA_RING_BYTES);
+        __builtin_prefetch(records + (queue->tail + line * CACHE_LINE) % GA_RING_BYTES, 1);
     return is_leaving(queue) ? start_kernel(gpu) : 0;
 }
 

@@ -32,6 +32,8 @@ enum {
     ELEMENTS_A_LAUNCH = 1 << 19,
     MOST_HIDDEN_LAUNCHES = 16,
     LONGEST_LAUNCHED_RUN = 2,
+    // In a row. A rotation of warps takes longer to start than it would save on so few.
+    MOST_BRIEF_FORMULAS = 4,
     CACHE_LINE = 64,
     USUAL_RECORD_LINES = 6,
 };
@@ -102,6 +104,7 @@ PREFETCHES_FOR_WRITING static int append(ga_gpu *gpu, ga_record_header *record) 
     char *records = queue->ring->records;
     if (queue->is_open && is_leaving(queue)) ga_queue_close(queue);
     record->serial = queue->serial;
+    queue->formulas = record->kind == GA_RECORD_FORMULA ? queue->formulas + 1 : 0;
     const int64_t beyond = (char *)record + record->bytes - (records + GA_RING_BYTES);
     if (beyond > 0) memcpy(records, records + GA_RING_BYTES, beyond);
     queue->tail += record->bytes;
@@ -168,6 +171,7 @@ int ga_queue_formula(ga_gpu *gpu, const ga_formula *formula) {
     ga_queued_formula *record = usable > 0 ? next_record(&gpu->queue) : NULL;
     if (!record) return usable < 0 ? -1 : GA_NOT_QUEUED;
     if (ga_write_formula(formula, record) != 0) return GA_NOT_QUEUED;
+    if (gpu->queue.formulas >= MOST_BRIEF_FORMULAS) record->header.mode = GA_RUNS_ROTATED;
     lengthen_run(&gpu->queue);
     if (append(gpu, &record->header) < 0) return -1;
     ga_counters.queued++;

@@ -241,7 +241,7 @@ int ga_write_formula(const ga_formula *formula, ga_queued_formula *record) {
     }
     *record = (ga_queued_formula){{.bytes = sizeof *record + formula->count * sizeof *terms,
                                    .kind = GA_RECORD_FORMULA,
-                                   .mode = GA_RUNS_FORMULA,
+                                   .mode = GA_RUNS_BRIEF,
                                    .size = formula->count},
                                   formula->target,
                                   access};

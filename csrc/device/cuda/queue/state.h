@@ -14,6 +14,7 @@ typedef struct {
     bool is_open;
     bool is_in_run;          // the last small task was queued
     int run_lengths[2];      // of its run of small tasks and of the one before, up to a cap
+    int64_t formulas;        // at the end of the ring, in a row
     int64_t interruptions;   // by other work, since that task
     int64_t hidden_launches; // that the last large task leaves time for, until a wait
     ga_table steps;          // see steps.c

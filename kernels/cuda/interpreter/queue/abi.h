@@ -53,8 +53,8 @@ typedef enum {
 } ga_record_kind;
 
 // Who runs a record: the first block, the whole cluster, the first block by the way of brief.cuh,
-// or one of that block's warps.
-typedef enum { GA_RUNS_NARROW, GA_RUNS_WIDE, GA_RUNS_BRIEF, GA_RUNS_FORMULA } ga_record_mode;
+// or one of that block's warps in rotation.
+typedef enum { GA_RUNS_NARROW, GA_RUNS_WIDE, GA_RUNS_BRIEF, GA_RUNS_ROTATED } ga_record_mode;
 
 typedef struct GA_ALIGNED(16) {
     unsigned serial;

@@ -1,16 +1,16 @@
-// The short way through the tasks that loops are made of: maps and plain reductions that give each
-// thread of one block an element or a few, and read items of 4 or 8 bytes.
+// The short way through the tasks that loops are made of: formulas, and maps and plain reductions
+// that give each thread of one block an element or a few, and read items of 4 or 8 bytes.
 //
 // Such a task takes as long as its branches do, at some 30 cycles each. So this way has few, and
 // instructions that are not wanted are predicated off. Warps with no element skip to the barrier.
 #pragma once
+#include "cuda/interpreter/queue/formula.cuh"
 #include "cuda/interpreter/queue/inbox.cuh"
 #include "cuda/interpreter/queue/reduce.cuh"
 
 namespace ga::queue {
 
 constexpr int LOADS_TOGETHER = 3;
-constexpr u32 NO_ACCESS = ~0u;
 
 // The address itself for an access of neither size, which is what a counted input needs.
 GA_INLINE u64 read_word(const char *at, u32 access) {
@@ -22,16 +22,6 @@ GA_INLINE u64 read_word(const char *at, u32 access) {
                  : "l"(at), "r"(access)
                  : "memory");
     return word >> 32 << 32 | (access == 4 ? half : u32(word));
-}
-
-GA_INLINE void write_word(char *at, u32 access, u64 word) {
-    asm volatile("{ .reg .pred whole, part, byte; setp.eq.u32 whole, %3, 8;\n"
-                 "setp.eq.u32 part, %3, 4; setp.eq.u32 byte, %3, %4;\n"
-                 "@whole st.global.u64 [%0], %1; @part st.global.u32 [%0], %2;\n"
-                 "@byte st.global.u8 [%0], %2; }"
-                 :
-                 : "l"(at), "l"(word), "r"(u32(word)), "r"(access), "n"(int(GA_QUEUED_BOOL))
-                 : "memory");
 }
 
 GA_INLINE void load_words(const Task &task, Coordinates at) {
@@ -141,6 +131,10 @@ GA_INLINE void run_brief(u32 address, int size, bool is_dot, u32 thread) {
     write_word(own.target, own.access, own.total);
 }
 
+GA_INLINE bool is_brief(ga_record_header record) {
+    return (record.mode == GA_RUNS_BRIEF) | (!CAN_ROTATE & (record.mode == GA_RUNS_ROTATED));
+}
+
 // Runs the brief records that follow one another in the window, of which `record` is the first.
 GA_INLINE void run_brief_records(Inbox &inbox, ga_record_header record) {
     // The compiler would read the special register again for each use, which is slow.
@@ -149,12 +143,17 @@ GA_INLINE void run_brief_records(Inbox &inbox, ga_record_header record) {
     do {
         const u32 offset = inbox.used;
         const int size = record.size;
-        const bool is_dot = record.kind == GA_RECORD_DOT;
+        const u32 kind = record.kind;
         inbox.used += record.bytes;
         record = header_at(inbox.used);
-        run_brief(image_address() + offset, size, is_dot, thread);
+        if (kind != GA_RECORD_FORMULA) {
+            run_brief(image_address() + offset, size, kind == GA_RECORD_DOT, thread);
+        } else if (thread < GA_WARP) {
+            const Formula formula(image_address() + offset, size);
+            formula.store(formula.compute(formula.leaf()));
+        }
         __syncthreads();
-    } while (inbox.holds(inbox.used, record) & (record.mode == GA_RUNS_BRIEF));
+    } while (inbox.holds(inbox.used, record) & is_brief(record));
 }
 
 } // namespace ga::queue

@@ -6,9 +6,9 @@
 // module: cuda/interpreter/interpreter
 // nvcc: -rdc=true --expt-relaxed-constexpr --jump-table-density=0
 #include "cuda/interpreter/queue/brief.cuh"
-#include "cuda/interpreter/queue/formula.cuh"
 #include "cuda/interpreter/queue/inbox.cuh"
 #include "cuda/interpreter/queue/reduce.cuh"
+#include "cuda/interpreter/queue/rotation.cuh"
 #include "cuda/interpreter/queue/select.cuh"
 #include "cuda/interpreter/queue/team.cuh"
 
@@ -77,18 +77,18 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
                                                                               u64 published) {
     if (blockIdx.x >= cluster_blocks()) return;
     Inbox inbox(ring, published);
-    prepare_turns();
+    if constexpr (CAN_ROTATE) prepare_turns();
     u32 shared_records = 0; // bytes of the last span that are still to run
 #pragma unroll 1
     for (;;) {
         ga_record_header record;
         const bool found = blockIdx.x == 0 && inbox.find_record(record);
-        if (found && record.mode == GA_RUNS_BRIEF) {
+        if (found && is_brief(record)) {
             run_brief_records(inbox, record);
             continue;
         }
-        if (found && record.mode == GA_RUNS_FORMULA) {
-            run_formulas(inbox, record);
+        if (CAN_ROTATE && found && record.mode == GA_RUNS_ROTATED) {
+            run_rotation(inbox, record);
             continue;
         }
         if (shared_records == 0 && (!found || record.mode == GA_RUNS_WIDE)) {

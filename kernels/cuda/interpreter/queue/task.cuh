@@ -61,6 +61,19 @@ GA_INLINE void write_item(char *at, u32 access, Cell cell) {
     if (access == 16) global_at<u64>(at)[1] = cell.high;
 }
 
+constexpr u32 NO_ACCESS = ~0u;
+
+// An item of 8 or 4 bytes, a bool, or nothing, with no branch.
+GA_INLINE void write_word(char *at, u32 access, u64 word) {
+    asm volatile("{ .reg .pred whole, part, byte; setp.eq.u32 whole, %3, 8;\n"
+                 "setp.eq.u32 part, %3, 4; setp.eq.u32 byte, %3, %4;\n"
+                 "@whole st.global.u64 [%0], %1; @part st.global.u32 [%0], %2;\n"
+                 "@byte st.global.u8 [%0], %2; }"
+                 :
+                 : "l"(at), "l"(word), "r"(u32(word)), "r"(access), "n"(int(GA_QUEUED_BOOL))
+                 : "memory");
+}
+
 struct Coordinates {
     int along[GA_QUEUED_AXES];
 

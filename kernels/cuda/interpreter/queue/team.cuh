@@ -8,12 +8,15 @@
 namespace ga::queue {
 
 #if __CUDA_ARCH__ >= 900
+constexpr bool CAN_ROTATE = true;
 GA_INLINE int cluster_blocks() { return gridDim.x; }
 GA_INLINE void sync_cluster() { cooperative_groups::cluster_group::sync(); }
 template <class T> GA_INLINE const T *in_first_block(u32 offset) {
     return cooperative_groups::cluster_group::map_shared_rank(shared_at<T>(offset), 0);
 }
 #else
+// An older GPU lacks the barriers of rotation.cuh, and has no clusters.
+constexpr bool CAN_ROTATE = false;
 GA_INLINE int cluster_blocks() { return 1; }
 GA_INLINE void sync_cluster() { __syncthreads(); }
 template <class T> GA_INLINE const T *in_first_block(u32 offset) { return shared_at<T>(offset); }

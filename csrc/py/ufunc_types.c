@@ -17,7 +17,7 @@ static int ask_numpy(ga_ufunc *ufunc, PyObject *dtypes, PyObject *keywords, int 
         dtypes && keywords ? PyObject_GetAttrString(ufunc->numpy, "resolve_dtypes") : NULL;
     PyObject *answer = method ? PyObject_VectorcallDict(method, &dtypes, 1, keywords) : NULL;
     int status = answer ? 0 : -1;
-    for (int k = 0; k < count && status == 0; k++) {
+    for (int k = 0; k < ga_min(count, GA_MAX_ARITY) && status == 0; k++) {
         ga_dtype dtype = GA_BOOL;
         status = ga_dtype_from_object(PyTuple_GET_ITEM(answer, k), &dtype);
         types->inputs[k] = dtype;

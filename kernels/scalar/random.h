@@ -128,6 +128,14 @@ template <class Word> GA_OUTLINE Word unbiased_word(u64 key, i64 position, Word 
 // From 0 to `largest`, by Lemire's method: the few words that would favour some values are redrawn.
 template <class T> GA_INLINE T integer_from(T word, u64 key, i64 position, T largest) {
     const T count = largest + 1;
+#ifdef __CUDACC__
+    // A GPU multiplies by halves. A count of 32 bits needs two of the seven products, which nearly
+    // always show that the word stands.
+    if (sizeof(T) == 8 && count == u32(count)) {
+        const u64 upper = (u64(word) >> 32) * u32(count) + high_product(u32(word), u32(count));
+        if (u32(upper) != 0) return upper >> 32;
+    }
+#endif
     if (word * count < count) word = unbiased_word(key, position, word, count);
     return count == 0 ? word : high_product(word, count);
 }

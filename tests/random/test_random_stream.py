@@ -58,6 +58,14 @@ def test_words(dtype, size):
     assert_same(got, words(1, size, dtype))
 
 
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("count", [1, 99, 2**31 + 5, 2**32 - 1, 2**32, 2**32 + 1])
+def test_integers_are_the_high_halves_of_products(count, size):
+    # None of these words is redrawn.
+    want = words(7, size, "u8").astype(object) * count >> 64
+    assert_same(default_rng(7).integers(count, size=size), want.astype("i8"))
+
+
 @pytest.mark.parametrize("fused", [True, False])
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -18,6 +18,7 @@ struct Span {
 // What one thread tells its block, and the first block the others.
 struct Note {
     u64 published;
+    i64 started;
     bool is_final;
     Span span;
     u32 formulas_end;
@@ -48,18 +49,17 @@ struct Inbox {
     u32 window, tail;       // positions
     u32 held = 0, used = 0; // bytes of the window
     bool is_final = false;  // all of this kernel's records lie before `tail`
-    i64 started;
 
     GA_INLINE Inbox(ga_ring *ring, u64 published)
         : ring(ring), serial(published >> 32), window(next_position), tail(published) {
-        started = clock64();
+        if (threadIdx.x == 0) note().started = clock64();
     }
 
     // For one thread: returns once there are more records, or never will be.
     GA_INLINE void await_records() const {
         u64 published = note().published;
         const i64 since = clock64();
-        bool leaves = since - started > LONGEST_LIFE;
+        bool leaves = since - note().started > LONGEST_LIFE;
         while (!leaves && published == (u64(serial) << 32 | tail)) {
             leaves = clock64() - since > LONGEST_IDLE;
             if (!leaves) published = read_published(ring);

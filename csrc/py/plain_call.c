@@ -30,12 +30,12 @@ ga_op ga_divide_shortcut(ga_value *divisor, ga_dtype loop) {
 
 // The operand's kind, or -1 if it is not plain.
 static inline int kind_of(PyObject *operand) {
+    if (PyFloat_CheckExact(operand)) return GA_WEAK_FLOAT;
+    if (PyLong_CheckExact(operand)) return GA_WEAK_INT;
     if (ga_is_ndarray(operand)) {
         const ga_array *array = ga_peek_array(operand);
         return array->flags & GA_STANDS_FOR_NUMBER ? -1 : (int)array->view.dtype;
     }
-    if (PyFloat_CheckExact(operand)) return GA_WEAK_FLOAT;
-    if (PyLong_CheckExact(operand)) return GA_WEAK_INT;
     return Py_IS_TYPE(operand, &PyDoubleArrType_Type) ? GA_F64 : -1;
 }
 

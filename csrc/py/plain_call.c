@@ -91,7 +91,7 @@ static bool parse(plain_call *c, const ga_ufunc *ufunc, PyObject *const *inputs,
         return false;
     c->device = c->arrays[1]->device;
     c->arrays[0] = out ? ga_array_of(out) : NULL;
-    if (c->op == GA_OP_divide) c->op = ga_divide_shortcut(&c->values[1], c->loop);
+    if (last && c->op == GA_OP_divide) c->op = ga_divide_shortcut(&c->values[1], c->loop);
     return !out || may_receive(out, c);
 }
 

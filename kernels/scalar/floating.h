@@ -65,10 +65,9 @@ template <class T> GA_INLINE T op_ldexp_by_float(T x, T exponent) {
 template <class T> GA_INLINE T op_nextafter(T from, T to) {
     if constexpr (is_same<T, f16>) {
         const f32 a = widen(from), b = widen(to);
-        if (a != a || b != b) return {0x7e00};
-        if (a == b) return to;
-        if (a == 0) return op_copysign(f16{1}, to);
-        return {u16((a < b) == (a > 0) ? from.bits + 1 : from.bits - 1)};
+        const u16 neighbour = from.bits + ((a < b) == (a > 0) ? 1 : -1);
+        const u16 moved = a == 0 ? op_copysign(f16{1}, to).bits : neighbour;
+        return {(a != a) | (b != b) ? u16(0x7e00) : a == b ? to.bits : moved};
     } else {
         return nextafter(from, to);
     }

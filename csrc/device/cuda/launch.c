@@ -85,8 +85,8 @@ static int run_image(ga_gpu *gpu, int stream, const ga_task *task, ga_image *ima
         header->spill = s.data + before_areas;
         if (!is_inline) parameter.image = (unsigned long long *)(s.data + zeroed);
     }
-    if (is_inline) memcpy(parameter.inline_image, image->bytes, image->size);
-    else if (status == 0)
+    memcpy(parameter.inline_image, image->bytes, is_inline ? image->size : sizeof *header);
+    if (!is_inline && status == 0)
         status = GA_CU(cuMemcpyAsync, (CUdeviceptr)parameter.image, (CUdeviceptr)image->bytes,
                        image->size, handle);
     if (status == 0)

@@ -40,6 +40,7 @@ enum {
 typedef struct {
     unsigned code;
     unsigned offset, in_frame; // of its value or its operand; in the image, if not in the frame
+    // For a get or a load: 0, or a slot in which the accumulator's old value is put first.
     unsigned argument;
 } ga_step;
 
@@ -65,8 +66,9 @@ typedef struct {
 // clang-format on
 enum { GA_FOLDING_OP_COUNT = 4, GA_INLINE_OP_COUNT = 25 };
 
-// How a load or a store reaches memory: 2 * log2(itemsize), plus 1 for vectors; or it counts.
-enum { GA_COUNTING = 8, GA_ACCESS_VARIANTS = 9, GA_RUN_LENGTHS = 3 };
+// How a load or a store reaches memory: 2 * log2(itemsize), plus 1 for vectors. Or a load counts,
+// or it repeats one element through each run, which adds 1 for a wide one.
+enum { GA_COUNTING = 8, GA_REPEATING = 9, GA_ACCESS_VARIANTS = 11, GA_RUN_LENGTHS = 3 };
 
 // A step's code. "Wide" adds 1 for elements of 8 bytes.
 enum {
@@ -194,7 +196,11 @@ typedef struct {
     unsigned *spill_locks;
     long long spill_bytes, spill_count;
     unsigned steps, operands, planned_axes, exchange, frames; // offsets
-    // A frame in shared memory starts with the number of each run's first element.
+    // The kernel for lines has a table here of the runs of a batch: an int for each, which says how
+    // far it lies from the first, or is the largest if it pads the last pass.
+    unsigned batch_runs, passes;
+    // A frame in shared memory starts with the number of each run's first element. In the kernel
+    // for lines, it ends with 16 bytes for the totals of earlier passes.
     unsigned frame_bytes;
     unsigned results[3], carried; // the slots of the program's results, and a fold's present value
     unsigned short width, unroll;
@@ -215,7 +221,10 @@ enum { GA_DIVISORS = (sizeof(ga_interpreter_header) + 15) / 16 * 16 };
 typedef struct {
     const unsigned long long *image; // in global memory, if it is too long to be inline
     long long words;
-    unsigned long long inline_image[GA_INLINE_IMAGE_BYTES / 8];
+    union {
+        unsigned long long inline_image[GA_INLINE_IMAGE_BYTES / 8];
+        ga_interpreter_header header; // also of a long image
+    };
 } ga_interpreter_parameter;
 
 #endif

@@ -1,34 +1,39 @@
 // The inline steps, which work on the accumulator. None has a wide index or an unaligned operand.
 #pragma once
-#include "cuda/interpreter/general.cuh"
+#include "cuda/interpreter/fast_paths.cuh"
 
 namespace ga {
 
 using Accumulator = Values<GA_ELEMENTS>;
 
-// A long function is there once for four elements. The two halves swap places as they go through
-// it.
-template <class Row, class T> GA_INLINE void inline_function(Accumulator &own) {
-#pragma unroll 1
-    for (int half = 0; half < 2; half++) {
-        GA_EACH(i, GA_ELEMENTS / 2) {
-            const T result = Row::call(own.get<T>(i));
-            own.set(i, own.get<T>(i + GA_ELEMENTS / 2));
-            own.set(i + GA_ELEMENTS / 2, result);
-        }
+// Runs a Row, or its FastPath.
+template <class Op, int Arity, class T>
+GA_INLINE void apply_to_each(Accumulator &own, Accumulator a, Accumulator b) {
+    GA_EACH(i, GA_ELEMENTS) {
+        if constexpr (Arity == 1) own.set(i, Op::call(a.get<T>(i)));
+        else own.set(i, Op::call(a.get<T>(i), b.get<T>(i)));
     }
 }
 
-template <class Row, class T, bool Second> GA_INLINE void inline_op(Accumulator &own, u32 address) {
-    if constexpr (Row::traits & GA_COSTLY) return inline_function<Row, T>(own);
-    Accumulator other, result = own;
-    other.read<T>(address);
-    GA_EACH(i, GA_ELEMENTS) {
-        const T a = own.get<T>(i), b = other.get<T>(i);
-        if constexpr (Row::arity == 1) result.set(i, Row::call(a));
-        else result.set(i, Second ? Row::call(b, a) : Row::call(a, b));
+// False, with nothing done, if some thread of the warp needs the op's slow path.
+template <class Row, class T, bool Second, bool Fast = FastPath<Row>::EXISTS>
+GA_INLINE bool inline_op(Accumulator &own, u32 address) {
+    Accumulator other = own;
+    if constexpr (Row::arity == 2) other.read<T>(address);
+    const Accumulator a = Second ? other : own, b = Second ? own : other;
+    if constexpr (Fast) {
+        bool suited = true;
+        GA_EACH(i, GA_ELEMENTS) suited &= FastPath<Row>::suits(a.get<T>(i), b.get<T>(i));
+        if (!__all_sync(__activemask(), suited)) return false;
     }
-    own = result;
+    apply_to_each<If<Fast, FastPath<Row>, Row>, Row::arity, T>(own, a, b);
+    return true;
+}
+
+GA_INLINE void put_unless_none(const Accumulator &own, u32 frame, u32 slot) {
+    const u32 address = frame + (slot & ~GA_SLOT_FLAGS);
+    if (slot != 0) own.write<u32>(address);
+    if (slot & GA_SLOT_TWO_WORDS) own.write<u64>(address, 0, own.UNITS<u32>);
 }
 
 template <class T> GA_INLINE void assign(const Accumulator &own, u32 variable, u32 mask) {
@@ -66,8 +71,17 @@ struct alignas(sizeof(T) * Count < 16 ? sizeof(T) * Count : 16) Vector {
 template <int Run> using RunNumbers = Vector<u32, GA_ELEMENTS / Run>;
 
 template <int Variant>
-using Moved = If < Variant < 2,
-      u8, If < Variant<4, u16, If<Variant<6, u32, u64>>>;
+using Moved = If<(Variant < 2), u8,
+                 If<(Variant < 4), u16, If<(Variant < 6 || Variant == GA_REPEATING), u32, u64>>>;
+
+template <int Variant> constexpr bool MOVES_VECTORS = Variant < GA_COUNTING && Variant % 2 != 0;
+
+// One instruction, where the compiler would take three.
+GA_INLINE const char *stepped(const char *start, i32 count, i32 stride) {
+    const char *at;
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(at) : "r"(count), "r"(stride), "l"(start));
+    return at;
+}
 
 // A run that does not exist has the number 0, so loads need no test.
 template <int Run, int Variant>
@@ -76,15 +90,21 @@ GA_INLINE void load_runs(Accumulator &own, Bases bases, u32 address, int iterati
     const ga_interpreted_operand operand = *at_address<ga_interpreted_operand>(address);
     RunNumbers<Run> offsets = *at_address<RunNumbers<Run>>(bases.frame);
     find_offsets(bases.image, operand, offsets.items);
-    const char *data = operand.data + u32(iteration) * operand.nested_stride;
+    const char *data = operand.data;
+    if constexpr (Run == 1) {
+        data += u32(iteration) * operand.nested_stride;
+        // Or the compiler would multiply again for each element.
+        asm("" : "+l"(data));
+    }
     GA_EACH(run, GA_ELEMENTS / Run) {
+        const char *at = data + i32(offsets.items[run]);
         Vector<T, Run> values;
-        if constexpr (Variant % 2 != 0)
-            values = *global_at<Vector<T, Run>>(data + i32(offsets.items[run]));
+        if constexpr (MOVES_VECTORS<Variant>) values = *global_at<Vector<T, Run>>(at);
         GA_EACH(j, Run) {
-            const char *at = data + i32(offsets.items[run] + j * u32(operand.stride));
+            if (j > 0) at = stepped(at, 1, i32(operand.stride));
             if constexpr (Variant == GA_COUNTING) values.items[j] = reinterpret_cast<u64>(at);
-            else if constexpr (Variant % 2 == 0) values.items[j] = *global_at<T>(at);
+            else if (Variant >= GA_REPEATING && j > 0) values.items[j] = values.items[0];
+            else if (!MOVES_VECTORS<Variant>) values.items[j] = *global_at<T>(at);
             own.set(run * Run + j, values.items[j]);
         }
     }
@@ -122,6 +142,16 @@ struct Nesting {
     GA_INLINE int element() const { return fields >> 8 & 255; }
     GA_INLINE int length() const { return fields >> 16; } // 0 unless it goes by rows
     GA_INLINE int present() const { return min(length() - done(), int(GA_ELEMENTS)); }
+    // The accumulator's values that exist, for a thread that has `count` elements.
+    GA_INLINE int count_of(int count) const {
+        return !length() ? count : element() < count ? present() : 0;
+    }
+    // False after the last.
+    GA_INLINE bool go_to_next_row() {
+        fields = done() + GA_ELEMENTS < length() ? fields + GA_ELEMENTS : (fields | 255) + 1;
+        if (element() == GA_ELEMENTS) fields = 0;
+        return fields != 0;
+    }
 };
 
 // Runs have one element each. A vector that holds a value of the row may reach past its end.

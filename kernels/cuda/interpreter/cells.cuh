@@ -86,6 +86,9 @@ template <int Count> struct Values {
         else words[i] = u32(Cell::of(value).low);
     }
 
+    // The compiler would read `= {}` from global memory.
+    GA_INLINE void clear() { GA_EACH(i, 2 * Count) words[i] = 0; }
+
     // `part` counts in Count elements.
     template <class T> GA_INLINE void read(u32 address, int part = 0) {
         GA_EACH(i, UNITS<T>) {
@@ -93,10 +96,11 @@ template <int Count> struct Values {
             memcpy(words + 4 * i, &unit, sizeof unit);
         }
     }
-    template <class T> GA_INLINE void write(u32 address, int part = 0) const {
-        GA_EACH(i, UNITS<T>)
-        at_address<uint4>(address)[part * UNITS<T> + i] = {words[4 * i], words[4 * i + 1],
-                                                           words[4 * i + 2], words[4 * i + 3]};
+    template <class T> GA_INLINE void write(u32 address, int part = 0, int first = 0) const {
+#pragma unroll
+        for (int i = first; i < UNITS<T>; i++)
+            at_address<uint4>(address)[part * UNITS<T> + i] = {words[4 * i], words[4 * i + 1],
+                                                               words[4 * i + 2], words[4 * i + 3]};
     }
 };
 

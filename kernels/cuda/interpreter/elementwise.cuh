@@ -9,35 +9,43 @@ namespace ga {
 
 // A thread's runs lie a whole grid apart, so that a small space is spread over many threads, or if
 // they are clustered, a warp apart. All threads of a block make as many passes.
-template <class Index, class Pass> GA_INLINE void for_whole_space(Pass pass) {
+template <class Index, class Pass>
+GA_INLINE void for_whole_space(const ga_interpreter_header &task, Pass pass) {
     const Index threads = Index(gridDim.x) * GA_THREADS;
-    const int share = header().clustered ? GA_ELEMENTS : 1 << header().run_log2;
+    const int share = task.clustered ? GA_ELEMENTS : 1 << task.run_log2;
 #pragma unroll 1
-    for (Index start = Index(blockIdx.x) * GA_THREADS * share; start < Index(header().size);
+    for (Index start = Index(blockIdx.x) * GA_THREADS * share; start < Index(task.size);
          start += threads * GA_ELEMENTS) {
-        const int run_log2 = header().run_log2;
+        const int run_log2 = task.run_log2;
         Index first = start + (threadIdx.x << run_log2), gap = threads << run_log2;
-        if (header().clustered) {
+        if (task.clustered) {
             // Warps take turns at each place, so that costly columns do not fall to the same ones.
             const u32 turn = u32(start / (GA_THREADS * GA_ELEMENTS));
             const int warp = (threadIdx.x / GA_WARP + turn) % (GA_THREADS / GA_WARP);
             first = start + warp * GA_WARP * GA_ELEMENTS + (threadIdx.x % GA_WARP << run_log2);
             gap = GA_WARP << run_log2;
         }
-        pass(Line<Index>{first, Index(header().size) - first, gap, 1, run_log2});
+        pass(Line<Index>{first, Index(task.size) - first, gap, 1, run_log2});
     }
 }
 
 // The steps store the results.
-GA_INLINE void run_map() {
+GA_INLINE void run_map(const ga_interpreter_header &task) {
     const Bases own = bases();
-    for_whole_space<i32>([&](Line<i32> line) __attribute__((always_inline)) {
-        run_steps(own, number_elements(line, 0, GA_ELEMENTS, own.frame));
+    Accumulator values;
+    values.clear();
+    for_whole_space<i32>(task, [&](Line<i32> line) __attribute__((always_inline)) {
+        const int count = with_run(task.run_log2, [&](auto run) {
+            return number_runs<run.value, i32>(
+                own.frame, [&](int k) { return k * line.gap < line.ahead; },
+                [&](int k) { return line.first + k * line.gap; });
+        });
+        run_steps(values, own, own.image + task.steps, count);
     });
 }
 
 GA_OUTLINE void run_any_map() {
-    for_whole_space<i64>([](Elements line) { interpret(line, 0, GA_ELEMENTS); });
+    for_whole_space<i64>(header(), [](Elements line) { interpret(line, 0, GA_ELEMENTS); });
 }
 
 GA_OUTLINE void run_select() {
@@ -78,7 +86,7 @@ template <class T> GA_INLINE void merge_as_planned(char *at, T value) {
 
 GA_OUTLINE void run_scatter() {
     const ga_interpreted_operand &target = operand_at(header().output);
-    for_whole_space<i64>([&](Elements elements) {
+    for_whole_space<i64>(header(), [&](Elements elements) {
         const int count = interpret(elements, 0, GA_ELEMENTS);
 #pragma unroll 1
         for (int i = 0; i < count; i++) {

@@ -24,18 +24,19 @@ GA_INLINE void copy_image(const ga_interpreter_parameter &parameter) {
     __syncthreads();
 }
 
+// The header in the parameter costs the first two kernels no register and no load.
 #define GA_KERNEL(name)                                                                            \
     extern "C" __global__ __launch_bounds__(GA_THREADS, GA_INTERPRETER_RESIDENT) void name(        \
         const __grid_constant__ ga_interpreter_parameter parameter)
 
 GA_KERNEL(interpret_map) {
     copy_image(parameter);
-    run_map();
+    run_map(parameter.header);
 }
 
 GA_KERNEL(interpret_lines) {
     copy_image(parameter);
-    reduce_lines();
+    reduce_lines(parameter.header);
 }
 
 GA_KERNEL(interpret_any) {

@@ -19,37 +19,42 @@ template <class Index> struct Line {
 };
 using Elements = Line<i64>;
 
-// A run that does not exist gets the number 0.
-template <int Run, class Index>
-GA_INLINE int number_runs(const Line<Index> &line, int first, int end, u32 frame) {
+// Notes in the frame the number of each run's first element, or 0 if it does not exist. Gives how
+// many elements exist, and those come first.
+template <int Run, class Index, class Exists, class Number>
+GA_INLINE int number_runs(u32 frame, Exists exists, Number number) {
     Vector<Index, GA_ELEMENTS / Run> numbers;
     int count = 0;
     GA_EACH(run, GA_ELEMENTS / Run) {
-        const int k = first + run * Run;
-        const bool exists = k < end & line.exists(k);
-        numbers.items[run] = exists ? line.index(k) : 0;
-        count += exists * Run;
+        numbers.items[run] = exists(run) ? number(run) : 0;
+        count = exists(run) ? (run + 1) * Run : count;
     }
     *at_address<decltype(numbers)>(frame) = numbers;
     return count;
 }
 
-// Notes in the frame up to GA_ELEMENTS elements from `first`, short of `end`. Gives how many of
-// them exist, and those come first.
-GA_INLINE int number_elements(const Line<i32> &line, int first, int end, u32 frame) {
-    const int run_log2 = header().run_log2;
-    return run_log2 == 2   ? number_runs<4>(line, first, end, frame)
-           : run_log2 == 1 ? number_runs<2>(line, first, end, frame)
-                           : number_runs<1>(line, first, end, frame);
+// Up to GA_ELEMENTS elements from `first`, short of `end`.
+template <int Run, class Index>
+GA_INLINE int number_runs(u32 frame, const Line<Index> &line, int first, int end) {
+    return number_runs<Run, Index>(
+        frame, [&](int run) { return first + run * Run < end & line.exists(first + run * Run); },
+        [&](int run) { return line.index(first + run * Run); });
 }
 
-template <bool Stores, int Run, int Variant>
-GA_INLINE void access(Accumulator &own, Bases bases, u32 address, int count, int iteration) {
-    if constexpr (Variant % 2 != 0 && (Run == 1 || Run * sizeof(Moved<Variant>) > 16))
-        __builtin_unreachable();
-    else if constexpr (!Stores) load_runs<Run, Variant>(own, bases, address, iteration);
-    else if constexpr (Variant != GA_COUNTING) store_runs<Run, Variant>(own, bases, address, count);
-    else __builtin_unreachable();
+template <int Value> struct Constant {
+    static constexpr int value = Value;
+};
+
+// Gives use(the Constant of a run's length).
+template <class Use> GA_INLINE int with_run(int run_log2, Use use) {
+    return run_log2 == 2   ? use(Constant<4>())
+           : run_log2 == 1 ? use(Constant<2>())
+                           : use(Constant<1>());
+}
+
+template <int Run, int Variant> constexpr bool can_access() {
+    if (MOVES_VECTORS<Variant>) return Run > 1 && Run * sizeof(Moved<Variant>) <= 16;
+    return Run > 1 || Variant < GA_REPEATING;
 }
 
 // The threads that are here together stay together.
@@ -61,100 +66,139 @@ GA_INLINE bool warp_has_any(u32 slot, int count) {
 }
 
 // clang-format off
-#define GA_ACCESS_CASE(stores, run, variant)                                                       \
-    case (stores ? GA_STEP_STORE : GA_STEP_LOAD) + run / 2 * GA_ACCESS_VARIANTS + variant:         \
-        access<stores, run, variant>(own, bases, address, count, nesting.done());                  \
-        continue;
-#define GA_ACCESS_CASES(...)                                                                       \
-    GA_ACCESS_CASE(__VA_ARGS__, 0) GA_ACCESS_CASE(__VA_ARGS__, 1) GA_ACCESS_CASE(__VA_ARGS__, 2)   \
-    GA_ACCESS_CASE(__VA_ARGS__, 3) GA_ACCESS_CASE(__VA_ARGS__, 4) GA_ACCESS_CASE(__VA_ARGS__, 5)   \
-    GA_ACCESS_CASE(__VA_ARGS__, 6) GA_ACCESS_CASE(__VA_ARGS__, 7) GA_ACCESS_CASE(__VA_ARGS__, 8)
+#define GA_STEP_CASE(code, possible, ...)                                                          \
+    case code:                                                                                     \
+        if constexpr (possible) { __VA_ARGS__; } else __builtin_unreachable();                     \
+        break;
+// For a step that replaces the accumulator's value.
+#define GA_GET_CASE(code, possible, ...)                                                           \
+    GA_STEP_CASE(code, possible, put_unless_none(own, bases.frame, argument); __VA_ARGS__)
+#define GA_ACCESS_CASES(run, variant)                                                              \
+    GA_GET_CASE(GA_STEP_LOAD + run / 2 * GA_ACCESS_VARIANTS + variant, (can_access<run, variant>()), \
+                load_runs<run, variant>(own, bases, address, nesting.done()))                      \
+    GA_STEP_CASE(GA_STEP_STORE + run / 2 * GA_ACCESS_VARIANTS + variant,                           \
+                 (variant < GA_COUNTING && can_access<run, variant>()),                            \
+                 store_runs<run, variant>(own, bases, address, count))
+#define GA_RUN_CASES(run)                                                                          \
+    GA_ACCESS_CASES(run, 0) GA_ACCESS_CASES(run, 1) GA_ACCESS_CASES(run, 2) GA_ACCESS_CASES(run, 3) \
+    GA_ACCESS_CASES(run, 4) GA_ACCESS_CASES(run, 5) GA_ACCESS_CASES(run, 6) GA_ACCESS_CASES(run, 7) \
+    GA_ACCESS_CASES(run, 8) GA_ACCESS_CASES(run, 9) GA_ACCESS_CASES(run, 10)
 #define GA_OP_CASE(number, op, T, second)                                                          \
-    case GA_STEP_OP + 4 * number + 2 * second + (sizeof(T) == 8):                                  \
-        if constexpr ((!second || Row_##op::arity == 2) &&                                         \
-                      ga_is_inline(GA_OP_##op, sizeof(T) == 8 ? GA_F64 : GA_F32, Row_##op::traits)) \
-            inline_op<Row_##op, T, second>(own, address); \
-        else __builtin_unreachable();                                                              \
-        continue;
+    GA_STEP_CASE(GA_STEP_OP + 4 * number + 2 * second + (sizeof(T) == 8),                          \
+                 (!second || Row_##op::arity == 2) &&                                              \
+                     ga_is_inline(GA_OP_##op, sizeof(T) == 8 ? GA_F64 : GA_F32, Row_##op::traits), \
+                 if (!inline_op<Row_##op, T, second>(own, address)) return false)
 #define GA_OP_CASES(number, op)                                                                    \
     GA_OP_CASE(number, op, f32, false) GA_OP_CASE(number, op, f64, false)                          \
     GA_OP_CASE(number, op, f32, true) GA_OP_CASE(number, op, f64, true)
 #define GA_EXACT_OP_CASES(number, op, dtype, T)                                                    \
-    case GA_STEP_OP + 4 * number: inline_op<Row_##op, T, false>(own, address); continue;           \
-    case GA_STEP_OP + 4 * number + 2: inline_op<Row_##op, T, true>(own, address); continue;
+    GA_STEP_CASE(GA_STEP_OP + 4 * number, true, inline_op<Row_##op, T, false>(own, address))       \
+    GA_STEP_CASE(GA_STEP_OP + 4 * number + 2, true, inline_op<Row_##op, T, true>(own, address))
+#define GA_FOLD_CASE(code, op, T)                                                                  \
+    GA_STEP_CASE(code, true, fold_row<Row_##op, T>(own, address, nesting);                         \
+                 if (nesting.go_to_next_row()) jump_to(argument))
 #define GA_FOLD_CASES(number, op)                                                                  \
-    case GA_STEP_FOLD_ROW + 2 * number: fold_row<Row_##op, f32>(own, address, nesting); break;     \
-    case GA_STEP_FOLD_ROW + 2 * number + 1: fold_row<Row_##op, f64>(own, address, nesting); break;
+    GA_FOLD_CASE(GA_STEP_FOLD_ROW + 2 * number, op, f32)                                           \
+    GA_FOLD_CASE(GA_STEP_FOLD_ROW + 2 * number + 1, op, f64)
 
-// `count` may be 0.
-GA_INLINE Accumulator run_steps(Bases bases, int count) {
-    Accumulator own = {};
-    Nesting nesting = {};
+// Runs the steps from the address `next`. True at their end, and false at one that takes a call: in
+// a loop with a call, the compiler would rejoin the warp at every step.
+GA_INLINE bool run_inline_steps(Accumulator &own, Bases bases, u32 &next, Nesting &nesting, int count) {
+    // This keeps the compiler from merging the loop with its caller's.
+    __syncwarp(__activemask());
 #pragma unroll 1
-    for (u32 next = bases.image + header().steps;;) {
+    for (;; next += sizeof(ga_step)) {
         const uint4 step = *at_address<uint4>(next);
         const u32 address = step.y + (step.z ? bases.frame : bases.image), argument = step.w;
-        next += sizeof(ga_step);
+        const auto jump_to = [&](u32 offset) { next = bases.image + offset - sizeof(ga_step); };
         switch (step.x) {
-        case GA_STEP_END: return own;
-        case GA_STEP_REPEAT:
-            if (++nesting.fields < argument) next = address;
-            else nesting = {};
-            continue;
-        case GA_STEP_JUMP: next = address; continue;
-        case GA_STEP_JUMP_IF_NONE:
-            if (!warp_has_any(argument, count)) next = address;
-            continue;
-        case GA_STEP_GET: own.read<u32>(address); continue;
-        case GA_STEP_GET + 1: own.read<u64>(address); continue;
-        case GA_STEP_PUT: own.write<u32>(address); continue;
-        case GA_STEP_PUT + 1: own.write<u64>(address); continue;
-        case GA_STEP_ASSIGN: assign<u32>(own, address, bases.of(argument)); continue;
-        case GA_STEP_ASSIGN + 1: assign<u64>(own, address, bases.of(argument)); continue;
+        case GA_STEP_END: return true;
         case GA_STEP_CALL:
         case GA_STEP_CALL_AND_GET:
-        case GA_STEP_CALL_AND_GET + 1: {
-            FUNCTIONS[argument](next, bases, nesting.length() && nesting.element() < count ? nesting.present() : nesting.length() ? 0 : count,
-                nesting.done());
-            // Reading the step again, and dropping the accumulator, leaves less to save meanwhile.
-            const volatile ga_step &again = at_address<ga_step>(next)[-1];
-            const u32 code = again.code, result = bases.frame + again.offset;
-            next += sizeof(ga_call);
-            own = {};
-            if (code == GA_STEP_CALL_AND_GET) own.read<u32>(result);
-            if (code == GA_STEP_CALL_AND_GET + 1) own.read<u64>(result);
-            continue;
-        }
-        GA_ACCESS_CASES(false, 1) GA_ACCESS_CASES(false, 2) GA_ACCESS_CASES(false, 4)
-        GA_ACCESS_CASES(true, 1) GA_ACCESS_CASES(true, 2) GA_ACCESS_CASES(true, 4)
+        case GA_STEP_CALL_AND_GET + 1: return false;
+        case GA_STEP_REPEAT:
+            if (++nesting.fields < argument) jump_to(step.y);
+            else nesting = {};
+            break;
+        case GA_STEP_JUMP: jump_to(step.y); break;
+        case GA_STEP_JUMP_IF_NONE:
+            if (!warp_has_any(argument, count)) jump_to(step.y);
+            break;
+        GA_GET_CASE(GA_STEP_GET, true, own.read<u32>(address))
+        GA_GET_CASE(GA_STEP_GET + 1, true, own.read<u64>(address))
+        GA_STEP_CASE(GA_STEP_PUT, true, own.write<u32>(address))
+        GA_STEP_CASE(GA_STEP_PUT + 1, true, own.write<u64>(address))
+        GA_STEP_CASE(GA_STEP_ASSIGN, true, assign<u32>(own, address, bases.of(argument)))
+        GA_STEP_CASE(GA_STEP_ASSIGN + 1, true, assign<u64>(own, address, bases.of(argument)))
+        GA_RUN_CASES(1) GA_RUN_CASES(2) GA_RUN_CASES(4)
         GA_INLINE_OPS(GA_OP_CASES)
         GA_INLINE_EXACT_OPS(GA_EXACT_OP_CASES)
-        case GA_STEP_START_ROWS: nesting = Nesting::of(0, argument); continue;
-        case GA_STEP_LOAD_ROW: load_row<u32, false>(own, bases, address, nesting); continue;
-        case GA_STEP_LOAD_ROW + 1: load_row<u64, false>(own, bases, address, nesting); continue;
-        case GA_STEP_LOAD_ROW + 2: load_row<u32, true>(own, bases, address, nesting); continue;
-        case GA_STEP_LOAD_ROW + 3: load_row<u64, true>(own, bases, address, nesting); continue;
+        GA_STEP_CASE(GA_STEP_START_ROWS, true, nesting = Nesting::of(0, argument))
+        GA_GET_CASE(GA_STEP_LOAD_ROW, true, load_row<u32, false>(own, bases, address, nesting))
+        GA_GET_CASE(GA_STEP_LOAD_ROW + 1, true, load_row<u64, false>(own, bases, address, nesting))
+        GA_GET_CASE(GA_STEP_LOAD_ROW + 2, true, load_row<u32, true>(own, bases, address, nesting))
+        GA_GET_CASE(GA_STEP_LOAD_ROW + 3, true, load_row<u64, true>(own, bases, address, nesting))
         GA_FOLDING_OPS(GA_FOLD_CASES)
         default: __builtin_unreachable();
         }
-        // A row was folded.
-        nesting.fields += GA_ELEMENTS;
-        if (nesting.present() <= 0) nesting = Nesting::of(nesting.element() + 1, nesting.length());
-        if (nesting.element() < GA_ELEMENTS) next = bases.image + argument;
-        else nesting = {};
     }
 }
 // clang-format on
 
-// Runs the program on the elements that number_elements takes, and gives how many exist.
+// Eight float32 values.
+using Floats = Vector<u32, GA_ELEMENTS>;
+
+GA_OUTLINE Floats by_slow_path(Floats values, u32 code, u32 address) {
+    Accumulator own;
+    GA_EACH(i, GA_ELEMENTS) own.words[i] = values.items[i];
+#define GA_SLOW_CASE(number, op, second)                                                           \
+    if constexpr (FastPath<Row_##op>::EXISTS && (!second || Row_##op::arity == 2))                 \
+        if (code == GA_STEP_OP + 4 * number + 2 * second)                                          \
+            inline_op<Row_##op, f32, second, false>(own, address);
+#define GA_SLOW_CASES(number, op) GA_SLOW_CASE(number, op, false) GA_SLOW_CASE(number, op, true)
+    GA_INLINE_OPS(GA_SLOW_CASES)
+    return read_words<Floats>(own.words);
+}
+
+// Runs the steps from the address `next`. `count` may be 0.
+GA_INLINE void run_steps(Accumulator &own, Bases bases, u32 next, int count) {
+    Nesting nesting = {};
+#pragma unroll 1
+    while (!run_inline_steps(own, bases, next, nesting, count)) {
+        // Reading the step anew, and dropping the accumulator, leaves less to save over a call.
+        const volatile ga_step &step = *at_address<ga_step>(next);
+        next += sizeof(ga_step);
+        if (step.code >= GA_STEP_OP) {
+            const u32 address = step.offset + (step.in_frame ? bases.frame : bases.image);
+            const Floats results = by_slow_path(read_words<Floats>(own.words), step.code, address);
+            own.clear();
+            GA_EACH(i, GA_ELEMENTS) own.words[i] = results.items[i];
+            continue;
+        }
+        FUNCTIONS[step.argument](next, bases, nesting.count_of(count), nesting.done());
+        const u32 code = step.code, result = bases.frame + step.offset;
+        own.clear();
+        if (code == GA_STEP_CALL_AND_GET) own.read<u32>(result);
+        if (code == GA_STEP_CALL_AND_GET + 1) own.read<u64>(result);
+        next += sizeof(ga_call);
+    }
+}
+
+// Runs the program on up to GA_ELEMENTS elements from `first`, short of `end`. Gives how many
+// exist.
 GA_OUTLINE int interpret(Elements line, int first, int end) {
     if (line.ahead <= 0) return 0;
     const Bases own = bases();
     const Line<i32> narrow = {i32(line.first), i32(line.ahead), i32(line.gap), i32(line.stride),
                               line.group_log2};
-    const int count = header().wide_index ? number_runs<1>(line, first, end, own.frame)
-                                          : number_elements(narrow, first, end, own.frame);
-    if (count > 0) run_steps(own, count);
+    const int count = header().wide_index
+                          ? number_runs<1>(own.frame, line, first, end)
+                          : with_run(header().run_log2, [&](auto run) {
+                                return number_runs<run.value>(own.frame, narrow, first, end);
+                            });
+    Accumulator values;
+    values.clear();
+    if (count > 0) run_steps(values, own, own.image + header().steps, count);
     return count;
 }
 

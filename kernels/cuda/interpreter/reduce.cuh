@@ -61,8 +61,9 @@ template <class State> GA_INLINE State state_of_batch(Batch batch, State empty) 
 }
 
 // Merges the states of the threads that share an output, and stores its total.
-template <class State> GA_INLINE void finish_reduction(State empty, State (&running)[1]) {
-    const ga_interpreter_header &task = header();
+template <class State>
+GA_INLINE void finish_reduction(const ga_interpreter_header &task, State empty,
+                                State (&running)[1]) {
     const Position position(task.launch.block, task.shared);
     if (task.shared) {
         // The states take the place of the frames.
@@ -72,7 +73,8 @@ template <class State> GA_INLINE void finish_reduction(State empty, State (&runn
             return;
     }
     const i64 output = i64(blockIdx.x) * position.columns + position.column;
-    if (!position.is_idle() && output < task.kept_size) store_total(output, running[0].result());
+    if (!position.is_idle() && output < task.kept_size)
+        store_total(output, Cell::of(running[0].result()));
 }
 
 template <class State> GA_OUTLINE void reduce() {
@@ -86,7 +88,7 @@ template <class State> GA_OUTLINE void reduce() {
     for (i64 number = blockIdx.y * position.lanes + position.lane;
          has_output && number < task.launch.reduced_chunks; number += gridDim.y * position.lanes)
         running[0] = State::merge(running[0], state_of_batch(batch_at(output, number), empty));
-    finish_reduction(empty, running);
+    finish_reduction(task, empty, running);
 }
 
 GA_OUTLINE void reduce_in_order() {

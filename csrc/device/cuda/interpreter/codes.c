@@ -49,8 +49,11 @@ unsigned ga_access_code(ga_image *image, int k, unsigned first) {
     }
     const bool vectors = run_bytes > size && run_bytes <= 16 && own->stride == size &&
                          is_aligned(image, own, 0, run_bytes);
+    const bool repeats = first == GA_STEP_LOAD && run_bytes > size && own->stride == 0 && size >= 4;
     return first + header->run_log2 * GA_ACCESS_VARIANTS +
-           (own->counted ? GA_COUNTING : 2 * __builtin_ctz(size) + vectors);
+           (own->counted ? GA_COUNTING
+            : repeats    ? GA_REPEATING + (size == 8)
+                         : 2 * __builtin_ctz(size) + vectors);
 }
 
 // Among the typed dtypes, or -1.

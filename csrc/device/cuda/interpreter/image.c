@@ -15,7 +15,7 @@ _Static_assert(sizeof(ga_interpreter_header) +
                        (GA_MAX_DIMS + 2) * (sizeof(ga_divisor) + sizeof(ga_planned_axis)) +
                        GA_MAX_OPERANDS *
                            (sizeof(ga_interpreted_operand) + GA_MAX_DIMS * sizeof(int64_t)) +
-                       GA_MAX_SCALARS * sizeof(int64_t[GA_ELEMENTS]) + GA_MAX_STEP_BYTES + 64 <=
+                       GA_MAX_SCALARS * sizeof(int64_t[GA_ELEMENTS]) + GA_MAX_STEP_BYTES + 256 <=
                    GA_MAX_IMAGE_BYTES,
                "any task fits an image");
 
@@ -200,6 +200,16 @@ static ga_interpreter_kernel kernel_for(const ga_interpreter_header *header) {
                : GA_INTERPRET_ANY;
 }
 
+static void encode_batch_runs(ga_image *image) {
+    ga_interpreter_header *header = &image->header;
+    const int group = header->chunk_axis == 0 ? header->width : 1, count = header->unroll * group;
+    header->passes = ga_ceil_divide(count, GA_ELEMENTS);
+    header->batch_runs = ga_image_extend(image, sizeof(int[GA_ELEMENTS]) * header->passes);
+    int *run = ga_image_at(image, header->batch_runs);
+    for (int k = 0; k < (int)header->passes * GA_ELEMENTS; k += 1 << header->run_log2)
+        *run++ = k < count ? (int)(k / group * header->launch.walk_gap + k % group) : INT32_MAX;
+}
+
 static void encode_program(const ga_task *task, int shared_limit, int multiprocessors,
                            ga_image *image) {
     ga_interpreter_header *header = &image->header;
@@ -207,10 +217,11 @@ static void encode_program(const ga_task *task, int shared_limit, int multiproce
     image->kernel = kernel_for(header);
     const unsigned number_bytes =
         ga_max((header->wide_index ? 8 : 4) * GA_ELEMENTS >> header->run_log2, 16);
-    lay_out_shared_memory(image, ga_encode_steps(task, image, number_bytes, false));
+    const bool by_lines = image->kernel == GA_INTERPRET_LINES;
+    if (by_lines) encode_batch_runs(image);
+    lay_out_shared_memory(image, ga_encode_steps(task, image, number_bytes, false) + 16 * by_lines);
     if (image->shared_bytes <= (unsigned)shared_limit) {
-        if (image->kernel == GA_INTERPRET_LINES || header->kind != GA_KERNEL_REDUCE)
-            header->state = typed_state(header);
+        if (by_lines || header->kind != GA_KERNEL_REDUCE) header->state = typed_state(header);
         return;
     }
     image->size = start;

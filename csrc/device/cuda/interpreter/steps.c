@@ -93,11 +93,18 @@ static void vacate(encoder *e, int i) {
     e->held = NONE;
 }
 
+// Vacates the accumulator for a get or a load, which does the put itself. Gives its argument.
+static unsigned vacate_within_step(encoder *e, int i) {
+    const int r = e->held;
+    e->held = NONE;
+    if (r == NONE || e->last_use[r] <= i || e->slots[r]) return 0;
+    return e->slots[r] = take_slot(e, e->code[r].dtype);
+}
+
 // Brings an operand of instruction i into the accumulator.
 static void hold(encoder *e, int r, int i) {
     if (e->held == r) return;
-    vacate(e, i - 1);
-    append(e, GA_STEP_GET + is_wide(e->slots[r]), e->slots[r], 0);
+    append(e, GA_STEP_GET + is_wide(e->slots[r]), e->slots[r], vacate_within_step(e, i - 1));
     e->held = r;
 }
 
@@ -167,8 +174,7 @@ static void encode_instruction(encoder *e, int i) {
     if (code == GA_STEP_END) {
         encode_call(e, i);
     } else if (loads) {
-        vacate(e, i);
-        append(e, code, operand_offset(e, own->args[0]), 0);
+        append(e, code, operand_offset(e, own->args[0]), vacate_within_step(e, i));
         e->held = i;
     } else {
         encode_inline_op(e, i, code);

@@ -182,8 +182,7 @@ JOINS_AND_MASKS = [
         2,
     ),
     row("a Runge-Kutta step that stacks, 3x2**16", states(2**16), runge_kutta_step, 4),
-    # A large join is stored by its parts, which share their loads.
-    row("a Runge-Kutta step that stacks, 3x2**22", states(2**22), runge_kutta_step, 5),
+    row("a Runge-Kutta step that stacks, 3x2**22", states(2**22), runge_kutta_step, 4),
     row(
         "`v[v > .5] *= .3`",
         ONE,

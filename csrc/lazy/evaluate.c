@@ -6,6 +6,7 @@
 #include "lazy/repeats.h"
 #include "lazy/row_values.h"
 #include "lazy/run.h"
+#include "lazy/stack.h"
 #include "lazy/stages.h"
 
 // Other arrays that the caller wants too, and that may share a launch.
@@ -20,6 +21,16 @@ int ga_lower_array(ga_launch *launch, ga_array *array) {
     if (ga_is_pending(array)) return ga_lower(&launch->lowering, array->node);
     launch->must_wait |= array->buffer->exports > 0;
     return ga_emit_input(&launch->lowering, GA_OP_LOAD, &array->view);
+}
+
+void ga_lower_whole(ga_launch *launch, ga_node *node) {
+    ga_node *stack = ga_stack_for_parts(node);
+    if (stack) {
+        ga_lower_by_parts(&launch->lowering, node, stack);
+    } else {
+        ga_start_map(launch, &node->view);
+        ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
+    }
 }
 
 bool ga_store_too(ga_launch *launch, ga_node *node) {
@@ -54,8 +65,7 @@ static int store_repeats(ga_launch *launch) {
 
 static int store_what_is_not_inlined(ga_launch *launch) {
     const ga_lowering *lowering = &launch->lowering;
-    if (lowering->unfit_window)
-        return evaluate_and_retry(lowering->unfit_window, launch->device, NULL);
+    if (lowering->unfit) return evaluate_and_retry(lowering->unfit, launch->device, NULL);
     if (lowering->overflowed)
         return evaluate_and_retry(lowering->largest_operand, launch->device, NULL);
     const ga_skeleton skeleton = lowering->task.skeleton;
@@ -142,11 +152,10 @@ static int build_evaluation(ga_launch *launch, void *context) {
     ga_node *node = wanted->node;
     // Reclaiming memory may have evaluated the node, or ended the need for it.
     if (!ga_node_is_op(node) || node->references == 1) return GA_SKIP_LAUNCH;
-    ga_start_map(launch, &node->view);
-    ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
+    ga_lower_whole(launch, node);
     launch->stored[launch->stored_count++] = node;
     const siblings *others = wanted->others;
-    if (!others || launch->lowering.overflowed) return 0;
+    if (!others || launch->lowering.overflowed || launch->lowering.stack) return 0;
     for (int i = 0; i < others->count && launch->stored_count < GA_STORED_TOGETHER; i++) {
         ga_array *other = others->arrays[i];
         if (ga_is_pending(other) && other->device == launch->device)
@@ -232,8 +241,8 @@ int ga_evaluate_together(ga_array *const *arrays, int count) {
     return 0;
 }
 
-int ga_evaluate_row_values(ga_array *array) {
-    for (ga_node *node; ga_is_pending(array) && (node = ga_find_row_value(ga_pending_op(array)));)
+int ga_evaluate_held(ga_array *array, ga_op op) {
+    for (ga_node *node; ga_is_pending(array) && (node = ga_find_held(ga_pending_op(array), op));)
         if (ga_evaluate_node(node, array->device) < 0) return -1;
     return 0;
 }

@@ -20,8 +20,8 @@ static inline int ga_evaluate(ga_array *array) {
 
 // Arrays of one shape share a launch, whether or not they share ops.
 int ga_evaluate_together(ga_array *const *arrays, int count);
-// Those of row_values.h that the array's graph has.
-int ga_evaluate_row_values(ga_array *array);
+// The row values, or the stacks, that the array's graph has.
+int ga_evaluate_held(ga_array *array, ga_op op);
 int ga_evaluate_everything(void);
 
 // A task's outputs are its `targets`, and then, in a map, new buffers for the `stored` ops.
@@ -71,6 +71,8 @@ static inline void ga_start_map(ga_launch *launch, const ga_view *space) {
     ga_lowering_start(&launch->lowering, GA_SKELETON_MAP, space);
     if (launch->rows.space) ga_lower_by_rows(&launch->lowering, launch->rows);
 }
+// Starts a map that computes the node, by parts if it holds a stack.
+void ga_lower_whole(ga_launch *launch, ga_node *node);
 // Returns the register that holds the array's value. It is not a pending view.
 int ga_lower_array(ga_launch *launch, ga_array *array);
 static inline void ga_add_target(ga_launch *launch, const ga_view *target) {

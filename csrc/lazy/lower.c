@@ -4,18 +4,20 @@
 
 // In a lowering by rows, the nodes that lack the rows' axis are `within` this.
 static const ga_node without_row_axis;
+// In a lowering by parts, those that have the stack's axis are within one of these.
+static const ga_node in_part[GA_MAX_ARITY];
 
 static void hold_window(ga_lowering *lowering, ga_node *window) {
     const ga_node *weights = window ? window->uses[1].operand : NULL;
     lowering->window = window;
-    lowering->unfit_window = NULL;
+    lowering->unfit = NULL;
     lowering->task.sliding = window ? window->sliding : NULL;
     lowering->task.weights = weights && weights->buffer ? &weights->view : NULL;
 }
 
 void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_view *space) {
-    lowering->reduction = NULL;
-    lowering->overflowed = lowering->has_bodies = false;
+    lowering->reduction = lowering->stack = NULL;
+    lowering->overflowed = lowering->has_bodies = lowering->only_lists_nodes = false;
     lowering->postponed_count = 0;
     lowering->node_count = lowering->op_count = lowering->body_start = 0;
     lowering->nesting = lowering->largest_operand = lowering->row_value = NULL;
@@ -85,6 +87,19 @@ static const ga_view *nested_input(const ga_node *nesting, const ga_view *input,
     return view;
 }
 
+// `view` broadcasts to the stack.
+static const ga_view *part_of(const ga_view *view, const ga_node *stack, int64_t part,
+                              ga_nested_view *room) {
+    const ga_view *whole = &stack->view;
+    room->view = (ga_view){view->data, view->dtype, 0, room->shape, room->strides};
+    for (int axis = 0; axis < whole->ndim; axis++) {
+        const int64_t stride = ga_broadcast_stride(view, whole->ndim, axis);
+        if (axis == stack->axis) room->view.data = (char *)((int64_t)view->data + part * stride);
+        else ga_append_axis(&room->view, stride ? whole->shape[axis] : 1, stride);
+    }
+    return &room->view;
+}
+
 // The register of an earlier load of input k, or -1. A nested body shares no register with the
 // rest.
 static int earlier_load(const ga_lowering *lowering, int k) {
@@ -104,6 +119,8 @@ int ga_emit_input(ga_lowering *lowering, ga_op op, const ga_view *view) {
     ga_nested_view *room = &lowering->nested_views[task->input_count];
     if (lowering->nesting == &without_row_axis)
         view = ga_restore_row_axis(view, lowering->rows, room);
+    else if (lowering->stack && lowering->nesting)
+        view = part_of(view, lowering->stack, lowering->nesting - in_part, room);
     else if (lowering->nesting && lowering->nesting->op == GA_OP_NESTED)
         view = nested_input(lowering->nesting, view, room, &nested);
     int k = counted ? task->input_count : 0;
@@ -205,7 +222,7 @@ static int emit_window(ga_lowering *lowering, ga_node *node) {
     const ga_task *task = &lowering->task;
     if (task->skeleton != GA_SKELETON_MAP || lowering->nesting || lowering->window ||
         lowering->rows.space || !ga_same_shape(&node->view, task->space)) {
-        lowering->unfit_window = node;
+        lowering->unfit = node;
         return overflow(lowering);
     }
     hold_window(lowering, node);
@@ -220,6 +237,23 @@ static int emit_window(ga_lowering *lowering, ga_node *node) {
     lowering->op_count++;
     return emit(lowering,
                 (ga_instruction){GA_OP_WINDOW, node->loop, node->loop, 0, {input, start}});
+}
+
+static int emit_stack(ga_lowering *lowering, ga_node *node) {
+    const ga_node *stack = lowering->stack, *part = lowering->nesting;
+    if (lowering->only_lists_nodes) {
+        for (int k = 0; k < node->arity; k++) ga_lower(lowering, node->uses[k].operand);
+        return 0;
+    }
+    if (!stack || !part || node->computed || node->axis != stack->axis ||
+        !ga_same_shape(&node->view, &stack->view)) {
+        lowering->unfit = node;
+        return overflow(lowering);
+    }
+    lowering->nesting = NULL;
+    const int result = lower_operand(lowering, node->uses[part - in_part].operand);
+    lowering->nesting = part;
+    return result;
 }
 
 static int emit_routine(ga_lowering *lowering, ga_node *node) {
@@ -266,6 +300,7 @@ static int emit_node(ga_lowering *lowering, ga_node *node) {
     case GA_OP_NESTED: return emit_nested(lowering, node);
     case GA_OP_ROW_VALUE: return emit_row_value(lowering, node);
     case GA_OP_WINDOW: return emit_window(lowering, node);
+    case GA_OP_STACK: return emit_stack(lowering, node);
     case GA_OP_REDUCE:
     case GA_OP_AWAIT: return ga_lower(lowering, node->uses[1].operand);
     case GA_OP_ROUTINE: return emit_routine(lowering, node);
@@ -296,6 +331,30 @@ int ga_lower(ga_lowering *lowering, ga_node *node) {
 void ga_add_result(ga_lowering *lowering, int result) {
     ga_program *program = &lowering->task.program;
     program->results[program->result_count++] = result;
+}
+
+void ga_lower_by_parts(ga_lowering *lowering, ga_node *root, ga_node *stack) {
+    ga_lowering_start(lowering, GA_SKELETON_MAP,
+                      part_of(&root->view, stack, 0, &lowering->part_space));
+    lowering->stack = stack;
+    // It is about to be stored, so it is no repeat.
+    root->computed = false;
+    for (int part = 0; part < stack->arity; part++) {
+        lowering->nesting = &in_part[part];
+        ga_add_result(lowering, ga_lower(lowering, root));
+    }
+    lowering->nesting = NULL;
+    if (lowering->overflowed && !lowering->unfit && root != stack) lowering->unfit = stack;
+}
+
+void ga_bind_parts(ga_lowering *lowering, ga_nested_view rooms[GA_MAX_ARITY]) {
+    ga_task *task = &lowering->task;
+    const ga_view **outputs = task->operands + task->input_count, *whole = outputs[0];
+    const int count = lowering->stack->arity;
+    for (int i = task->output_count - 1; i > 0; i--) outputs[i + count - 1] = outputs[i];
+    for (int part = 0; part < count; part++)
+        outputs[part] = part_of(whole, lowering->stack, part, &rooms[part]);
+    task->output_count += count - 1;
 }
 
 bool ga_try_result(ga_lowering *lowering, ga_node *node) {

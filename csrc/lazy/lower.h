@@ -9,12 +9,15 @@ typedef struct {
     bool overflowed; // something did not fit, and the task is unusable
     // What to store if it overflowed: the largest op that is an operand of another.
     ga_node *largest_operand;
-    // The window that the task holds, and one that it could not hold, which is to be stored first.
-    ga_node *window, *unfit_window;
+    ga_node *window;      // that the task holds
+    ga_node *unfit;       // a window or a stack that it could not hold, which is to be stored first
+    const ga_node *stack; // see ga_lower_by_parts. Otherwise NULL
+    ga_nested_view part_space;
     // A row value that it could not hold, and the nested reduction whose body has that, or NULL.
     ga_node *row_value, *around_row_value;
     ga_rows rows;             // see ga_lower_by_rows. Otherwise its space is NULL
     const ga_node *reduction; // the pending reduction that the task is, or NULL
+    bool only_lists_nodes;    // its task will not run, so it looks inside any stack
     bool has_bodies;          // of nested reductions, a window or a loop
     int node_count, op_count, postponed_count;
     ga_node *nodes[GA_MAX_LOWERED];
@@ -32,6 +35,11 @@ void ga_lowering_start(ga_lowering *lowering, ga_skeleton skeleton, const ga_vie
 // so that later steps may use them at each element. Any other short reduction overflows it. The
 // map's space is the rows', or has one element for each.
 void ga_lower_by_rows(ga_lowering *lowering, ga_rows rows);
+
+// Starts a map over one part of the stack (stack.h), with a result for each part of the root.
+void ga_lower_by_parts(ga_lowering *lowering, ga_node *root, ga_node *stack);
+// The first of the task's outputs is for the whole root. This puts its parts in its place.
+void ga_bind_parts(ga_lowering *lowering, ga_nested_view rooms[GA_MAX_ARITY]);
 
 // These return the register that holds the value.
 int ga_lower(ga_lowering *lowering, ga_node *node);

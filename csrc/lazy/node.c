@@ -147,6 +147,17 @@ void ga_node_set_operands(ga_node *node, ga_node *const *operands, int own_ops) 
     node->computed = false;
 }
 
+ga_node *ga_find_held(ga_node *root, ga_op op) {
+    if (!(root->may_hold & ga_held_bit(op))) return NULL;
+    if (root->op == op) return root;
+    for (int k = 0; k < ga_node_arity(root); k++) {
+        ga_node *found = ga_find_held(root->uses[k].operand, op);
+        if (found) return found;
+    }
+    root->may_hold &= ~ga_held_bit(op);
+    return NULL;
+}
+
 static void drop_operands(ga_node *node) {
     if (node->op == GA_OP_WINDOW) PyMem_Free(node->sliding);
     if (node->op == GA_OP_REDUCE) {

@@ -13,14 +13,14 @@ typedef struct {
 
 // A node is a leaf or a pending op. Evaluating an op turns it, in place, into a load of its
 // result, so its users need not change. Operands broadcast to their user's shape, except in a
-// nested reduction or a window, and are cast to the types that its signature asks for.
+// nested reduction, a window or a stack, and are cast to the types that its signature asks for.
 struct ga_node {
     int64_t references; // from users, from a pending holder, and from calls in progress
     ga_op op;
     ga_dtype loop;
-    ga_op combine; // a nested reduction's, along this axis of its first operand
-    int axis;
-    struct ga_sliding *sliding;           // a window's own
+    ga_op combine;              // a nested reduction's, along this axis of its first operand
+    int axis;                   // or the one that a stack adds
+    struct ga_sliding *sliding; // a window's own
     struct ga_pending_reduction *pending; // a GA_OP_REDUCE node's own
     int own_ops;       // its share of op_count: 0 for index arithmetic, many for a nested reduction
     ga_view view;      // a leaf's elements, or the spec with which an op would be stored
@@ -108,8 +108,10 @@ static inline uint64_t ga_new_mark(void) { return ++ga_last_mark; }
 
 // Not zero for the ops that graphs are searched for.
 static inline unsigned ga_held_bit(ga_op op) {
-    return (op == GA_OP_NESTED) | (op == GA_OP_ROW_VALUE) << 1;
+    return (op == GA_OP_NESTED) | (op == GA_OP_ROW_VALUE) << 1 | (op == GA_OP_STACK) << 2;
 }
+// An outermost node of such an op in the graph, or NULL.
+ga_node *ga_find_held(ga_node *root, ga_op op);
 
 static inline bool ga_node_is_op(const ga_node *node) { return !ga_op_is_leaf(node->op); }
 static inline bool ga_node_is_elementwise(const ga_node *node) {

@@ -104,6 +104,7 @@ static bool reads_orphan(const ga_node *node) { return node->buffer && node->buf
 double ga_pinned_bytes(ga_node *held) {
     ga_lowering lowering;
     ga_lowering_start(&lowering, GA_SKELETON_MAP, &held->view);
+    lowering.only_lists_nodes = true;
     ga_lower(&lowering, held);
     double total = 0;
     for (int i = 0; i < lowering.node_count; i++) {

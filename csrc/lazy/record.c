@@ -145,7 +145,8 @@ static int prepare_operands(const ga_view *spec, operation does, const ga_value 
     if (within_caps(*size)) return 0;
     // Row values go first, since they are smaller than the operands that hold them.
     for (int k = 0; k < arity; k++)
-        if (operands[k].array && ga_evaluate_row_values(operands[k].array) < 0) return -1;
+        if (operands[k].array && ga_evaluate_held(operands[k].array, GA_OP_ROW_VALUE) < 0)
+            return -1;
     *size = size_with(operands, arity);
     if (within_caps(*size)) return 0;
     for (int k = 0; k < arity; k++)

@@ -75,8 +75,8 @@ static int run(ga_array *result, ga_view *kept, const ga_view *spec, const ga_vi
 static int reduce_short(ga_array *result, ga_view *kept, const ga_view *spec, const ga_view *space,
                         ga_array *source, const ga_reduction *r) {
     int ops = ga_nested_ops(source, r);
-    if (!ops && ga_is_pending(source) && ga_find_row_value(source->node)) {
-        if (ga_evaluate_row_values(source) < 0) return -1;
+    if (!ops && ga_is_pending(source) && ga_find_held(source->node, GA_OP_ROW_VALUE)) {
+        if (ga_evaluate_held(source, GA_OP_ROW_VALUE) < 0) return -1;
         ops = ga_nested_ops(source, r);
     }
     if (ops) return ga_record_nested(result, spec, source, r, ops);
@@ -180,6 +180,7 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
     const ga_view *space = &source->view;
     int status = ga_push_down_view(&source, &pushed_source);
     if (status == 0) status = ga_push_down_view(&reduction.mask, &pushed_mask);
+    if (status == 0) status = ga_evaluate_held(source, GA_OP_STACK);
     if (status == 0) status = reduce(result, space, source, &reduction);
     ga_array_clear(&pushed_mask);
     ga_array_clear(&pushed_source);

@@ -1,18 +1,5 @@
 #include "lazy/row_values.h"
 
-static ga_node *find(ga_node *node, ga_op op) {
-    if (!(node->may_hold & ga_held_bit(op))) return NULL;
-    if (node->op == op) return node;
-    for (int k = 0; k < ga_node_arity(node); k++) {
-        ga_node *found = find(node->uses[k].operand, op);
-        if (found) return found;
-    }
-    node->may_hold &= ~ga_held_bit(op);
-    return NULL;
-}
-
-ga_node *ga_find_row_value(ga_node *root) { return find(root, GA_OP_ROW_VALUE); }
-
 // Whether each row meets its own element of `kept` when the operand is broadcast along them.
 static bool meets_own_rows(const ga_view *operand, const ga_view *kept) {
     if (operand->data || operand->dtype != kept->dtype) return false;
@@ -25,7 +12,7 @@ static bool meets_own_rows(const ga_view *operand, const ga_view *kept) {
 
 int ga_wrap_row_value(ga_array **operand, ga_array *wrapped, const ga_view *spec) {
     ga_node *value = ga_pending_op(*operand);
-    const ga_node *total = value ? find(value, GA_OP_NESTED) : NULL;
+    const ga_node *total = value ? ga_find_held(value, GA_OP_NESTED) : NULL;
     if (!total) return 0;
     const ga_rows rows = ga_rows_of(total);
     // An op on the totals alone needs the node only to see them with their axis put back.
@@ -50,7 +37,7 @@ int ga_wrap_row_value(ga_array **operand, ga_array *wrapped, const ga_view *spec
 bool ga_rows_for(const ga_lowering *lowering, ga_rows *rows) {
     const ga_task *task = &lowering->task;
     ga_node *around = lowering->around_row_value;
-    const ga_node *total = find(around ? around : lowering->row_value, GA_OP_NESTED);
+    const ga_node *total = ga_find_held(around ? around : lowering->row_value, GA_OP_NESTED);
     if (task->skeleton != GA_SKELETON_MAP || !total) return false;
     const ga_rows own = ga_rows_of(total);
     if (!ga_same_shape(task->space, own.space) && !ga_has_one_for_each_row(task->space, own))
@@ -72,7 +59,8 @@ int ga_meet_row_value(ga_launch *launch, ga_task_builder build, void *context, g
     ga_node *value = lowering->row_value;
     if (lowering->task.skeleton != GA_SKELETON_MAP && lowering->around_row_value)
         value = lowering->around_row_value;
-    for (ga_node *inner; launch->tried_rows && (inner = ga_find_row_value(value->uses[0].operand));)
+    for (ga_node *inner;
+         launch->tried_rows && (inner = ga_find_held(value->uses[0].operand, GA_OP_ROW_VALUE));)
         value = inner;
     *first = value;
     return GA_RETRY;

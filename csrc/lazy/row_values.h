@@ -8,9 +8,6 @@
 #define GA_LAZY_ROW_VALUES_H
 #include "lazy/evaluate.h"
 
-// An outermost one in the graph, or NULL.
-ga_node *ga_find_row_value(ga_node *root);
-
 // If *operand is such a value for an op of `spec`, makes `wrapped` its node's array and points
 // *operand there.
 int ga_wrap_row_value(ga_array **operand, ga_array *wrapped, const ga_view *spec);

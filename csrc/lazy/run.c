@@ -59,6 +59,7 @@ static int run_with_outputs(ga_launch *launch) {
         made++;
     }
     ga_nested_view rooms[GA_MAX_RESULTS];
+    if (status == 0 && launch->lowering.stack) ga_bind_parts(&launch->lowering, rooms);
     if (status == 0 && task->total_count) ga_bind_totals(launch, rooms);
     if (status == 0 && launch->lowering.rows.space) ga_bind_rows(&launch->lowering, rooms);
     if (status == 0) status = run_task(launch);

@@ -69,8 +69,13 @@ int ga_push_down_view(ga_array **array, ga_array *pushed) {
     if (!view || !view->base) return 0;
     // A row value cannot be reindexed, and is better stored than a broadcast that holds it.
     if (ga_size(&view->base->view) > view->base->node->largest_input &&
-        ga_evaluate_row_values(view) < 0)
+        ga_evaluate_held(view, GA_OP_ROW_VALUE) < 0)
         return -1;
+    // A stack that has a name is likely to be needed again, unlike a cheap value made from it.
+    for (ga_node *stack; view->base && ga_node_is_cheap(view->base->node) &&
+                         (stack = ga_find_held(view->base->node, GA_OP_STACK)) &&
+                         ga_node_is_held(stack);)
+        if (ga_evaluate_node(stack, view->device) < 0) return -1;
     if (!view->base) return 0;
     ga_node *node = pushed_down(&view->view, view->base);
     if (!node) return PyErr_Occurred() ? -1 : ga_evaluate(view);

@@ -19,6 +19,7 @@ const ga_op_info ga_ops[GA_OP_COUNT] = {
     [GA_OP_REDUCE] = {"reduce", "TT>T", "types", 2, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},
     [GA_OP_AWAIT] = {"await", "TT>T", "types", 2, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},
     [GA_OP_ROW_VALUE] = {"row_value", "T>T", "types", 1, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},
+    [GA_OP_STACK] = {"stack", ">T", "types", 0, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},
     [GA_OP_ROUTINE] = {"routine", ">T", "types", 0, GA_ALL, GA_INTERNAL | GA_COSTLY | GA_TRUSTS,
                        GA_NEUTRAL_ORDERED},
     [GA_OP_VARIABLE] = {"variable", "T>T", "types", 1, GA_ALL, GA_INTERNAL, GA_NEUTRAL_ORDERED},

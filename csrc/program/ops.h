@@ -14,6 +14,7 @@ typedef enum {
     GA_OP_REDUCE,    // a pending reduction; see ga_instruction
     GA_OP_AWAIT,     // a node for a view of one, and in no program
     GA_OP_ROW_VALUE, // likewise a node only; see lazy/row_values.h
+    GA_OP_STACK,     // likewise; see lazy/stack.h
     // A node that is a routine, and the instructions of its control flow; see ga_instruction.
     GA_OP_ROUTINE,
     GA_OP_VARIABLE,

@@ -26,7 +26,8 @@ static PyObject *step_detail(const ga_task *task, const ga_instruction *step) {
     }
     int64_t operands[GA_MAX_ARITY];
     for (int k = 0; k < GA_MAX_ARITY; k++) operands[k] = step->args[k];
-    return ga_integer_tuple(operands, ga_ops[step->op].arity);
+    return ga_integer_tuple(operands, step->op == GA_OP_STACK ? task->program.result_count
+                                                              : ga_ops[step->op].arity);
 }
 
 static PyObject *list_steps(const ga_task *task) {
@@ -41,16 +42,12 @@ static PyObject *list_steps(const ga_task *task) {
     return steps;
 }
 
-static void lower_map(ga_launch *launch, ga_node *node) {
-    ga_start_map(launch, &node->view);
-    ga_add_result(&launch->lowering, ga_lower(&launch->lowering, node));
-}
-
 static PyObject *source_with_output(ga_launch *launch, const ga_view *output) {
     ga_task *task = &launch->lowering.task;
     ga_nested_view rooms[GA_MAX_RESULTS];
     task->operands[task->input_count] = output;
     task->output_count = 1;
+    if (launch->lowering.stack) ga_bind_parts(&launch->lowering, rooms);
     if (task->total_count) ga_bind_totals(launch, rooms);
     if (launch->lowering.rows.space) ga_bind_rows(&launch->lowering, rooms);
     return ga_kernel_source_for(task);
@@ -60,15 +57,15 @@ static PyObject *source_with_output(ga_launch *launch, const ga_view *output) {
 // task, or if it has overflowed.
 static PyObject *lower_last_kernel(ga_launch *launch, ga_node *node) {
     ga_lowering *lowering = &launch->lowering;
-    lower_map(launch, node);
-    if (lowering->row_value && ga_rows_for(lowering, &launch->rows)) lower_map(launch, node);
+    ga_lower_whole(launch, node);
+    if (lowering->row_value && ga_rows_for(lowering, &launch->rows)) ga_lower_whole(launch, node);
     if (!lowering->overflowed && ga_try_stages(launch)) {
         PyObject *source = source_with_output(launch, &node->view);
         if (source != Py_None) return source;
         Py_DECREF(source);
     }
     if (node->op == GA_OP_REDUCE) ga_lower_reduction(lowering, node);
-    else lower_map(launch, node);
+    else ga_lower_whole(launch, node);
     if (lowering->overflowed) Py_RETURN_NONE;
     return source_with_output(launch,
                               node->op == GA_OP_REDUCE ? &node->pending->kept.view : &node->view);
@@ -91,6 +88,12 @@ static PyObject *describe_node(ga_node *node, ga_device *device) {
                                       {result, 0, task->divides, task->reducer}};
         result = ga_emit_placeholder(lowering);
         task->program.code[result] = total;
+    }
+    if (lowering->stack) {
+        result = ga_emit_placeholder(lowering);
+        ga_instruction *whole = &task->program.code[result];
+        *whole = (ga_instruction){GA_OP_STACK, node->view.dtype};
+        memcpy(whole->args, task->program.results, task->program.result_count);
     }
     if (!source || lowering->overflowed) {
         Py_XSETREF(source, source ? PyTuple_New(0) : NULL);

@@ -4,6 +4,7 @@
 
 #include "lazy/join.h"
 #include "lazy/shift.h"
+#include "lazy/stack.h"
 
 // False for anything but a Python int in range.
 static bool read_axis(PyObject *argument, int ndim, int *axis) {
@@ -74,6 +75,12 @@ static int join_into(ga_array *result, const ga_view *spec, PyObject *const *obj
                      Py_ssize_t count, int axis, bool stacks) {
     if (ga_size(spec) == 0)
         return ga_array_new(result, ga_array_of(objects[0])->device, spec, GA_MEMORY_DEVICE);
+    if (stacks && count <= GA_MAX_ARITY) {
+        ga_array *few[GA_MAX_ARITY];
+        for (Py_ssize_t i = 0; i < count; i++) few[i] = ga_array_of(objects[i]);
+        const int recorded = ga_record_stack(result, spec, few, (int)count, axis);
+        if (recorded != 0) return recorded < 0 ? -1 : 0;
+    }
     ga_array **parts = PyMem_Malloc(count * sizeof(ga_array *));
     ga_array *views = PyMem_Calloc(stacks ? count : 0, sizeof *views);
     int status = parts && views ? 0 : ga_fail_host_memory();

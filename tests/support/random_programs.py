@@ -486,6 +486,21 @@ def join(p, xp):
 
 
 @statement(5)
+def stack_of_steps(p, xp):
+    """Its parts have enough steps to stay a node, which later statements meet."""
+    length, axis = p.part().shape[1], p.axis()
+
+    def part():
+        x = p.filling((1, length))[0]
+        return p.op()(p.op()(x, p.operand((1, length))[0]), 3)
+
+    stacked = xp.stack([part() for _ in range(p.rng.randint(2, 4))], axis)
+    if p.chance(0.3):
+        p.keep(stacked)
+    return p.combined(stacked, stacked.shape)
+
+
+@statement(5)
 def shift(p, xp):
     x, kind = p.value(), p.rng.randrange(4)
     if kind == 0:

@@ -100,6 +100,7 @@ static range of_op(ga_op op, const range *operands, range unknown) {
     case GA_OP_maximum: return (range){greater(a.low, b.low), greater(a.high, b.high)};
     case GA_OP_bitwise_and: return b.low >= 0 ? (range){0, b.high} : unknown;
     case GA_OP_where: return around(b, c);
+    case GA_OP_random_short_integer:
     case GA_OP_random_integer: return (range){0, c.high};
     case GA_OP_wrap_index:
         return b.low == b.high && a.low >= -b.low && a.high < b.low ? (range){0, b.low - 1}

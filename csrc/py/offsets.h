@@ -1,5 +1,4 @@
-// The commonest advanced index, x[i], x[i, j] or x[:, i] with arrays on the device, is checked and
-// turned into byte offsets here. gpuarr/_indexing has the general case, and words the errors.
+// Reads and writes by a plain index (plain_index.h).
 #ifndef GA_PY_OFFSETS_H
 #define GA_PY_OFFSETS_H
 #include "py/ndarray.h"
@@ -16,5 +15,8 @@ bool ga_is_simple_to_store(const ga_array *x, PyObject *value);
 // x[index] = value, for one index array and such a value, where the order of the writes cannot
 // matter. Returns 1 if it has stored it, 0 to decline, or -1.
 int ga_store_at_indices(ga_array *x, PyObject *index, PyObject *value);
+// merge_at(ufunc, x, index, value, most): ufunc.at for such an index and such a value, if the op is
+// atomic and there are no more than `most` values. False if it has declined.
+PyObject *ga_merge_at(PyObject *module, PyObject *args);
 
 #endif

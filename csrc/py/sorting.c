@@ -30,5 +30,6 @@ PyMethodDef ga_sorting_functions[] = {
      "Whether integers are known, without being read, to lie from 0 to below a length."},
     {"checked_offsets", ga_checked_offsets, METH_VARARGS,
      "Byte offsets for integer arrays on an array's first axes, or None."},
+    {"merge_at", ga_merge_at, METH_VARARGS, "ufunc.at in its plainest case, or False."},
     {NULL},
 };

@@ -11,7 +11,7 @@ from gpuarr._array._dtypes import is_weak, result_type
 from gpuarr._array._transfer import array, asarray, operands
 from gpuarr._array._views import broadcast_shapes
 from gpuarr._core import as_array, ndarray, ufunc, where
-from gpuarr._indexing._scattering import Combine, scatter_into
+from gpuarr._indexing._scattering import Combine, most_uncrowded, scatter_into
 from gpuarr._indexing._subscripts import locate
 from gpuarr._math._reductions import as_ufunc
 from gpuarr._math._ufuncs import add, power, subtract
@@ -41,6 +41,8 @@ def _at(op: ufunc, a: ndarray, indices: Any, b: Any = None, /) -> None:
     if (b is None) != (op.nin == 1):
         raise ValueError(f"{name} {'needs a' if b is None else 'takes no'} second operand")
     _core.check_output(name, a)
+    if op.nin == 2 and _core.merge_at(op, a, indices, b, most_uncrowded(a)):
+        return
     target, offsets = locate(a, indices)
     values = operands(name, a, False if b is None else b)[1]
     if values.shape not in (offsets.shape, ()) and (

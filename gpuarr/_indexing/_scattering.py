@@ -156,14 +156,15 @@ def _spread_out(
     target[...] = where(merged == 0, target, op(target, merged)) if counts_once else merged
 
 
-def _is_crowded(target: ndarray, shape: tuple[int, ...]) -> bool:
-    return (
+def most_uncrowded(target: ndarray) -> float:
+    """The most values that are merged straight into the target."""
+    may_spread = (
         target.size <= _CROWDED_SIZE
-        and math.prod(shape) >= _CROWD
         and target._c_contiguous
         and target.ndim < _MAX_DIMS
-        and str(target.device) != "cpu"
+        and _core.gpu_limits(target)
     )
+    return _CROWD - 1 if may_spread else math.inf
 
 
 @updates("target")
@@ -204,7 +205,7 @@ def scatter_into(
             _core.scatter(target, offsets, values, where)
             return
     elif isinstance(combine, ufunc) and _is_atomic(combine, target, values):
-        if _is_crowded(target, shape):
+        if math.prod(shape) > most_uncrowded(target):
             _spread_out(target, offsets, values, combine, where, shape)
         else:
             _core.scatter(target, offsets, values, where, combine)

@@ -81,6 +81,7 @@ ga_loop ga::random_loop(ga_op op, ga_dtype loop) {
     case GA_OP_random_uniform: return batched_loop<Row_random_uniform, f32, f64>(loop);
     case GA_OP_random_exponential: return batched_loop<Row_random_exponential, f32, f64>(loop);
     case GA_OP_random_normal: return batched_loop<Row_random_normal, f32, f64>(loop);
+    case GA_OP_random_short_integer:
     case GA_OP_random_integer: return batched_loop<Row_random_integer, u32, u64>(loop);
     default: return plain;
     }

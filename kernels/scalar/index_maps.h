@@ -16,6 +16,19 @@ template <class T> GA_INLINE T op_wrap_index(i64 index, T length) {
     return unsigned_minimum<T>(unsigned_minimum<T>(at, at + length), at - length);
 }
 
+// For any index. One that is not from -length up to the length gives 0, and sets the bool at
+// `flag`.
+GA_INLINE i64 op_checked_index(i64 flag, i64 index, i64 length) {
+    const u64 from_front = u64(index) + (index < 0 ? length : 0);
+    if (from_front < u64(length)) return i64(from_front);
+#ifdef __CUDACC__
+    *reinterpret_cast<bool *>(flag) = true;
+#else
+    __atomic_store_n(reinterpret_cast<bool *>(flag), true, __ATOMIC_RELAXED);
+#endif
+    return 0;
+}
+
 // For one reflection at either end. `twice_last` is twice the last index, and one more than that if
 // the elements at the ends are repeated.
 template <class T> GA_INLINE T op_mirror_index(i64 index, T twice_last) {

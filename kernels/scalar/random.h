@@ -128,20 +128,25 @@ template <class Word> GA_OUTLINE Word unbiased_word(u64 key, i64 position, Word 
 // From 0 to `largest`, by Lemire's method: the few words that would favour some values are redrawn.
 template <class T> GA_INLINE T integer_from(T word, u64 key, i64 position, T largest) {
     const T count = largest + 1;
-#ifdef __CUDACC__
-    // A GPU multiplies by halves. A count of 32 bits needs two of the seven products, which nearly
-    // always show that the word stands.
-    if (sizeof(T) == 8 && count == u32(count)) {
-        const u64 upper = (u64(word) >> 32) * u32(count) + high_product(u32(word), u32(count));
-        if (u32(upper) != 0) return upper >> 32;
-    }
-#endif
     if (word * count < count) word = unbiased_word(key, position, word, count);
     return count == 0 ? word : high_product(word, count);
 }
 
 template <class T> GA_INLINE T op_random_integer(u64 key, i64 position, T largest) {
     return integer_from(word_at<T>(key, position), key, position, largest);
+}
+
+GA_OUTLINE u64 rare_integer_from(u64 word, u64 key, i64 position, u64 largest) {
+    return integer_from(word, key, position, largest);
+}
+
+// The same values, for a `largest` below 2^32 - 1. A GPU multiplies by halves, and such a count
+// needs two of the seven products, which nearly always show that the word stands.
+GA_INLINE u64 op_random_short_integer(u64 key, i64 position, u64 largest) {
+    const u64 word = word_at<u64>(key, position);
+    const u32 count = u32(largest) + 1;
+    const u64 upper = (word >> 32) * count + high_product(u32(word), count);
+    return u32(upper) != 0 ? upper >> 32 : rare_integer_from(word, key, position, count - 1);
 }
 
 } // namespace ga

@@ -215,3 +215,23 @@ def test_narrow_integers_added_as_float32(dtype, length):
     assert_alike(lambda: {"sum": x.astype("f4").sum(1), "mean": x.mean(0, "f4")})
     with ga.kernels("compiled"):
         assert bits(x.astype("f4").mean(1)) == bits(stored.mean(1))
+
+
+@pytest.mark.parametrize("largest_exponent", [1, 16, 60, 100, 127])
+def test_fast_paths_of_float32(largest_exponent):
+    """Each range keeps some warps on a fast path, up to its edges, and sends others off it."""
+    rng, size = np.random.default_rng(0), 2**22
+    exponents = rng.integers(-largest_exponent, largest_exponent, (2, size))
+    fractions = rng.integers(2**23, size=(2, size))
+    fractions[:, ::3] = rng.choice([0, 1, 2**22, 2**23 - 2, 2**23 - 1], fractions[:, ::3].shape)
+    signs = rng.integers(2, size=(2, size))
+    x, y = ga.to_device((signs << 31 | exponents + 127 << 23 | fractions).astype("u4").view("f4"))
+    assert_alike(
+        lambda: {
+            "quotient": x / y,
+            "as the divisor": 3 / (x * 1),
+            "root": ga.sqrt(abs(x)),
+            "sine": ga.sin(x),
+            "cosine": ga.cos(y),
+        }
+    )

@@ -128,7 +128,7 @@ GA_CONSTEXPR bool ga_is_inline(int op, int loop, unsigned flags) {
 // A typed function holds its op four times over, so long ops have one only where they are
 // commonest.
 GA_CONSTEXPR bool ga_has_typed_function(int op, int loop, int arity, unsigned flags) {
-    if (arity > 2 || op == GA_OP_from_parts) return false;
+    if (arity > 3 || op == GA_OP_where || op == GA_OP_from_parts) return false;
     return !(flags & GA_COSTLY) || (arity == 1 && (loop == GA_F32 || op < GA_OP_gamma));
 }
 

@@ -28,11 +28,12 @@ GA_INLINE void for_each_element(u32 call, Bases bases, int count, Compute comput
 
 template <class Row, class T> GA_OUTLINE void typed_op(u32 call, Bases bases, int count, int) {
     using Op = Rounded<Row, ResultOf<Row, T>>;
-    for_each_element<ResultOf<Row, T>, OperandOf<Row, T, 0>, OperandOf<Row, T, 1>>(
-        call, bases, count, [](int, auto a, auto b, auto) {
-            if constexpr (Row::arity == 1) return Op::call(a);
-            else return Op::call(a, b);
-        });
+    for_each_element<ResultOf<Row, T>, OperandOf<Row, T, 0>, OperandOf<Row, T, 1>,
+                     OperandOf<Row, T, 2>>(call, bases, count, [](int, auto a, auto b, auto c) {
+        if constexpr (Row::arity == 1) return Op::call(a);
+        else if constexpr (Row::arity == 2) return Op::call(a, b);
+        else return Op::call(a, b, c);
+    });
 }
 
 template <class From, class To> GA_OUTLINE void typed_cast(u32 call, Bases bases, int count, int) {

@@ -15,7 +15,7 @@ from gpuarr._math._elementwise import complex_parts, from_parts
 from gpuarr.fft import _small
 from gpuarr.fft._arguments import Transform
 from gpuarr.fft._library import execute
-from gpuarr.fft._plans import Axes, Pass, Shape, halved, same_layout, schedule
+from gpuarr.fft._plans import Axes, Pass, Plan, Shape, halved, same_layout, schedule
 
 
 def _empty(like: ndarray, shape: Shape, strides: tuple[int, ...], dtype: Any) -> ndarray:
@@ -104,6 +104,16 @@ def _is_better_halved(x: ndarray, shape: Shape, axes: Axes) -> bool:
     )
 
 
+def _mirrored_in_place(x: ndarray, double: bool) -> ndarray:
+    """The whole spectrum of real rows. The library writes the first half of each in its place."""
+    *_, length = x.shape
+    plan = Plan("from real", double, (length,), x.size // length, 1, length, length)
+    whole = empty(x.shape, (_DOUBLE if double else _SINGLE)[1], like=x)
+    execute(plan, x, whole, False)
+    whole[..., length // 2 + 1 :] = whole[..., length // 2 - 1 : 0 : -1].conj()
+    return whole
+
+
 def _by_symmetry(x: ndarray, inverse: bool, shape: Shape, axes: Axes, scale: float) -> ndarray:
     """The whole spectrum of real input, in which bin -k is the conjugate of bin k."""
     half = run(x, Transform("from real", False, shape, tuple(sorted(axes)), scale))
@@ -149,7 +159,11 @@ def run(x: ndarray, transform: Transform) -> ndarray:
         return _fill(empty_like(x, complex_, shape=shape), x, scale)
 
     if kind == "complex" and _is_better_halved(x, shape, axes):
-        return _by_symmetry(x, inverse, shape, axes, scale)
+        if inverse or len(axes) > 1:
+            return _by_symmetry(x, inverse, shape, axes, scale)
+        if scale != 1 or x.dtype != real or x.shape != shape or x._address % complex_.itemsize:
+            x = _fill(empty(shape, real, like=x), x, scale)
+        return _mirrored_in_place(x, double)
     passes, result_strides = schedule(kind, double, shape, x.strides, axes)
     given = x
     for step in passes:

@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "lazy/pending_reduction.h"
+#include "lazy/recent_views.h"
 
 ga_link *ga_held_ops;
 int64_t ga_orphan_allowance;
@@ -56,6 +57,7 @@ ga_node *ga_node_new(ga_op op, ga_dtype loop, const ga_view *view) {
     node->buffer = NULL;
     node->slot = node->copied_nodes = 0;
     node->mark = 0;
+    node->is_remembered = false;
     describe_leaf(node);
     return node;
 }
@@ -178,6 +180,7 @@ static void drop_operands(ga_node *node) {
 
 void ga_node_release(ga_node *node) {
     if (--node->references > 0) return;
+    if (node->is_remembered) ga_forget_views(node);
     if (node->holder) node->holder->node = NULL;
     if (node->buffer) ga_buffer_drop_reader(node->buffer, &node->link);
     drop_operands(node);

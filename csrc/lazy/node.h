@@ -42,9 +42,10 @@ struct ga_node {
     // Is no step of its users' programs, except in stages.h: a pending reduction, a view of one, or
     // a costly value that reads one and is broadcast.
     bool postponed;
-    bool computed; // some launch has computed it without storing it
-    int slot;      // its index in the last lowering that included it
-    uint64_t mark; // the last search that saw it
+    bool computed;      // some launch has computed it without storing it
+    bool is_remembered; // may be in an entry of recent_views.h
+    int slot;           // its index in the last lowering that included it
+    uint64_t mark;      // the last search that saw it
     int arity;
     ga_use *uses;      // `few_uses`, unless it is a routine
     PyObject *routine; // a capsule of its ga_routine

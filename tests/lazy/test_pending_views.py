@@ -142,3 +142,14 @@ def test_any_strides_over_any_layout():
         assert_same(view + 0, want)
         pushed += "pending" in ga.explain(base)
     assert pushed > 100
+
+
+def test_equal_views_share_their_steps():
+    x = ga.to_device(np.arange(12.0).reshape(3, 4))
+    y = x * 2
+    result = y[0] * y[1] + y[0] - y[1]
+    assert ga.explain(result).count("multiply") == 3
+    y[...] = x * 3
+    again = y[0] * y[1]
+    assert result.tolist() == [-8, 12, 40, 76]
+    assert again.tolist() == [0, 45, 108, 189]

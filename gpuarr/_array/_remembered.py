@@ -5,7 +5,7 @@ them on the device waits for them once. csrc/lazy/value_cache.h does the same fo
 """
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -34,6 +34,15 @@ def remembered(x: ndarray, read: Callable[[ndarray], Reading]) -> Reading:
     reading = read(x)
     _note(x, read, version, reading)
     return reading
+
+
+def check_once(x: Any, question: Hashable, check: Callable[[], None]) -> None:
+    """Calls check(), which raises if x's values do not suit, unless those have passed it before."""
+    known = _readings.get((id(x), question))
+    version = x._version if type(x) is ndarray else 0
+    if not known or known[1] != version:
+        check()
+        _note(x, question, version, None)
 
 
 def host_copy(x: ndarray) -> NDArray[Any]:

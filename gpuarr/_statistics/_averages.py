@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from gpuarr._array._creation import full_like
 from gpuarr._array._dtypes import result_type
 from gpuarr._array._joining import concatenate
+from gpuarr._array._remembered import check_once
 from gpuarr._array._transfer import operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, empty, ndarray
@@ -19,6 +20,7 @@ from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._ufuncs import multiply, rint, sqrt, subtract
 from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
+from gpuarr._statistics._scatter_matrix import scatter_matrix
 
 __all__ = ["average", "corrcoef", "cov", "ptp"]
 
@@ -50,6 +52,11 @@ def aligned_weights(function: str, weights: ndarray, x: ndarray, axis: Any) -> n
     return moveaxis(padded, range(len(axes)), axes)
 
 
+def _check_total(total: ndarray) -> None:
+    if not (total.all() if total.ndim else total):
+        raise ZeroDivisionError("average: the weights sum to zero")
+
+
 def average(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -66,13 +73,15 @@ def average(
         mean = x.mean(axis, keepdims=keepdims)
         total = float(math.prod(x.shape[i] for i in reduced_axes(x, axis)))
     else:
-        w = aligned_weights("average", operands("average", x, weights)[1], x, axis)
-        dtype = result_type(x, w, *([np.float64] if x.dtype.kind in "biu" else []))
+        given = operands("average", x, weights)[1]
+        w = aligned_weights("average", given, x, axis)
+        dtype = np.promote_types(x.dtype, w.dtype)
+        if x.dtype.kind in "biu":
+            dtype = np.promote_types(dtype, np.float64)
         total = w.sum(axis, dtype, keepdims=keepdims)
         # Recorded before the wait, so that the two sums can share a pass.
         mean = multiply(x, w, dtype=dtype).sum(axis, keepdims=keepdims) / total
-        if not total.all():
-            raise ZeroDivisionError("average: the weights sum to zero")
+        check_once(given, ("total", w.shape, axis, dtype), lambda: _check_total(total))
     return (mean, as_scalar(full_like(mean, total))) if returned else mean
 
 
@@ -95,6 +104,15 @@ def _observation_weights(name: str, given: Any, data: ndarray) -> Any:
     if (weights < 0).any():
         raise ValueError(f"cov: {name} cannot be negative")
     return weights
+
+
+def _centred_products(data: ndarray, weights: Any, dtype: DTypeLike) -> ndarray:
+    # Measured from a pivot among the data, the mean is rounded relative to their spread. The first
+    # observation serves, unless its weight may be small.
+    first, data = data[:, :1].astype(dtype, copy=False), data.astype(dtype, copy=False)
+    data = data - (first if weights is None else average(data, 1, weights, keepdims=True))
+    centred = subtract(data, average(data, 1, weights, keepdims=True)).astype(dtype, copy=False)
+    return centred @ (centred if weights is None else centred * weights).conj().T
 
 
 def cov(
@@ -125,9 +143,6 @@ def cov(
     if len(blocks[0]) == 0:
         return empty((0, 0), device=blocks[0].device)
     data = blocks[0] if y is None else concatenate(blocks, dtype=dtype, casting="unsafe")
-    first = data[:, :1].astype(dtype, copy=False)
-    data = data.astype(dtype, copy=False)
-
     repeats = _observation_weights("fweights", fweights, data)
     trust = _observation_weights("aweights", aweights, data)
     weights = trust if repeats is None else repeats if trust is None else repeats * trust
@@ -138,11 +153,10 @@ def cov(
     if freedom <= 0:
         warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
 
-    # Measured from a pivot among the data, the mean is rounded relative to their spread. The first
-    # observation serves, unless its weight may be small.
-    data = data - (first if weights is None else average(data, 1, weights, keepdims=True))
-    centred = subtract(data, average(data, 1, weights, keepdims=True)).astype(dtype, copy=False)
-    products = centred @ (centred if weights is None else centred * weights).conj().T
+    is_plain = weights is None and np.dtype(dtype) == np.float64 and data.dtype.kind != "c"
+    products = scatter_matrix(data) if is_plain else None
+    if products is None:
+        products = _centred_products(data, weights, dtype)
     return (products * (math.inf if freedom <= 0 else 1 / freedom)).squeeze()
 
 

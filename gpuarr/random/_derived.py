@@ -38,6 +38,7 @@ from gpuarr.random import _multivariate
 from gpuarr.random._distributions import LARGEST_POISSON_MEAN, Distributions
 from gpuarr.random._parameters import (
     as_shape,
+    checked,
     non_negative,
     positive,
     real,
@@ -215,8 +216,7 @@ class AllDistributions(Distributions):
     @number_without_size
     def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """The trials up to and including the first success, as int64."""
-        p = real("p", p)
-        refuse((p <= 0) | (p > 1) | (p != p), "p <= 0, p > 1 or p is NaN")
+        p = checked("p", p, lambda p: (p <= 0) | (p > 1) | (p != p), "p <= 0, p > 1 or p is NaN")
         draw, p = self._sampler(size, p)
         return _count(floor(draw("exponential") / -log1p(-p)) + 1)
 
@@ -245,8 +245,7 @@ class AllDistributions(Distributions):
     @number_without_size
     def zipf(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Counts from 1 up, with probabilities proportional to k ** -a, as int64."""
-        a = real("a", a)
-        refuse((a <= 1) | (a != a), "a <= 1 or a is NaN")
+        a = checked("a", a, lambda a: (a <= 1) | (a != a), "a <= 1 or a is NaN")
         draw, a = self._sampler(size, a)
         slope = 1 - a
         # Devroye's rejection from a Pareto draw, which is cut off where int64 ends.

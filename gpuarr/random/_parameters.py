@@ -1,10 +1,12 @@
 """Checks a distribution's parameters where they are: on the host if it can, else by a flag."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from gpuarr._array._remembered import check_once
 from gpuarr._array._transfer import asarray, host_array
 from gpuarr._core import ndarray
 from gpuarr._sharing._cuda_array import adopted
@@ -41,23 +43,27 @@ def refuse(condition: Any, message: str) -> None:
         raise ValueError(message)
 
 
-def non_negative(name: str, value: Any) -> Any:
-    value = real(name, value)
-    refuse(value < 0, f"{name} < 0")
+def checked(name: str, given: Any, is_invalid: Callable[[Any], Any], fault: str) -> Any:
+    """As real(). An array on the device takes a wait, unless it is unchanged since it passed."""
+    value = real(name, given)
+    if type(value) is ndarray:
+        check_once(given, fault, lambda: refuse(is_invalid(value), fault))
+    else:
+        refuse(is_invalid(value), fault)
     return value
+
+
+def non_negative(name: str, value: Any) -> Any:
+    return checked(name, value, lambda x: x < 0, f"{name} < 0")
 
 
 def positive(name: str, value: Any) -> Any:
-    value = real(name, value)
-    refuse(value <= 0, f"{name} <= 0")
-    return value
+    return checked(name, value, lambda x: x <= 0, f"{name} <= 0")
 
 
 def within(name: str, value: Any, highest: float) -> Any:
-    value = real(name, value)
-    outside = (value < 0) | (value > highest) | (value != value)
-    refuse(outside, f"{name} < 0, {name} > {highest:g} or {name} is NaN")
-    return value
+    fault = f"{name} < 0, {name} > {highest:g} or {name} is NaN"
+    return checked(name, value, lambda x: (x < 0) | (x > highest) | (x != x), fault)
 
 
 def trials(n: Any, name: str = "n") -> Any:
@@ -111,7 +117,7 @@ def shaped(size: Any, *values: Any) -> tuple[tuple[int, ...], list[Any]]:
     shapes = [value.shape for value in values if isinstance(value, _ARRAYS)]
     if not shapes:
         return shape, list(values)
-    common = np.broadcast_shapes(shape, *shapes)
+    common = shapes[0] if not shape and len(shapes) == 1 else np.broadcast_shapes(shape, *shapes)
     if size is not None and common != shape:
         listed = " and ".join(map(str, shapes))
         raise ValueError(f"parameters of shape {listed} do not broadcast to size {shape}")

@@ -34,7 +34,7 @@ _THREADS = 256
 
 
 def _indices(stream: Stream, count: Any, shape: tuple[int, ...]) -> ndarray:
-    return stream.draw("integer", np.uint64, shape, count - 1).astype(np.int64)
+    return stream.draw_integers(np.uint64, shape, count - 1).astype(np.int64)
 
 
 def _order(stream: Stream, shape: tuple[int, ...], axis: int = 0) -> ndarray:

@@ -63,6 +63,11 @@ class Stream:
         drawn = _core.apply("random_" + sampler, dtype, self._key, positions, *parameters)
         return drawn if shape else as_scalar(drawn)
 
+    def draw_integers(self, word: Any, shape: tuple[int, ...], largest: Any) -> ndarray:
+        """From 0 to `largest`, as uint32 or uint64."""
+        is_short = type(largest) is int and largest < 2**32 - 1 and word == np.uint64
+        return self.draw("short_integer" if is_short else "integer", word, shape, largest)
+
     def draw_some(self, sampler: str, count: int, indices: ndarray, parameter: float) -> ndarray:
         """Those elements of a float64 draw of `count`. The stream moves past all of them."""
         positions = indices + self._reserve(count)

@@ -40,11 +40,16 @@ template <class Row, class T, size_t... I> ga_loop typed_loop(std::index_sequenc
     else return Typed::fastest();
 }
 
+// Specialised for an op that does not go element by element in some dtypes.
+template <class Row, class T, class = void> struct LoopFor {
+    static ga_loop loop() { return typed_loop<Row, T>(std::make_index_sequence<Row::arity>()); }
+};
+
 template <class Row> ga_loop row_loop(ga_dtype dtype) {
     return with_type(dtype, [](auto tag) -> ga_loop {
         using Tag = decltype(tag);
         if constexpr ((Row::dtypes >> Tag::dtype & 1) == 0) return nullptr;
-        else return typed_loop<Row, typename Tag::type>(std::make_index_sequence<Row::arity>());
+        else return LoopFor<Row, typename Tag::type>::loop();
     });
 }
 

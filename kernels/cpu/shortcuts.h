@@ -41,6 +41,33 @@ template <class T> struct Rounded<Row_remainder, T> {
     }
 };
 
+// Smith's method with no branch, so that it vectorises.
+template <class T> struct Rounded<Row_divide, Complex<T>> {
+    static GA_INLINE Complex<T> call(Complex<T> a, Complex<T> b) {
+        const bool is_flat = fabs(b.re) >= fabs(b.im), by_zero = (b.re == 0) & (b.im == 0);
+        const T larger = is_flat ? b.re : b.im, smaller = is_flat ? b.im : b.re;
+        const T x = is_flat ? a.re : a.im, y = is_flat ? a.im : a.re;
+        const T ratio = smaller / larger, scale = 1 / (by_zero ? 0 : larger + smaller * ratio);
+        const T re = x + y * ratio, im = is_flat ? y - x * ratio : x * ratio - y;
+        return {(by_zero ? a.re : re) * scale, (by_zero ? a.im : im) * scale};
+    }
+};
+
+// The first choice is one instruction, which gives `a` unless the two are ordered and differ.
+template <class Row, class T> struct FloatExtreme {
+    static GA_INLINE T call(T a, T b) {
+        constexpr bool LARGEST = Row::op == GA_OP_maximum || Row::op == GA_OP_fmax,
+                       SKIPS_NAN = Row::op == GA_OP_fmax || Row::op == GA_OP_fmin;
+        const T extreme = (LARGEST ? b > a : b < a) ? b : a;
+        return op_isnan(SKIPS_NAN ? a : b) ? b : extreme;
+    }
+};
+
+template <class Row, class T>
+struct LoopFor<Row, T, std::enable_if_t<is_extreme(Row::op) && is_float<T>>> {
+    static ga_loop loop() { return Loop<FloatExtreme<Row, T>, T, T, T>::widest(); }
+};
+
 // 2^n, for an n at which that is normal.
 GA_INLINE f64 power_of_two(i32 n) { return bit_cast<f64>(u64(u32(n + 1023)) << 52); }
 
@@ -105,19 +132,16 @@ template <bool Binary, class T> struct LogsOfSums {
     }
 };
 
-// Null if the op goes element by element in that dtype.
-ga_loop batched_loop(ga_op op, ga_dtype dtype) {
-    return with_type(dtype, [op](auto tag) -> ga_loop {
-        using T = typename decltype(tag)::type;
-        if constexpr (is_float<T>) {
-            if (op == GA_OP_logaddexp) return Targets<LogsOfSums<false, T>>::fastest_fma();
-            if (op == GA_OP_logaddexp2) return Targets<LogsOfSums<true, T>>::fastest_fma();
-        } else if constexpr (std::is_integral_v<T> && !is_bool<T>) {
-            if (op == GA_OP_power) return Targets<Powers<T>>::fastest();
-        }
-        return nullptr;
-    });
-}
+template <class T> struct LoopFor<Row_logaddexp, T, std::enable_if_t<is_float<T>>> {
+    static ga_loop loop() { return Targets<LogsOfSums<false, T>>::fastest_fma(); }
+};
+template <class T> struct LoopFor<Row_logaddexp2, T, std::enable_if_t<is_float<T>>> {
+    static ga_loop loop() { return Targets<LogsOfSums<true, T>>::fastest_fma(); }
+};
+template <class T>
+struct LoopFor<Row_power, T, std::enable_if_t<std::is_integral_v<T> && !is_bool<T>>> {
+    static ga_loop loop() { return Targets<Powers<T>>::fastest(); }
+};
 
 // Each step of a binary search waits for the one before. So many searches of one vector go in step,
 // and their loads overlap.

@@ -95,8 +95,11 @@ static bool rows_adjoin(const ga_interpreter *it) {
 static int block_capacity(const ga_interpreter *it, int widest) {
     const int64_t segment = it->segment;
     // A map of narrow elements takes more at a time, so that each step is still worth its call.
-    const int64_t blocks = it->task->skeleton == GA_SKELETON_MAP ? ga_max(1, 4 / widest) : 1;
-    const int most = (int)ga_min(it->remaining, blocks * GA_BLOCK);
+    // One of wide elements takes fewer, so that its scalars stay in the first cache.
+    const int length = it->task->skeleton == GA_SKELETON_MAP
+                           ? GA_BLOCK * 4 / (widest == 8 ? 4 : widest)
+                           : GA_BLOCK;
+    const int most = (int)ga_min(it->remaining, length);
     if (segment >= most) return most;
     // A block of one row is read in place.
     const bool one_row =

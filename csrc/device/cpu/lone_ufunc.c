@@ -21,9 +21,8 @@ typedef struct {
 static bool add_operand(call *c, char *data, int64_t stride, ga_dtype dtype) {
     c->data[c->count] = data;
     c->strides[c->count++] = stride;
-    const int itemsize = ga_itemsize(dtype);
-    return (((int64_t)data | stride) & (itemsize - 1)) == 0 &&
-           (c->loop->is_exact || stride == itemsize);
+    return (((int64_t)data | stride) & (ga_itemsize(ga_real_dtype(dtype)) - 1)) == 0 &&
+           (c->loop->is_exact || stride == ga_itemsize(dtype));
 }
 
 static bool add_input(call *c, const ga_task *task, const ga_layout *layout, int value) {

@@ -81,7 +81,7 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
     u32 shared_records = 0; // bytes of the last span that are still to run
 #pragma unroll 1
     for (;;) {
-        ga_record_header record = {};
+        ga_record_header record;
         const bool found = blockIdx.x == 0 && inbox.find_record(record);
         if (found && is_brief(record)) {
             run_brief_records(inbox, record);
@@ -97,11 +97,10 @@ extern "C" __global__ __launch_bounds__(GA_QUEUE_THREADS, 1) void serve_queue(ga
             inbox.used = span.begin;
             shared_records = span.end - span.begin;
         }
-        const u32 offset = inbox.used;
-        record = header_at(offset);
+        if (blockIdx.x > 0) record = header_at(inbox.used);
+        run_record(inbox.used, record);
         inbox.used += record.bytes;
         if (record.mode == GA_RUNS_WIDE) shared_records -= record.bytes;
-        run_record(offset, record);
     }
     if (blockIdx.x == 0) inbox.close();
     // A block's shared memory must outlast the others' reads of it.

@@ -51,5 +51,6 @@ def integers(stream: Stream, low: Any, high: Any, size: Any, dtype: Any, endpoin
     low = _wrapped(low, word)
     largest = _wrapped(_wrapped(high, word) - low - excluded, word)
     shape, (low, largest) = shaped(size, low, largest)
-    drawn = (stream.draw_integers(word, shape, largest) + low).astype(dtype, copy=False)
+    drawn = stream.draw_integers(word, shape, largest)
+    drawn = (drawn if type(low) is int and low == 0 else drawn + low).astype(dtype, copy=False)
     return drawn if shape else single(drawn, size, as_number)

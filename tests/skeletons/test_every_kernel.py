@@ -247,3 +247,10 @@ def test_the_cases_leave_nothing_out(monkeypatch):
     assert [word for word in [*skeletons, *layouts, *states] if word not in text] == []
     table = (ROOT / "csrc/vendor/lapack.h").read_text()
     assert routines == set(re.findall(r"^    X\((\w+),", table, re.MULTILINE))
+
+
+def test_each_kernel_that_may_start_early_first_waits():
+    """A window has a launch of its own, in csrc/device/cuda/window.c."""
+    for path in (ROOT / "kernels/cuda/skeletons").iterdir():
+        first = re.search(r"void gpuarr_.*\{\n *(.*)", path.read_text())[1]
+        assert (first == "follow_previous_kernel();") == (path.stem != "window"), path.name

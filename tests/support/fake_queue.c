@@ -45,7 +45,11 @@ static void drain_stream(void) {
 
 int cuOccupancyMaxPotentialClusterSize(int *blocks) { return *blocks = 16, failure; }
 
-int cuLaunchKernelEx(void *config, void *kernel, void **parameters) {
+int cuLaunchKernel(void) { return drain_stream(), log_work('K'), failure; }
+
+// A configuration starts with the grid's three extents, and then the block's.
+int cuLaunchKernelEx(const unsigned *config, void *kernel, void **parameters) {
+    if (config[3] != GA_QUEUE_THREADS) return cuLaunchKernel();
     if (failure) return failure;
     drain_stream();
     if (ring != *(ga_ring **)parameters[0]) position = (*(ga_ring **)parameters[0])->taken;
@@ -53,5 +57,3 @@ int cuLaunchKernelEx(void *config, void *kernel, void **parameters) {
     serving = *(unsigned long long *)parameters[1] >> 32;
     return 0;
 }
-
-int cuLaunchKernel(void) { return drain_stream(), log_work('K'), failure; }

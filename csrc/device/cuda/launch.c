@@ -45,11 +45,16 @@ static int drop_scratch(ga_gpu *gpu, const scratch *s, int status) {
     return s->data && ga_gpu_release(gpu, s->data, s->nbytes, GA_MEMORY_DEVICE) < 0 ? -1 : status;
 }
 
-static int launch(CUfunction function, const int64_t grid[2], unsigned shared_bytes,
-                  CUstream stream, void *parameter) {
+// See kernels/cuda/parts/launch_order.cuh.
+static int launch(const ga_gpu *gpu, CUfunction function, const int64_t grid[2],
+                  unsigned shared_bytes, CUstream stream, void *parameter) {
     ga_counters.submissions++;
-    return GA_CU(cuLaunchKernel, function, grid[0], grid[1], 1, GA_THREADS, 1, 1, shared_bytes,
-                 stream, &parameter, NULL);
+    CUlaunchAttribute starts_early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                      .value.programmaticStreamSerializationAllowed = 1};
+    const CUlaunchConfig config = {
+        grid[0], grid[1],      1,      GA_THREADS,    1,
+        1,       shared_bytes, stream, &starts_early, gpu->architecture >= 90};
+    return GA_CU(cuLaunchKernelEx, &config, function, &parameter, NULL);
 }
 
 static int run_compiled(ga_gpu *gpu, int stream, CUfunction function, const ga_task *task,
@@ -61,7 +66,7 @@ static int run_compiled(ga_gpu *gpu, int stream, CUfunction function, const ga_t
     if (look_back.data) plan->header.partials = look_back.data;
     uint64_t words[GA_MAX_PARAMETER_WORDS];
     ga_pack_parameter(task, plan, words);
-    return drop_scratch(gpu, &look_back, launch(function, plan->grid, 0, handle, words));
+    return drop_scratch(gpu, &look_back, launch(gpu, function, plan->grid, 0, handle, words));
 }
 
 static size_t aligned(size_t nbytes) { return (nbytes + 15) & ~(size_t)15; }
@@ -90,8 +95,8 @@ static int run_image(ga_gpu *gpu, int stream, const ga_task *task, ga_image *ima
         status = GA_CU(cuMemcpyAsync, (CUdeviceptr)parameter.image, (CUdeviceptr)image->bytes,
                        image->size, handle);
     if (status == 0)
-        status = launch(gpu->interpreter[image->kernel], image->grid, image->shared_bytes, handle,
-                        &parameter);
+        status = launch(gpu, gpu->interpreter[image->kernel], image->grid, image->shared_bytes,
+                        handle, &parameter);
     if (status == 0) ga_counters.interpreted++;
     return drop_scratch(gpu, &s, status);
 }

@@ -6,6 +6,7 @@
 #include "cuda/interpreter/elementwise.cuh"
 #include "cuda/interpreter/lines.cuh"
 #include "cuda/interpreter/scan.cuh"
+#include "cuda/parts/launch_order.cuh"
 
 using namespace ga;
 
@@ -19,6 +20,7 @@ GA_INLINE u32 *take_spill_area() {
 }
 
 GA_INLINE void copy_image(const ga_interpreter_parameter &parameter) {
+    follow_previous_kernel();
     for (int i = threadIdx.x; i < int(parameter.words); i += GA_THREADS)
         shared_at<u64>(0)[i] = parameter.image ? parameter.image[i] : parameter.inline_image[i];
     __syncthreads();

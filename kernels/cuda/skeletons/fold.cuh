@@ -1,6 +1,7 @@
 // Merges values into their elements in index order. The values for one element are neighbours, and
 // the thread at the first of them takes them all. Operand 0 stands for the element's present
 // value, and operand 1 is its byte offset.
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/run_program.cuh"
 
 GA_INLINE Inputs inputs_at(const Args &args, Index index) {
@@ -13,6 +14,7 @@ GA_INLINE Inputs inputs_at(const Args &args, Index index) {
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_fold(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Index total = Index(args.header.reduced_chunks);
     Index index = Index(blockIdx.x) * GA_THREADS + threadIdx.x;
     if (index >= total) return;

@@ -1,8 +1,10 @@
 // Elementwise work: each thread takes UNROLL chunks, a block's width apart.
 #include "cuda/parts/interleaved.cuh"
+#include "cuda/parts/launch_order.cuh"
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Index total = Index(args.header.kept_chunks);
     const Index first = Index(blockIdx.x) * (GA_THREADS * UNROLL) + threadIdx.x;
     if (first >= total) return;

@@ -8,6 +8,7 @@
 // interpreter/reduce.cuh merges floats in the same order, and must change with this.
 #include "cuda/parts/batches.cuh"
 #include "cuda/parts/grid_reduction.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/run_states.cuh"
 
 // Left to itself, the compiler holds all the keys of a search among bytes at once.
@@ -55,6 +56,7 @@ GA_INLINE Output result_of(const Args &args, State state) {
 extern "C" __global__
 __launch_bounds__(GA_THREADS,
                   FEWEST_RESIDENT) void gpuarr_reduce(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Position position(args.header.block, SHARED);
     const Value start = read_words<Value>(args.header.start);
     const State empty = State::empty(start);

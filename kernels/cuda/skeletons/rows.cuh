@@ -3,6 +3,7 @@
 // A row's lanes share it out as in reduce.cuh, so each total has the bits that it would have there.
 // A lane holds ROWS batches. The lanes are neighbours: part of a warp, or whole warps of one block.
 #include "cuda/parts/grid_reduction.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/stages.cuh"
 
 // What merge_lanes gives lane 0, in every lane and with one barrier.
@@ -86,5 +87,6 @@ struct Row {
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_rows(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     Row(args).run_from<0>(args);
 }

@@ -5,6 +5,7 @@
 // then scans a run of UNROLL consecutive chunks, and there they wait for the earlier blocks.
 // interpreter/scan.cuh merges floats in the same order, and must change with this.
 #include "cuda/parts/grid_scan.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/plain_products.cuh"
 #include "cuda/parts/run_states.cuh"
 
@@ -122,6 +123,7 @@ template <class T> struct ProductRun {
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_scan(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     fill_runs(args);
     const u32 restarts = find_restarts(args);
     // How many of the run's values go on from those before it.

@@ -7,6 +7,7 @@
 // twice, the second time from the cache: for its total, and to scan on from those before it.
 // interpreter/scan.cuh merges floats in the same order, and must change with this.
 #include "cuda/parts/column_scan.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/plain_products.cuh"
 #include "cuda/parts/run_states.cuh"
 
@@ -162,6 +163,7 @@ GA_INLINE void finish_round(const Args &args, const Position &position, const Ch
 extern "C" __global__
 __launch_bounds__(GA_THREADS,
                   FEWEST_RESIDENT) void gpuarr_scan_columns(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     ColumnScan<Row> position = {Position(args.header.block, SHARED), exchange, RADIX, SHARED};
     const Index begin = Index(blockIdx.y) * Index(args.header.cross_length);
     const Index end = min(begin + Index(args.header.cross_length), Index(args.header.walk_length));

@@ -1,9 +1,11 @@
 // Merges each value that counts into the element at its byte offset, in any order.
 #include "cuda/parts/atomics.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/run_program.cuh"
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_scatter(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Index first = Index(blockIdx.x) * (GA_THREADS * UNROLL) + threadIdx.x;
     Chunk chunks[UNROLL];
     Inputs inputs[UNROLL] = {};

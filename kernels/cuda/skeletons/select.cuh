@@ -1,6 +1,7 @@
 // Packs the values that count, in order and in one pass. A warp first packs its own in shared
 // memory, so that it can write them side by side once it knows how many precede them.
 #include "cuda/parts/grid_scan.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/run_program.cuh"
 #include "cuda/parts/states.cuh"
 
@@ -8,6 +9,7 @@ using Element = Bytes<sizeof(Value)>;
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_select(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     __shared__ Element staged[WARPS][GA_WARP * UNROLL * WIDTH];
     Element *packed = staged[warp_number()];
     Chunk chunks[UNROLL];

@@ -2,6 +2,7 @@
 //
 // A chunk is a whole row, and a thread takes ROWS of them, a block's width apart. A total merges
 // its values in index order, and so has the bits of a nested reduction.
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/stages.cuh"
 
 struct Row {
@@ -23,6 +24,7 @@ struct Row {
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_short_rows(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Index first = Index(blockIdx.x) * (GA_THREADS * ROWS) + threadIdx.x;
     Chunk chunks[ROWS];
     Inputs inputs[ROWS] = {};

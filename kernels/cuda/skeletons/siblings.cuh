@@ -1,10 +1,12 @@
 // Several reductions along the same axes in one pass, and then steps on their totals.
 // Threads share the work as in reduce.cuh, so each total has the bits that it would have there.
 #include "cuda/parts/grid_reduction.cuh"
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/stages.cuh"
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_siblings(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Position position(args.header.block, SHARED);
     const Chunk outputs = outputs_of(args, position, Index(blockIdx.x));
     Registers rows[STATES];

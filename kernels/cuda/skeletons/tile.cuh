@@ -2,6 +2,7 @@
 // those inputs down the rows, where they are packed, and transposes them in shared memory.
 // The axes from KEPT_NDIM count the rows, and those from CHUNK_AXIS the columns. The extent of the
 // first of each is the number of patches.
+#include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/outputs.cuh"
 
 constexpr int COLUMNS = GA_THREADS * UNROLL / ROWS;
@@ -82,6 +83,7 @@ template <int Operand, class T> struct Stage<Operand, T, GA_STAGED> {
 
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_tile(const __grid_constant__ Args args) {
+    follow_previous_kernel();
     const Corner corner = find_corner(args);
     Inputs inputs[UNROLL];
 #pragma unroll

@@ -222,8 +222,8 @@ def test_destructors_do_not_wait_and_what_they_leave_does_not_pile_up(driver):
         x = ga.empty(3)
         before = blocks.value, in_use.value
         for collect in (ga.synchronize, x.to_host, ga.free_cached_memory):
-            doomed = [ga.empty(2**22, "u1", memory=m) for m in ("pinned", "unified", "device")]
-            doomed += [doomed[-1].data.ptr, ga.empty(2**22, "u1").__dlpack__(stream=2)]
+            doomed = [ga.empty(2**25, "u1", memory=m) for m in ("pinned", "unified", "device")]
+            doomed += [doomed[-1].data.ptr, ga.empty(2**25, "u1").__dlpack__(stream=2)]
             waited = waits.value
             del doomed
             assert waits.value == waited
@@ -233,8 +233,28 @@ def test_destructors_do_not_wait_and_what_they_leave_does_not_pile_up(driver):
             ga.empty(3, memory="pinned")
             assert blocks.value == before[0] + 1
         for _ in range(9):
-            ga.empty(2**22, "u1").data.ptr
-            assert in_use.value == before[1] + 2**22
+            ga.empty(2**25, "u1").data.ptr
+            assert in_use.value == before[1] + 2**25
+        """,
+    )
+
+
+def test_a_few_medium_blocks_are_kept_from_the_pool(driver):
+    with_driver(
+        driver,
+        """
+        in_use = variable("in_use", ctypes.c_long)
+        ga.empty(3)
+        ga.free_cached_memory()
+        before = in_use.value
+        for _ in range(9):
+            ga.empty(2**21 + 5, "u1")
+            assert in_use.value == before + 2**21 + 16
+        for size in range(2**21, 2**24, 2**17):
+            ga.empty(size, "u1")
+            assert in_use.value <= before + 2**26
+        ga.free_cached_memory()
+        assert in_use.value == before
         """,
     )
 

@@ -8,6 +8,7 @@
 #include "base/table.h"
 #include "cuda/interpreter/abi.h"
 #include "device/cuda/queue/state.h"
+#include "device/cuda/runtime/block_cache.h"
 #include "device/cuda/runtime/library.h"
 
 // clang-format off
@@ -37,7 +38,7 @@ typedef struct {
 
 extern ga_driver_table ga_driver;
 
-enum { GA_SIZE_CLASSES = 12, GA_CACHED_PER_CLASS = 2048, GA_ANSWERS = 64 };
+enum { GA_ANSWERS = 64 };
 #define GA_NO_ANSWER UINT64_MAX
 
 // Work goes to the primary context, and by default to its legacy stream, as PyTorch's and CuPy's.
@@ -49,10 +50,7 @@ typedef struct {
     bool shares_unified_memory; // the host may touch it while a kernel runs
     CUmemoryPool pool;
     bool open_to_peers;
-    struct {
-        int count;
-        CUdeviceptr blocks[GA_CACHED_PER_CLASS];
-    } small_blocks[GA_SIZE_CLASSES];
+    ga_block_cache cached;
     CUdeviceptr tickets; // and then partials, shared by the default stream's reductions
     // Pinned, so that a kernel's answer needs no copy after it. A bit for each one in use.
     uint64_t *answers;

@@ -1,12 +1,11 @@
-// Device memory comes from a private pool that keeps what is freed. The pool's two calls cost as
-// much as the rest of a small op, so small blocks stop in a cache before it. The default stream
-// is ordered against all, so a block that only it has used may be reused while its kernels are
-// still queued. Any other goes back to the pool, on a stream that follows all its users.
+// Device memory comes from a private pool that keeps what is freed. A block that only the default
+// stream has used may stop in block_cache.h. Any other goes back to the pool, on a stream that
+// follows all its users.
 #include "device/cuda/runtime/streams.h"
 
 #include "cuda/abi.h"
 
-enum { SMALLEST_BLOCK_LOG2 = 9, FEWEST_CACHED = 32, STOCKED_BYTES = 64 << 10 };
+enum { STOCKED_BYTES = 64 << 10 };
 
 static int create_pool(ga_gpu *gpu) {
     CUmemPoolProps properties = {
@@ -53,65 +52,40 @@ int ga_gpu_open_pool_to_peers(ga_gpu *gpu) {
     return 0;
 }
 
-static int size_class(size_t nbytes) {
-    size_t rounded_down = (ga_max((int64_t)nbytes, 1) - 1) | ((1 << SMALLEST_BLOCK_LOG2) - 1);
-    return 64 - __builtin_clzll(rounded_down) - SMALLEST_BLOCK_LOG2;
-}
-
-static int most_cached(int class) {
-    return (int)ga_max(GA_CACHED_PER_CLASS >> class, FEWEST_CACHED);
-}
-
 int ga_take_cached_block(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
     // An open queue replies sooner than an answer could be read.
     if (memory == GA_MEMORY_ANSWER && gpu->queue.is_open) memory = GA_MEMORY_DEVICE;
-    const int class = size_class(nbytes);
-    if (memory != GA_MEMORY_DEVICE || class >= GA_SIZE_CLASSES ||
-        gpu->small_blocks[class].count == 0 || !ga_gpu_is_ready(gpu))
-        return 0;
+    if (memory != GA_MEMORY_DEVICE || !ga_gpu_is_ready(gpu)) return 0;
     const int stream = ga_current_stream(gpu);
     if (stream != GA_DEFAULT_STREAM) return stream < 0 ? -1 : 0;
-    *data = (void *)gpu->small_blocks[class].blocks[--gpu->small_blocks[class].count];
-    return 1;
-}
-
-static bool put_in_cache(ga_gpu *gpu, void *data, size_t nbytes) {
-    const int class = size_class(nbytes);
-    if (class >= GA_SIZE_CLASSES || gpu->small_blocks[class].count == most_cached(class))
-        return false;
-    gpu->small_blocks[class].blocks[gpu->small_blocks[class].count++] = (CUdeviceptr)data;
-    return true;
+    *data = (void *)ga_take_block(&gpu->cached, nbytes);
+    return *data != NULL;
 }
 
 bool ga_cache_block(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
     return (memory == GA_MEMORY_DEVICE || memory == GA_MEMORY_ANSWER) && !ga_is_answer(gpu, data) &&
            ga_gpu_is_ready(gpu) && !(gpu->streams && ga_has_recorded_access(gpu, data, nbytes)) &&
-           put_in_cache(gpu, data, nbytes);
+           ga_keep_block(&gpu->cached, (CUdeviceptr)data, nbytes);
 }
 
 // A call of the pool closes the queue, so a loop that keeps its results gets several blocks at
 // once. The allocation that follows reports any failure.
 static void stock_up(ga_gpu *gpu, size_t nbytes) {
-    const int64_t count = ga_min(STOCKED_BYTES / (int64_t)nbytes, FEWEST_CACHED);
+    const int64_t count = ga_min(STOCKED_BYTES / (int64_t)nbytes, GA_FEWEST_CACHED);
     CUdeviceptr block;
     for (int i = 0; i < count; i++) {
         if (ga_driver.cuMemAllocFromPoolAsync(&block, nbytes, gpu->pool, CU_STREAM_LEGACY) !=
             CUDA_SUCCESS)
             return;
-        put_in_cache(gpu, (void *)block, nbytes);
+        ga_keep_block(&gpu->cached, block, nbytes);
     }
 }
 
 static CUresult allocate_on_device(ga_gpu *gpu, int stream, size_t nbytes, CUdeviceptr *block) {
-    int class = size_class(nbytes);
-    if (class < GA_SIZE_CLASSES) {
-        if (gpu->small_blocks[class].count > 0) {
-            *block = gpu->small_blocks[class].blocks[--gpu->small_blocks[class].count];
-            return CUDA_SUCCESS;
-        }
-        nbytes = (size_t)1 << (class + SMALLEST_BLOCK_LOG2);
-        if (stream == GA_DEFAULT_STREAM && gpu->queue.is_in_run) stock_up(gpu, nbytes);
-    }
+    *block = ga_take_block(&gpu->cached, nbytes);
+    if (*block) return CUDA_SUCCESS;
+    nbytes = ga_block_size(nbytes);
+    if (stream == GA_DEFAULT_STREAM && gpu->queue.is_in_run) stock_up(gpu, nbytes);
     return ga_driver.cuMemAllocFromPoolAsync(block, nbytes, gpu->pool,
                                              ga_stream_handle(gpu, stream));
 }
@@ -160,9 +134,9 @@ int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
     CUdeviceptr block = 0;
     nbytes = nbytes ? nbytes : 1;
     // Kernels read whole vectors.
-    const size_t padded = (nbytes + 15) & ~(size_t)15;
-    if (memory != GA_MEMORY_DEVICE) return allocate_for_host(gpu, padded, memory, data);
-    const CUresult result = allocate_on_device(gpu, stream, padded, &block);
+    if (memory != GA_MEMORY_DEVICE)
+        return allocate_for_host(gpu, (nbytes + 15) & ~(size_t)15, memory, data);
+    const CUresult result = allocate_on_device(gpu, stream, nbytes, &block);
     *data = result == CUDA_SUCCESS ? (void *)block : NULL;
     if (*data && stream != GA_DEFAULT_STREAM)
         return ga_record_bytes_access(gpu, stream, *data, nbytes, true);
@@ -173,8 +147,10 @@ static int release_block(ga_gpu *gpu, void *data, size_t nbytes) {
     const CUdeviceptr block = (CUdeviceptr)data;
     const int stream = gpu->streams ? ga_record_release(gpu, data, nbytes) : GA_DEFAULT_STREAM;
     if (stream < 0) return -1;
-    if (stream == GA_DEFAULT_STREAM && put_in_cache(gpu, data, nbytes)) return 0;
-    return return_to_pool(block, ga_stream_handle(gpu, stream));
+    if (stream != GA_DEFAULT_STREAM) return return_to_pool(block, ga_stream_handle(gpu, stream));
+    for (CUdeviceptr older; (older = ga_evict_for(&gpu->cached, nbytes));)
+        if (return_to_pool(older, CU_STREAM_LEGACY) < 0) return -1;
+    return ga_keep_block(&gpu->cached, block, nbytes) ? 0 : return_to_pool(block, CU_STREAM_LEGACY);
 }
 
 int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
@@ -192,12 +168,9 @@ int ga_gpu_release(ga_gpu *gpu, void *data, size_t nbytes, ga_memory memory) {
 }
 
 int ga_gpu_free_cached(ga_gpu *gpu) {
-    for (int class = 0; class < GA_SIZE_CLASSES; class++) {
-        while (gpu->small_blocks[class].count > 0) {
-            CUdeviceptr block = gpu->small_blocks[class].blocks[--gpu->small_blocks[class].count];
-            if (GA_CU(cuMemFreeAsync, block, CU_STREAM_LEGACY) < 0) return -1;
-        }
-    }
-    if (ga_gpu_destroy_deferred(gpu) < 0 || ga_gpu_wait() < 0) return -1;
+    if (ga_gpu_destroy_deferred(gpu) < 0) return -1;
+    for (CUdeviceptr block; (block = ga_evict_any(&gpu->cached));)
+        if (GA_CU(cuMemFreeAsync, block, CU_STREAM_LEGACY) < 0) return -1;
+    if (ga_gpu_wait() < 0) return -1;
     return GA_CU(cuMemPoolTrimTo, gpu->pool, 0);
 }

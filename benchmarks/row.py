@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuarr import _core
+
 Body = Callable[..., Any]
 
 
@@ -54,3 +56,10 @@ def uniform(*shape: int, seed: int = 0) -> NDArray[np.float32]:
 def vectors(count: int) -> Callable[[int], list[NDArray[np.float32]]]:
     """Inputs of 2**26 elements each."""
     return lambda shrink: [uniform(2**26 // shrink**2, seed=seed) for seed in range(count)]
+
+
+def as_new(xp: Any, indices: Any) -> Any:
+    """gpuarr remembers that indices are in range until their next write. This counts as one."""
+    if xp.library == "gpuarr":
+        _core.note_write(indices)
+    return indices

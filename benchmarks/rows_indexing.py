@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.row import Row, uniform, vectors
+from benchmarks.row import Row, as_new, uniform, vectors
 
 
 def vector_and_indices(shrink: int) -> list[Any]:
@@ -30,8 +30,13 @@ def rows_of(length: int) -> Callable[[int], list[Any]]:
 
 ROWS = [
     Row("`a[i]`, N/4 random indices", 1.1, vector_and_indices, lambda xp, a, i: a[i], tolerance=0),
-    # gpuarr remembers that an array's indices are in range. A new view must be checked again.
-    Row("`a[i]`, new indices", 1.1, vector_and_indices, lambda xp, a, i: a[i[:]], tolerance=0),
+    Row(
+        "`a[i]`, new indices",
+        1.1,
+        vector_and_indices,
+        lambda xp, a, i: a[as_new(xp, i)],
+        tolerance=0,
+    ),
     sorting("`sort(a)`", vectors(1)),
     sorting("`sort` of N/4 in rows of 16", rows_of(16)),
     sorting("`sort` of N/4 in rows of 512", rows_of(512)),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.row import Body, Row, uniform, vectors
+from benchmarks.row import Body, Row, as_new, uniform, vectors
 
 
 def running_sum(name: str, inputs: Any, axis: int) -> Row:
@@ -41,8 +41,10 @@ ROWS = [
     running_sum("`cumsum(a)`", vectors(1), 0),
     Row("`a[a > 1]`, half kept", 0.5, vectors(1), lambda xp, a: a[a > 1], jit=False, tolerance=0),
     adding_at("`add.at(G, (i, j), v)`, N/4 values into 1024x1024", add_at),
-    # gpuarr remembers that an array's indices are in range. A new view must be checked again.
-    adding_at("`add.at`, new indices", lambda xp, grid, i, j, v: add_at(xp, grid, i[:], j[:], v)),
+    adding_at(
+        "`add.at`, new indices",
+        lambda xp, grid, i, j, v: add_at(xp, grid, as_new(xp, i), as_new(xp, j), v),
+    ),
 ]
 for _row in ROWS:
     _row.streams = True

@@ -34,6 +34,7 @@ static int look_up(ga_array *x, PyObject *index, bool fetches, PyObject **result
                                              : ga_record_cast(ga_array_of(*result), x->device,
                                                               &offsets.array->view, offsets));
     s->status = !*result ? -1 : plain.flag ? ga_evaluate(ga_array_of(*result)) : 0;
+    if (plain.flag) ga_request_verdict(s, &plain);
     if (plain.flag && !ga_confirm_trial(s, x, &plain)) Py_CLEAR(*result);
     return ga_finish_steps(s);
 }
@@ -104,11 +105,12 @@ static int is_distinct(ga_array *index, int64_t length) {
 }
 
 // The target changes only if no index was out of range, and needs no word from the host for that.
-static bool scatter_on_trial(ga_steps *s, ga_array *x, const ga_plain_index *plain,
-                             ga_array *offsets, ga_array *values, ga_op combine) {
+static bool scatter_on_trial(ga_steps *s, ga_array *x, ga_plain_index *plain, ga_array *offsets,
+                             ga_array *values, ga_op combine) {
     ga_array *trial = ga_next_step(s);
     s->status = ga_array_copy(trial, x, &x->view);
     if (s->status == 0) s->status = ga_scatter(trial, offsets, values, NULL, combine);
+    ga_request_verdict(s, plain);
     const ga_value kept = GA_STEP(s, where, x->view.dtype, ga_array_value(plain->flag),
                                   ga_array_value(x), ga_array_value(trial));
     if (s->status == 0) s->status = ga_assign(x, kept);

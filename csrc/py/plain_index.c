@@ -1,8 +1,8 @@
 #include "py/plain_index.h"
 
-#include "lazy/evaluate.h"
 #include "lazy/ranges.h"
 #include "lazy/reduce.h"
+#include "lazy/transfer.h"
 #include "lazy/value_cache.h"
 
 // With fewer, a pass over the indices costs less than a trial's further launches.
@@ -170,10 +170,16 @@ ga_array *ga_index_offsets(ga_steps *s, const ga_array *x, ga_plain_index *plain
     return s->status < 0 ? NULL : offsets;
 }
 
+void ga_request_verdict(ga_steps *s, ga_plain_index *plain) {
+    const ga_reduction to_host = {GA_REDUCE_OP, GA_OP_logical_or, GA_BOOL,
+                                  .memory = GA_MEMORY_ANSWER};
+    plain->verdict = ga_next_step(s);
+    if (s->status == 0) s->status = ga_reduce(plain->verdict, plain->flag, &to_host);
+}
+
 bool ga_confirm_trial(ga_steps *s, const ga_array *x, const ga_plain_index *plain) {
     ga_scalar outside = {{0, 0}};
-    if (s->status == 0)
-        s->status = ga_reduce_to_host(&outside, plain->flag, GA_OP_logical_or, GA_BOOL);
+    if (s->status == 0) s->status = ga_download_scalar(plain->verdict, &outside);
     if (s->status < 0 || outside.integer) return false;
     cache_ranges(x, plain);
     return true;

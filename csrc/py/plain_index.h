@@ -12,7 +12,7 @@ enum { GA_MAX_INDEX_ARRAYS = 4 };
 typedef struct {
     ga_device *device;
     int count, status;
-    ga_array steps[5 * GA_MAX_INDEX_ARRAYS];
+    ga_array steps[6 * GA_MAX_INDEX_ARRAYS];
 } ga_steps;
 
 static inline ga_steps *ga_start_steps(ga_steps *s, ga_device *device) {
@@ -54,7 +54,7 @@ typedef struct {
     ga_array
         *from_front[GA_MAX_INDEX_ARRAYS];   // pending, and so safe from later writes to the arrays
     uint64_t versions[GA_MAX_INDEX_ARRAYS]; // of those whose range is not cached, or 0
-    ga_array *flag;                         // see ga_index_offsets
+    ga_array *flag, *verdict;               // see ga_index_offsets
 } ga_plain_index;
 
 bool ga_read_plain_index(ga_plain_index *plain, const ga_array *x, PyObject *index);
@@ -63,10 +63,12 @@ bool ga_read_plain_index(ga_plain_index *plain, const ga_array *x, PyObject *ind
 //
 // A check takes a pass of its own over the indices. If they have at least `trial_bytes`, that is
 // spared: the offsets are then safe to use but may be wrong, and computing them sets plain->flag
-// if so. The caller tries them on memory that it can discard, and then calls ga_confirm_trial.
+// if so. The caller tries them on memory that it can discard, and then makes the next two calls.
 ga_array *ga_index_offsets(ga_steps *s, const ga_array *x, ga_plain_index *plain,
                            double trial_bytes);
-// Waits for the flag. False if the trial does not stand, or the steps have failed.
+// Sends the flag to the host, ahead of any work that follows.
+void ga_request_verdict(ga_steps *s, ga_plain_index *plain);
+// Waits for it. False if the trial does not stand, or the steps have failed.
 bool ga_confirm_trial(ga_steps *s, const ga_array *x, const ga_plain_index *plain);
 
 #endif

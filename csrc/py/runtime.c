@@ -13,6 +13,7 @@
 #include "lazy/evaluate.h"
 #include "lazy/nested.h"
 #include "lazy/readers.h"
+#include "lazy/store.h"
 
 static PyObject *none_unless(int status) { return status < 0 ? NULL : Py_NewRef(Py_None); }
 
@@ -111,6 +112,11 @@ static PyObject *feign_shortage(PyObject *module, PyObject *args) {
     return PyLong_FromLongLong(unused);
 }
 
+static PyObject *note_write(PyObject *module, PyObject *object) {
+    ga_array *array;
+    return ga_array_converter(object, (void *)&array) ? none_unless(ga_write_barrier(array)) : NULL;
+}
+
 static PyObject *nest_from(PyObject *module, PyObject *args) {
     const long long before = ga_smallest_nested;
     return PyArg_ParseTuple(args, "L", &ga_smallest_nested) ? PyLong_FromLongLong(before) : NULL;
@@ -196,6 +202,8 @@ PyMethodDef ga_runtime_functions[] = {
     {"set_memory_limit", set_memory_limit, METH_VARARGS, NULL},
     {"feign_shortage", feign_shortage, METH_VARARGS,
      "feign_shortage(granted, refused): for tests. Gives the refusals left from the last call."},
+    {"note_write", note_write, METH_O,
+     "For benchmarks: forgets what is known of an array's values."},
     {"nest_from", nest_from, METH_VARARGS,
      "nest_from(size): for tests, nests smaller reductions. Gives the size before."},
     {"gpu_count", gpu_count, METH_NOARGS, "The number of GPUs, and the cause if it is 0."},

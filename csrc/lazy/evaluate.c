@@ -6,7 +6,6 @@
 #include "lazy/repeats.h"
 #include "lazy/row_values.h"
 #include "lazy/run.h"
-#include "lazy/stack.h"
 #include "lazy/stages.h"
 
 // Other arrays that the caller wants too, and that may share a launch.
@@ -24,8 +23,9 @@ int ga_lower_array(ga_launch *launch, ga_array *array) {
 }
 
 void ga_lower_whole(ga_launch *launch, ga_node *node) {
-    ga_node *stack = ga_stack_for_parts(node);
-    if (stack) {
+    ga_node *stack = ga_find_held(node, GA_OP_STACK);
+    if (stack && ga_same_shape(&stack->view, &node->view) &&
+        ga_is_elementwise_but_for_stacks(node)) {
         ga_lower_by_parts(&launch->lowering, node, stack);
     } else {
         ga_start_map(launch, &node->view);

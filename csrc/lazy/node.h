@@ -118,6 +118,11 @@ static inline bool ga_node_is_op(const ga_node *node) { return !ga_op_is_leaf(no
 static inline bool ga_node_is_elementwise(const ga_node *node) {
     return node->op == GA_OP_CAST || node->op >= GA_OP_FETCH;
 }
+// False is only a hint that the graph holds something else.
+static inline bool ga_is_elementwise_but_for_stacks(const ga_node *root) {
+    return root->reductions == 0 && !root->may_hold_window &&
+           !(root->may_hold & ~ga_held_bit(GA_OP_STACK));
+}
 // To its users, such a node is its second operand. See pending_reduction.h.
 static inline bool ga_node_awaits(const ga_node *node) {
     return node->op == GA_OP_REDUCE || node->op == GA_OP_AWAIT;

@@ -3,10 +3,6 @@
 #include "lazy/nested.h"
 #include "lazy/record.h"
 
-static bool has_only_elementwise_steps(ga_node *node, unsigned but_for) {
-    return node->reductions == 0 && !node->may_hold_window && !(node->may_hold & ~but_for);
-}
-
 // Parts with next to no steps are better as a choice, which any skeleton can take.
 static bool suit_a_node(ga_array *const *parts, int count) {
     int ops = 0;
@@ -14,7 +10,8 @@ static bool suit_a_node(ga_array *const *parts, int count) {
     for (int i = 0; i < count; i++) {
         ga_node *node = ga_pending_op(parts[i]);
         if (!node) continue;
-        if (ga_find_held(node, GA_OP_STACK) || !has_only_elementwise_steps(node, 0)) return false;
+        if (ga_find_held(node, GA_OP_STACK) || !ga_is_elementwise_but_for_stacks(node))
+            return false;
         ops += node->op_count;
         costly |= node->costly;
     }
@@ -65,12 +62,4 @@ int ga_record_stack(ga_array *result, const ga_view *spec, ga_array *const *part
         status = hold_stack(result, spec, operands, count, axis);
     while (made > 0) ga_array_clear(&values[--made]);
     return status;
-}
-
-ga_node *ga_stack_for_parts(ga_node *root) {
-    ga_node *stack = ga_find_held(root, GA_OP_STACK);
-    return stack && ga_same_shape(&stack->view, &root->view) &&
-                   has_only_elementwise_steps(root, ga_held_bit(GA_OP_STACK))
-               ? stack
-               : NULL;
 }

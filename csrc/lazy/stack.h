@@ -12,7 +12,4 @@
 int ga_record_stack(ga_array *result, const ga_view *spec, ga_array *const *parts, int count,
                     int axis);
 
-// The stack by whose parts the root can be evaluated, or NULL.
-ga_node *ga_stack_for_parts(ga_node *root);
-
 #endif

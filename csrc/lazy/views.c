@@ -79,8 +79,10 @@ int ga_push_down_view(ga_array **array, ga_array *pushed) {
         if (ga_evaluate_node(stack, view->device) < 0) return -1;
     if (!view->base) return 0;
     ga_node *node = ga_recall_view(view->base->node, &view->view);
-    if (!node && (node = pushed_down(&view->view, view->base)))
-        ga_remember_view(view->base->node, &view->view, node);
+    if (!node) {
+        node = pushed_down(&view->view, view->base);
+        if (node) ga_remember_view(view->base->node, &view->view, node);
+    }
     if (!node) return PyErr_Occurred() ? -1 : ga_evaluate(view);
     *array = pushed;
     pushed->flags = GA_TRANSIENT;

@@ -48,7 +48,7 @@ bool ga_read_plain_index(ga_plain_index *plain, const ga_array *x, PyObject *ind
 static ga_value with_whole_axes(ga_steps *s, ga_value block, const ga_view *x,
                                 const ga_plain_index *index) {
     ga_array *longer = ga_next_step(s), *whole = ga_next_step(s);
-    if (s->status < 0) return block;
+    if (s->status < 0 || !block.array) return block;
     ga_stack_view storage[3];
     ga_view *view = ga_view_copy(&storage[0], &block.array->view);
     ga_view *offsets = ga_view_init(&storage[1], NULL, GA_I64);

@@ -5,6 +5,7 @@
 #include "cuda/parts/grid_reduction.cuh"
 #include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/stages.cuh"
+#include "cuda/parts/whole_rows.cuh"
 
 // What merge_lanes gives lane 0, in every lane and with one barrier.
 template <class State> GA_INLINE State merge_for_all_lanes(const ga_block_shape &shape, State own) {
@@ -23,6 +24,10 @@ template <class State> GA_INLINE State merge_for_all_lanes(const ga_block_shape 
     }
     return from_lane(state, lane_number() & -(1 << shape.near_lanes_log2));
 }
+
+// The planner gives that access to a launch's one output of whole rows, if at all.
+#define GA_ABUTS(operand, type, access, per_row, result) || (!per_row && access == GA_ABUTTING)
+constexpr bool STORES_WHOLE_ROWS = false GA_RESULTS(GA_ABUTS);
 
 struct Row {
     Position position;
@@ -59,6 +64,25 @@ struct Row {
                                   : running[0]);
     }
 
+    template <class T, class Result>
+    GA_INLINE void store_whole_rows(const Args &args, char *output, Result result_of) {
+        const WholeRows<T> rows(args);
+#pragma unroll
+        for (int b = 0; b < ROWS; b++) {
+            const Chunk first = first_of_batch(args, b);
+#pragma unroll
+            for (int i = 0; i < UNROLL; i++) {
+                Fragment<T, GA_ABUTTING> fragment = {};
+#pragma unroll
+                for (int j = 0; j < WIDTH; j++)
+                    fragment.set(j, result_of(elements[b][i * WIDTH + j]));
+                rows.put(has_batch(args, b) ? int(first.ahead) - i * int(args.header.walk_gap) : 0,
+                         fragment);
+            }
+        }
+        rows.store(args, output);
+    }
+
     GA_INLINE void store(const Args &args) {
 #pragma unroll
         for (int b = 0; b < ROWS; b++) {
@@ -68,9 +92,16 @@ struct Row {
 #pragma unroll
             for (int i = 0; i < UNROLL; i++) {
                 run_chunk<LAST_STAGE>(args, inputs[i], own, elements[b] + i * WIDTH);
-                store_results<false>(args, chunk_of_batch(args, first, i), elements[b] + i * WIDTH);
+                if constexpr (!STORES_WHOLE_ROWS)
+                    store_results<false>(args, chunk_of_batch(args, first, i),
+                                         elements[b] + i * WIDTH);
             }
         }
+#define GA_STORE_WHOLE_ROWS(operand, type, access, per_row, result)                                \
+    if constexpr (!per_row && STORES_WHOLE_ROWS)                                                   \
+        store_whole_rows<type>(args, args.data[operand],                                           \
+                               [](const Registers &r) { return r.r##result; });
+        GA_RESULTS(GA_STORE_WHOLE_ROWS)
         if (position.lane == 0) store_results<true>(args, outputs, own);
     }
 

@@ -10,6 +10,8 @@ enum {
     UNROLLED_WEIGHT = 8192,
     // A thread's states, all of which may pass through shared memory.
     STATES_BYTES = 160,
+    // A thread's results, where a warp's rows pass through shared memory.
+    STAGED_BYTES = 128,
 };
 
 // The rank of each axis in the walk, and its direction.
@@ -112,6 +114,25 @@ static bool plan_siblings(const ga_task *task, ga_plan *plan) {
             4 * plan->grid[0] * plan->grid[1] * columns * bytes <= GA_PARTIALS_BYTES);
 }
 
+// See kernels/cuda/parts/whole_rows.cuh.
+static void store_rows_whole(const ga_task *task, ga_plan *plan) {
+    ga_kernel_class *kernel = &plan->kernel;
+    const ga_block_shape *block = &plan->header.block;
+    const uint64_t outputs =
+        ga_all_axes(task->output_count) << task->input_count & ~kernel->per_row;
+    if (__builtin_popcountll(outputs) != 1 || plan->layout.ndim != 2 || !kernel->shared ||
+        block->far_lanes > 1 || block->far_columns << block->near_lanes_log2 != GA_THREADS)
+        return;
+    const int k = __builtin_ctzll(outputs), size = ga_operand_size(task, k);
+    const ga_axis *axes = plan->layout.axes;
+    const int64_t warp_bytes = axes[0].strides[k] * (GA_WARP >> block->near_lanes_log2);
+    if (kernel->access[k] == GA_PACKED && axes[1].strides[k] == size &&
+        axes[0].strides[k] == axes[1].length * size &&
+        ((int64_t)plan->layout.data[k] | warp_bytes) % GA_VECTOR_BYTES == 0 &&
+        kernel->rows * kernel->unroll * kernel->width * size <= STAGED_BYTES)
+        kernel->access[k] = GA_ABUTTING;
+}
+
 // A row's lanes must be neighbours in one block, and store whole cache lines.
 static bool plan_rows(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
@@ -129,6 +150,7 @@ static bool plan_rows(const ga_task *task, ga_plan *plan) {
             return false;
     kernel->kind = GA_KERNEL_ROWS;
     kernel->rows = batches;
+    store_rows_whole(task, plan);
     return true;
 }
 

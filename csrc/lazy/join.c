@@ -9,7 +9,8 @@ typedef struct {
     const ga_view *spec;
     ga_array *const *parts;
     int64_t count;
-    int axis;
+    int axis;               // or -1, if the parts have
+    const int64_t *offsets; // these places in the result, in bytes
 } join;
 
 static int64_t length_of(const join *j, int64_t part) {
@@ -105,6 +106,7 @@ static int build_batch(ga_launch *launch, void *context) {
 // Whether some parts are pending values with the joined axis put in, and the rest could lose it
 // too. A launch without that axis takes their graphs as they are, and so keeps what they share.
 static bool is_better_without_axis(const join *j, int64_t first) {
+    if (j->offsets) return false;
     bool found = false;
     for (int64_t i = first; i < ga_min(j->count, first + GA_STORED_TOGETHER); i++)
         found |= j->parts[i]->base && j->parts[i]->base->view.ndim < j->spec->ndim;
@@ -137,23 +139,24 @@ static int store_batch(const join *j, int64_t *next, char **data) {
     const ga_view *whole = &j->result->view;
     ga_stack_view storage[2];
     const int dropped = is_better_without_axis(j, *next) ? j->axis : -1;
-    ga_view *target = without_axis(&storage[0], whole, dropped);
-    const int64_t length = length_of(j, *next);
-    if (dropped < 0) target->shape[j->axis] = length;
+    const ga_view *first = &j->parts[*next]->view;
+    ga_view *target = without_axis(
+        &storage[0], &(ga_view){NULL, whole->dtype, whole->ndim, first->shape, whole->strides},
+        dropped);
     const ga_view *spec = ga_spec_like(&storage[1], target, whole->dtype, 'K');
     batch b;
     int status = 0, inputs = 0;
     for (b.count = 0; status == 0 && b.count < GA_STORED_TOGETHER &&
                       (inputs <= GA_GRAPH_INPUTS || count_inputs(&b) <= GA_GRAPH_INPUTS) &&
-                      *next < j->count && length_of(j, *next) == length;
+                      *next < j->count && ga_same_shape(&j->parts[*next]->view, first);
          b.count++) {
         ga_array *value = &b.values[b.count];
         *value = (ga_array){.flags = GA_TRANSIENT};
         status = record_part(value, spec, j->parts[(*next)++], dropped);
         if (status == 0) inputs += value->node->input_count;
-        target->data = *data;
+        target->data = j->offsets ? whole->data + j->offsets[*next - 1] : *data;
         b.targets[b.count] = *target;
-        *data += length * whole->strides[j->axis];
+        if (!j->offsets) *data += first->shape[j->axis] * whole->strides[j->axis];
     }
     ga_launch launch;
     ga_start_launch(&launch, j->result->device);
@@ -177,4 +180,9 @@ int ga_join(ga_array *result, const ga_view *spec, ga_array *const *parts, int64
     if (stays_pending(&j)) return record_choice(&j);
     const int gathered = ga_gather_parts(result, spec, parts, count, axis);
     return gathered != 0 ? (gathered < 0 ? -1 : 0) : store_in_batches(&j);
+}
+
+int ga_assemble(ga_array *result, const ga_view *spec, ga_array *const *parts,
+                const int64_t *offsets, int64_t count) {
+    return store_in_batches(&(join){result, spec, parts, count, -1, offsets});
 }

@@ -5,6 +5,7 @@
 #include "lazy/join.h"
 #include "lazy/shift.h"
 #include "lazy/stack.h"
+#include "vendor/join_prebuilt.h"
 
 // False for anything but a Python int in range.
 static bool read_axis(PyObject *argument, int ndim, int *axis) {
@@ -91,11 +92,12 @@ static int join_into(ga_array *result, const ga_view *spec, PyObject *const *obj
         if (stacks) status = add_axis(&views[i], part, axis);
         parts[used++] = stacks ? &views[i] : part;
     }
+    if (status == 0) status = ga_join_packed(result, spec, parts, used, axis);
     if (status == 0) status = ga_join(result, spec, parts, used, axis);
     while (stacks && used > 0) ga_array_clear(&views[--used]);
     PyMem_Free(views);
     PyMem_Free(parts);
-    return status;
+    return status < 0 ? -1 : 0;
 }
 
 static PyObject *join_tuple(PyObject *tuple, PyObject *axis_argument, bool stacks,
@@ -139,6 +141,47 @@ static PyObject *join(PyObject *module, PyObject *const *args, Py_ssize_t nargs)
     PyObject *tuple = PySequence_Tuple(args[0]);
     PyObject *result = tuple ? join_tuple(tuple, args[1], args[2] == Py_True, args[3]) : NULL;
     Py_XDECREF(tuple);
+    return result;
+}
+
+// Reads a block, and gives the offset of its corner.
+static int read_block(PyObject *pair, const ga_view *spec, ga_array **block, int64_t *offset) {
+    PyObject *corner;
+    int64_t indices[GA_MAX_DIMS];
+    if (!PyArg_ParseTuple(pair, "O&O", ga_array_converter, block, &corner)) return -1;
+    const ga_view *view = &(*block)->view;
+    const int count = ga_parse_integers(corner, indices);
+    if (count < 0) return -1;
+    bool fits = count == spec->ndim && count == view->ndim && ga_size(view) > 0;
+    *offset = 0;
+    for (int axis = 0; fits && axis < count; axis++) {
+        fits = indices[axis] >= 0 && indices[axis] <= spec->shape[axis] - view->shape[axis];
+        if (fits) *offset += indices[axis] * spec->strides[axis];
+    }
+    return fits ? 0 : ga_fail(PyExc_ValueError, "a block is empty, or lies outside the whole");
+}
+
+static PyObject *assemble(PyObject *module, PyObject *args) {
+    PyObject *shape, *dtype, *pairs;
+    if (!PyArg_ParseTuple(args, "OOO!", &shape, &dtype, &PyTuple_Type, &pairs)) return NULL;
+    ga_stack_view storage;
+    ga_view *spec = ga_view_init(&storage, NULL, GA_F64);
+    spec->ndim = ga_parse_integers(shape, spec->shape);
+    if (spec->ndim < 0 || ga_parse_dtype(dtype, &spec->dtype) < 0 || ga_check_shape(spec) < 0)
+        return NULL;
+    ga_pack(spec, 'C');
+    const Py_ssize_t count = PyTuple_GET_SIZE(pairs);
+    if (count == 0) return PyErr_Format(PyExc_ValueError, "there are no blocks");
+    ga_array **blocks = PyMem_Malloc(count * sizeof(ga_array *));
+    int64_t *offsets = PyMem_Malloc(count * sizeof *offsets);
+    int status = blocks && offsets ? 0 : ga_fail_host_memory();
+    for (Py_ssize_t i = 0; status == 0 && i < count; i++)
+        status = read_block(PyTuple_GET_ITEM(pairs, i), spec, &blocks[i], &offsets[i]);
+    PyObject *result = status == 0 ? ga_ndarray_new() : NULL;
+    if (result)
+        result = ga_finish(result, ga_assemble(ga_array_of(result), spec, blocks, offsets, count));
+    PyMem_Free(offsets);
+    PyMem_Free(blocks);
     return result;
 }
 
@@ -211,6 +254,8 @@ static PyObject *shifted(PyObject *module, PyObject *args) {
 PyMethodDef ga_joining_functions[] = {
     {"join", (PyCFunction)(void (*)(void))join, METH_FASTCALL,
      "join(arrays, axis, stacks, dtype): concatenate or stack, or None."},
+    {"assemble", assemble, METH_VARARGS,
+     "assemble(shape, dtype, pairs): from (block, its first index), all on one device."},
     {"roll", (PyCFunction)(void (*)(void))roll, METH_FASTCALL, "roll(a, shift, axis), or None."},
     {"shifted", shifted, METH_VARARGS,
      "shifted(x, shape, distances, mode, order[, fill]): x moved within a shape, as pad does."},

@@ -9,6 +9,7 @@ from typing import Any, overload
 
 from numpy.lib.array_utils import normalize_axis_index
 
+from gpuarr import _core
 from gpuarr._array._dtypes import result_type
 from gpuarr._array._joining import concatenate, stack
 from gpuarr._array._parameters import host_parameter
@@ -149,10 +150,9 @@ def block(arrays: Any) -> ndarray:
         return concatenate(parts, -1) if depth else array(parts[0], order="C")
     # Joins of joins would write each element once for each level.
     shape, corners = _arranged(arrays, depth, (x.shape for x in parts))
-    result = empty(shape, result_type(*{x.dtype for x in parts}), device=parts[0].device)
-    for x, corner in zip(parts, corners, strict=True):
-        result[tuple(slice(at, at + n) for at, n in zip(corner, x.shape, strict=True))] = x
-    return result
+    dtype = result_type(*{x.dtype for x in parts})
+    placed = tuple((x, corner) for x, corner in zip(parts, corners, strict=True) if x.size)
+    return _core.assemble(shape, dtype, placed) if placed else empty(shape, dtype, like=parts[0])
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[ndarray, ...]:

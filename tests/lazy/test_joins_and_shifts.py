@@ -173,3 +173,25 @@ def test_stacked_parts_share_a_costly_step(axis):
     with counted() as counts:
         ga.evaluate(body(ga, x))
     assert counts["launches"] == 1
+
+
+def test_equal_blocks_share_a_launch():
+    def body(xp, x):
+        return xp.block([[x, x[::-1] * 2], [x.T.astype("i2"), x]])
+
+    host = sample("f4", (300, 300))
+    agree(body, host)
+    x = ga.to_device(host)
+    with counted() as counts:
+        body(ga, x)
+    assert counts["launches"] == 1
+
+
+@pytest.mark.parametrize("count", [25, 256, 257])
+@pytest.mark.parametrize(("dtype", "length"), [("u1", 2**14 + 16), ("f8", 11_002), ("f4", 11_001)])
+def test_many_large_parts(dtype, length, count):
+    def body(xp, x):
+        parts = list(x[::-1])
+        return xp.stack(parts), xp.concatenate(parts), xp.stack(parts, 1)
+
+    agree(body, sample(dtype, (count, length)))

@@ -224,11 +224,10 @@ def arange(
         if start is None:
             raise TypeError("arange() requires stop to be specified.")
         start, stop = None, start
-    if dtype is None and (counted := _plain_range(start, stop, step)) is not None:
-        return _core.positions(len(counted), counted.start, counted.step, device)
-    start, stop, step = (
-        host_scalar(x) for x in (0 if start is None else start, stop, 1 if step is None else step)
-    )
+    start, step = 0 if start is None else start, 1 if step is None else step
+    if dtype is None and (plain := _plain_range(start, stop, step, device)) is not None:
+        return plain
+    start, stop, step = map(host_scalar, (start, stop, step))
     for x in (start, stop, step):
         if isinstance(x, str | np.datetime64 | np.timedelta64):
             raise TypeError(f"arange: gpuarr has no dates or strings, such as {x!r}: use NumPy's")
@@ -261,12 +260,20 @@ def arange(
     return values.astype(first_two.dtype, copy=False)
 
 
-def _plain_range(start: Any, stop: Any, step: Any) -> range | None:
-    """For Python's ints that are small enough for NumPy's count in floats to be exact."""
-    start, step = 0 if start is None else start, 1 if step is None else step
-    if type(start) is type(stop) is type(step) is int and step:
-        return range(start, stop, step) if max(abs(start), abs(stop), abs(step)) < 2**31 else None
-    return None
+def _plain_range(start: Any, stop: Any, step: Any, device: Any) -> ndarray | None:
+    """For Python's numbers that are small enough for NumPy's count in floats to be exact."""
+    if type(start) is type(stop) is type(step) is int:
+        if step == 0 or max(abs(start), abs(stop), abs(step)) >= 2**31:
+            return None
+        return _core.positions(len(range(start, stop, step)), start, step, device)
+    if not all(type(x) in (int, float) and abs(x) < 2**53 for x in (start, stop, step)):
+        return None
+    first, second = float(start), float(start + step)
+    delta = second - first
+    # The formula for the later values must give the first two as well.
+    if first + delta != second or (first == 0 and math.copysign(1, first) < 0):
+        return None
+    return first + counting(_arange_length(start, stop, step), device) * delta
 
 
 def _arange_length(start: Any, stop: Any, step: Any) -> int:
@@ -274,13 +281,13 @@ def _arange_length(start: Any, stop: Any, step: Any) -> int:
         raise ZeroDivisionError("arange: the step is zero")
     span = stop - start
     quotient = span / step
-    if np.iscomplexobj(quotient):
+    if isinstance(quotient, complex | np.complexfloating):
         quotient = min(quotient.real, quotient.imag)
-    if not abs(quotient) < 2**63:
-        raise ValueError(f"arange: cannot count from {start} to {stop} in steps of {step}")
-    if quotient == 0 and span != 0:
+    elif quotient == 0 and span != 0:
         return int(not np.signbit(quotient))
-    return max(int(np.ceil(quotient)), 0)
+    if not math.fabs(quotient) < 2**63:
+        raise ValueError(f"arange: cannot count from {start} to {stop} in steps of {step}")
+    return max(math.ceil(quotient), 0)
 
 
 def linspace(

@@ -55,6 +55,8 @@ CREATIONS = {
     ],
     "arange of floats": lambda xp: [
         xp.arange(0.1, 7, 0.3),
+        xp.arange(0j, 3 + 3j, 1 + 1j),
+        xp.arange(*np.float16([0, 3, 0.5])),
         xp.arange(1, 2, 0.01, "f4"),
         xp.arange(0, 5, 0.5, int),
     ],
@@ -461,3 +463,12 @@ def test_printing_downloads_only_what_it_shows():
         text = repr(huge)
     assert text == repr(np.broadcast_to(np.arange(10**4), huge.shape))
     assert (counts["downloads"], counts["peak_bytes"]) == (1, 36 * 8)
+
+
+def test_ranges_of_python_floats_have_numpy_s_bits():
+    starts = [0, -0.0, 0.1, -0.3, 1, 1e15, 1e-20, -7.25]
+    for start, step, count in itertools.product(
+        starts, [0.1, -0.3, 1, 0.7, 1e-18], [-1, 0.5, 2, 99]
+    ):
+        arguments = start, float(start + count * step), step
+        assert ga.arange(*arguments).to_host().tobytes() == np.arange(*arguments).tobytes()

@@ -13,32 +13,37 @@ from gpuarr._numerics._pointwise import i0
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
 
-def _window(length: Any, shape: Callable[[ndarray], ndarray]) -> ndarray:
-    """`shape` at points from -1 to 1."""
+def _window(length: Any, shape: Callable[[ndarray, float], ndarray]) -> ndarray:
+    """shape(n, end), for n from -end to end."""
     length = float(length)
     if length <= 1:
         return ones(int(length == 1))
-    return shape(arange(1 - length, length, 2) / (length - 1))
+    return shape(arange(1 - length, length, 2), length - 1)
+
+
+def _cosine(n: ndarray, half_period: float) -> ndarray:
+    """A product stands for the division, which would take a quarter of the time."""
+    return cos(n * (np.pi / half_period))
 
 
 def bartlett(M: Any) -> ndarray:
     """The triangular window that is 0 at its ends."""
-    return _window(M, lambda t: 1 - abs(t))
+    return _window(M, lambda n, end: 1 - abs(n / end))
 
 
 def blackman(M: Any) -> ndarray:
     """The Blackman window."""
-    return _window(M, lambda t: 0.42 + 0.5 * cos(np.pi * t) + 0.08 * cos(2 * np.pi * t))
+    return _window(M, lambda n, end: 0.42 + 0.5 * _cosine(n, end) + 0.08 * _cosine(n, end / 2))
 
 
 def hamming(M: Any) -> ndarray:
     """The Hamming window."""
-    return _window(M, lambda t: 0.54 + 0.46 * cos(np.pi * t))
+    return _window(M, lambda n, end: 0.54 + 0.46 * _cosine(n, end))
 
 
 def hanning(M: Any) -> ndarray:
     """The Hann window."""
-    return _window(M, lambda t: 0.5 + 0.5 * cos(np.pi * t))
+    return _window(M, lambda n, end: 0.5 + 0.5 * _cosine(n, end))
 
 
 def kaiser(M: Any, beta: Any) -> ndarray:

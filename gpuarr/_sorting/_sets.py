@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -21,9 +23,14 @@ from gpuarr._sorting._rows import order_of_rows, sorted_rows
 from gpuarr._sorting._tables import table_of
 from gpuarr._sorting._unique import run_starts, unique
 
+# Comparing with each of so many is quicker than a search.
+_FEW_MEMBERS = 12
+
 
 def _is_among(x: ndarray, members: ndarray, exact: bool) -> ndarray:
     dtype = np.promote_types(x.dtype, members.dtype)
+    if members.size <= _FEW_MEMBERS:
+        return functools.reduce(operator.or_, (x == members[k, ...] for k in range(members.size)))
     if dtype.kind in "iu" and are_many(members):
         flags = table_of(members.astype(dtype, copy=False), x.size + members.size)
         if flags:

@@ -18,8 +18,8 @@ from benchmarks.libraries import LOADERS, Library
 
 PEERS = ["cupy", "torch", "jax.jit"]
 BATCH_SECONDS = 0.002
-# These compare every pair of elements, or loop over rows in Python, and would take hours.
-CRAWLS = {"jax": r"isin\(., .\)", "cupy": "unique.*axis"}
+# These compare every pair of elements, scan them while compiling, or loop over rows in Python.
+CRAWLS = {"jax": r"isin\(., .\)|insert\(a", "cupy": "unique.*axis"}
 
 
 def parts_of(result: Any) -> Iterator[Any]:

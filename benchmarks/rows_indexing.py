@@ -29,10 +29,10 @@ def rows_of(length: int) -> Callable[[int], list[Any]]:
 
 
 ROWS = [
-    Row("`a[i]`, N/4 random indices", 1.1, vector_and_indices, lambda xp, a, i: a[i], tolerance=0),
+    Row("`a[i]`, N/4 random indices", 1.05, vector_and_indices, lambda xp, a, i: a[i], tolerance=0),
     Row(
         "`a[i]`, new indices",
-        1.1,
+        1.05,
         vector_and_indices,
         lambda xp, a, i: a[as_new(xp, i)],
         tolerance=0,

@@ -34,7 +34,7 @@ def adding_at(name: str, body: Body) -> Row:
         "torch": lambda xp, grid, i, j, v: grid.index_put_((i, j), v, accumulate=True),
         "jax": lambda xp, grid, i, j, v: grid.at[i, j].add(v),
     }
-    return Row(name, 1.4, grid_and_points, body, spellings)
+    return Row(name, 1.05, grid_and_points, body, spellings)
 
 
 ROWS = [

@@ -14,17 +14,6 @@ def laplacian(xp, u):
     return xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1) - 4 * u
 
 
-def runge_kutta_step(xp, y):
-    def slope(y):
-        return xp.stack([10 * (y[1] - y[0]), y[0] * (28 - y[2]) - y[1], y[0] * y[1] - 2 * y[2]])
-
-    k1 = slope(y)
-    k2 = slope(y + 0.005 * k1)
-    k3 = slope(y + 0.005 * k2)
-    k4 = slope(y + 0.01 * k3)
-    return y + 0.01 / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
-
-
 @pytest.mark.parametrize(
     ("body", "launches"),
     [
@@ -53,17 +42,6 @@ def test_launches(body, launches, length):
         ga.evaluate(result)
     assert (counts["launches"], counts["peak_bytes"]) == (launches, result.nbytes)
     assert_same(result, body(np, host))
-
-
-def test_a_runge_kutta_step_takes_a_launch_a_stage():
-    want = sample("f8", (3, 200))
-    y = ga.to_device(want)
-    with counted() as counts:
-        for _ in range(5):
-            y, want = runge_kutta_step(ga, y), runge_kutta_step(np, want)
-        ga.evaluate(y)
-    assert counts["launches"] == 20
-    assert_same(y, want)
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,9 @@ def test_an_euler_step_is_one_launch(axis):
     assert_same(y, want)
 
 
-def test_a_runge_kutta_step_takes_a_launch_a_stage():
-    want = states() / 10
+@pytest.mark.parametrize("length", [200, LENGTH])
+def test_a_runge_kutta_step_takes_a_launch_a_stage(length):
+    want = sample("f8", (3, length)) / 10
     y = ga.to_device(want)
     with counted() as counts:
         for _ in range(3):

@@ -242,14 +242,18 @@ class Patience:
 
     def __init__(self):
         self.libc, self.timer, self.end = ctypes.CDLL("librt.so.1"), ctypes.c_void_p(), math.inf
+        self.in_flight_until = 0
         event = (ctypes.c_int * 16)(0, 0, signal.SIGINT)
         clock = time.CLOCK_PROCESS_CPUTIME_ID
         assert self.libc.timer_create(clock, event, ctypes.byref(self.timer)) == 0
 
     def allow(self, seconds):
         """0 is for ever."""
-        if seconds:
-            self.end = time.process_time() + seconds / 2
+        now = time.process_time()
+        # On a busy machine, the signal for one call can arrive during the next.
+        if now > self.end:
+            self.in_flight_until = time.monotonic() + 1
+        self.end = now + seconds / 2 if seconds else math.inf
         times = (ctypes.c_long * 4)(0, int(seconds * 1e9), 0, int(seconds * 1e9))
         assert self.libc.timer_settime(self.timer, 0, times, None) == 0
 
@@ -260,8 +264,10 @@ class Patience:
             # Python would drop the exception, and pytest would then keep the call's arrays alive.
             self.allow(0.01)
             return
-        self.allow(0)
-        raise Lengthy if time.process_time() > self.end else KeyboardInterrupt
+        is_due = time.process_time() > self.end
+        if is_due or time.monotonic() > self.in_flight_until:
+            self.allow(0)
+            raise Lengthy if is_due else KeyboardInterrupt
 
 
 PATIENCE = Patience()

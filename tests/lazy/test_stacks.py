@@ -31,15 +31,17 @@ def test_an_euler_step_is_one_launch(axis):
     assert_same(y, want)
 
 
-@pytest.mark.parametrize("length", [200, LENGTH])
-def test_a_runge_kutta_step_takes_a_launch_a_stage(length):
-    want = sample("f8", (3, length)) / 10
+@pytest.mark.parametrize(
+    ("length", "divisor", "steps", "launches"), [(200, 1, 5, 20), (LENGTH, 10, 3, 12)]
+)
+def test_a_runge_kutta_step_takes_a_launch_a_stage(length, divisor, steps, launches):
+    want = sample("f8", (3, length)) / divisor
     y = ga.to_device(want)
     with counted() as counts:
-        for _ in range(3):
+        for _ in range(steps):
             y, want = runge_kutta_step(ga, y), runge_kutta_step(np, want)
         ga.evaluate(y)
-    assert counts["launches"] == 12
+    assert counts["launches"] == launches
     assert_same(y, want)
 
 

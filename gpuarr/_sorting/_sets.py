@@ -28,9 +28,9 @@ _FEW_MEMBERS = 12
 
 
 def _is_among(x: ndarray, members: ndarray, exact: bool) -> ndarray:
-    dtype = np.promote_types(x.dtype, members.dtype)
     if members.size <= _FEW_MEMBERS:
         return functools.reduce(operator.or_, (x == members[k, ...] for k in range(members.size)))
+    dtype = np.promote_types(x.dtype, members.dtype)
     if dtype.kind in "iu" and are_many(members):
         flags = table_of(members.astype(dtype, copy=False), x.size + members.size)
         if flags:

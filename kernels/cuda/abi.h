@@ -2,7 +2,7 @@
 #ifndef GA_CUDA_ABI_H
 #define GA_CUDA_ABI_H
 
-enum { GA_THREADS = 256, GA_WARP = 32, GA_SEGMENT_GROUP = 16 };
+enum { GA_THREADS = 256, GA_WARP = 32, GA_SEGMENT_GROUP = 16, GA_VECTOR_BYTES = 16 };
 // The scratch that a stream's reductions share: counters, and then the states of blocks.
 enum { GA_MAX_TICKETS = 1 << 16, GA_PARTIALS_BYTES = 8 << 20, GA_LARGEST_STATE = 48 };
 

@@ -6,7 +6,6 @@
 enum {
     // Below this a launch is all latency: one plain kernel serves every layout, and compiles fast.
     GA_SMALL_SIZE = 1 << 14,
-    GA_VECTOR_BYTES = 16,
     // What a thread asks of memory at once; enough to keep it busy at half occupancy.
     GA_BYTES_IN_FLIGHT = 32,
     // Without vectors, a row this long is dealt out across a warp, which keeps accesses together.

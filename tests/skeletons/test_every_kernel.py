@@ -60,6 +60,7 @@ ON_MATRICES = {
     "small tiles": lambda xp, x: x[:, :40].T.astype("i8", "C"),
     "joined tiles": lambda xp, x: x.reshape(5, 103, 43, 12).T.copy(),
     "joined rows": lambda xp, x: x.reshape(-1, 3) + x[0, :3],
+    "whole rows": lambda xp, x: x.reshape(-1, 1)[1:] + x[0, :3],
     "reduced rows": lambda xp, x: x.max(1),
     "reduced short rows": lambda xp, x: x.reshape(-1, 4).argmax(1),
     "nested rows": lambda xp, x: x.reshape(-1, 4).max(1) + x.reshape(4, -1).sum(0),

@@ -32,6 +32,14 @@ PLANS = {
         lambda: ga.stack([ga.sin(M), M * 2, M, -M, M + 1], -1),
         {"width": 2, "step": 1},
     ),
+    "short rows of columns go whole": (
+        lambda: THIN[:, :1] * M[0, :3],
+        {"width": 3, "unroll": 2, "grid": (512, 1)},
+    ),
+    "but not those of draws": (
+        lambda: ga.random.default_rng(0).random((2**18, 3), "f4") * THIN[:, :1],
+        {"width": 4},
+    ),
     "a transpose goes by tiles": (lambda: M + M.T, {"kind": "tile", "grid": (256, 1)}),
     "a small sum takes one block": (lambda: M[0].sum(), {"kind": "reduce", "grid": (1, 1)}),
     "blocks share a large sum": (lambda: M.sum(), {"grid": (1, 128), "block": (32, 1, 8, 1)}),

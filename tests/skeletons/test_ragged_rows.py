@@ -120,6 +120,27 @@ def test_stacked_columns_are_stored_to_the_last_row(dtype, columns, step):
     agree(body, signs(dtype, (columns, 2**18 + 48)))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "length"), [("f4", 3), ("i4", 6), ("f4", 13), ("f8", 3), ("f8", 7), ("c8", 5)]
+)
+def test_short_rows_made_from_columns(dtype, length):
+    def body(xp, x, index):
+        column, row = x[..., 1:2], x[0, 0]
+        with ga.kernels("compiled"):
+            updated = x.copy()
+            updated *= column[::-1]
+            inner = xp.zeros((x.size + 2,), dtype)
+            inner[1:-1].reshape(x.shape)[...] = column + row
+            results = column * row, xp.where(index > 0, column, row[index]), updated, inner
+            if xp is ga:
+                for result in results:
+                    ga.evaluate(result)
+        return results
+
+    shape = (3, TUNED_SIZE // 3 + 41, length)
+    agree(body, signs(dtype, shape), signs("i1", shape, 1))
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_shapes(seed):
     rng = np.random.default_rng(seed)

@@ -1,5 +1,5 @@
 // Stores outputs that are the columns of one matrix, as those of stack(..., axis=-1) are. Apart,
-// each would write a part of every sector.
+// each would write a part of every sector. So too one output whose chunks are whole, short rows.
 #pragma once
 #include "cuda/parts/outputs.cuh"
 #include "cuda/parts/warp_stores.cuh"

@@ -18,7 +18,8 @@ __launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args)
 #pragma unroll
     for (int i = 0; i < UNROLL; i++) {
         const Index last_of_warp = (first + i * GA_THREADS) | (GA_WARP - 1);
-        if (INTERLEAVES && last_of_warp < Index(args.header.length) / WIDTH)
+        const Index whole_chunks = NDIM > 1 ? total : Index(args.header.length) / WIDTH;
+        if (INTERLEAVES && last_of_warp < whole_chunks)
             compute_and_interleave(args, chunks[i], inputs[i]);
         else compute_and_store(args, chunks[i], inputs[i]);
     }

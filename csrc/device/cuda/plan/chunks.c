@@ -189,13 +189,15 @@ bool ga_operand_streams(const ga_task *task, const ga_plan *plan, int k) {
     return !ga_is_counted(task, k);
 }
 
-int ga_chunks_at_once(const ga_task *task, const ga_plan *plan) {
+int ga_elements_at_once(const ga_task *task) {
     int loaded_bytes = 0;
     for (int k = 0; k < task->input_count; k++)
         if (!ga_is_counted(task, k)) loaded_bytes += ga_bytes_per_index(task, k);
-    const int64_t elements =
-        ga_min(ga_copies_allowed(task), MOST_LOADED_BYTES / ga_max(loaded_bytes, 1));
-    return (int)ga_max(elements / plan->kernel.width, 1);
+    return (int)ga_min(ga_copies_allowed(task), MOST_LOADED_BYTES / ga_max(loaded_bytes, 1));
+}
+
+int ga_chunks_at_once(const ga_task *task, const ga_plan *plan) {
+    return (int)ga_max(ga_elements_at_once(task) / plan->kernel.width, 1);
 }
 
 int ga_choose_unroll(const ga_task *task, const ga_plan *plan, int bytes, int most) {

@@ -71,6 +71,35 @@ static bool interleave(const ga_task *task, ga_plan *plan) {
     return true;
 }
 
+// Whether an input has one value for each row.
+static bool reads_a_column(const ga_task *task, const ga_plan *plan) {
+    const ga_axis *row = &plan->layout.axes[plan->kernel.chunk_axis];
+    for (int k = 0; k < task->input_count; k++)
+        if (!ga_is_counted(task, k) && row->strides[k] == 0 && row[-1].strides[k] != 0) return true;
+    return false;
+}
+
+// Neighbours in an aligned vector share the work of a draw.
+static bool draws(const ga_program *program) {
+    for (int i = 0; i < program->length; i++)
+        if (ga_ops[program->code[i].op].flags & GA_SHARES) return true;
+    return false;
+}
+
+// A vector that runs across the ends of short rows loads a column once for each element.
+static bool take_whole_rows(const ga_task *task, ga_plan *plan) {
+    const int output = task->input_count, size = ga_operand_size(task, output);
+    const int64_t length = ga_chunk_axis_length(plan);
+    if (task->output_count > 1 || plan->layout.ndim < 2 || size < 4 ||
+        length * size > MOST_INTERLEAVED_BYTES || length * size % GA_VECTOR_BYTES == 0 ||
+        length > ga_elements_at_once(task) || !reads_a_column(task, plan) || draws(&task->program))
+        return false;
+    ga_set_row_chunks(task, plan);
+    if (plan->kernel.access[output] != GA_ABUTTING) return false;
+    plan->kernel.access[output] = GA_INTERLEAVED;
+    return true;
+}
+
 void ga_plan_map(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     kernel->chunk_axis = kernel->ndim - 1;
@@ -78,11 +107,13 @@ void ga_plan_map(const ga_task *task, ga_plan *plan) {
     if (plan->layout.kept_size < GA_SMALL_SIZE || ga_has_loop(&task->program)) {
         ga_set_chunks(task, plan, 1, 1);
     } else {
+        int most_chunks = 4;
         if (task->nested) ga_set_chunks(task, plan, 1, 1);
         else if (ga_plan_tiles(task, plan)) return;
+        else if (take_whole_rows(task, plan)) most_chunks = 2;
         else if (!interleave(task, plan)) choose_chunks(task, plan);
         kernel->unroll =
-            ga_choose_unroll(task, plan, GA_BYTES_IN_FLIGHT, kernel->width > 4 ? 2 : 4);
+            ga_choose_unroll(task, plan, GA_BYTES_IN_FLIGHT, kernel->width > 4 ? 2 : most_chunks);
     }
     ga_count_chunks(plan);
     plan->grid[0] = ga_ceil_divide(plan->header.kept_chunks, (int64_t)GA_THREADS * kernel->unroll);

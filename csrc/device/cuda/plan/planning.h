@@ -70,7 +70,8 @@ void ga_join_axes(ga_plan *plan);
 void ga_set_mixed_chunks(const ga_task *task, ga_plan *plan, int limit);
 // How often a kernel may hold the task's program.
 int ga_copies_allowed(const ga_task *task);
-// How many chunks a thread may load and compute at once. At least one.
+// How many elements a thread may load and compute at once, and how many chunks: at least one.
+int ga_elements_at_once(const ga_task *task);
 int ga_chunks_at_once(const ga_task *task, const ga_plan *plan);
 // Whether the input comes from memory. One that is broadcast comes from the cache.
 bool ga_operand_streams(const ga_task *task, const ga_plan *plan, int k);
@@ -114,6 +115,14 @@ static inline bool ga_scans_columns(const ga_task *task, const ga_layout *layout
     return task->reducer == GA_REDUCE_ORDERED ||
            (!layout->reduces_fastest && layout->kept_size * layout->reduced_size >= GA_SMALL_SIZE);
 }
+
+// reduce.c
+// Whether a reduction has so little arithmetic that only its loads in flight decide its speed.
+bool ga_is_bound_by_loads(const ga_task *task, const ga_plan *plan);
+
+// short_rows.c
+// Makes a chunk of each whole row, and sets each operand's access.
+void ga_set_row_chunks(const ga_task *task, ga_plan *plan);
 
 // One for each kind of kernel.
 void ga_plan_map(const ga_task *task, ga_plan *plan);

@@ -11,7 +11,7 @@ enum {
 // Whether the operand's rows lie end to end in the order of the walk, from a vector's boundary.
 static bool rows_abut(const ga_plan *plan, int k, int row_bytes) {
     int64_t stride = row_bytes;
-    for (int axis = plan->kernel.kept_ndim - 1; axis >= 0; axis--) {
+    for (int axis = plan->kernel.chunk_axis - 1; axis >= 0; axis--) {
         if (plan->layout.axes[axis].strides[k] != stride) return false;
         stride *= plan->layout.axes[axis].length;
     }
@@ -35,16 +35,20 @@ static ga_access access_along_rows(const ga_task *task, const ga_plan *plan, int
     return GA_ABUTTING;
 }
 
+void ga_set_row_chunks(const ga_task *task, ga_plan *plan) {
+    plan->kernel.width = ga_chunk_axis_length(plan);
+    plan->kernel.step = 1;
+    for (int k = 0, room = EXCHANGED_BYTES; k < plan->layout.operand_count; k++)
+        plan->kernel.access[k] = access_along_rows(task, plan, k, &room);
+}
+
 void ga_plan_short_rows(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     kernel->kind = GA_KERNEL_SHORT_ROWS;
     kernel->rounds_to_half = false;
     kernel->chunk_axis = kernel->ndim - 1;
-    kernel->width = plan->layout.reduced_size;
-    kernel->step = 1;
     kernel->per_row = ga_per_row_operands(task);
-    for (int k = 0, room = EXCHANGED_BYTES; k < plan->layout.operand_count; k++)
-        kernel->access[k] = access_along_rows(task, plan, k, &room);
+    ga_set_row_chunks(task, plan);
     kernel->rows = ga_choose_unroll(task, plan, GA_BYTES_IN_FLIGHT, MOST_ROWS);
     ga_count_chunks(plan);
     plan->grid[0] = ga_ceil_divide(plan->header.kept_chunks, (int64_t)GA_THREADS * kernel->rows);

@@ -4,7 +4,7 @@
 
 enum { GA_THREADS = 256, GA_WARP = 32, GA_SEGMENT_GROUP = 16, GA_VECTOR_BYTES = 16 };
 // The scratch that a stream's reductions share: counters, and then the states of blocks.
-enum { GA_MAX_TICKETS = 1 << 16, GA_PARTIALS_BYTES = 8 << 20, GA_LARGEST_STATE = 48 };
+enum { GA_MAX_TICKETS = 1 << 16, GA_PARTIALS_BYTES = 12 << 20, GA_LARGEST_STATE = 48 };
 
 typedef enum {
     GA_KERNEL_MAP,
@@ -46,7 +46,7 @@ typedef enum {
     GA_ABUTTING,        // short rows lie end to end, and a chunk's or a warp's are aligned vectors
     GA_COUNTED_UNIFORM, // counted, and all the same offset
     GA_IN_PIECES,       // a whole short row, aligned to its GA_NESTED_PIECE
-    GA_INTERLEAVED,     // a map's outputs are the columns of one packed and aligned matrix
+    GA_INTERLEAVED,     // a map's outputs make up the short rows of a packed and aligned matrix
 } ga_access;
 
 // The most bytes that one load takes of a nested reduction's packed values.

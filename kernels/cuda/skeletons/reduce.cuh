@@ -11,8 +11,9 @@
 #include "cuda/parts/launch_order.cuh"
 #include "cuda/parts/run_states.cuh"
 
-// Left to itself, the compiler holds all the keys of a search among bytes at once.
-constexpr int FEWEST_RESIDENT = NARROW == 1 && ASCENDING ? 4 : 0;
+// Left to itself, the compiler holds all the keys of a search among bytes at once. It also splits a
+// short program's batch of loads, to make room for more blocks than the plan has.
+constexpr int FEWEST_RESIDENT = LOAD_BOUND || (NARROW == 1 && ASCENDING) ? 4 : 0;
 
 GA_INLINE void gather(const Args &args, const Position &position, const Chunk (&outputs)[ROWS],
                       State empty, State (&running)[ROWS][STATES]) {

@@ -81,8 +81,9 @@ static void write_reducer(PyObject **text, const ga_program *program,
     const ga_dtype dtype = reduces ? kernel->running_dtype : ga_program_result_dtype(program, 0);
     if (reduces)
         ga_write(text,
-                 "constexpr int NARROW = %d, ASCENDING = %d, DIVIDES = %d;\nusing Quotient = %s;\n",
-                 kernel->narrow, kernel->ascending, kernel->divides,
+                 "constexpr int NARROW = %d, ASCENDING = %d, DIVIDES = %d, LOAD_BOUND = %d;\n"
+                 "using Quotient = %s;\n",
+                 kernel->narrow, kernel->ascending, kernel->divides, kernel->load_bound,
                  ga_type_names[kernel->quotient_dtype]);
     else
         ga_write(text, "constexpr int RESTARTS = %d, RADIX = %d, MERGE = %d;\n", kernel->restarts,

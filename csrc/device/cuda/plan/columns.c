@@ -12,7 +12,8 @@ enum {
     FEWEST_BLOCKS = 128,
     FEWEST_SPLIT_ROUNDS = 8,
     LONG_COLUMN = 64,
-    // Blocks that a multiprocessor is taken to run at once, whatever the program.
+    // Blocks that a multiprocessor is taken to run at once, whatever the program. Twice as many fit
+    // where a thread has one column.
     RESIDENT_BLOCKS = 2,
     // What the running blocks may read between them, and still find in the cache.
     CACHED_BYTES = 32 << 20,
@@ -68,8 +69,8 @@ static void cut_in_segments(const ga_task *task, ga_plan *plan) {
         if (!ga_is_counted(task, k)) item = (int)ga_max(item, ga_operand_size(task, k));
     const int64_t round_bytes = round * header->block.near_columns * plan->kernel.width * item;
     // Each segment waits for those before it, so the longer the better, while the GPU stays full.
-    const int64_t each = ga_min(CACHED_BYTES / round_bytes, rounds * plan->grid[0]) /
-                         ((int64_t)plan->multiprocessors * RESIDENT_BLOCKS);
+    const int resident = plan->multiprocessors * RESIDENT_BLOCKS * (plan->kernel.width > 1 ? 1 : 2);
+    const int64_t each = ga_min(CACHED_BYTES / round_bytes, rounds * plan->grid[0]) / resident;
     header->cross_length = ga_max(each, ga_ceil_divide(rounds, UINT16_MAX)) * round;
     plan->grid[1] = ga_ceil_divide(header->reduced_chunks, header->cross_length);
     const int row_bytes = plan->kernel.width * ga_state_size(task, plan);

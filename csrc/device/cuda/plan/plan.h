@@ -23,6 +23,7 @@ typedef struct {
     // Of a reduction.
     uint8_t narrow;    // 1 or 2 if its values are integers of so many bytes, whatever their dtype
     uint8_t ascending; // positions grow along its walk
+    uint8_t load_bound;
     uint8_t divides, running_dtype, quotient_dtype, output_dtype;
     // Of a scan.
     uint8_t restarts, radix;

@@ -138,6 +138,12 @@ static void share_between_blocks(const ga_task *task, ga_plan *plan) {
     plan->grid[1] = splits;
 }
 
+bool ga_is_bound_by_loads(const ga_task *task, const ga_plan *plan) {
+    return task->reducer == GA_REDUCE_OP && !plan->kernel.scaled && !task->nested &&
+           plan->layout.kept_size * plan->layout.reduced_size > GA_SMALL_REDUCTION &&
+           ga_chunks_at_once(task, plan) >= 2 * plan->kernel.unroll;
+}
+
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     const ga_layout *layout = &plan->layout;
@@ -171,4 +177,5 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     }
     plan->grid[0] = ga_ceil_divide(header->kept_chunks, columns_of_block(plan) * kernel->rows);
     if (!small) share_between_blocks(task, plan);
+    kernel->load_bound = ga_is_bound_by_loads(task, plan);
 }

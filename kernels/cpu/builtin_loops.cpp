@@ -1,5 +1,6 @@
 // Loops for casts and fetches.
 #include "cpu/loop.h"
+#include "cpu/truths.h"
 
 using namespace ga;
 
@@ -31,6 +32,7 @@ template <class T> struct Fetch {
 ga_loop ga_cast_loop(ga_dtype from, ga_dtype to) {
     return with_type(from, [to](auto source) {
         using From = typename decltype(source)::type;
+        if (to == GA_BOOL && truth_loop<From>()) return truth_loop<From>();
         return with_type(to, [](auto target) {
             using To = typename decltype(target)::type;
             return Loop<Cast<To>, To, From>::fastest();

@@ -1,18 +1,10 @@
 // Products of complex numbers in vectors. Given the plain loop, GCC shuffles too much, or fuses it.
 #ifndef GA_CPU_COMPLEX_PRODUCTS_H
 #define GA_CPU_COMPLEX_PRODUCTS_H
+#include "cpu/intrinsics.h"
 #include "cpu/rows.h"
 
 #ifdef __x86_64__
-// GCC 12 warns of its own header's undefined vectors.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#include <immintrin.h>
-#pragma GCC diagnostic pop
-
-#define GA_AVX __attribute__((target("avx")))
-#define GA_AVX512 __attribute__((target("avx512f")))
-
 namespace ga {
 namespace {
 
@@ -56,7 +48,9 @@ __attribute__((noinline)) void plain_products(void *result, const void *const *o
         const Vector *left = static_cast<const Vector *>(operands[0]),                             \
                      *right = static_cast<const Vector *>(operands[Row::arity - 1]);               \
         Vector *products = static_cast<Vector *>(result);                                          \
-        for (; count >= LANES; count -= LANES) *products++ = vector_product(*left++, *right++);    \
+        _Pragma("GCC unroll 4") for (; count >= LANES; count -= LANES) {                           \
+            *products++ = vector_product(*left++, *right++);                                       \
+        }                                                                                          \
         const void *rest[] = {left, right};                                                        \
         if (count > 0) plain_products<Complex<T>>(products, rest, count);                          \
     }

@@ -212,6 +212,14 @@ def test_casts(source):
         agree(lambda xp, x, target=target: x.astype(target), values, signed_zeros=True)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8", "f8", "c8", "c16"])
+def test_any_bit_but_a_sign_makes_a_wide_item_true(dtype):
+    size = np.dtype(dtype).itemsize
+    single_bits = np.packbits(np.eye(8 * size, dtype=bool), 1).view(dtype).ravel()
+    values = np.append(single_bits, np.zeros(8 * size + 5, dtype))
+    agree(lambda xp, x: x.astype(bool), np.random.default_rng(0).permutation(values))
+
+
 def test_float16_changes_only_its_sign_bit():
     every = np.arange(2**16, dtype="u2").view("f2")
     agree(lambda xp, x: ((-x).view("u2"), abs(x).view("u2")), every)

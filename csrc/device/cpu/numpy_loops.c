@@ -25,7 +25,7 @@ static const struct {
     {GA_COMPLEXES, false,
      (const ga_op[]){GA_OP_absolute, GA_OP_sqrt, GA_OP_power, GA_OP_float_power, GA_OP_arcsin,
                      GA_OP_arccos, GA_OP_arcsinh, GA_OP_arccosh, 0}},
-    {GA_ONLY(GA_C128), false, (const ga_op[]){GA_OP_sinh, GA_OP_cosh, 0}},
+    {GA_ONLY(GA_C128), false, (const ga_op[]){GA_OP_sinh, GA_OP_cosh, GA_OP_tan, GA_OP_log1p, 0}},
     {GA_ALL, true, (const ga_op[]){GA_OP_positive, GA_OP_conjugate, 0}},
     {WIDE_NUMBERS, true,
      (const ga_op[]){GA_OP_add, GA_OP_subtract, GA_OP_negative, GA_OP_equal, GA_OP_not_equal,

@@ -69,7 +69,8 @@ static void cut_in_segments(const ga_task *task, ga_plan *plan) {
         if (!ga_is_counted(task, k)) item = (int)ga_max(item, ga_operand_size(task, k));
     const int64_t round_bytes = round * header->block.near_columns * plan->kernel.width * item;
     // Each segment waits for those before it, so the longer the better, while the GPU stays full.
-    const int resident = plan->multiprocessors * RESIDENT_BLOCKS * (plan->kernel.width > 1 ? 1 : 2);
+    const int resident =
+        plan->multiprocessors * RESIDENT_BLOCKS * (plan->kernel.width == 1 ? 2 : 1);
     const int64_t each = ga_min(CACHED_BYTES / round_bytes, rounds * plan->grid[0]) / resident;
     header->cross_length = ga_max(each, ga_ceil_divide(rounds, UINT16_MAX)) * round;
     plan->grid[1] = ga_ceil_divide(header->reduced_chunks, header->cross_length);

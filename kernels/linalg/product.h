@@ -1,4 +1,4 @@
-// What the host and product.cu agree on. Valid as C and as C++.
+// What the host, product.cu and tall_product.cu agree on. Valid as C and as C++.
 #ifndef GA_LINALG_PRODUCT_H
 #define GA_LINALG_PRODUCT_H
 
@@ -18,5 +18,17 @@ typedef struct {
     ga_product_operand left, right;
     long long m, n, k, slice_length;
 } ga_product;
+
+// A thread of a tall product has so many bytes of each column, and takes so many columns at a time.
+// In shared memory, each of its rows has one more.
+enum { GA_TALL_BYTES = 8, GA_TALL_DEPTH = 16 };
+
+// The left operand is the tall one.
+typedef struct {
+    ga_product product;
+    int padded_k, padded_n; // up to multiples of 4, and of the kernel's columns
+    int blocks_per_matrix;
+    int transposed; // the result is stored by columns
+} ga_tall_product;
 
 #endif

@@ -98,6 +98,28 @@ def test_small_results_of_a_long_inner_axis(dtype, shape):
     agree(lambda xp, a, b: (a[0].T @ a[1], a.mT @ b.T, b @ a[2], b @ b.T), a, b)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    "small", [(16, 16), (10, 7), (3, 30), (33, 3), (17, 17), (30, 32), (60, 9)], ids=str
+)
+def test_a_tall_matrix_times_a_small_one(dtype, small):
+    def body(xp, a, b):
+        by_columns, stack = xp.asfortranarray(a), a[1:].reshape(4, -1, len(b))
+        return (
+            *(a @ b, by_columns @ b, b.T @ a.T, b.T @ by_columns.T, a[1:, 1:] @ b[1:, 1:]),
+            *(stack @ b, stack[:, 1:] @ b, stack @ xp.stack([b, b[::-1], b + 1, b * 2])),
+            b.T @ stack.mT,
+        )
+
+    agree(body, whole(dtype, (50_005, small[0])), whole(dtype, small, 1))
+
+
+def test_a_row_of_a_tall_product_keeps_its_nan_to_itself():
+    a, b = whole("f4", (50_000, 11)), whole("f4", (11, 9), 1) + 1
+    a[::1000, -1], a[7::1000, 0] = np.nan, np.inf
+    agree(lambda xp, a, b: (a @ b, a[:, 1:-1] @ b[1:-1], b.T @ a.T), a, b)
+
+
 def test_a_long_stack_of_tiny_matrices():
     agree(lambda xp, a: (a @ a.mT, a @ a[0], a @ a[0, 0]), whole("f4", (20_000, 3, 3)))
 

@@ -32,14 +32,6 @@ GA_INLINE Index split_off(Index &id, const Axis &axis) {
     return whole - id * Index(axis.extent);
 }
 
-// Left to itself, the compiler would multiply all 64 bits of each.
-GA_INLINE char *stepped(char *first, Index steps, Index stride) {
-    if constexpr (sizeof(Index) == 8) return first + steps * stride;
-    size_t address = __cvta_generic_to_global(first);
-    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(i32(steps)), "r"(i32(stride)));
-    return static_cast<char *>(__cvta_global_to_generic(address));
-}
-
 // A chunk in which nothing counts still points at an element, so that loads need no branch.
 struct Chunk {
     Index offsets[OPERANDS] = {};

@@ -12,6 +12,14 @@ template <class Index> GA_INLINE Index quotient_by(const ga_divisor &divisor, In
     else return (__umul64hi(id, divisor.magic) + id) >> i32(divisor.shift);
 }
 
+// Left to itself, the compiler would multiply all 64 bits of each.
+template <class Index> GA_INLINE char *stepped(char *first, i64 steps, Index stride) {
+    if constexpr (sizeof(Index) == 8) return first + steps * stride;
+    size_t address = __cvta_generic_to_global(first);
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(i32(steps)), "r"(i32(stride)));
+    return static_cast<char *>(__cvta_global_to_generic(address));
+}
+
 template <int Size> struct alignas(Size) Bytes {
     If<Size == 1, u8, If<Size == 2, u16, u32>> words[(Size + 3) / 4];
 };

@@ -32,7 +32,14 @@ typedef enum {
 
 enum { GA_WIDE_INEXACT = GA_WIDE_FLOATS | GA_COMPLEXES };
 enum { GA_MAX_ARITY = 4 };
-enum { GA_COSTLY = 1, GA_RAW = 2, GA_INTERNAL = 4, GA_SHARES = 8, GA_TRUSTS = 16 };
+enum {
+    GA_COSTLY = 1,
+    GA_RAW = 2,
+    GA_INTERNAL = 4,
+    GA_SHARES = 8,
+    GA_TRUSTS = 16,
+    GA_FAST_PATH = 32
+};
 
 typedef enum {
     GA_NEUTRAL_ORDERED,

@@ -9,6 +9,12 @@ const ga_reducer_info ga_reducers[] = {
 // A loop is not worth unrolling.
 enum { LOOP_WEIGHT = 512 };
 
+bool ga_has_op_flagged(const ga_program *program, unsigned flags) {
+    for (int i = 0; i < program->length; i++)
+        if (ga_ops[program->code[i].op].flags & flags) return true;
+    return false;
+}
+
 bool ga_has_loop(const ga_program *program) {
     for (int i = 0; i < program->length; i++)
         if (program->code[i].op == GA_OP_LOOP) return true;

@@ -95,6 +95,8 @@ static inline ga_dtype ga_program_result_dtype(const ga_program *program, int re
 // one element: a GPU has an instruction for it, or else few of the values change the element.
 bool ga_scatters_atomically(ga_op op, ga_dtype dtype);
 
+// Whether any of its ops has one of these flags of ops.def.
+bool ga_has_op_flagged(const ga_program *program, unsigned flags);
 bool ga_has_loop(const ga_program *program);
 // The LOOP and the REPEAT around an instruction. For a REPEAT, that is its own loop.
 int ga_loop_start(const ga_program *program, int i);

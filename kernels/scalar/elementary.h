@@ -4,6 +4,7 @@
 #include "scalar/complex.h"
 #include "scalar/exact.h"
 #include "scalar/logaddexp.h"
+#include "scalar/logarithm.h"
 #include "scalar/trigonometry.h"
 
 namespace ga {

@@ -59,6 +59,18 @@ inline f64 erfcinv(f64 y) {
 inline f64 erfinv(f64 y) {
     return fabs(y) <= 0.5 ? central_erfinv(y) : copysign(erfcinv(1 - fabs(y)), y);
 }
+#else
+// Within 2 ulp. Both minimax fits together take fewer instructions than CUDA's choice of each
+// coefficient. The second is of log2(erfc(x)), and falls without bound.
+GA_INLINE f32 op_erf(f32 x) {
+    const f32 near = polynomial(x * x, 0.12837915, -0.3761248, 0.11281618, -0.026758565,
+                                0.0049806875, -0.0005925125);
+    const f32 far = polynomial(fabs(x), -0.0031053782, -1.6146891, -0.9407859, -0.13012937,
+                               0.022043375, -0.0017501396);
+    f32 tail;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(tail) : "f"(far));
+    return fabs(x) >= 0.9375f ? copysign(1 - tail, x) : fma(near, x, x);
+}
 #endif
 
 template <class T> GA_INLINE T op_erf(T x) { return erf(x); }

@@ -2,15 +2,10 @@
 // inline their reduction of huge arguments at each call.
 #ifndef GA_SCALAR_TRIGONOMETRY_H
 #define GA_SCALAR_TRIGONOMETRY_H
+#include "scalar/fast_path.h"
 #include "scalar/polynomial.h"
 
 namespace ga {
-
-template <int QuarterTurns> GA_OUTLINE f32 far_sine(f32 x) {
-    return QuarterTurns ? cos(x) : sin(x);
-}
-
-GA_INLINE bool is_near_angle(f32 x) { return fabs(x) < 0x1p16f; }
 
 // sin(x + QuarterTurns * pi / 2), for a near angle.
 template <int QuarterTurns> GA_INLINE f32 near_sine(f32 x) {
@@ -30,27 +25,16 @@ template <int QuarterTurns> GA_INLINE f32 near_sine(f32 x) {
     return quadrant & 2 ? -size : size;
 }
 
-// Several at once share their constants, and one branch.
-template <int QuarterTurns, int Count>
-GA_INLINE void sines(f32 (&results)[Count], const f32 (&angles)[Count]) {
-    bool all_near = true;
-    for (int j = 0; j < Count; j++) {
-        results[j] = near_sine<QuarterTurns>(angles[j]);
-        all_near &= is_near_angle(angles[j]);
-    }
-    if (all_near) return;
-    for (int j = 0; j < Count; j++)
-        if (!is_near_angle(angles[j])) results[j] = far_sine<QuarterTurns>(angles[j]);
-}
+template <int QuarterTurns> struct FastSine {
+    static GA_INLINE f32 call(f32 x) { return near_sine<QuarterTurns>(x); }
+    static GA_INLINE bool suits(f32, f32 x) { return fabs(x) < 0x1p16f; }
+    static GA_OUTLINE f32 otherwise(f32 x) { return QuarterTurns ? cos(x) : sin(x); }
+};
+using Fast_sin = FastSine<0>;
+using Fast_cos = FastSine<1>;
 
-template <int QuarterTurns> GA_INLINE f32 sine(f32 x) {
-    f32 result[1];
-    sines<QuarterTurns>(result, {x});
-    return result[0];
-}
-
-GA_INLINE f32 op_sin(f32 x) { return sine<0>(x); }
-GA_INLINE f32 op_cos(f32 x) { return sine<1>(x); }
+GA_INLINE f32 op_sin(f32 x) { return apply_fast<Fast_sin>(x); }
+GA_INLINE f32 op_cos(f32 x) { return apply_fast<Fast_cos>(x); }
 
 } // namespace ga
 #endif

@@ -231,6 +231,7 @@ def test_fast_paths_of_float32(largest_exponent):
             "quotient": x / y,
             "as the divisor": 3 / (x * 1),
             "root": ga.sqrt(abs(x)),
+            "logarithm": ga.log(abs(x)),
             "sine": ga.sin(x),
             "cosine": ga.cos(y),
         }

@@ -6,27 +6,20 @@ namespace ga {
 
 using Accumulator = Values<GA_ELEMENTS>;
 
-// Runs a Row, or its FastPath.
-template <class Op, int Arity, class T>
-GA_INLINE void apply_to_each(Accumulator &own, Accumulator a, Accumulator b) {
-    GA_EACH(i, GA_ELEMENTS) {
-        if constexpr (Arity == 1) own.set(i, Op::call(a.get<T>(i)));
-        else own.set(i, Op::call(a.get<T>(i), b.get<T>(i)));
-    }
-}
-
 // False, with nothing done, if some thread of the warp needs the op's slow path.
-template <class Row, class T, bool Second, bool Fast = FastPath<Row>::EXISTS>
+template <class Row, class T, bool Second, bool Fast = is_same<T, f32> && HAS_FAST_PATH<Row>>
 GA_INLINE bool inline_op(Accumulator &own, u32 address) {
-    Accumulator other = own;
+    Accumulator other = own, results = own;
     if constexpr (Row::arity == 2) other.read<T>(address);
     const Accumulator a = Second ? other : own, b = Second ? own : other;
-    if constexpr (Fast) {
-        bool suited = true;
-        GA_EACH(i, GA_ELEMENTS) suited &= FastPath<Row>::suits(a.get<T>(i), b.get<T>(i));
-        if (!__all_sync(__activemask(), suited)) return false;
+    bool suited = true;
+    GA_EACH(i, GA_ELEMENTS) {
+        if constexpr (Fast) results.set(i, try_fast_path<Row>(suited, a.get<T>(i), b.get<T>(i)));
+        else if constexpr (Row::arity == 1) results.set(i, Row::call(a.get<T>(i)));
+        else results.set(i, Row::call(a.get<T>(i), b.get<T>(i)));
     }
-    apply_to_each<If<Fast, FastPath<Row>, Row>, Row::arity, T>(own, a, b);
+    if (Fast && !__all_sync(__activemask(), suited)) return false;
+    own = results;
     return true;
 }
 

@@ -152,7 +152,7 @@ GA_OUTLINE Floats by_slow_path(Floats values, u32 code, u32 address) {
     Accumulator own;
     GA_EACH(i, GA_ELEMENTS) own.words[i] = values.items[i];
 #define GA_SLOW_CASE(number, op, second)                                                           \
-    if constexpr (FastPath<Row_##op>::EXISTS && (!second || Row_##op::arity == 2))                 \
+    if constexpr (HAS_FAST_PATH<Row_##op> && (!second || Row_##op::arity == 2))                    \
         if (code == GA_STEP_OP + 4 * number + 2 * second)                                          \
             inline_op<Row_##op, f32, second, false>(own, address);
 #define GA_SLOW_CASES(number, op) GA_SLOW_CASE(number, op, false) GA_SLOW_CASE(number, op, true)

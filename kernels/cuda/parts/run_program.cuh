@@ -5,6 +5,7 @@
 // to that, and GA_PROGRAM is the instructions.
 #pragma once
 #include "cuda/parts/nested.cuh"
+#include "scalar/fast_path.h"
 
 namespace ga {
 

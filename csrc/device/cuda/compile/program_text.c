@@ -129,7 +129,7 @@ static bool goes_step_by_step(const ga_program *program, const ga_kernel_class *
     for (int i = 0; i < program->length; i++) {
         const ga_op op = program->code[i].op;
         if (op == GA_OP_NESTED || ga_op_is_control(op)) return false;
-        branches |= op == GA_OP_divide || (ga_ops[op].flags & GA_COSTLY && op != GA_OP_FETCH);
+        branches |= ga_ops[op].flags & (GA_COSTLY | GA_FAST_PATH) && op != GA_OP_FETCH;
     }
     return branches && (kernel->kind == GA_KERNEL_MAP || kernel->kind == GA_KERNEL_REDUCE) &&
            !kernel->narrow && kernel->width > 1 && kernel->width <= 4;
@@ -140,8 +140,10 @@ static void write_chunk_program(PyObject **text, const ga_program *program, cons
     for (int i = 0; i < program->length; i++) {
         const ga_instruction *step = &program->code[i];
         ga_write(text, "    %s r%d[WIDTH]; ", ga_type_names[step->dtype], i);
-        if ((step->op == GA_OP_sin || step->op == GA_OP_cos) && step->loop == GA_F32) {
-            ga_write(text, "sines<%d>(r%d, r%d)", step->op == GA_OP_cos, i, step->args[0]);
+        if (ga_ops[step->op].flags & GA_FAST_PATH && step->loop == GA_F32) {
+            ga_write(text, "apply_fast<Fast_%s>(r%d", ga_ops[step->op].name, i);
+            for (int k = 0; k < ga_ops[step->op].arity; k++) ga_write(text, ", r%d", step->args[k]);
+            ga_write(text, ")");
         } else {
             ga_write(text, "GA_EACH r%d[j] = ", i);
             ga_write_instruction(text, step, words, "[j]");

@@ -11,9 +11,9 @@
 enum { HEAVY_WINDOW_PROGRAM = 60 };
 
 static const char *const access_names[] = {
-    "GA_STRIDED",         "GA_VECTOR",    "GA_SHIFTED",    "GA_PACKED", "GA_UNIFORM",
-    "GA_UNALIGNED",       "GA_COUNTED",   "GA_NUMBERED",   "GA_STAGED", "GA_ABUTTING",
-    "GA_COUNTED_UNIFORM", "GA_IN_PIECES", "GA_INTERLEAVED"};
+    "GA_STRIDED",         "GA_VECTOR",    "GA_SHIFTED",     "GA_PACKED",   "GA_UNIFORM",
+    "GA_UNALIGNED",       "GA_COUNTED",   "GA_NUMBERED",    "GA_STAGED",   "GA_ABUTTING",
+    "GA_COUNTED_UNIFORM", "GA_IN_PIECES", "GA_INTERLEAVED", "GA_REALIGNED"};
 
 static ga_dtype output_dtype(const ga_program *program, const ga_kernel_class *kernel, int i) {
     if (kernel->kind == GA_KERNEL_REDUCE) return kernel->output_dtype;
@@ -58,12 +58,6 @@ static const char *state_name(const ga_kernel_class *kernel) {
     if (kernel->narrow && kernel->reducer == GA_REDUCE_VARIANCE) return "Moments";
     if (kernel->scaled) return "Product<Value>";
     return ga_reducers[kernel->kind == GA_KERNEL_REDUCE ? kernel->reducer : GA_REDUCE_OP].state;
-}
-
-static bool trusts_its_operands(const ga_program *program) {
-    for (int i = 0; i < program->length; i++)
-        if (ga_ops[program->code[i].op].flags & GA_TRUSTS) return true;
-    return false;
 }
 
 static void write_combine(PyObject **text, ga_op combine, ga_dtype dtype) {
@@ -217,7 +211,7 @@ PyObject *ga_kernel_source(const ga_program *program, const ga_kernel_class *ker
              "constexpr int JOINED = %d, SHORT_AXES = %d;\nconstexpr u64 IRREGULAR = %llu;\n",
              kernel->joined, kernel->short_axes, (unsigned long long)kernel->irregular);
     write_splits(&text, kernel);
-    ga_write(&text, "constexpr bool TRUSTS = %d;\n", trusts_its_operands(program));
+    ga_write(&text, "constexpr bool TRUSTS = %d;\n", ga_has_op_flagged(program, GA_TRUSTS));
     ga_write(&text, "constexpr int WIDTH = %d, STEP = %d, UNROLL = %d, PART = %d, ROWS = %d;\n",
              kernel->width, kernel->step, kernel->unroll, kernel->part, kernel->rows);
     ga_write(&text, "constexpr int OPERANDS = %d, SCALAR_WORDS = %d;\n",

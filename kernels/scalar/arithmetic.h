@@ -111,33 +111,54 @@ template <class T> GA_INLINE T op_sign(T x) {
     }
 }
 
-template <class T> GA_INLINE T op_fmod(T a, T b) {
-    if constexpr (is_float<T>) return fmod(a, b);
-    else return b == 0 || (is_signed<T> && b == T(-1)) ? T(0) : T(a % b);
-}
-
 // Whether C's truncated quotient lies one above the floor.
 template <class T> GA_INLINE bool rounded_up(T rest, T divisor) {
     if constexpr (is_float<T> || is_signed<T>) return rest != 0 && (rest < 0) != (divisor < 0);
     else return false;
 }
 
+template <class T> struct FloorDivision {
+    T whole, rest;
+};
+
+// NumPy's steps, which matter where the quotient has too few digits to be exact.
+template <class T> GA_OUTLINE FloorDivision<T> floor_division_by_fmod(T a, T b) {
+    const T rest = fmod(a, b);
+    if (b == 0) return {a / b, rest};
+    const T nearly_whole = (a - rest) / b - T(rounded_up(rest, b)), whole = floor(nearly_whole);
+    return {nearly_whole == 0               ? copysign(T(0), a / b)
+            : nearly_whole - whole > T(0.5) ? whole + 1
+                                            : whole,
+            rounded_up(rest, b) ? rest + b : rest};
+}
+
+template <class T> GA_INLINE FloorDivision<T> floor_division(T a, T b) {
+    // This is one too many where a / b rounds up to a whole number, as 1 / 0.1 does.
+    const T guess = floor(a / b), rest = fma(-guess, b, a);
+    if (!(fabs(guess) < T(0.25) / epsilon<T> && op_isfinite(rest)))
+        return floor_division_by_fmod(a, b);
+    const T whole = rounded_up(rest, b) ? guess - 1 : guess;
+    return {whole, fma(-whole, b, a)};
+}
+
+template <class T> GA_INLINE T op_fmod(T a, T b) {
+    if constexpr (is_float<T>) return fmod(a, b);
+    else return b == 0 || (is_signed<T> && b == T(-1)) ? T(0) : T(a % b);
+}
+
 template <class T> GA_INLINE T op_remainder(T a, T b) {
-    const T rest = op_fmod(a, b);
-    if constexpr (is_float<T>)
-        if (rest == 0) return copysign(T(0), b);
-    return rounded_up(rest, b) ? T(rest + b) : rest;
+    if constexpr (is_float<T>) {
+        const T rest = floor_division(a, b).rest;
+        return rest == 0 ? copysign(T(0), b) : rest;
+    } else {
+        const T rest = op_fmod(a, b);
+        return rounded_up(rest, b) ? T(rest + b) : rest;
+    }
 }
 
 template <class T> GA_INLINE T op_floor_divide(T a, T b) {
     if constexpr (is_float<T>) {
-        // floor(a / b) is wrong where a / b rounds up to a whole number, as 1 / 0.1 does.
-        if (b == 0) return a / b;
-        const T rest = fmod(a, b);
-        const T nearly_whole = (a - rest) / b - T(rounded_up(rest, b));
-        if (nearly_whole == 0) return copysign(T(0), a / b);
-        const T whole = floor(nearly_whole);
-        return nearly_whole - whole > T(0.5) ? whole + 1 : whole;
+        return floor_division(a, b).whole;
     } else {
         if (b == 0) return 0;
         if (is_signed<T> && b == T(-1)) return op_negative(a);

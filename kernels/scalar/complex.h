@@ -47,15 +47,24 @@ template <class T> GA_INLINE Complex<T> op_exp(Complex<T> z) {
     return scaled(unit, exp(z.re));
 }
 
-template <class T> GA_OUTLINE T log_of_modulus(Complex<T> z) {
-    const T large = fmax(fabs(z.re), fabs(z.im)), small = fmin(fabs(z.re), fabs(z.im));
+template <class T> GA_OUTLINE T log_of_extreme_modulus(Complex<T> z) {
     if (op_isnan(z)) return modulus(z.re, z.im);
-    if (large > 1 / smallest_normal<T>) return log(modulus(large / 2, small / 2)) + ln2<T>;
+    const T large = fmax(fabs(z.re), fabs(z.im));
+    if (large > 1 / smallest_normal<T>) return log(modulus(z.re / 2, z.im / 2)) + ln2<T>;
     if (large < smallest_normal<T>)
-        return log(modulus(large / epsilon<T>, small / epsilon<T>)) + log(epsilon<T>);
-    if (large > T(0.7) && large < T(1.5))
-        return log1p((large - 1) * (large + 1) + small * small) / 2;
-    return log(modulus(large, small));
+        return log(modulus(z.re / epsilon<T>, z.im / epsilon<T>)) + log(epsilon<T>);
+    return log(modulus(z.re, z.im));
+}
+
+template <class T> GA_INLINE T log_of_modulus(Complex<T> z) {
+    const bool falling = fabs(z.re) > fabs(z.im);
+    const T large = falling ? z.re : z.im, small = falling ? z.im : z.re;
+    const T square = fma(large, large, small * small);
+    if (!(square > smallest_normal<T> / epsilon<T> && square < infinity<T>()))
+        return log_of_extreme_modulus(z);
+    // Near 1, what rounding took from the square counts. The slope there is about 2 - square.
+    const T lost = fma(small, small, fma(large, large, T(-1))) - (square - 1);
+    return fma(square > T(0.5) && square < 2 ? lost : 0, 2 - square, log(square)) / 2;
 }
 
 template <class T> GA_INLINE Complex<T> op_log(Complex<T> z) {

@@ -2,7 +2,7 @@
 // library gives them. CUDA's can miss by an ulp: its pow(3, 1) is below 3.
 #ifndef GA_SCALAR_EXACT_H
 #define GA_SCALAR_EXACT_H
-#include "scalar/doubled.h"
+#include "scalar/power.h"
 
 namespace ga {
 
@@ -40,7 +40,7 @@ template <class T> GA_INLINE T exact_pow(T base, T exponent) {
             return fma(inverse, residual, inverse);
         }
     }
-    return pow(base, exponent);
+    return quick_pow(base, exponent);
 }
 
 // Next to a power of ten, it is that power's exponent and the first term of the series.

@@ -452,6 +452,29 @@ def test_powers_by_multiples_of_a_half(dtype):
             assert_same(ga.to_device(bases) ** exponent, got[int(20 + 2 * exponent)].to_host())
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_powers_by_any_exponent(dtype):
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 20_000))
+    largest = np.log(np.finfo(dtype).max) * 1.2
+    pairs = [(abs(x), 3 * y), (1 + x / 2, 60 * y), (np.full_like(x, 10), largest / 2.3 * y)]
+    pairs += [(np.exp(largest / 1.21 * x), 1.2 * y), (1 + x / 1000, 1e5 * y), (x.round(), y)]
+    bases, exponents = np.concatenate(pairs, 1).astype(dtype)
+    with np.errstate(all="ignore"):
+        want = (bases.astype(np.longdouble) ** exponents).astype(dtype)
+    assert_same(ga.to_device(bases) ** ga.to_device(exponents), want, ulps=2, signed_zeros=True)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_floor_division_next_to_whole_quotients(dtype, scalar_functions):
+    rng, digits = np.random.default_rng(0), np.finfo(dtype).nmant + 4
+    wholes = np.round(2 ** rng.uniform(-2, digits, 20_000)) * rng.choice([-1, 1], 20_000)
+    divisors = sample(dtype, 20_000)
+    with np.errstate(all="ignore"):
+        products = (wholes * divisors).astype(dtype)
+        near = np.stack([products, np.nextafter(products, -np.inf), np.nextafter(products, np.inf)])
+    agree(lambda xp, a, b: (a // b, a % b, *xp.divmod(a * 1, b)), near, divisors, signed_zeros=True)
+
+
 @pytest.mark.parametrize("name", ["sin", "cos"])
 def test_near_and_far_angles_side_by_side(name):
     angles = sample("f4", TUNED_SIZE * 4)

@@ -47,6 +47,7 @@ typedef enum {
     GA_COUNTED_UNIFORM, // counted, and all the same offset
     GA_IN_PIECES,       // a whole short row, aligned to its GA_NESTED_PIECE
     GA_INTERLEAVED,     // a map's outputs make up the short rows of a packed and aligned matrix
+    GA_REALIGNED,       // 16 packed bytes, cut out of the two aligned vectors that hold them
 } ga_access;
 
 // The most bytes that one load takes of a nested reduction's packed values.

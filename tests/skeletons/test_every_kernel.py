@@ -56,12 +56,14 @@ ON_VECTORS = {
 }
 ON_MATRICES = {
     "broadcast map": lambda xp, x: x + x[:, :1],
+    "bands of rows": lambda xp, x: x[1:, 1:] - x[:-1, :-1],
     "large tiles": lambda xp, x: x.T.copy(),
     "small tiles": lambda xp, x: x[:, :40].T.astype("i8", "C"),
     "joined tiles": lambda xp, x: x.reshape(5, 103, 43, 12).T.copy(),
     "joined rows": lambda xp, x: x.reshape(-1, 3) + x[0, :3],
     "whole rows": lambda xp, x: x.reshape(-1, 1)[1:] + x[0, :3],
     "reduced rows": lambda xp, x: x.max(1),
+    "realigned rows": lambda xp, x: x.ravel()[1:][: 8192 * 32].reshape(-1, 32).max(1),
     "reduced short rows": lambda xp, x: x.reshape(-1, 4).argmax(1),
     "nested rows": lambda xp, x: x.reshape(-1, 4).max(1) + x.reshape(4, -1).sum(0),
     "nested in a reduction": lambda xp, x: x.reshape(5, -1, 3).sum(2).argmax(1),
@@ -76,6 +78,7 @@ ON_MATRICES = {
     "scanned segments": lambda xp, x: x.reshape(5, -1, 3).cumsum(1),
     "ordered scan": lambda xp, x: xp.subtract.accumulate(x, 1),
     "short sorts": lambda xp, x: (xp.sort(x[:9]), xp.argsort(x[:9], stable=True)),
+    "rows sorted as one": lambda xp, x: xp.sort(x.reshape(5, -1)),
     "segmented sorts": lambda xp, x: (
         xp.sort(x.reshape(43, -1)),
         xp.argsort(x.reshape(43, -1), stable=True),
@@ -128,6 +131,9 @@ def streams():
 def products():
     for shape in [(33, 33), (65, 65), (3, 65, 65)]:
         agree(lambda xp, a: a @ a.mT, sample("i1", shape).astype("f8"))
+    for dtype in ("f4", "f8"):
+        tall = sample("i1", (40_001, 17)).astype(dtype)
+        agree(lambda xp, a: (a @ a[:17, :9], a[:9] @ a.T.copy()), tall)
 
 
 def transforms():

@@ -165,3 +165,31 @@ def test_random_shapes(seed):
         )
 
     agree(body, signs(dtype, shape), other)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "f2", "f4", "f8", "c8"])
+@pytest.mark.parametrize("row_bytes", [64, 128, 256])
+def test_rows_that_all_start_off_a_vector(dtype, row_bytes):
+    length = row_bytes // np.dtype(dtype).itemsize
+    whole = (sample("i1", (2**17 // length, length + 16)) % 4).astype(dtype).ravel()
+
+    def body(xp, x):
+        for skipped in (1, 2, 3, 5, 7, 13):
+            rows = x[skipped:][: 2**17].reshape(-1, length)
+            yield from (rows.sum(1), rows[:, :-1].sum(1), rows[:, :-3].argmax(1))
+
+    with ga.kernels("compiled"):
+        agree(lambda xp, x: list(body(xp, x)), whole)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(67, 1031), (34, 2050), (5, 23, 301)], ids=str)
+def test_stencils_in_bands_of_rows(dtype, shape):
+    def body(xp, u, target):
+        middle = u[..., 1:-1, :]
+        vertical = u[..., :-2, 1:-1] + u[..., 2:, 1:-1]
+        target[..., 1:-1, 1:-1] = vertical + middle[..., :-2] + middle[..., 2:]
+        return u[..., :0:-1, 1:] - u[..., -2::-1, :-1]
+
+    with ga.kernels("compiled"):
+        agree(body, sample(dtype, shape), sample(dtype, shape, 1))

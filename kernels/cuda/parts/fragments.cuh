@@ -22,6 +22,13 @@ template <class T> struct Fragment<T, GA_VECTOR> {
     }
 };
 
+// The word that starts `skipped` bytes, modulo 4, into `low`.
+GA_INLINE u32 word_across(u32 low, u32 high, int skipped) {
+    u32 word;
+    asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(low), "r"(high), "r"(8 * skipped));
+    return word;
+}
+
 // The words are shifted only when they are used, so that nothing waits for them before.
 template <class T> struct Fragment<T, GA_SHIFTED> {
     static constexpr int WORDS = sizeof(T) * WIDTH / 4;
@@ -38,15 +45,44 @@ template <class T> struct Fragment<T, GA_SHIFTED> {
         for (int i = 0; i <= WORDS; i++)
             words[i] = i == 0 || 4 * i < skipped + count * int(sizeof(T)) ? aligned[i] : 0;
     }
-    GA_INLINE u32 word(int at) const {
-        u32 word;
-        asm("shf.r.wrap.b32 %0, %1, %2, %3;"
-            : "=r"(word)
-            : "r"(words[at]), "r"(words[at + 1]), "r"(8 * skipped));
-        return word;
-    }
+    GA_INLINE u32 word(int at) const { return word_across(words[at], words[at + 1], skipped); }
     GA_INLINE T get(int j) const {
         return convert<T>(bit_cast<Stored<T>>(word(j * sizeof(T) / 4) >> j * sizeof(T) % 4 * 8));
+    }
+};
+
+template <class T> struct Fragment<T, GA_REALIGNED> {
+    Bytes<16> vectors[2];
+    int skipped; // bytes
+
+    // Reads only vectors that hold a wanted byte.
+    GA_INLINE void read(const char *first, int count) {
+        const size_t address = __cvta_generic_to_global(first);
+        const Bytes<16> *aligned =
+            static_cast<const Bytes<16> *>(__cvta_global_to_generic(address & ~size_t(15)));
+        skipped = address & 15;
+        vectors[0] = aligned[0];
+        vectors[1] = skipped + count * int(sizeof(T)) > 16 ? aligned[1] : Bytes<16>{};
+    }
+    // Each bit of `skipped` makes a choice. The compiler would make an index of them, and so move
+    // the vectors to local memory.
+    GA_INLINE u32 word(int at) const {
+        const auto loaded = [&](int i) {
+            u32 word = vectors[i / 4].words[i % 4];
+            asm("" : "+r"(word));
+            return word;
+        };
+        const auto by_pairs = [&](int i) { return skipped & 8 ? loaded(i + 2) : loaded(i); };
+        return sizeof(T) < 8 && skipped & 4 ? by_pairs(at + 1) : by_pairs(at);
+    }
+    GA_INLINE T get(int j) const {
+        const int at = j * sizeof(T) / 4;
+        u32 words[] = {word(at), word(at + 1)};
+        if (sizeof(T) < 4)
+            words[0] = word_across(words[0], words[1], skipped) >> j * sizeof(T) % 4 * 8;
+        Stored<T> value;
+        memcpy(&value, words, sizeof value);
+        return convert<T>(value);
     }
 };
 
@@ -86,7 +122,7 @@ GA_INLINE void load(const Args &args, const Chunk &chunk, Fragment<T, Access> &f
         read_pieces(first, row);
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) fragment.set(j, convert<T>(row[j]));
-    } else if constexpr (Access == GA_SHIFTED) {
+    } else if constexpr (Access == GA_SHIFTED || Access == GA_REALIGNED) {
         fragment.read(first, chunk.present);
     } else if constexpr (Access == GA_NUMBERED) {
         fragment.first = reinterpret_cast<i64>(first);

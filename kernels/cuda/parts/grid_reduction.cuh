@@ -2,6 +2,7 @@
 // blocks. A thread has Count outputs. The order depends on the block's shape and the grid alone.
 #pragma once
 #include "cuda/parts/block_shape.cuh"
+#include "cuda/parts/memory.cuh"
 #include "cuda/parts/warp.cuh"
 
 namespace ga {
@@ -38,17 +39,50 @@ GA_INLINE void merge_lanes(const ga_block_shape &shape, const Position &position
     }
 }
 
-// Reads past this multiprocessor's cache, which other blocks' writes do not reach.
-template <class State> GA_INLINE State read_from_other_block(const Words<State> *at) {
-    Words<State> packed;
+// A thread's states, as they pass between blocks. Word by word, a warp would touch each sector of
+// memory up to eight times.
+template <class State, int Count> struct Partial {
+    static constexpr int BYTES = Count * sizeof(Words<State>), PIECE = GA_NESTED_PIECE(BYTES);
+    Bytes<PIECE> pieces[BYTES / PIECE];
+
+    static GA_INLINE Partial of(const State (&states)[Count]) {
+        Words<State> packed[Count];
 #pragma unroll
-    for (int i = 0; i < packed.COUNT; i++)
-        asm volatile("ld.global.cg.u32 %0, [%1];"
-                     : "=r"(packed.words[i])
-                     : "l"(at->words + i)
-                     : "memory");
-    return packed.value();
-}
+        for (int j = 0; j < Count; j++) packed[j] = Words<State>::of(states[j]);
+        Partial partial;
+        memcpy(&partial, packed, BYTES);
+        return partial;
+    }
+
+    GA_INLINE State state(int j) const {
+        Words<State> packed;
+        memcpy(&packed, reinterpret_cast<const char *>(pieces) + j * sizeof packed, sizeof packed);
+        return packed.value();
+    }
+
+    // Reads past this multiprocessor's cache, which other blocks' writes do not reach.
+    GA_INLINE void read_from_other_block(const Partial *at) {
+#pragma unroll
+        for (int i = 0; i < BYTES / PIECE; i++) {
+            u32 *w = pieces[i].words;
+            if constexpr (PIECE == 16)
+                asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
+                             : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                             : "l"(at->pieces + i)
+                             : "memory");
+            else if constexpr (PIECE == 8)
+                asm volatile("ld.global.cg.v2.u32 {%0, %1}, [%2];"
+                             : "=r"(w[0]), "=r"(w[1])
+                             : "l"(at->pieces + i)
+                             : "memory");
+            else
+                asm volatile("ld.global.cg.u32 %0, [%1];"
+                             : "=r"(w[0])
+                             : "l"(at->pieces + i)
+                             : "memory");
+        }
+    }
+};
 
 // The blocks that share outputs form groups, and the last of a group to finish goes on for all of
 // it. If there are several groups, those blocks then form one more.
@@ -63,13 +97,11 @@ struct BlockGroup {
         const int size_log2 = header.group_log2, groups = (int(gridDim.y) - 1 >> size_log2) + 1;
         const bool second = members < gridDim.y;
         const int group = member >> size_log2, first = group << size_log2;
-        const int end = min(first + (1 << size_log2), members), each = position.columns * Count;
-        auto *partials = static_cast<Words<State> *>(header.partials) + position.column * Count +
+        const int end = min(first + (1 << size_log2), members), each = position.columns;
+        auto *partials = static_cast<Partial<State, Count> *>(header.partials) + position.column +
                          (blockIdx.x * (gridDim.y + groups) + (second ? gridDim.y : 0)) * each;
         if (position.lane == 0 && !position.is_idle()) {
-#pragma unroll
-            for (int j = 0; j < Count; j++)
-                partials[member * each + j] = Words<State>::of(running[j]);
+            partials[member * each] = Partial<State, Count>::of(running);
             __threadfence();
         }
         __syncthreads();
@@ -83,16 +115,16 @@ struct BlockGroup {
 #pragma unroll 1
         for (int at = first + position.lane; at < end && !position.is_idle();
              at += Loads * position.lanes) {
-            const auto block = [&](int i) { return at + i / Count * position.lanes; };
-            State loaded[Loads * Count];
+            const auto block = [&](int i) { return at + i * position.lanes; };
+            Partial<State, Count> loaded[Loads];
+#pragma unroll
+            for (int i = 0; i < Loads; i++)
+                loaded[i].read_from_other_block(partials + min(block(i), end - 1) * each);
 #pragma unroll
             for (int i = 0; i < Loads * Count; i++)
-                loaded[i] =
-                    read_from_other_block(partials + min(block(i), end - 1) * each + i % Count);
-#pragma unroll
-            for (int i = 0; i < Loads * Count; i++)
-                if (i < Count || block(i) < end)
-                    running[i % Count] = State::merge(running[i % Count], loaded[i]);
+                if (i < Count || block(i / Count) < end)
+                    running[i % Count] =
+                        State::merge(running[i % Count], loaded[i / Count].state(i % Count));
         }
         members = second ? 1 : groups;
         member = group;

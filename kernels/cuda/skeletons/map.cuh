@@ -2,11 +2,21 @@
 #include "cuda/parts/interleaved.cuh"
 #include "cuda/parts/launch_order.cuh"
 
+// With ROWS of them to a block, its warps take the same columns of neighbouring rows, and a stencil
+// finds most of its loads in the block's cache. A row then has a multiple of a warp's chunks.
+GA_INLINE Index first_chunk(const Args &args) {
+    if constexpr (ROWS == 1) return Index(blockIdx.x) * (GA_THREADS * UNROLL) + threadIdx.x;
+    const Axis &row = args.axes[CHUNK_AXIS];
+    Index band = Index(blockIdx.x) * GA_WARP;
+    const Index column = split_off(band, row) + lane_number();
+    return (band * ROWS + warp_number()) * Index(row.extent) + column;
+}
+
 extern "C" __global__
 __launch_bounds__(GA_THREADS) void gpuarr_map(const __grid_constant__ Args args) {
     follow_previous_kernel();
     const Index total = Index(args.header.kept_chunks);
-    const Index first = Index(blockIdx.x) * (GA_THREADS * UNROLL) + threadIdx.x;
+    const Index first = first_chunk(args);
     if (first >= total) return;
     Chunk chunks[UNROLL];
     Inputs inputs[UNROLL] = {};

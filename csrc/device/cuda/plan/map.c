@@ -3,6 +3,7 @@
 
 // What a thread hands to its warp through shared memory.
 enum { MOST_INTERLEAVED_BYTES = 64 };
+enum { BAND_ROWS = GA_THREADS / GA_WARP, STENCIL_REACH_BYTES = 64 };
 
 static bool stores_vectors(const ga_task *task, const ga_plan *plan) {
     for (int k = task->input_count; k < task->input_count + task->output_count; k++)
@@ -79,25 +80,45 @@ static bool reads_a_column(const ga_task *task, const ga_plan *plan) {
     return false;
 }
 
-// Neighbours in an aligned vector share the work of a draw.
-static bool draws(const ga_program *program) {
-    for (int i = 0; i < program->length; i++)
-        if (ga_ops[program->code[i].op].flags & GA_SHARES) return true;
-    return false;
-}
-
-// A vector that runs across the ends of short rows loads a column once for each element.
+// A vector that runs across the ends of short rows loads a column once for each element. Only
+// an aligned one, though, lets neighbours share the work of a draw.
 static bool take_whole_rows(const ga_task *task, ga_plan *plan) {
     const int output = task->input_count, size = ga_operand_size(task, output);
     const int64_t length = ga_chunk_axis_length(plan);
     if (task->output_count > 1 || plan->layout.ndim < 2 || size < 4 ||
         length * size > MOST_INTERLEAVED_BYTES || length * size % GA_VECTOR_BYTES == 0 ||
-        length > ga_elements_at_once(task) || !reads_a_column(task, plan) || draws(&task->program))
+        length > ga_elements_at_once(task) || !reads_a_column(task, plan) ||
+        ga_has_op_flagged(&task->program, GA_SHARES))
         return false;
     ga_set_row_chunks(task, plan);
     if (plan->kernel.access[output] != GA_ABUTTING) return false;
     plan->kernel.access[output] = GA_INTERLEAVED;
     return true;
+}
+
+// Whether two inputs lie about a row apart, as a stencil's do.
+static bool reads_neighbouring_rows(const ga_task *task, const ga_plan *plan) {
+    const ga_layout *layout = &plan->layout;
+    const ga_axis *down = &layout->axes[plan->kernel.chunk_axis - 1];
+    for (int j = 0; j < task->input_count; j++)
+        for (int k = 0; k < task->input_count; k++) {
+            const int64_t apart = (int64_t)layout->data[k] - (int64_t)layout->data[j];
+            if (!ga_is_counted(task, k) && llabs(down->strides[k]) > STENCIL_REACH_BYTES &&
+                llabs(apart - down->strides[k]) <= STENCIL_REACH_BYTES)
+                return true;
+        }
+    return false;
+}
+
+// See first_chunk in kernels/cuda/skeletons/map.cuh.
+static void take_bands_of_rows(const ga_task *task, ga_plan *plan) {
+    ga_kernel_class *kernel = &plan->kernel;
+    if (kernel->ndim < 2 || kernel->step != GA_WARP || kernel->unroll > 1) return;
+    const int64_t across = plan->extents[kernel->chunk_axis],
+                  rows = plan->header.kept_chunks / across;
+    if (rows < (int64_t)4 * BAND_ROWS || !reads_neighbouring_rows(task, plan)) return;
+    kernel->rows = BAND_ROWS;
+    plan->grid[0] = ga_ceil_divide(rows, BAND_ROWS) * (across / GA_WARP);
 }
 
 void ga_plan_map(const ga_task *task, ga_plan *plan) {
@@ -117,4 +138,5 @@ void ga_plan_map(const ga_task *task, ga_plan *plan) {
     }
     ga_count_chunks(plan);
     plan->grid[0] = ga_ceil_divide(plan->header.kept_chunks, (int64_t)GA_THREADS * kernel->unroll);
+    take_bands_of_rows(task, plan);
 }

@@ -101,7 +101,6 @@ void ga_fit_to_operands(const ga_task *task, const ga_layout *fine, ga_plan *pla
     kernel->part = ga_ceil_divide(kernel->unroll, ga_ceil_divide(kernel->unroll, most));
     if (kernel->kind != GA_KERNEL_REDUCE) return;
     ga_plan_dtypes(task, plan);
-    kernel->load_bound = ga_is_bound_by_loads(task, plan);
     if (kernel->rows <= 1) return;
     kernel->rows = ga_min(kernel->rows, ga_max(most / kernel->unroll, 1));
     plan->grid[0] = ga_ceil_divide(plan->header.kept_chunks, (int64_t)GA_THREADS * kernel->rows);

@@ -43,11 +43,12 @@ void ga_plan_order(const ga_task *task, int multiprocessors, ga_plan *plan, ga_l
 
 void ga_plan_task(const ga_task *task, int multiprocessors, ga_plan *plan) {
     ga_lay_out(task, &plan->layout);
-    if (!ga_order_shows(task, &plan->layout)) {
+    if (ga_order_shows(task, &plan->layout)) {
+        ga_layout fine;
+        ga_plan_order(task, multiprocessors, plan, &fine);
+        ga_fit_to_operands(task, &fine, plan);
+    } else {
         plan_as_laid_out(task, multiprocessors, plan);
-        return;
     }
-    ga_layout fine;
-    ga_plan_order(task, multiprocessors, plan, &fine);
-    ga_fit_to_operands(task, &fine, plan);
+    if (plan->kernel.kind == GA_KERNEL_REDUCE) ga_choose_loads(task, plan);
 }

@@ -117,8 +117,8 @@ static inline bool ga_scans_columns(const ga_task *task, const ga_layout *layout
 }
 
 // reduce.c
-// Whether a reduction has so little arithmetic that only its loads in flight decide its speed.
-bool ga_is_bound_by_loads(const ga_task *task, const ga_plan *plan);
+// The last step of a reduction's plan, which changes how it loads but not its order.
+void ga_choose_loads(const ga_task *task, ga_plan *plan);
 
 // short_rows.c
 // Makes a chunk of each whole row, and sets each operand's access.

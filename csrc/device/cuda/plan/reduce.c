@@ -138,10 +138,35 @@ static void share_between_blocks(const ga_task *task, ga_plan *plan) {
     plan->grid[1] = splits;
 }
 
-bool ga_is_bound_by_loads(const ga_task *task, const ga_plan *plan) {
-    return task->reducer == GA_REDUCE_OP && !plan->kernel.scaled && !task->nested &&
-           plan->layout.kept_size * plan->layout.reduced_size > GA_SMALL_REDUCTION &&
-           ga_chunks_at_once(task, plan) >= 2 * plan->kernel.unroll;
+// Whether there is so little arithmetic that only the loads in flight decide the speed.
+static bool is_bound_by_loads(const ga_task *task, const ga_plan *plan) {
+    const ga_kernel_class *kernel = &plan->kernel;
+    if (task->nested || plan->layout.kept_size * plan->layout.reduced_size <= GA_SMALL_REDUCTION)
+        return false;
+    const int batches = ga_chunks_at_once(task, plan) / kernel->unroll;
+    if (task->reducer == GA_REDUCE_VARIANCE) return kernel->narrow == 1 && batches >= 1;
+    return task->reducer == GA_REDUCE_OP && !kernel->scaled && batches >= 2;
+}
+
+// Whether a warp's lanes read rows that start in the same few banks of the cache, and so take turns
+// at each load. Two vectors are then quicker than a chunk's words, unless it has very many items.
+static bool is_better_realigned(const ga_task *task, const ga_plan *plan, int k) {
+    const ga_kernel_class *kernel = &plan->kernel;
+    const int lanes_log2 = plan->header.block.near_lanes_log2;
+    const int64_t between_rows = plan->layout.axes[kernel->kept_ndim - 1].strides[k];
+    return plan->layout.reduces_fastest && lanes_log2 < 3 && between_rows != 0 &&
+           between_rows % ((int64_t)2 * GA_VECTOR_BYTES << lanes_log2) == 0 && kernel->step == 1 &&
+           kernel->width * ga_operand_size(task, k) == GA_VECTOR_BYTES &&
+           kernel->width <= (ga_finds_position(task->reducer) ? 4 : 8) && !ga_is_nested(task, k);
+}
+
+void ga_choose_loads(const ga_task *task, ga_plan *plan) {
+    uint8_t *access = plan->kernel.access;
+    plan->kernel.load_bound = is_bound_by_loads(task, plan);
+    for (int k = 0; k < task->input_count; k++)
+        if ((access[k] == GA_PACKED || access[k] == GA_SHIFTED) &&
+            is_better_realigned(task, plan, k))
+            access[k] = GA_REALIGNED;
 }
 
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
@@ -177,5 +202,4 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     }
     plan->grid[0] = ga_ceil_divide(header->kept_chunks, columns_of_block(plan) * kernel->rows);
     if (!small) share_between_blocks(task, plan);
-    kernel->load_bound = ga_is_bound_by_loads(task, plan);
 }

@@ -52,6 +52,18 @@ def test_long_rows_of_one_sign(dtype):
     assert_stably_sorted(x)
 
 
+@pytest.mark.parametrize(
+    "shape", [(257, 4100), (191, 2**14 + 1), (9, 2**22 - 1), (2, 2**22)], ids=str
+)
+def test_long_rows_together_in_batches_and_alone(shape):
+    x = np.random.default_rng(0).integers(-999, 999, shape).astype("f4")
+    on_device, want = ga.to_device(x), np.sort(x)
+    assert_same(ga.sort(on_device), want)
+    order = ga.argsort(on_device).to_host()
+    np.testing.assert_array_equal(np.take_along_axis(x, order, 1), want)
+    assert ((np.diff(want) > 0) | (np.diff(order) > 0)).all()
+
+
 def test_more_long_rows_than_blocks():
     x = sample("i4", (1100, 4100))
     assert_same(ga.sort(ga.to_device(x)), np.sort(x))

@@ -13,10 +13,13 @@ from gpuarr._array._dtypes import kernel_suffix
 from gpuarr._array._lookup import packed
 from gpuarr._array._views import broadcast_to
 from gpuarr._core import empty, ndarray
+from gpuarr.linalg._stacks import in_double
 
 _THREADS, _LONGEST_SIDE, _STATIC_BYTES = 512, 128, 1024
 # With more matrices, or with more bytes in each, the libraries are much the quicker.
 _MOST_MATRICES, _MOST_BYTES = 128, 136 << 10
+# In the SVD, eight lanes rotate each pair of rows.
+_WARP, _ROWS_PER_WARP = 32, 8
 
 
 def _shared_bytes(n: int, width: int, dtype: np.dtype[Any]) -> int:
@@ -69,3 +72,42 @@ def cholesky(a: ndarray, dtype: np.dtype[Any], upper: bool) -> tuple[ndarray, nd
     factors, failed = empty(a.shape, dtype, like=a), empty(a.shape[:-2], bool, like=a)
     _launch("cholesky", (factors, failed), packed(a, dtype), (n, upper), n)
     return factors, failed
+
+
+def _pitch(a: ndarray, with_vectors: bool) -> int:
+    """Of the rows in the SVD's shared memory. Neighbours then start in opposite banks."""
+    length = a.shape[-2] + a.shape[-1] * with_vectors
+    return (length + 7) // 16 * 16 + 8
+
+
+def _svd_bytes(a: ndarray, with_vectors: bool) -> int:
+    return a.shape[-1] * (_pitch(a, with_vectors) + 1) * in_double(a.dtype).itemsize
+
+
+def takes_svd(a: ndarray, with_vectors: bool) -> bool:
+    limits = _core.gpu_limits(a)
+    if not limits or a.shape[-1] > _LONGEST_SIDE:
+        return False
+    return _svd_bytes(a, with_vectors) <= limits[1] - _STATIC_BYTES
+
+
+def svd(a: ndarray, with_vectors: bool) -> list[Any]:
+    """The reduced U, S and Vh in double precision, and flags for the matrices that failed.
+
+    The matrices are balanced, and not wide. With no vectors, `a` stands in for them.
+    """
+    stack, n, dtype = a.shape[:-2], a.shape[-1], in_double(a.dtype)
+    u, vh = (
+        empty(shape, dtype, like=a) if with_vectors else None for shape in (a.shape, (*stack, n, n))
+    )
+    outputs = u, empty((*stack, n), np.float64, like=a), vh, empty(stack, bool, like=a)
+    _core.launch_prebuilt(
+        "linalg/block_svd",
+        f"block_svd_{kernel_suffix(dtype)}",
+        math.prod(stack),
+        math.ceil(n / _ROWS_PER_WARP) * _WARP,
+        outputs,
+        (packed(a, dtype), *a.shape[-2:], _pitch(a, with_vectors)),
+        _svd_bytes(a, with_vectors),
+    )
+    return [a if x is None else x for x in outputs]

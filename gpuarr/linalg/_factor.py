@@ -35,6 +35,7 @@ from gpuarr.linalg._stacks import (
 
 _THIN_COLUMNS = 64
 _BLOCK_ROWS, _SHRINKAGE = 256, 16
+_ROUGHLY_ORTHONORMAL = 1 / 16
 
 
 class QRResult(NamedTuple):
@@ -47,18 +48,22 @@ class SlogdetResult(NamedTuple):
     logabsdet: ndarray
 
 
+def _cholesky_factor(a: ndarray, dtype: np.dtype[Any], upper: bool) -> tuple[ndarray, ndarray]:
+    """And info, which is set for the matrices that are not positive definite."""
+    if _small.takes_factors(a):
+        return _small.cholesky(a.astype(dtype, copy=False), upper)
+    if _blocks.takes(a, dtype):
+        return _blocks.cholesky(a, dtype, upper)
+    factor, info = _lapack.potrf(a.mT if upper else a, dtype)
+    result = c_ordered(triangle(factor.mT if upper else factor, upper))
+    evaluate(result)
+    return result, info
+
+
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     """The lower triangle L for which L @ L^H == a, or else L^H. Reads only that triangle of `a`."""
     a = square_matrices("cholesky", a)
-    dtype = working_dtype("cholesky", a)
-    if _small.takes_factors(a):
-        result, info = _small.cholesky(a.astype(dtype, copy=False), bool(upper))
-    elif _blocks.takes(a, dtype):
-        result, info = _blocks.cholesky(a, dtype, bool(upper))
-    else:
-        factor, info = _lapack.potrf(a.mT if upper else a, dtype)
-        result = c_ordered(triangle(factor.mT if upper else factor, upper))
-        evaluate(result)
+    result, info = _cholesky_factor(a, working_dtype("cholesky", a), bool(upper))
     if any_set(info):
         # NumPy passes a NaN on, where the routines may stop at it.
         unknown = holds_nan(triangle(a, upper))
@@ -129,6 +134,28 @@ def thin_qr(a: ndarray, with_q: bool) -> Any:
         return factors
     rest = orthogonal_factor(packed, scales, n) @ factors.Q[head:].reshape(count, n, n)
     return QRResult(concatenate([factors.Q[:head], rest.reshape(-1, n)]), factors.R)
+
+
+@tf32(False)
+def cholesky_qr(a: ndarray, with_q: bool) -> Any:
+    """As thin_qr, but R's diagonal is positive. None if the columns are nearly dependent. Waits.
+
+    Cholesky's factor of A^H A is R, but loses twice the digits that Householder's would. Once more
+    on the resulting Q makes up for that, if that Q is roughly orthonormal (Yamamoto and others).
+    """
+
+    def divided(x: ndarray, r: ndarray) -> ndarray:
+        return _lapack.trsm(r, x.mT, x.dtype, _lapack.UPPER | _lapack.TRANSPOSE).mT
+
+    first, info = _cholesky_factor(adjoint(a) @ a, a.dtype, True)
+    if any_set(info):
+        return None
+    q = divided(a, first)
+    gram = adjoint(q) @ q
+    if not abs(gram - (diagonal_numbers(gram) == 0)).sum(-1).max() < _ROUGHLY_ORTHONORMAL:
+        return None
+    second = _cholesky_factor(gram, a.dtype, True)[0]
+    return QRResult(divided(q, second), second @ first) if with_q else second @ first
 
 
 def qr(a: ArrayLike, mode: str = "reduced") -> Any:

@@ -4,43 +4,12 @@
 //
 // Rotations, whose product is Z, make the rows of Z A orthogonal, or for a Hermitian A they make
 // Z A Z^H diagonal. The caller has scaled A as high as squaring allows.
-#include "linalg/lanes.cuh"
+#include "linalg/rotation.cuh"
 
 namespace ga {
 
 constexpr f64 NEGLIGIBLE = smallest_normal<f64> / epsilon<f64>;
 constexpr int MOST_SWEEPS = 100;
-
-// The products of two rows with themselves and with each other, or a Hermitian 2x2 block.
-template <class T> struct Block {
-    f64 first, second;
-    T mixed;
-};
-
-template <class T> struct Rotation {
-    T sine;
-    f64 versine; // 1 - cosine, which keeps its digits where the cosine would round to 1
-    f64 shift;   // what the second diagonal element gains, and the first loses
-
-    // `x` and `y` are rows if `step` is n, and columns, of the adjoint, if it is 1.
-    GA_INLINE void apply(T *x, T *y, int n, int step) const {
-        const T s = step == 1 ? op_conjugate(sine) : sine;
-        for (int j = 0; j < n * step; j += step) {
-            const T u = x[j], v = y[j];
-            const T lost = op_multiply(s, v), gained = op_multiply(op_conjugate(s), u);
-            x[j] = op_subtract(u, op_add(lost, times(u, versine)));
-            y[j] = op_add(v, op_subtract(gained, times(v, versine)));
-        }
-    }
-};
-
-template <class T> GA_INLINE Rotation<T> diagonalising(Block<T> block, f64 size) {
-    const f64 half = (block.second - block.first) / 2;
-    const f64 divisor = half + copysign(hypot(half, size), half), tangent = size / divisor;
-    const f64 secant = sqrt(1 + tangent * tangent);
-    return {over(block.mixed, divisor * secant), tangent * tangent / (secant * (1 + secant)),
-            tangent * size};
-}
 
 template <class T> GA_INLINE Block<T> row_products(const T *x, const T *y, int n) {
     Block<T> block = {};
@@ -77,7 +46,7 @@ GA_INLINE void diagonalise(T *all_a, T *all_z, f64 *values, int *info, int count
     const i64 index = (blockIdx.x * blockDim.x + threadIdx.x) / per_matrix;
     if (index >= count) return;
     const Lanes lanes(per_matrix);
-    const int own = lanes.lane, rounds = (n - 1) | 1;
+    const int own = lanes.lane, rounds = rounds_for(n);
     const u32 mask = lanes.mask;
     const f64 tolerance = epsilon<f64> * (hermitian ? 1 : sqrt(f64(n)));
     T *a = shared_part<T>(per_matrix, 2 * n * n + 1), *z = a + n * n;
@@ -88,11 +57,8 @@ GA_INLINE void diagonalise(T *all_a, T *all_z, f64 *values, int *info, int count
     bool unconverged = true;
     for (int sweep = 0; unconverged && sweep < MOST_SWEEPS; sweep++) {
         unconverged = false;
-        // A round-robin tournament, in which each row meets each other once.
         for (int round = 0; round < rounds; round++) {
-            const int p = (round + own) % rounds,
-                      q = own ? (round + rounds - own) % rounds : rounds;
-            const bool paired = 2 * own < rounds && q < n;
+            const auto [p, q, paired] = pairing(n, round, own);
             const Block<T> block =
                 !paired     ? Block<T>{}
                 : hermitian ? Block<T>{real_of(a[p * n + p]), real_of(a[q * n + q]), a[q * n + p]}

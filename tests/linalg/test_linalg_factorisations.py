@@ -200,6 +200,29 @@ def test_svd_of_a_long_stack_of_tiny_matrices(dtype, shape):
     check_svd(a)
 
 
+@each_dtype
+@pytest.mark.parametrize(
+    "shape",
+    [
+        *[(33, 33), (5, 70, 41), (3, 81, 81), (3, 113, 113), (3, 128, 128), (40, 300)],
+        *[(6000, 45), (99, 1000), (170, 161)],
+    ],
+    ids=str,
+)
+def test_svd_in_one_block_and_beyond(dtype, shape):
+    check_svd(sample(dtype, shape), full_matrices=False)
+
+
+@pytest.mark.parametrize("shape", [(50, 50), (3, 50, 50), (6000, 40), (170, 170)], ids=str)
+@pytest.mark.parametrize("digits", [3, 6.5, 8, 12, 20])
+def test_svd_of_nearly_dependent_columns(shape, digits):
+    u, s, vh = np.linalg.svd(sample("f8", shape), full_matrices=False)
+    a = u * np.logspace(0, -digits, s.shape[-1]) @ vh
+    check_svd(a, full_matrices=False)
+    a[..., 3], a[..., 9] = 0, a[..., 8]
+    check_svd(a, full_matrices=False)
+
+
 def test_svd_of_a_large_ill_conditioned_matrix_needs_no_second_try():
     a = abs(sample("f4", (512, 512))) + 9
     with ga.profile() as p:
@@ -354,8 +377,8 @@ QUICK_AND_SURE = [
     (check_svd, (2, 3, 9, 9), small_or("gesvd"), "small_jacobi"),
     (check_svd, (3, 9, 50), small_or("gesvd"), "small_jacobi"),
     (check_svd, (50, 10), "gesvd", "small_jacobi"),
-    (check_svd, (90, 40), "gesvdp", "gesvd"),
-    (check_svd, (2, 40, 50), "gesvdp", "gesvd"),
+    (check_svd, (150, 130), "gesvdp", "gesvd"),
+    (check_svd, (2, 130, 140), "gesvdp", "gesvd"),
     (check_eigh_of_any, (9, 9), small_or("syevd"), "small_jacobi"),
     (check_eigh_of_any, (3, 31, 31), small_or("syev_batched"), "small_jacobi"),
     (check_eigh_of_any, (3, 33, 33), "syev_batched", "syevd"),

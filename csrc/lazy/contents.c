@@ -16,7 +16,7 @@ struct ga_contents {
     int64_t block;   // the offset of the one that was last read from, or -1
     bool has_bytes;  // of that block
     ga_dtype index_dtype;
-    int64_t index_checks;
+    int64_t spent_on_checks; // in bytes read
     bool has_extent;
     ga_value_extent extent;
     char bytes[BLOCK_BYTES];
@@ -105,15 +105,17 @@ const ga_value_extent *ga_measured_extent(const ga_buffer *buffer, ga_dtype dtyp
                : NULL;
 }
 
-int ga_measure_extent(ga_buffer *buffer, ga_dtype dtype) {
+int ga_measure_extent(ga_buffer *buffer, ga_dtype dtype, int64_t checked_bytes) {
     struct ga_contents *known = buffer->arrays > 0 ? contents_of(buffer) : NULL;
     if (!known) return 0;
     if (known->index_dtype != dtype) {
         known->index_dtype = dtype;
-        known->index_checks = 0;
+        known->spent_on_checks = 0;
         known->has_extent = false;
     }
-    if (known->index_checks++ * BYTES_A_WAIT < (int64_t)buffer->nbytes) return 0;
+    const bool has_paid = known->spent_on_checks >= (int64_t)buffer->nbytes;
+    known->spent_on_checks += BYTES_A_WAIT + checked_bytes;
+    if (!has_paid) return 0;
     ga_array all = {0};
     if (view_of(&all, buffer, 0, dtype, (int64_t)buffer->nbytes / ga_itemsize(dtype)) < 0)
         return -1;

@@ -18,8 +18,8 @@ typedef struct {
 
 // NULL unless it has been measured since the last write.
 const ga_value_extent *ga_measured_extent(const ga_buffer *buffer, ga_dtype dtype);
-// Call this before each check of indices that come from the buffer. It measures the extent, and
-// gives 1, once those checks have cost as much. Otherwise it gives 0, or -1.
-int ga_measure_extent(ga_buffer *buffer, ga_dtype dtype);
+// Call this before each check of indices that come from the buffer, with their size. It measures
+// the extent, and gives 1, once those checks have cost as much. Otherwise it gives 0, or -1.
+int ga_measure_extent(ga_buffer *buffer, ga_dtype dtype, int64_t checked_bytes);
 
 #endif

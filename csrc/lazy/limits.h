@@ -6,6 +6,9 @@ enum {
     // A call first evaluates its operands if its graph would pass either of these.
     GA_GRAPH_OPS = 64,
     GA_GRAPH_INPUTS = 16,
+    // From this many elements on, cutting a graph costs a pass over memory, so it may have more.
+    GA_LARGE_GRAPH = 1 << 18,
+    GA_LARGE_GRAPH_INPUTS = 28,
     // A value of at most this many ops, none costly, is cheap: it may be recomputed freely.
     GA_CHEAP_OPS = 4,
     // On the cpu device, a cheap value is stored too, before it is repeated so often in a broadcast

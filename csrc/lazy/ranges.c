@@ -164,7 +164,7 @@ int ga_measure_sources(const ga_array *integers, int64_t length) {
         search s = {.hopes = true};
         const int64_t bound = find_bound(integers, &s);
         if (bound == 0 || bound > length || !s.unmeasured) return 0;
-        measured = ga_measure_extent(s.unmeasured, s.dtype);
+        measured = ga_measure_extent(s.unmeasured, s.dtype, ga_nbytes(&integers->view));
     }
     return measured < 0 ? -1 : 0;
 }

@@ -46,8 +46,9 @@ static void count_exactly(ga_node *root, uint64_t mark, graph_size *size) {
     size->inputs += inputs;
 }
 
-static bool within_caps(graph_size size) {
-    return size.ops <= GA_GRAPH_OPS && size.inputs <= GA_GRAPH_INPUTS;
+static bool within_caps(graph_size size, int64_t elements) {
+    return size.ops <= GA_GRAPH_OPS &&
+           size.inputs <= (elements < GA_LARGE_GRAPH ? GA_GRAPH_INPUTS : GA_LARGE_GRAPH_INPUTS);
 }
 
 // With a `mark`, adds the nodes that lack it to `marked`. With none, sums the operands' own counts.
@@ -71,13 +72,13 @@ static graph_size add_operands(const ga_value *operands, int arity, uint64_t mar
 // The size of the graph with one more op, from ever tighter bounds. The sum of the operands' counts
 // takes shared nodes twice. Resuming the last count visits only new nodes, but also includes the
 // graphs that it covered. The last resort is a fresh count.
-static graph_size size_with(const ga_value *operands, int arity) {
+static graph_size size_with(const ga_value *operands, int arity, int64_t elements) {
     static uint64_t mark;
     static graph_size marked;
     graph_size size = add_operands(operands, arity, 0, &(graph_size){0});
-    if (!within_caps(size) && mark && mark == ga_last_mark)
+    if (!within_caps(size, elements) && mark && mark == ga_last_mark)
         size = add_operands(operands, arity, mark, &marked);
-    if (within_caps(size)) return size;
+    if (within_caps(size, elements)) return size;
     mark = ga_new_mark();
     marked = (graph_size){0};
     return add_operands(operands, arity, mark, &marked);
@@ -117,7 +118,7 @@ static inline bool are_ready(int64_t elements, operation does, const ga_value *o
         size->ops += node->op_count;
         size->inputs += node->input_count;
     }
-    return within_caps(*size) && !too_many_orphans();
+    return within_caps(*size, elements) && !too_many_orphans();
 }
 
 // A costly value that is broadcast may yet be computed once for each row, in the launch of a
@@ -130,28 +131,29 @@ static bool may_be_postponed(const ga_node *node, const ga_view *spec) {
 static int prepare_operands(const ga_view *spec, operation does, const ga_value *operands,
                             graph_size *size) {
     const int arity = does.arity;
+    const int64_t elements = ga_size(spec);
     if (ga_limit_orphans() < 0 || ga_keep_one_window(operands, arity) < 0) return -1;
     for (int k = 0; k < arity; k++) {
         ga_array *array = operands[k].array;
         if (!array || !ga_is_pending(array) || array->node->op == GA_OP_ROW_VALUE) continue;
-        bool repeated = repeats_too_much(array, ga_size(spec));
+        bool repeated = repeats_too_much(array, elements);
         if (repeated && may_be_postponed(array->node, spec)) {
             array->node->postponed = true;
             repeated = false;
         }
         if ((repeated || takes_address(does, k)) && ga_evaluate(array) < 0) return -1;
     }
-    *size = size_with(operands, arity);
-    if (within_caps(*size)) return 0;
+    *size = size_with(operands, arity, elements);
+    if (within_caps(*size, elements)) return 0;
     // Row values go first, since they are smaller than the operands that hold them.
     for (int k = 0; k < arity; k++)
         if (operands[k].array && ga_evaluate_held(operands[k].array, GA_OP_ROW_VALUE) < 0)
             return -1;
-    *size = size_with(operands, arity);
-    if (within_caps(*size)) return 0;
+    *size = size_with(operands, arity, elements);
+    if (within_caps(*size, elements)) return 0;
     for (int k = 0; k < arity; k++)
         if (operands[k].array && ga_evaluate(operands[k].array) < 0) return -1;
-    *size = size_with(operands, arity);
+    *size = size_with(operands, arity, elements);
     return 0;
 }
 

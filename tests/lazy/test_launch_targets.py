@@ -114,3 +114,12 @@ def test_a_large_variance_of_short_rows_needs_no_temporaries_on_a_first_run():
     with ga.kernels("interpreted"), counted() as counts:
         ga.evaluate(x.var(1))
     assert (counts["launches"], counts["peak_bytes"]) == (1, x.nbytes // 2)
+
+
+def test_a_large_polynomial_with_many_coefficients_on_the_device():
+    p, x = ga.to_device(np.linspace(-1, 1, 24)), ga.to_device(np.linspace(0, 1, 2**18))
+    with counted() as counts:
+        values = ga.polyval(p, x)
+        ga.evaluate(values)
+    assert counts["launches"] == 1
+    np.testing.assert_array_equal(values.to_host(), np.polyval(p.to_host(), x.to_host()))

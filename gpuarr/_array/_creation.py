@@ -318,9 +318,10 @@ def linspace(
     if intervals > 0:
         step = span / intervals
         values = places.astype(work) * step
-        # A step that underflows would make all the values equal.
+        # A step that underflows would make all its values equal. NumPy then rounds all in this way.
         if not is_plain or step == 0:
-            values = where(step == 0, places.astype(work) / intervals * span, values)
+            any_zero = is_plain or (step == 0).any()
+            values = where(any_zero, places.astype(work) / intervals * span, values)
     else:
         values = places.astype(work) * span
     values = values + first

@@ -10,25 +10,28 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarr import _core
-from gpuarr._array._creation import counting, linspace, zeros
+from gpuarr._array._creation import counting, zeros
+from gpuarr._array._dtypes import result_type
 from gpuarr._array._joining import concatenate
 from gpuarr._array._parameters import host_parameter
 from gpuarr._array._transfer import get_array_module
-from gpuarr._array._views import broadcast_to, moveaxis
+from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, empty, ndarray, where
 from gpuarr._manipulation._gathering import (
     along,
     fortran_or_c,
-    with_length,
 )
 from gpuarr._manipulation._rearranging import flip, repeat
 from gpuarr._math._elementwise import around
+from gpuarr._math._ufuncs import floor
 from gpuarr._runtime._registry import namespace
 from gpuarr._runtime._typing import ArrayLike
 
 __all__ = ["pad"]
 
 Widths = list[tuple[int, int]]
+# What goes before and after an array along an axis, each from the outside inwards.
+Borders = tuple[ndarray, ndarray]
 
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
 # Each mode's one keyword and its default.
@@ -122,15 +125,21 @@ def _constant(x: ndarray, widths: Widths, constants: Any) -> ndarray:
     return result
 
 
-def _ramps(x: ndarray, axis: int, width: tuple[int, int], ends: Any) -> ndarray:
-    before, after = (
-        linspace(end, x[along(axis, edge)], count, False, dtype=x.dtype, axis=axis)
-        for end, edge, count in zip(ends, (0, -1), width, strict=True)
-    )
-    return concatenate([before, x, flip(after, axis)], axis)
+def _ramp(x: ndarray, axis: int, edge: int, count: int, end: Any) -> ndarray:
+    """From `end` towards the first or the last of x. It rounds as linspace does, in fewer steps."""
+    work = result_type(x, end, 1.0)
+    span = x[along(axis, slice(edge, edge + 1 or None))].astype(work, copy=False) - end
+    places = counting(count, x, x.ndim - axis - 1).astype(work)
+    step = span / count
+    values = where((step == 0).any(), places / count * span, places * step) + end
+    return floor(values) if x.dtype.kind in "iu" else values
 
 
-def _statistics(name: str, x: ndarray, axis: int, width: tuple[int, int], spans: Any) -> ndarray:
+def _ramps(x: ndarray, axis: int, width: tuple[int, int], ends: Any) -> Borders:
+    return _ramp(x, axis, 0, width[0], ends[0]), _ramp(x, axis, -1, width[1], ends[1])
+
+
+def _statistics(name: str, x: ndarray, axis: int, width: tuple[int, int], spans: Any) -> Borders:
     length = x.shape[axis]
     first, last = (length, length) if spans is None else (min(span, length) for span in spans)
 
@@ -140,10 +149,7 @@ def _statistics(name: str, x: ndarray, axis: int, width: tuple[int, int], spans:
         return (around(value) if x.dtype.kind in "iu" else value).astype(x.dtype, copy=False)
 
     front = statistic(slice(first))
-    back = front if first == last == length else statistic(slice(length - last, None))
-    before = broadcast_to(front, with_length(x.shape, axis, width[0]))
-    after = broadcast_to(back, with_length(x.shape, axis, width[1]))
-    return concatenate([before, x, after], axis)
+    return front, front if first == last == length else statistic(slice(length - last, None))
 
 
 def _odd_reflections(x: ndarray, axis: int, width: tuple[int, int], skipped: int) -> ndarray:
@@ -165,11 +171,20 @@ def _odd_reflections(x: ndarray, axis: int, width: tuple[int, int], skipped: int
     return x
 
 
-def _by_axis(x: ndarray, widths: Widths, extend: Callable[..., ndarray], options: Any) -> ndarray:
+def _with_borders(
+    x: ndarray, widths: Widths, borders: Callable[..., Borders], options: Any
+) -> ndarray:
+    """Copies x once. The borders along each axis then come from what has been filled so far."""
+    padded = empty(_padded_shape(x, widths), x.dtype, fortran_or_c(x), device=x)
+    middles = [slice(before, before + n) for (before, _), n in zip(widths, x.shape, strict=True)]
+    padded[(*middles, ...)] = x
     for axis, (width, option) in enumerate(zip(widths, options, strict=True)):
         if any(width):
-            x = extend(x, axis, width, option)
-    return x
+            slab, middle = padded[(..., *middles[axis + 1 :])], middles[axis]
+            before, after = borders(slab[along(axis, middle)], axis, width, option)
+            slab[along(axis, slice(middle.start))] = before
+            slab[along(axis, slice(None, middle.stop - 1, -1))] = after
+    return padded
 
 
 def _by_function(x: ndarray, widths: Widths, function: Any, options: dict[str, Any]) -> ndarray:
@@ -190,12 +205,14 @@ def _padded(x: ndarray, widths: Widths, mode: str, option: Any) -> ndarray:
                 raise ValueError(f"pad: mode {mode!r} cannot extend the empty axis {axis}")
         return empty(_padded_shape(x, widths), x.dtype, device=x)
     if mode == "linear_ramp":
-        return _by_axis(x, widths, _ramps, _pairs("end_values", option, x.ndim))
+        return _with_borders(x, widths, _ramps, _pairs("end_values", option, x.ndim))
     if mode in _STATISTICS:
         spans = [None] * x.ndim if option is None else _lengths("stat_length", option, x.ndim)
-        return _by_axis(x, widths, functools.partial(_statistics, _STATISTICS[mode]), spans)
+        return _with_borders(x, widths, functools.partial(_statistics, _STATISTICS[mode]), spans)
     if option == "odd":
-        return _by_axis(x, widths, _odd_reflections, [int(mode == "reflect")] * x.ndim)
+        for axis, width in enumerate(widths):
+            x = _odd_reflections(x, axis, width, int(mode == "reflect")) if any(width) else x
+        return x
     if option not in (None, "even"):
         raise ValueError(f"pad: reflect_type is 'even' or 'odd', not {option!r}")
     return _shifted(x, widths, mode)

@@ -38,6 +38,15 @@ def test_values(values):
     agree(lambda xp, a: xp.pad(a, 3, "linear_ramp", end_values=values), M, ulps=8, scale=8)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i8", "f4", "f8"])
+@pytest.mark.parametrize("flat", [0, 1])
+def test_ramps_round_as_numpys_do(dtype, flat):
+    """One slope of zero changes how NumPy rounds all the others."""
+    x = np.array([[flat, 49, 98], [7, 3, 21]], dtype)
+    agree(lambda xp, a: xp.pad(a, ((49, 7), (3, 21)), "linear_ramp"), x)
+    agree(lambda xp, a: xp.linspace(0, a[0], 50, dtype=dtype), x)
+
+
 @pytest.mark.parametrize("span", [1, (2, 9), ((1, 2), (3, 1)), 0, -1], ids=str)
 def test_stat_length(span):
     agree(lambda xp, a: xp.pad(a, 2, "maximum", stat_length=span), M)

@@ -32,7 +32,7 @@ template <class T> struct Fetch {
 ga_loop ga_cast_loop(ga_dtype from, ga_dtype to) {
     return with_type(from, [to](auto source) {
         using From = typename decltype(source)::type;
-        if (to == GA_BOOL && truth_loop<From>()) return truth_loop<From>();
+        if (const ga_loop truths = to == GA_BOOL ? truth_loop<From>() : nullptr) return truths;
         return with_type(to, [](auto target) {
             using To = typename decltype(target)::type;
             return Loop<Cast<To>, To, From>::fastest();

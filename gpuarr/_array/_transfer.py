@@ -221,8 +221,13 @@ def asarray(
     like: ndarray | None = None,
 ) -> ndarray:
     """The object itself if it is a fitting gpuarr array, and otherwise array(a)."""
-    as_it_is = dtype is None and order is None and device is None and copy is None
-    if as_it_is and type(a) is ndarray and not a._stands_for_scalar:
+    if (
+        type(a) is ndarray
+        and (order is None and copy is None)
+        and (dtype is None or dtype is a.dtype)
+        and (device is None or (type(device) is Device and device._value == a._device_number))
+        and not a._stands_for_scalar
+    ):
         return a
     return array(a, dtype, copy=copy, order=order, device=device, like=like)
 

@@ -164,8 +164,8 @@ def isclose(
     """Where |a - b| <= atol + rtol * |b|."""
     x, y, rtol, atol = weak_operands("isclose", a, b, rtol, atol)
     y = y * 1.0 if is_weak(y) and result_type(y).kind != "c" else y
-    if isinstance(y, ndarray):
-        y = y.astype(result_type(y, 1.0), copy=False)
+    if isinstance(y, ndarray) and y.dtype.kind not in "fc":
+        y = y.astype(result_type(y, 1.0))
 
     def test(name: str, value: Any) -> Any:
         return (ufuncs[name] if isinstance(value, ndarray) else getattr(np, name))(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -25,6 +26,7 @@ from gpuarr._runtime._typing import ArrayLike, Axes
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
 _POWERS_OF_TWO = frozenset(2.0**exponent for exponent in range(-20, 21))
+_MANY_SLOPES, _SAMPLED_STEPS = 1 << 21, 256
 
 
 def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
@@ -73,10 +75,7 @@ def ediff1d(
     return concatenate(parts, None, dtype=x.dtype)
 
 
-def _spacing(given: Any, f: ndarray, axis: int) -> Any:
-    """One step, or the uneven steps between coordinates, shaped to broadcast with f."""
-    if ndim(given) == 0:
-        return given[()] if isinstance(given, np.ndarray) else given
+def _steps_between(given: Any, f: ndarray, axis: int) -> ndarray:
     # Coordinates are parameters, so they may be on the host.
     points = given if isinstance(given, ndarray) else asarray(given, device=f.device)
     if points.shape != (f.shape[axis],):
@@ -84,13 +83,15 @@ def _spacing(given: Any, f: ndarray, axis: int) -> Any:
             f"gradient: coordinates of shape {points.shape} do not fit axis {axis} "
             f"of shape {f.shape}"
         )
-    steps = diff(points.astype(np.float64) if points.dtype.kind in "iu" else points)
-    first = steps[0, ...]
-    if (steps == first).all():
-        return first
-    if steps.dtype == bool:
-        raise TypeError("gradient cannot subtract bool coordinates: cast them first")
-    return _along(steps, axis, f.ndim)
+    return diff(points.astype(np.float64) if points.dtype.kind in "iu" else points)
+
+
+def _all_equal(steps: ndarray) -> bool:
+    """Waits. A sample mostly shows that they are not, and so spares a pass over very many."""
+    parts = (
+        [steps] if len(steps) < _MANY_SLOPES else [steps[:: len(steps) // _SAMPLED_STEPS], steps]
+    )
+    return all((part == part[0, ...]).all() for part in parts)
 
 
 def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[Any]) -> ndarray:
@@ -116,15 +117,16 @@ def _central_differences(f: ndarray, axis: int, step: Any) -> ndarray:
     return (rises * factors if scales else rises / factors).astype(f.dtype, copy=False)
 
 
-def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
-    """Differentiates the parabola through each point and its neighbours."""
+def _slopes(f: ndarray, axis: int, steps: Any, edge_order: int) -> Sequence[ndarray]:
+    """Of the parabola through each point and its neighbours: within, at the first and at the last.
+
+    `steps` is one step, or uneven ones, shaped to broadcast with f.
+    """
     n, even = f.shape[axis], ndim(steps) == 0
 
     def step(start: int, count: int = 1) -> Any:
         return steps if even else _part(steps, axis - f.ndim + steps.ndim, start, start + count)
 
-    if even and edge_order == 1 and f.size and shifts_quickly(f, f.size):
-        return _central_differences(f, axis, steps)
     if even:
         inner = (_part(f, axis, 2, None) - _part(f, axis, None, -2)) / (2.0 * steps)
     else:
@@ -137,10 +139,35 @@ def _derivative(f: ndarray, axis: int, steps: Any, edge_order: int) -> ndarray:
         first = _weighted(f, axis, 0, 1, _end_weights(step(0), step(1), even))
         backward = _end_weights(step(n - 2), step(n - 3), even)
         last = _weighted(f, axis, n - 3, 1, [-w for w in reversed(backward)])
+    return inner, first, last
+
+
+def _assembled(f: ndarray, axis: int, slopes: Sequence[ndarray]) -> ndarray:
     result = empty_like(f)
-    for start, stop, values in ((1, n - 1, inner), (0, 1, first), (n - 1, n, last)):
+    for (start, stop), values in zip(((1, -1), (0, 1), (-1, None)), slopes, strict=True):
         _part(result, axis, start, stop)[...] = values
     return result
+
+
+def _for_one_step(f: ndarray, axis: int, step: Any, edge_order: int) -> ndarray:
+    if edge_order == 1 and f.size and shifts_quickly(f, f.size):
+        return _central_differences(f, axis, step)
+    return _assembled(f, axis, _slopes(f, axis, step, edge_order))
+
+
+def _derivative(f: ndarray, axis: int, spacing: Any, edge_order: int) -> ndarray:
+    if ndim(spacing) == 0:
+        step = spacing[()] if isinstance(spacing, np.ndarray) else spacing
+        return _for_one_step(f, axis, step, edge_order)
+    steps = _steps_between(spacing, f, axis)
+    uneven = functools.partial(_slopes, f, axis, _along(steps, axis, f.ndim), edge_order)
+    # Recorded before the wait, they keep the device busy straight after it.
+    early = uneven() if f.size >= _MANY_SLOPES and steps.dtype != bool else None
+    if _all_equal(steps):
+        return _for_one_step(f, axis, steps[0, ...], edge_order)
+    if steps.dtype == bool:
+        raise TypeError("gradient cannot subtract bool coordinates: cast them first")
+    return _assembled(f, axis, early or uneven())
 
 
 def _end_weights(g: Any, h: Any, even: bool) -> tuple[Any, ...]:
@@ -169,8 +196,7 @@ def gradient(f: Any, *varargs: Any, axis: Axes | None = None, edge_order: int = 
         )
     x = x.astype(result_type(x, 1.0), copy=False)
     slopes = tuple(
-        _derivative(x, i, _spacing(given, x, i), edge_order)
-        for i, given in zip(axes, spacings, strict=True)
+        _derivative(x, i, given, edge_order) for i, given in zip(axes, spacings, strict=True)
     )
     return slopes[0] if len(slopes) == 1 else slopes
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import operator
+from typing import Any, cast
 
 import numpy as np
 
@@ -119,25 +120,37 @@ def nanmax(
     )
 
 
-def _searchable(function: str, a: Any, axis: Any, loser: float) -> ndarray:
+def _position(
+    name: str, loser: float, a: Any, axis: int | None, out: ndarray | None, keepdims: bool
+) -> ndarray:
+    function = f"nan{name}"
     x = as_array(a, function)
-    if x.dtype.kind in "fc" and x.size and isnan(x).all(axis).any():
-        raise ValueError(f"{function}: All-NaN slice encountered")
-    return _filled(function, x, loser)
+    search = getattr(_filled(function, x, loser), name)
+    if x.dtype.kind in "fc" and x.size:
+        found: ndarray = search(axis, keepdims=keepdims)
+        # A slice of only NaNs gives its first position. Little else does, so this spares a pass.
+        along = None if axis is None or x.ndim == 0 else operator.index(axis) % x.ndim
+        first = x[(*(0 if along in (None, i) else slice(None) for i in range(x.ndim)), ...)]
+        suspect = (found.reshape(first.shape) == 0) & isnan(first)
+        if suspect.any() and isnan(x).all(axis).any():
+            raise ValueError(f"{function}: All-NaN slice encountered")
+        if out is None:
+            return found
+    return cast(ndarray, search(axis, out, keepdims=keepdims))
 
 
 def nanargmin(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the smallest value that is not NaN."""
-    return _searchable("nanargmin", a, axis, np.inf).argmin(axis, out, keepdims=keepdims)
+    return _position("argmin", np.inf, a, axis, out, keepdims)
 
 
 def nanargmax(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the largest value that is not NaN."""
-    return _searchable("nanargmax", a, axis, -np.inf).argmax(axis, out, keepdims=keepdims)
+    return _position("argmax", -np.inf, a, axis, out, keepdims)
 
 
 def _check_inexact(function: str, dtype: Any, out: Any) -> None:

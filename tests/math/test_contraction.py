@@ -353,3 +353,13 @@ def test_einsum_of_hundreds_of_operands(output):
 def test_einsum_of_many_operands_that_broadcast():
     factors = [sample("i8", (1 + i % 2, 3), i) % 2 + 1 for i in range(30)]
     agree(lambda xp, *arrays: xp.einsum(",".join(["...i"] * 30), *arrays), *factors)
+
+
+@pytest.mark.parametrize("other", [(30,), (30, 3)], ids=str)
+def test_tensordot_over_a_middle_axis_makes_no_copy(other):
+    a, b = arrays([(4, 5, 30, 8, 40), other])
+    agree(lambda xp, a, b: (xp.tensordot(a, b, (2, 0)), xp.tensordot(b, a, (0, 2))), a, b)
+    x, y = ga.to_device(a), ga.to_device(b)
+    with counted() as counts:
+        ga.evaluate(ga.tensordot(x, y, (2, 0)), ga.tensordot(y.reshape(30, -1)[:, 0], x, (0, 2)))
+    assert counts["peak_bytes"] < x.nbytes / 2

@@ -56,6 +56,16 @@ def test_gradient_dtypes(dtype):
     agree(lambda xp, x: xp.gradient(x, 0.3), sample(dtype, 6), ulps=2)
 
 
+@pytest.mark.parametrize("last_step", [0.25, 0.5])
+@pytest.mark.parametrize("edge_order", [1, 2])
+def test_gradient_with_very_many_coordinates(last_step, edge_order):
+    points = np.arange(2**22 + 1) / 4
+    points[-1] = points[-2] + last_step
+    heights = np.cos(points).astype("f4")
+    heights[99] = np.nan
+    agree(lambda xp, y, x: xp.gradient(y, x, edge_order=edge_order), heights, points)
+
+
 @pytest.mark.parametrize("length", [2, 3])
 @pytest.mark.parametrize("edge_order", [1, 2])
 def test_gradient_of_few_points(length, edge_order):

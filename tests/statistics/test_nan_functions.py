@@ -36,6 +36,26 @@ def test_nothing_but_nans_or_nothing(name):
         agree(lambda xp, x: getattr(xp, name)(x), x)
 
 
+@pytest.mark.parametrize("name", ["nanargmin", "nanargmax"])
+@pytest.mark.parametrize("axis", [None, 0, -1, 2])
+def test_positions_among_nans_and_infinities(name, axis):
+    def body(xp, x):
+        find = getattr(xp, name)
+        found = find(x, axis, keepdims=True)
+        return found, find(x, axis), find(x, axis, xp.zeros_like(found), keepdims=True)
+
+    for other in (np.inf, -np.inf, 1, np.nan):
+        agree(body, np.array([[np.nan, other], [other, 2]]))
+        agree(body, np.array([[np.nan, other]]))
+
+
+def test_a_slice_of_only_nans_leaves_out_alone():
+    out = ga.full(4, 7)
+    with pytest.raises(ValueError, match="All-NaN"):
+        ga.nanargmax(ga.to_device(with_holes("f4")), 1, out)
+    assert out.to_host().tolist() == [7] * 4
+
+
 @pytest.mark.parametrize("name", REDUCTIONS)
 def test_where_out_and_keepdims(name):
     extra = {} if name in ("nanmean", "nanvar", "nanstd") else {"initial": 0.5}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gpuarr._math._contraction._subscripts import Labels, Shape
 
 # Matrices with fewer rows than this are quicker copied into one than multiplied as a stack.
-_MIN_STACKED_ROWS = 32
+MIN_STACKED_ROWS = 32
 
 
 # An array's labels, shape and strides.
@@ -79,7 +79,7 @@ def _runs(layout: Layout, labels: Iterable[int]) -> list[Labels]:
 def _stack_part(layout: Layout, free: Labels) -> Labels:
     """The leading free labels that save a copy if they index a stack, as `a` in abc,bd->acd."""
     runs = _runs(layout, free)
-    if len(runs) == 2 and arrange(layout, runs[1]).merged[0] >= _MIN_STACKED_ROWS:
+    if len(runs) == 2 and arrange(layout, runs[1]).merged[0] >= MIN_STACKED_ROWS:
         return runs[0]
     return ()
 

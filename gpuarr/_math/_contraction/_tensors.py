@@ -14,6 +14,7 @@ from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import matmul, ndarray
+from gpuarr._math._contraction._plans import MIN_STACKED_ROWS
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import multiply
 from gpuarr._runtime._typing import ArrayLike
@@ -23,6 +24,15 @@ def _merged(x: ndarray, *groups: list[int]) -> ndarray:
     """One axis for each group of axes: a view where the strides allow."""
     order = [axis for group in groups for axis in group]
     return x.transpose(order).reshape([math.prod(x.shape[i] for i in group) for group in groups])
+
+
+def _stack_of_matrices(x: ndarray, free: list[int], summed: list[int]) -> ndarray:
+    """Free axes before the summed ones index a stack, where one matrix would be a copy."""
+    earlier = [axis for axis in free if axis < min(summed)]
+    later = free[len(earlier) :]
+    if x._c_contiguous and earlier and math.prod(x.shape[i] for i in later) >= MIN_STACKED_ROWS:
+        return _merged(x, earlier, later, summed)
+    return _merged(x, free, summed)
 
 
 def _contracted(function: str, x: ndarray, y: ndarray, x_axes: Any, y_axes: Any) -> ndarray:
@@ -43,8 +53,12 @@ def _contracted(function: str, x: ndarray, y: ndarray, x_axes: Any, y_axes: Any)
     x_summed, y_summed = [i for i, _ in pairs], [j for _, j in pairs]
     if not rows and not columns:
         return matmul(_merged(x, x_summed), _merged(y, y_summed))
-    left, right = _merged(x, rows, x_summed), _merged(y, y_summed, columns)
-    product = matmul(left, right) if pairs else multiply(left, right, order="C")
+    if not pairs:
+        product = multiply(_merged(x, rows, []), _merged(y, [], columns), order="C")
+    elif rows:
+        product = matmul(_stack_of_matrices(x, rows, x_summed), _merged(y, y_summed, columns))
+    else:
+        product = matmul(_merged(x, [], x_summed), _stack_of_matrices(y, columns, y_summed).mT)
     return product.reshape([*(x.shape[i] for i in rows), *(y.shape[i] for i in columns)])
 
 

@@ -28,6 +28,10 @@ PLANS = {
     "a large map takes vectors": (lambda: M + 1, {"width": 4, "unroll": 2, "grid": (512, 1)}),
     "bytes take wider ones": (lambda: M.view("u1") + 1, {"width": 16, "step": 1}),
     "misaligned rows go across a warp": (lambda: M[:, 1:] + 1, {"width": 4, "step": 32}),
+    "a thread searches five rows alone": (
+        lambda: M[:1000].reshape(5, -1).argmax(0),
+        {"unroll": 6, "block": (1, THREADS, 1, 1)},
+    ),
     "a stencil takes bands of rows": (lambda: M[1:, 1:] - M[:-1, :-1], {"grid": (128 * 8, 1)}),
     "stacked columns are stored together": (
         lambda: ga.stack([ga.sin(M), M * 2, M, -M, M + 1], -1),

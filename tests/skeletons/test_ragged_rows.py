@@ -193,3 +193,12 @@ def test_stencils_in_bands_of_rows(dtype, shape):
 
     with ga.kernels("compiled"):
         agree(body, sample(dtype, shape), sample(dtype, shape, 1))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(5, 30_001), (6, 30_000), (3, 5, 9001)], ids=str)
+def test_searches_down_a_few_rows(dtype, shape):
+    x = (sample("i1", shape) % 4).astype(dtype)
+    x.ravel()[::97] = np.nan
+    with ga.kernels("compiled"):
+        agree(lambda xp, x: (x.argmax(-2), x[..., ::-1, 1:].argmin(-2)), x)

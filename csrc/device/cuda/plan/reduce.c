@@ -169,6 +169,18 @@ void ga_choose_loads(const ga_task *task, ga_plan *plan) {
             access[k] = GA_REALIGNED;
 }
 
+static int chunks_in_a_batch(const ga_task *task, const ga_plan *plan) {
+    const int most = (int)ga_min(LARGEST_BATCH / plan->kernel.width, 8);
+    const int batch = ga_choose_unroll(task, plan, 2 * GA_BYTES_IN_FLIGHT, most);
+    // Positions cost so much to merge that a thread had better take a few more rows than share
+    // them.
+    const int64_t rows = plan->header.reduced_chunks;
+    const bool takes_all = ga_finds_position(task->reducer) && !plan->layout.reduces_fastest &&
+                           rows > batch && rows <= batch + batch / 2 &&
+                           (int64_t)2 * batch <= ga_min(most, ga_chunks_at_once(task, plan));
+    return takes_all ? 2 * batch : batch;
+}
+
 void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     ga_kernel_class *kernel = &plan->kernel;
     const ga_layout *layout = &plan->layout;
@@ -184,8 +196,7 @@ void ga_plan_reduce(const ga_task *task, ga_plan *plan) {
     else choose_chunks(task, plan);
     kernel->access[task->input_count] = ga_access_for(task, plan, task->input_count);
     ga_count_chunks(plan);
-    const int most = (int)ga_min(LARGEST_BATCH / kernel->width, 8);
-    const int batch = small ? 1 : ga_choose_unroll(task, plan, 2 * GA_BYTES_IN_FLIGHT, most);
+    const int batch = small ? 1 : chunks_in_a_batch(task, plan);
     form_batches(task, plan, batch);
     // The positions are the last input.
     kernel->ascending = ga_finds_position(task->reducer) &&

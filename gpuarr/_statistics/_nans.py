@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from gpuarr._array._dtypes import finfo, result_type
 from gpuarr._array._transfer import deliver, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
-from gpuarr._math._reductions import corrected_squares, squared_modulus
+from gpuarr._math._reductions import corrected_squares, reduced_axes, squared_modulus
 from gpuarr._math._scanning import cumprod, cumsum
 from gpuarr._math._ufuncs import fmax, fmin, isnan, sqrt
 from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
@@ -31,6 +30,8 @@ __all__ = [
     "nansum",
     "nanvar",
 ]
+
+_SAMPLED = 8
 
 
 def _filled(function: str, a: Any, value: float) -> ndarray:
@@ -120,37 +121,31 @@ def nanmax(
     )
 
 
-def _position(
-    name: str, loser: float, a: Any, axis: int | None, out: ndarray | None, keepdims: bool
-) -> ndarray:
-    function = f"nan{name}"
+def _searchable(function: str, a: Any, axis: Any, loser: float) -> ndarray:
     x = as_array(a, function)
-    search = getattr(_filled(function, x, loser), name)
+    filled = _filled(function, x, loser)
     if x.dtype.kind in "fc" and x.size:
-        found: ndarray = search(axis, keepdims=keepdims)
-        # A slice of only NaNs gives its first position. Little else does, so this spares a pass.
-        along = None if axis is None or x.ndim == 0 else operator.index(axis) % x.ndim
-        first = x[(*(0 if along in (None, i) else slice(None) for i in range(x.ndim)), ...)]
-        suspect = (found.reshape(first.shape) == 0) & isnan(first)
-        if suspect.any() and isnan(x).all(axis).any():
+        # A few values of each slice mostly show that it has a number, and so spare a pass.
+        along = reduced_axes(x, axis) if x.ndim else ()
+        steps = [max(n // _SAMPLED, 1) if i in along else 1 for i, n in enumerate(x.shape)]
+        sample = x[(*(slice(None, None, step) for step in steps), ...)]
+        if all(isnan(part).all(axis).any() for part in (sample, x)):
             raise ValueError(f"{function}: All-NaN slice encountered")
-        if out is None:
-            return found
-    return cast(ndarray, search(axis, out, keepdims=keepdims))
+    return filled
 
 
 def nanargmin(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the smallest value that is not NaN."""
-    return _position("argmin", np.inf, a, axis, out, keepdims)
+    return _searchable("nanargmin", a, axis, np.inf).argmin(axis, out, keepdims=keepdims)
 
 
 def nanargmax(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the largest value that is not NaN."""
-    return _position("argmax", -np.inf, a, axis, out, keepdims)
+    return _searchable("nanargmax", a, axis, -np.inf).argmax(axis, out, keepdims=keepdims)
 
 
 def _check_inexact(function: str, dtype: Any, out: Any) -> None:

@@ -49,6 +49,14 @@ def test_positions_among_nans_and_infinities(name, axis):
         agree(body, np.array([[np.nan, other]]))
 
 
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("numbers", [0, 1, 50])
+def test_a_few_numbers_among_many_nans(axis, numbers):
+    x = np.full((50, 50), np.nan)
+    x[np.arange(numbers) - 1, np.arange(numbers) - 3] = 1
+    agree(lambda xp, x: xp.nanargmax(x, axis), x)
+
+
 def test_a_slice_of_only_nans_leaves_out_alone():
     out = ga.full(4, 7)
     with pytest.raises(ValueError, match="All-NaN"):

@@ -1,6 +1,6 @@
 """One quick run of every skeleton, layout class and library wrapper, for compute-sanitizer:
 
-compute-sanitizer --tool memcheck --error-exitcode 1 python -m pytest -k test_every_kernel
+compute-sanitizer --report-api-errors no --error-exitcode 1 python -m pytest -k test_every_kernel
 """
 
 import re

@@ -72,6 +72,11 @@ def _through_qr(function: str, a: ndarray, columns: int) -> SVDResult:
     return SVDResult(_left_vectors(packed, scales, u, columns) if columns else u, s, vh)
 
 
+def _suits_blocks(a: ndarray, columns: int) -> bool:
+    """Whether _large tries _in_one_block first."""
+    return bool(columns) or math.prod(a.shape[:-2]) >= _FEWEST_BLOCKS
+
+
 def _in_one_block(a: ndarray, columns: int) -> SVDResult | None:
     """By Jacobi's method. None if the matrices do not fit, or if it has failed on one."""
     if not (columns <= a.shape[-1] > JACOBI_SIDE and _blocks.takes_svd(a, bool(columns))):
@@ -84,8 +89,9 @@ def _in_one_block(a: ndarray, columns: int) -> SVDResult | None:
 def _through_factors(function: str, factors: Any, columns: int) -> SVDResult:
     """From a matrix's Q and R, or for no columns from R alone."""
     q, r = factors if columns else (None, factors)
-    # An R that a quick QR has found is seldom so ill-conditioned that it takes many sweeps.
-    u, s, vh = _in_one_block(r, columns) or _tall(function, r, columns)
+    # An R that a quick QR has found seldom takes many sweeps, so a block pays for values alone too.
+    found = None if _suits_blocks(r, columns) else _in_one_block(r, columns)
+    u, s, vh = found or _tall(function, r, columns)
     return SVDResult(u if q is None else q @ u.astype(q.dtype, copy=False), s, vh)
 
 
@@ -139,8 +145,7 @@ def _thin(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
 def _large(a: ndarray, columns: int) -> tuple[SVDResult, ndarray | None]:
     """As _thin, for more columns."""
     n = a.shape[-1]
-    is_stack = math.prod(a.shape[:-2]) >= _FEWEST_BLOCKS
-    if (columns or is_stack) and (found := _in_one_block(a, columns)):
+    if _suits_blocks(a, columns) and (found := _in_one_block(a, columns)):
         return found, None
     if columns or (n >= _POLAR_SIDE and not any_set(is_graded(a))):
         return _by_polar_decomposition(a, columns or n)

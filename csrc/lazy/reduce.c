@@ -187,11 +187,15 @@ int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *r) {
     return status;
 }
 
-int ga_reduce_to_host(ga_scalar *result, ga_array *source, ga_op op, ga_dtype dtype) {
-    ga_array total = {0};
+int ga_request_total(ga_array *answer, ga_array *source, ga_op op, ga_dtype dtype) {
     const ga_reduction reduction = {GA_REDUCE_OP, op, dtype, ga_all_axes(source->view.ndim),
                                     .memory = GA_MEMORY_ANSWER};
-    int status = ga_reduce(&total, source, &reduction);
+    return ga_reduce(answer, source, &reduction);
+}
+
+int ga_reduce_to_host(ga_scalar *result, ga_array *source, ga_op op, ga_dtype dtype) {
+    ga_array total = {0};
+    int status = ga_request_total(&total, source, op, dtype);
     if (status == 0) status = ga_download_scalar(&total, result);
     ga_array_clear(&total);
     return status;

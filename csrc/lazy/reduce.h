@@ -7,7 +7,9 @@
 // An output with no values and no initial value is the op's neutral element.
 int ga_reduce(ga_array *result, ga_array *source, const ga_reduction *reduction);
 
-// Reduces every axis, and waits for the answer.
+// Reduces every axis into an answer. To download that does not wait for work launched since.
+int ga_request_total(ga_array *answer, ga_array *source, ga_op op, ga_dtype dtype);
+// Both at once.
 int ga_reduce_to_host(ga_scalar *result, ga_array *source, ga_op op, ga_dtype dtype);
 
 #endif

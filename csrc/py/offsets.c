@@ -2,14 +2,12 @@
 
 #include "base/overlap.h"
 #include "lazy/claims.h"
-#include "lazy/evaluate.h"
 #include "lazy/ranges.h"
 #include "lazy/reduce.h"
 #include "lazy/scatter.h"
-#include "lazy/store.h"
 #include "lazy/value_cache.h"
+#include "py/index_trial.h"
 #include "py/operands.h"
-#include "py/plain_index.h"
 #include "py/ufunc.h"
 
 enum { MOST_COUNTERS = 1 << 22 };
@@ -17,25 +15,36 @@ enum { MOST_COUNTERS = 1 << 22 };
 // scatter's is copied from its target, and then takes that target's place.
 enum { GATHER_TRIAL_COST = 2, SCATTER_TRIAL_COST = 5 };
 
+static int gather_on_trial(const ga_trial *trial, PyObject **result) {
+    PyObject *gathered = ga_ndarray_new();
+    const int stands = gathered ? ga_gather_on_trial(trial, ga_array_of(gathered)) : -1;
+    if (stands > 0) *result = ga_finish(gathered, 0);
+    else Py_XDECREF(gathered);
+    return stands < 0 ? -1 : 0;
+}
+
 // Makes *result from the offsets, or from the elements at them, unless the index is declined.
 static int look_up(ga_array *x, PyObject *index, bool fetches, PyObject **result) {
     ga_plain_index plain;
     if (!ga_read_plain_index(&plain, x, index)) return 0;
     ga_steps steps, *s = ga_start_steps(&steps, x->device);
-    const double trial_bytes = GATHER_TRIAL_COST * plain.selected * ga_itemsize(x->view.dtype);
-    ga_array *checked = ga_index_offsets(s, x, &plain, fetches ? trial_bytes : INFINITY);
-    if (!checked) return ga_finish_steps(s);
-    const ga_value offsets = ga_array_value(checked);
-    *result = ga_ndarray_new();
+    const double unchecked_bytes = ga_prepare_index(s, x, &plain);
+    const double cost = GATHER_TRIAL_COST * plain.selected * ga_itemsize(x->view.dtype);
+    ga_trial trial;
+    if (s->status == 0 && fetches && ga_plan_trial(&trial, x, &plain, unchecked_bytes, cost)) {
+        s->status = gather_on_trial(&trial, result);
+        return ga_finish_steps(s);
+    }
+    if (!ga_check_index(s, x, &plain)) return ga_finish_steps(s);
+    const ga_value offsets = ga_array_value(ga_index_offsets(s, &x->view, &plain));
+    *result = s->status == 0 ? ga_ndarray_new() : NULL;
     if (*result)
         *result = ga_finish(*result, fetches ? ga_apply(ga_array_of(*result), x->device,
                                                         GA_OP_FETCH, x->view.dtype,
                                                         (ga_value[]){ga_array_value(x), offsets})
                                              : ga_record_cast(ga_array_of(*result), x->device,
                                                               &offsets.array->view, offsets));
-    s->status = !*result ? -1 : plain.flag ? ga_evaluate(ga_array_of(*result)) : 0;
-    if (plain.flag) ga_request_verdict(s, &plain);
-    if (plain.flag && !ga_confirm_trial(s, x, &plain)) Py_CLEAR(*result);
+    s->status = *result ? 0 : -1;
     return ga_finish_steps(s);
 }
 
@@ -104,19 +113,6 @@ static int is_distinct(ga_array *index, int64_t length) {
     return index->cache.repeats == GA_NO_REPEATS;
 }
 
-// The target changes only if no index was out of range, and needs no word from the host for that.
-static bool scatter_on_trial(ga_steps *s, ga_array *x, ga_plain_index *plain, ga_array *offsets,
-                             ga_array *values, ga_op combine) {
-    ga_array *trial = ga_next_step(s);
-    s->status = ga_array_copy(trial, x, &x->view);
-    if (s->status == 0) s->status = ga_scatter(trial, offsets, values, NULL, combine);
-    ga_request_verdict(s, plain);
-    const ga_value kept = GA_STEP(s, where, x->view.dtype, ga_array_value(plain->flag),
-                                  ga_array_value(x), ga_array_value(trial));
-    if (s->status == 0) s->status = ga_assign(x, kept);
-    return ga_confirm_trial(s, x, plain);
-}
-
 // Returns 1 if it has merged the values, 0 to decline, or -1.
 static int scatter(ga_array *x, ga_plain_index *plain, ga_value value, ga_op combine) {
     if (combine == GA_OP_CAST && value.array && ga_size(&value.array->view) != 1) {
@@ -125,17 +121,24 @@ static int scatter(ga_array *x, ga_plain_index *plain, ga_value value, ga_op com
                                  : is_distinct(plain->arrays[0], x->view.shape[plain->first]);
         if (distinct <= 0) return distinct;
     }
+    ga_stack_view selection;
+    if (value.array &&
+        !ga_broadcasts_to(&value.array->view, ga_selection_shape(&selection, &x->view, plain)))
+        return 0;
     ga_steps steps, *s = ga_start_steps(&steps, x->device);
-    const double trial_bytes = SCATTER_TRIAL_COST * (double)ga_nbytes(&x->view);
-    ga_array *offsets =
-        ga_index_offsets(s, x, plain, ga_is_contiguous(&x->view, 'C') ? trial_bytes : INFINITY);
-    bool stores = offsets && (!value.array || ga_broadcasts_to(&value.array->view, &offsets->view));
+    const double unchecked_bytes = ga_prepare_index(s, x, plain);
+    const double cost = SCATTER_TRIAL_COST * (double)ga_nbytes(&x->view);
     ga_array *values = value.array ? value.array : ga_next_step(s);
-    if (stores && !value.array)
+    if (s->status == 0 && !value.array)
         s->status = ga_record_cast(values, x->device, &(ga_view){.dtype = value.dtype}, value);
-    if (stores && s->status == 0) {
-        if (plain->flag) stores = scatter_on_trial(s, x, plain, offsets, values, combine);
-        else s->status = ga_scatter(x, offsets, values, NULL, combine);
+    ga_trial trial;
+    int stores = 0;
+    if (s->status == 0 && ga_plan_trial(&trial, x, plain, unchecked_bytes, cost) &&
+        ga_is_contiguous(&x->view, 'C')) {
+        stores = ga_scatter_on_trial(&trial, values, combine);
+    } else if (ga_check_index(s, x, plain)) {
+        ga_array *offsets = ga_index_offsets(s, &x->view, plain);
+        stores = s->status < 0 || ga_scatter(x, offsets, values, NULL, combine) < 0 ? -1 : 1;
     }
     return ga_finish_steps(s) < 0 ? -1 : stores;
 }

@@ -41,6 +41,9 @@ static inline int ga_finish_steps(ga_steps *s) {
     return s->status;
 }
 
+// Reduces all of an array of bools, at once.
+ga_array *ga_any_step(ga_steps *s, ga_array *flags);
+
 static inline ga_value ga_integer_value(int64_t value, ga_dtype dtype) {
     return ga_scalar_value((ga_scalar){.integer = value}, dtype);
 }
@@ -54,21 +57,23 @@ typedef struct {
     ga_array
         *from_front[GA_MAX_INDEX_ARRAYS];   // pending, and so safe from later writes to the arrays
     uint64_t versions[GA_MAX_INDEX_ARRAYS]; // of those whose range is not cached, or 0
-    ga_array *flag, *verdict;               // see ga_index_offsets
+    bool needs_check[GA_MAX_INDEX_ARRAYS];
 } ga_plain_index;
 
 bool ga_read_plain_index(ga_plain_index *plain, const ga_array *x, PyObject *index);
+// The shape of x[index].
+ga_view *ga_selection_shape(ga_stack_view *storage, const ga_view *x, const ga_plain_index *plain);
 
-// The offsets, as one of the steps. NULL if those have failed, or an index is out of range.
-//
-// A check takes a pass of its own over the indices. If they have at least `trial_bytes`, that is
-// spared: the offsets are then safe to use but may be wrong, and computing them sets plain->flag
-// if so. The caller tries them on memory that it can discard, and then makes the next two calls.
-ga_array *ga_index_offsets(ga_steps *s, const ga_array *x, ga_plain_index *plain,
-                           double trial_bytes);
-// Sends the flag to the host, ahead of any work that follows.
-void ga_request_verdict(ga_steps *s, ga_plain_index *plain);
-// Waits for it. False if the trial does not stand, or the steps have failed.
-bool ga_confirm_trial(ga_steps *s, const ga_array *x, const ga_plain_index *plain);
+// Fills in the fields from `from_front` on. Returns the bytes of the indices that need a check.
+double ga_prepare_index(ga_steps *s, const ga_array *x, ga_plain_index *plain);
+// Checks a prepared index, which may take a pass and a wait. False if one is out of range, or the
+// steps have failed.
+bool ga_check_index(ga_steps *s, const ga_array *x, const ga_plain_index *plain);
+// Pending bools, of which some is true if an index that needs a check is out of range.
+ga_array *ga_flag_outside(ga_steps *s, const ga_array *x, const ga_plain_index *plain);
+// Remembers that they are all in range.
+void ga_cache_index_ranges(const ga_array *x, const ga_plain_index *plain);
+// Pending, and made from `from_front`.
+ga_array *ga_index_offsets(ga_steps *s, const ga_view *x, const ga_plain_index *plain);
 
 #endif

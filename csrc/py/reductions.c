@@ -3,6 +3,7 @@
 
 #include "lazy/claims.h"
 #include "lazy/initial.h"
+#include "lazy/reduce.h"
 #include "py/selection.h"
 
 typedef struct {
@@ -238,6 +239,14 @@ static PyObject *moment(PyObject *module, PyObject *const *args, Py_ssize_t narg
     return result;
 }
 
+static PyObject *request_any(PyObject *module, PyObject *flags) {
+    ga_array *source;
+    PyObject *answer = ga_array_converter(flags, (void *)&source) ? ga_ndarray_new() : NULL;
+    return answer ? ga_finish(answer, ga_request_total(ga_array_of(answer), source,
+                                                       GA_OP_logical_or, GA_BOOL))
+                  : NULL;
+}
+
 #define NAMED(name, call)                                                                          \
     static PyObject *name##_function(PyObject *module, GA_FASTCALL) { return call; }
 NAMED(sum, reduce_like_sum(ga_ufuncs[GA_OP_add], "sum", "a", NULL, args, nargs, kwnames))
@@ -267,5 +276,7 @@ PyMethodDef ga_reduction_functions[] = {
     {"moment", (PyCFunction)(void (*)(void))moment, METH_FASTCALL,
      "(1 for the values or 2 for their squared distances from the mean, x, axis, dtype, keepdims, "
      "divisor)"},
+    {"request_any", request_any, METH_O,
+     "(flags): any(flags), only for bool(), which does not wait for work launched since"},
     {NULL},
 };

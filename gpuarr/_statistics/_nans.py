@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -121,31 +122,38 @@ def nanmax(
     )
 
 
-def _searchable(function: str, a: Any, axis: Any, loser: float) -> ndarray:
-    x = as_array(a, function)
-    filled = _filled(function, x, loser)
-    if x.dtype.kind in "fc" and x.size:
-        # A few values of each slice mostly show that it has a number, and so spare a pass.
-        along = reduced_axes(x, axis) if x.ndim else ()
-        steps = [max(n // _SAMPLED, 1) if i in along else 1 for i, n in enumerate(x.shape)]
-        sample = x[(*(slice(None, None, step) for step in steps), ...)]
-        if all(isnan(part).all(axis).any() for part in (sample, x)):
-            raise ValueError(f"{function}: All-NaN slice encountered")
-    return filled
+def _position(
+    function: str, search: Callable[..., ndarray], a: Any, loser: float, **options: Any
+) -> ndarray:
+    x, axis = as_array(a, function), options["axis"]
+    if x.dtype.kind not in "fc" or not x.size:
+        return search(x, **options)
+    # A few values of each slice mostly show that it has a number, and so spare a pass.
+    along = reduced_axes(x, axis) if x.ndim else ()
+    steps = [max(n // _SAMPLED, 1) if i in along else 1 for i, n in enumerate(x.shape)]
+    sample = x[(*(slice(None, None, step) for step in steps), ...)]
+    in_doubt = _core.request_any(isnan(sample).all(axis))
+    filled, positions = _filled(function, x, loser), None
+    # The search runs while the host waits, unless it would change an array of the caller's.
+    if options["out"] is None:
+        _core.evaluate(positions := search(filled, **options))
+    if in_doubt and isnan(x).all(axis).any():
+        raise ValueError(f"{function}: All-NaN slice encountered")
+    return search(filled, **options) if positions is None else positions
 
 
 def nanargmin(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the smallest value that is not NaN."""
-    return _searchable("nanargmin", a, axis, np.inf).argmin(axis, out, keepdims=keepdims)
+    return _position("nanargmin", _core.argmin, a, np.inf, axis=axis, out=out, keepdims=keepdims)
 
 
 def nanargmax(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the largest value that is not NaN."""
-    return _searchable("nanargmax", a, axis, -np.inf).argmax(axis, out, keepdims=keepdims)
+    return _position("nanargmax", _core.argmax, a, -np.inf, axis=axis, out=out, keepdims=keepdims)
 
 
 def _check_inexact(function: str, dtype: Any, out: Any) -> None:

@@ -20,6 +20,7 @@ static int create_pool(ga_gpu *gpu) {
         GA_CU(cuMemHostAlloc, (void **)&gpu->answers, GA_ANSWERS * sizeof *gpu->answers,
               CU_MEMHOSTALLOC_DEVICEMAP) < 0)
         return -1;
+    memset(gpu->answers, 0, GA_ANSWERS * sizeof *gpu->answers);
     return GA_CU(cuMemsetD32, gpu->tickets, 0, GA_MAX_TICKETS);
 }
 
@@ -120,14 +121,21 @@ static int return_to_pool(CUdeviceptr block, CUstream stream) {
     return status;
 }
 
-int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
-    if (memory == GA_MEMORY_ANSWER && nbytes <= sizeof *gpu->answers && ~gpu->answers_taken) {
-        const int vacant = __builtin_ctzll(~gpu->answers_taken);
-        gpu->answers_taken |= (uint64_t)1 << vacant;
-        gpu->answers[vacant] = GA_NO_ANSWER;
-        *data = gpu->answers + vacant;
-        return 0;
+// A call that fails may give up an answer before it has come. Its kernel is still to write there.
+static uint64_t *take_answer(ga_gpu *gpu) {
+    for (uint64_t vacant = ~gpu->answers_taken; vacant; vacant &= vacant - 1) {
+        const int slot = __builtin_ctzll(vacant);
+        if (((volatile uint64_t *)gpu->answers)[slot] == GA_NO_ANSWER) continue;
+        gpu->answers_taken |= (uint64_t)1 << slot;
+        gpu->answers[slot] = GA_NO_ANSWER;
+        return gpu->answers + slot;
     }
+    return NULL;
+}
+
+int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
+    if (memory == GA_MEMORY_ANSWER && nbytes <= sizeof *gpu->answers && (*data = take_answer(gpu)))
+        return 0;
     if (memory == GA_MEMORY_ANSWER) memory = GA_MEMORY_DEVICE;
     const int stream = ga_current_stream(gpu);
     if (stream < 0) return -1;

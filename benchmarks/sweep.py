@@ -10,6 +10,7 @@ import re
 import statistics
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
@@ -114,9 +115,13 @@ def agrees(torch: Any, case: Case, got: Any, want: Any) -> bool:
     return (case.work, case.dtype) == ("cumsum", "float16") or torch.equal(got, want)
 
 
-def room_for(dtype: str) -> Any:
-    """Enough for two operands. It holds -1, 0 and 1, so that sums are exact."""
-    return (ga.arange(8 * BYTES // np.dtype(dtype).itemsize) * 7919 % 1009 % 3 - 1).astype(dtype)
+def room_for(dtype: str, for_any: bool) -> Any:
+    """Enough for two operands. It holds -1, 0 and 1, so that sums are exact.
+
+    `any` gets nearly all zeros, since it may stop reading at a true value.
+    """
+    places = ga.arange(8 * BYTES // np.dtype(dtype).itemsize)
+    return (places % 1_000_003 == 7 if for_any else places * 7919 % 1009 % 3 - 1).astype(dtype)
 
 
 @ga.kernels("compiled")
@@ -167,8 +172,11 @@ class Timing(NamedTuple):
 
 def measure(cases: list[Case], torch: Library | None) -> Iterator[Timing]:
     gpuarr, bandwidth = LOADERS["gpuarr"](), copy_bandwidth()
-    for dtype, group in itertools.groupby(cases, lambda case: case.dtype):
-        room = room_for(dtype)
+    groups = defaultdict(list)
+    for case in cases:
+        groups[case.dtype, case.work == "any"].append(case)
+    for kind, group in groups.items():
+        room = room_for(*kind)
         their_room = torch and torch.xp.from_dlpack(room.copy())
         for case in group:
             inputs = operands(case, case.shape, room)

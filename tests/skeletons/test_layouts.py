@@ -127,3 +127,17 @@ def test_awkward_shapes(shape, layout, dtype):
 
     # The sums of -1, 0 and 1 stay small, and so are exact in any order.
     agree(body, sample("i1", shape).clip(-1, 1).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "f4"])
+@pytest.mark.parametrize("shape", [(2**23,), (3, 2**21 + 1), (2**20, 5)], ids=str)
+@pytest.mark.parametrize("period", [1, 3, 2**19 + 1, 2**23 - 1])
+def test_any_and_all_stop_only_once_they_are_decided(dtype, shape, period):
+    """Twos have no bit in common with a true bool."""
+    marks = (np.arange(np.prod(shape)) % period == period - 1).reshape(shape)
+    axis = int(np.argmax(shape))
+    agree(
+        lambda xp, x, y: (x.any(axis), y.all(axis), xp.logical_xor.reduce(x, axis)),
+        (2 * marks).astype(dtype),
+        (2 * ~marks).astype(dtype),
+    )

@@ -15,6 +15,14 @@
 // short program's batch of loads, to make room for more blocks than the plan has.
 constexpr int FEWEST_RESIDENT = LOAD_BOUND || (NARROW == 1 && ASCENDING) ? 4 : 0;
 
+// Whether no further value can change the result, as when `any` has met a true one.
+template <class Any> GA_INLINE bool is_decided(Any) { return false; }
+template <class T, class Op> GA_INLINE bool is_decided(Combined<T, Op> state) {
+    if constexpr (is_same<Output, bool>)
+        return bool(Op::call(state.value, T(0))) == bool(Op::call(state.value, T(1)));
+    else return false;
+}
+
 GA_INLINE void gather(const Args &args, const Position &position, const Chunk (&outputs)[ROWS],
                       State empty, State (&running)[ROWS][STATES]) {
     const Index total = SHARED || ORDERED ? Index(args.header.reduced_chunks) : 1;
@@ -46,6 +54,7 @@ GA_INLINE void gather(const Args &args, const Position &position, const Chunk (&
             }
             absorb(args, firsts[row], batch, empty, running[row]);
         }
+        if (ROWS * STATES == 1 && is_decided(running[0][0])) return;
     }
 }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -10,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from gpuarr._array._creation import empty_like, full
+from gpuarr._array._creation import counting, empty_like, full
 from gpuarr._array._dtypes import result_type
 from gpuarr._array._joining import concatenate
 from gpuarr._array._lookup import flat, shifts_quickly
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
-from gpuarr._core import as_array, ndarray, shifted, where
+from gpuarr._core import as_array, evaluate, ndarray, shifted, where
 from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._scanning import cumsum
@@ -26,7 +25,6 @@ from gpuarr._runtime._typing import ArrayLike, Axes
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
 _POWERS_OF_TWO = frozenset(2.0**exponent for exponent in range(-20, 21))
-_MANY_SLOPES, _SAMPLED_STEPS = 1 << 21, 256
 
 
 def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
@@ -75,7 +73,7 @@ def ediff1d(
     return concatenate(parts, None, dtype=x.dtype)
 
 
-def _steps_between(given: Any, f: ndarray, axis: int) -> ndarray:
+def _coordinates(given: Any, f: ndarray, axis: int) -> ndarray:
     # Coordinates are parameters, so they may be on the host.
     points = given if isinstance(given, ndarray) else asarray(given, device=f.device)
     if points.shape != (f.shape[axis],):
@@ -83,15 +81,7 @@ def _steps_between(given: Any, f: ndarray, axis: int) -> ndarray:
             f"gradient: coordinates of shape {points.shape} do not fit axis {axis} "
             f"of shape {f.shape}"
         )
-    return diff(points.astype(np.float64) if points.dtype.kind in "iu" else points)
-
-
-def _all_equal(steps: ndarray) -> bool:
-    """Waits. A sample mostly shows that they are not, and so spares a pass over very many."""
-    parts = (
-        [steps] if len(steps) < _MANY_SLOPES else [steps[:: len(steps) // _SAMPLED_STEPS], steps]
-    )
-    return all((part == part[0, ...]).all() for part in parts)
+    return points.astype(np.float64) if points.dtype.kind in "iu" else points
 
 
 def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[Any]) -> ndarray:
@@ -100,12 +90,22 @@ def _weighted(f: ndarray, axis: int, start: int, count: int, weights: Sequence[A
     return a + b + c
 
 
+def _inner_weights(g: ndarray, h: ndarray) -> tuple[ndarray, ...]:
+    """The weights for the slope at the second of three points, whose steps are g and h."""
+    return -h / (g * (span := g + h)), (h - g) / (g * h), g / (h * span)
+
+
+def _neighbours(f: ndarray, axis: int) -> list[ndarray]:
+    """Each point's predecessor and successor. An end point stands in for the one that it lacks."""
+    return [
+        shifted(f, f.shape, [distance * (k == axis) for k in range(f.ndim)], "edge", "K")
+        for distance in (1, -1)
+    ]
+
+
 def _central_differences(f: ndarray, axis: int, step: Any) -> ndarray:
     """With the end points repeated, the one-sided differences there are the same expression."""
-    ahead, behind = (
-        shifted(f, f.shape, [distance * (k == axis) for k in range(f.ndim)], "edge", "K")
-        for distance in (-1, 1)
-    )
+    behind, ahead = _neighbours(f, axis)
     # Dividing by a power of two, such as the default step, is multiplying by its reciprocal.
     scales = f.dtype.char in "fd" and isinstance(step, int | float) and step in _POWERS_OF_TWO
     ends, between = (1 / step, 0.5 / step) if scales else (step, 2.0 * step)
@@ -115,6 +115,25 @@ def _central_differences(f: ndarray, axis: int, step: Any) -> ndarray:
         factors = shifted(inner, (n, *trailing), (1, *(0,) * len(trailing)), "constant", "C", ends)
     rises = ahead - behind
     return (rises * factors if scales else rises / factors).astype(f.dtype, copy=False)
+
+
+def _differences_at(f: ndarray, axis: int, points: ndarray) -> ndarray:
+    """The same, at coordinates. NumPy fits parabolas unless all the steps are equal.
+
+    The device chooses, so the host need not wait.
+    """
+    x, n = _along(points, axis, f.ndim), len(points)
+    middle = points[1:-1]
+    are_equal = (points[2:] - middle == middle - points[:-2]).all()
+    (behind, ahead), (before, after) = _neighbours(f, axis), _neighbours(x, 0)
+    places = counting(n, f, x.ndim - 1)
+    g, h, at_end = x - before, after - x, (places == 0) | (places == n - 1)
+    by_chord, span = are_equal | at_end, where(at_end, after - before, g + h)
+    a, b, c = _inner_weights(g, h)
+    if f.size > n:
+        evaluate(by_chord, span, a, b, c)
+    slopes = where(by_chord, (ahead - behind) / span, a * behind + b * f + c * ahead)
+    return slopes.astype(f.dtype, copy=False)
 
 
 def _slopes(f: ndarray, axis: int, steps: Any, edge_order: int) -> Sequence[ndarray]:
@@ -130,9 +149,7 @@ def _slopes(f: ndarray, axis: int, steps: Any, edge_order: int) -> Sequence[ndar
     if even:
         inner = (_part(f, axis, 2, None) - _part(f, axis, None, -2)) / (2.0 * steps)
     else:
-        g, h = step(0, n - 2), step(1, n - 2)
-        weights = (-h / (g * (g + h)), (h - g) / (g * h), g / (h * (g + h)))
-        inner = _weighted(f, axis, 0, n - 2, weights)
+        inner = _weighted(f, axis, 0, n - 2, _inner_weights(step(0, n - 2), step(1, n - 2)))
     if edge_order == 1:
         first, last = (diff(_part(f, axis, i, i + 2), axis=axis) / step(i) for i in (0, n - 2))
     else:
@@ -149,25 +166,22 @@ def _assembled(f: ndarray, axis: int, slopes: Sequence[ndarray]) -> ndarray:
     return result
 
 
-def _for_one_step(f: ndarray, axis: int, step: Any, edge_order: int) -> ndarray:
-    if edge_order == 1 and f.size and shifts_quickly(f, f.size):
-        return _central_differences(f, axis, step)
-    return _assembled(f, axis, _slopes(f, axis, step, edge_order))
-
-
 def _derivative(f: ndarray, axis: int, spacing: Any, edge_order: int) -> ndarray:
+    in_one_launch = edge_order == 1 and f.size and shifts_quickly(f, f.size)
     if ndim(spacing) == 0:
-        step = spacing[()] if isinstance(spacing, np.ndarray) else spacing
-        return _for_one_step(f, axis, step, edge_order)
-    steps = _steps_between(spacing, f, axis)
-    uneven = functools.partial(_slopes, f, axis, _along(steps, axis, f.ndim), edge_order)
-    # Recorded before the wait, they keep the device busy straight after it.
-    early = uneven() if f.size >= _MANY_SLOPES and steps.dtype != bool else None
-    if _all_equal(steps):
-        return _for_one_step(f, axis, steps[0, ...], edge_order)
+        steps = spacing[()] if isinstance(spacing, np.ndarray) else spacing
+        if in_one_launch:
+            return _central_differences(f, axis, steps)
+        return _assembled(f, axis, _slopes(f, axis, steps, edge_order))
+    points = _coordinates(spacing, f, axis)
+    if in_one_launch and points.dtype != bool:
+        return _differences_at(f, axis, points)
+    steps = diff(points)
+    if (steps == steps[0, ...]).all():
+        return _derivative(f, axis, steps[0, ...], edge_order)
     if steps.dtype == bool:
         raise TypeError("gradient cannot subtract bool coordinates: cast them first")
-    return _assembled(f, axis, early or uneven())
+    return _assembled(f, axis, _slopes(f, axis, _along(steps, axis, f.ndim), edge_order))
 
 
 def _end_weights(g: Any, h: Any, even: bool) -> tuple[Any, ...]:

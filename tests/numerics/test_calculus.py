@@ -165,3 +165,17 @@ def test_interp_of_nothing_in_an_empty_table():
 @pytest.mark.parametrize("points", [[False, True], [True, False, True], [False, True, True]])
 def test_gradient_with_bool_coordinates(points):
     agree(lambda xp, f, x: xp.gradient(f, x), sample("f8", len(points)), np.array(points))
+
+
+@pytest.mark.parametrize("points", [[0, 1, 2, 3], [0, 1, 2, 4], [-np.inf, 1, 2, np.inf]], ids=str)
+@pytest.mark.parametrize("hole", [1.5, np.nan, np.inf])
+def test_gradient_leaves_out_the_middle_point_only_between_equal_steps(points, hole):
+    heights = np.array([[1, hole, 4, 9], [2, 3, 5, 7]])
+    agree(lambda xp, y, x: xp.gradient(y, x, axis=1), heights, np.array(points))
+
+
+def test_gradient_at_coordinates_does_not_wait():
+    y, x = ga.to_device(GRID[0]), ga.to_device(UNEVEN)
+    with counted() as counts:
+        ga.evaluate(ga.gradient(y, x))
+    assert counts["waits"] == 0

@@ -34,7 +34,7 @@ static bool is_transposed(const ga_view *part, const ga_view *spec) {
 // kernel. In a large join it has to hide behind the memory traffic, and narrow items have little.
 // A CPU cannot hide it at all.
 static bool stays_pending(const join *j) {
-    const bool large = ga_size(j->spec) >= GA_LARGE_JOIN;
+    const bool large = ga_size(j->spec) >= GA_LARGE_SIZE;
     if (j->count > (large ? GA_LARGE_JOIN_PARTS : GA_JOINED_PARTS)) return false;
     if (!ga_is_gpu(j->parts[0]->device) && ga_size(j->spec) > GA_CPU_JOIN / j->count) return false;
     int ops = 0;

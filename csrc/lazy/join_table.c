@@ -40,7 +40,7 @@ static bool suits_a_table(gather *g, ga_array *const *parts) {
     const bool is_quick = g->equal_lengths && ga_itemsize(g->dtype) >= 4;
     const ga_device *device = parts[0]->device;
     if (!ga_is_gpu(device)) return ga_size(g->spec) <= GA_CPU_JOIN;
-    return !g->is_on_side_stream && (is_quick || ga_size(g->spec) / g->count < GA_LARGE_JOIN);
+    return !g->is_on_side_stream && (is_quick || ga_size(g->spec) / g->count < GA_LARGE_SIZE);
 }
 
 // Each buffer gets an array count, since another thread could resize a part during the upload.

@@ -6,8 +6,9 @@ enum {
     // A call first evaluates its operands if its graph would pass either of these.
     GA_GRAPH_OPS = 64,
     GA_GRAPH_INPUTS = 16,
-    // From this many elements on, cutting a graph costs a pass over memory, so it may have more.
-    GA_LARGE_GRAPH = 1 << 18,
+    // From this many elements on, a launch costs less than its pass over memory. So does a further
+    // input, beside the cutting of a graph.
+    GA_LARGE_SIZE = 1 << 18,
     GA_LARGE_GRAPH_INPUTS = 28,
     // A value of at most this many ops, none costly, is cheap: it may be recomputed freely.
     GA_CHEAP_OPS = 4,
@@ -19,10 +20,9 @@ enum {
     GA_COPIED_NODES = 18,
     // Shifts use 32-bit indices while lengths and distances have at most this many bits.
     GA_NARROW_INDEX_BITS = 29,
-    // The most parts of a join that stays pending, and the most from this many elements on.
+    // The most parts of a join that stays pending, and of a large one.
     GA_JOINED_PARTS = 8,
     GA_LARGE_JOIN_PARTS = 4,
-    GA_LARGE_JOIN = 1 << 18,
     // On the cpu device, the most elements times parts.
     GA_CPU_JOIN = 1 << 17,
     // From this many stored parts on, a join repays the upload of a table.

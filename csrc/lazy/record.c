@@ -48,7 +48,7 @@ static void count_exactly(ga_node *root, uint64_t mark, graph_size *size) {
 
 static bool within_caps(graph_size size, int64_t elements) {
     return size.ops <= GA_GRAPH_OPS &&
-           size.inputs <= (elements < GA_LARGE_GRAPH ? GA_GRAPH_INPUTS : GA_LARGE_GRAPH_INPUTS);
+           size.inputs <= (elements < GA_LARGE_SIZE ? GA_GRAPH_INPUTS : GA_LARGE_GRAPH_INPUTS);
 }
 
 // With a `mark`, adds the nodes that lack it to `marked`. With none, sums the operands' own counts.

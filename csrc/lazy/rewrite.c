@@ -124,7 +124,7 @@ static bool may_keep_copy(const ga_node *root, int copied) {
 
 // In a large launch, index arithmetic hides behind the memory traffic that storing would take.
 static int count_copied(const ga_rewrite *rewrite) {
-    const bool is_large = ga_size(rewrite->result) >= GA_LARGE_JOIN;
+    const bool is_large = ga_size(rewrite->result) >= GA_LARGE_SIZE;
     int copied = 0;
     for (int i = 0; i < rewrite->count; i++) {
         const ga_node *node = rewrite->originals[i];

@@ -28,7 +28,7 @@ static ga_node *integer(int64_t value, ga_dtype dtype) {
 // inputs, since cutting its graph would cost a pass.
 static ga_node *counter(const shift_rewrite *self, int axis, int64_t first) {
     ga_node *node = ga_node_counting(self->rewrite.result, axis, first);
-    if (node && ga_size(self->rewrite.result) >= GA_LARGE_JOIN) node->input_count = 0;
+    if (node && ga_size(self->rewrite.result) >= GA_LARGE_SIZE) node->input_count = 0;
     return node;
 }
 
@@ -100,7 +100,7 @@ static ga_node *leaf_offsets(shift_rewrite *self, const ga_node *leaf, const ga_
 // The axis along which a long load steps, if that is the only one, and has a constant edge. Or -1.
 static int only_axis(const shift_rewrite *self, const ga_view *linear) {
     const int64_t size = ga_size(linear);
-    for (int axis = 0; self->inside && size >= GA_LARGE_JOIN && axis < linear->ndim; axis++)
+    for (int axis = 0; self->inside && size >= GA_LARGE_SIZE && axis < linear->ndim; axis++)
         if (linear->shape[axis] == size && self->indices[axis]) return axis;
     return -1;
 }
@@ -145,7 +145,7 @@ static ga_node *shifted_leaf(ga_rewrite *rewrite, ga_node *leaf) {
         }
         ga_append_axis(linear, stride ? result->shape[axis] : 1, stride);
     }
-    if (!moved && !(self->skips_loads && leaf->buffer && ga_size(linear) >= GA_LARGE_JOIN / 16)) {
+    if (!moved && !(self->skips_loads && leaf->buffer && ga_size(linear) >= GA_LARGE_SIZE / 16)) {
         linear->data = leaf->view.data;
         return ga_broadcasts_to(&leaf->view, result) ? ga_node_retain(leaf)
                                                      : ga_node_like_leaf(leaf, linear);

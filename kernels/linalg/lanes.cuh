@@ -2,6 +2,7 @@
 #ifndef GA_LINALG_LANES_CUH
 #define GA_LINALG_LANES_CUH
 #include "cuda/prebuilt.cuh"
+#include "linalg/shared_memory.cuh"
 #include "scalar/complex.h"
 
 namespace ga {
@@ -48,8 +49,6 @@ template <class V> GA_INLINE V direction_of(V x) {
         return x < 0 ? -1 : 1;
     }
 }
-
-extern __shared__ c128 shared_room[];
 
 // The `room` elements that belong to this thread's group of lanes.
 template <class T> GA_INLINE T *shared_part(int lanes, int room) {

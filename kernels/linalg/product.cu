@@ -5,13 +5,9 @@
 
 namespace ga {
 
-constexpr int PATCH = 4, LOADS = GA_PRODUCT_PANEL / GA_THREADS, PREFETCHED_PANELS = 2;
+constexpr int PATCH = STRIP, LOADS = GA_PRODUCT_PANEL / GA_THREADS, PREFETCHED_PANELS = 2;
 
 template <class T> using SumOf = If<is_float<T> || is_complex<T>, T, Wrapping<T>>;
-
-template <class Sum> struct alignas(16) Strip {
-    Sum items[PATCH];
-};
 
 // Takes DEPTH steps along the inner axis of TILE lines: rows on the left, columns on the right.
 template <class T, int TILE> struct Panel {

@@ -5,10 +5,11 @@
 #include "cuda/parts/memory.cuh"
 #include "cuda/parts/warp.cuh"
 #include "cuda/prebuilt.cuh"
+#include "linalg/shared_memory.cuh"
 
 namespace ga {
 
-constexpr int DEPTH = GA_TALL_DEPTH, STRIP = 4;
+constexpr int DEPTH = GA_TALL_DEPTH;
 template <class T> constexpr int OWN_ROWS = GA_TALL_BYTES / sizeof(T);
 
 // The rows of a warp, DEPTH columns at a time. A lane holds rows that lie a warp's width apart. If
@@ -66,10 +67,6 @@ template <class T> struct WarpRows {
     }
 };
 
-template <class T> struct alignas(16) Strip {
-    T items[STRIP];
-};
-
 // Adds the products of up to DEPTH steps. `small` has `strips` strips in each row.
 template <class T, int Columns>
 GA_INLINE void add_products(const T *left, const Strip<T> *small, int strips, int steps, T *sums) {
@@ -88,15 +85,13 @@ GA_INLINE void add_products(const T *left, const Strip<T> *small, int strips, in
     }
 }
 
-extern __shared__ Strip<f32> room[];
-
 // The small matrix lies in shared memory, padded with zeros. See ga_tall_product.
 template <class T, int Columns>
 GA_INLINE void multiply_tall(T *result, const ga_tall_product &tall) {
     const ga_product &product = tall.product;
     const int k = int(product.k), n = int(product.n);
     const i64 matrix = blockIdx.x / tall.blocks_per_matrix;
-    auto *of_warps = reinterpret_cast<typename WarpRows<T>::Shared *>(room);
+    auto *of_warps = reinterpret_cast<typename WarpRows<T>::Shared *>(shared_room);
     T *small = reinterpret_cast<T *>(of_warps + WARPS);
     const T *right =
         static_cast<const T *>(product.right.data) + matrix * product.right.batch_stride;

@@ -1,11 +1,11 @@
-// Runs a float32 op whose common operands take a few instructions and no branch. Its Fast_<name>
-// has
+// Runs a float32 op whose common operands take a few instructions and no branch.
+// Such an op has a struct, Fast_<name>, with
 //   call(operands...)           the result for those operands, and anything for others
 //   suits(result, operands...)  whether that result is right
 //   otherwise(operands...)      the result where it is not
 #ifndef GA_SCALAR_FAST_PATH_H
 #define GA_SCALAR_FAST_PATH_H
-#include "scalar/types.h"
+#include "scalar/seeds.h"
 
 namespace ga {
 
@@ -32,9 +32,7 @@ template <class Fast> GA_INLINE f32 apply_fast(f32 x) {
 #ifdef __CUDACC__
 struct Fast_divide {
     static GA_INLINE f32 call(f32 a, f32 b) {
-        f32 inverse;
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
-        inverse = fma(inverse, fma(-b, inverse, 1.0f), inverse);
+        const f32 seed = inverse_seed(b), inverse = fma(seed, fma(-b, seed, 1.0f), seed);
         const f32 quotient = a * inverse;
         return fma(inverse, fma(-b, quotient, a), quotient);
     }
@@ -46,8 +44,8 @@ struct Fast_divide {
 
 struct Fast_sqrt {
     static GA_INLINE f32 call(f32 x) {
-        f32 inverse, root;
-        asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+        const f32 inverse = inverse_root_seed(x);
+        f32 root;
         asm("mul.ftz.f32 %0, %1, %2;" : "=f"(root) : "f"(x), "f"(inverse));
         return fma(fma(-root, root, x), 0.5f * inverse, root);
     }

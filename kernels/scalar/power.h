@@ -4,6 +4,7 @@
 #define GA_SCALAR_POWER_H
 #include "scalar/doubled.h"
 #include "scalar/polynomial.h"
+#include "scalar/seeds.h"
 
 namespace ga {
 
@@ -13,15 +14,8 @@ template <class T> constexpr int fraction_bits = sizeof(T) == 4 ? 23 : 52;
 // To within a few ulps, for a number near 1.
 template <class T> GA_INLINE T rough_inverse(T x) {
 #ifdef __CUDACC__
-    T inverse;
-    if constexpr (sizeof(T) == 4) {
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
-        return inverse;
-    } else {
-        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(x));
-        const T error = fma(-x, inverse, T(1));
-        return fma(fma(error, error, error), inverse, inverse);
-    }
+    const T seed = inverse_seed(x), error = fma(-x, seed, T(1));
+    return sizeof(T) == 4 ? seed : fma(fma(error, error, error), seed, seed);
 #else
     return 1 / x;
 #endif

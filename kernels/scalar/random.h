@@ -6,22 +6,17 @@
 #define GA_SCALAR_RANDOM_H
 #include "scalar/philox.h"
 #include "scalar/polynomial.h"
+#include "scalar/seeds.h"
 
 namespace ga {
 
 // For operands far from overflow and underflow. On the GPU these are the steps of sqrt and of
 // division without their branch for those cases, which keeps a thread's draws from interleaving.
 #ifdef __CUDACC__
-GA_INLINE f32 rough_inverse_root(f32 x) {
-    f32 inverse;
-    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
-    return inverse;
-}
+GA_INLINE f32 rough_inverse_root(f32 x) { return inverse_root_seed(x); }
 
 GA_INLINE f64 rough_inverse_root(f64 x) {
-    f64 seed;
-    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(x));
-    const f64 error = fma(x, -(seed * seed), 1.0);
+    const f64 seed = inverse_root_seed(x), error = fma(x, -(seed * seed), 1.0);
     return fma(fma(error, 0.375, 0.5), seed * error, seed);
 }
 
@@ -31,8 +26,7 @@ template <class T> GA_INLINE T plain_sqrt(T x) {
 }
 
 GA_INLINE f64 plain_quotient(f64 a, f64 b) {
-    f64 inverse;
-    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+    f64 inverse = inverse_seed(b);
     const f64 error = fma(-b, inverse, 1.0);
     inverse = fma(inverse, fma(error, error, error), inverse);
     inverse = fma(inverse, fma(-b, inverse, 1.0), inverse);

@@ -2,6 +2,7 @@
 #ifndef GA_SCALAR_REDUCERS_H
 #define GA_SCALAR_REDUCERS_H
 #include "scalar/arithmetic.h"
+#include "scalar/seeds.h"
 
 namespace ga {
 
@@ -29,13 +30,8 @@ template <class T, class Position, bool Largest> struct Extremum {
 // A GPU's own division would take longer than the rest of a merge. `count` is at least 1.
 template <class T> GA_INLINE T over_count(T amount, T count) {
 #ifdef __CUDACC__
-    T inverse;
-    if constexpr (is_same<T, f32>) {
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(count));
-    } else {
-        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(count));
-        inverse = fma(fma(-count, inverse, T(1)), inverse, inverse);
-    }
+    T inverse = inverse_seed(count);
+    if constexpr (is_same<T, f64>) inverse = fma(fma(-count, inverse, T(1)), inverse, inverse);
     const T rough = amount * inverse;
     return fma(fma(-count, rough, amount), inverse, rough);
 #else

@@ -34,7 +34,7 @@ constexpr int64_t MANY_ROWS = 192, SHORT_SEGMENT = 1 << 14;
 using Row = uint8_t;
 
 bool sorts_segments(const ga_sort_job &job) {
-    return !job.wants_indices && job.rows > 1 && job.length < LONE_ROW &&
+    return !job.wants_indices && job.length < LONE_ROW &&
            (job.length <= SHORT_SEGMENT || job.rows >= MANY_ROWS);
 }
 

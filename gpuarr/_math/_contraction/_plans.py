@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gpuarr._math._contraction._subscripts import Labels, Shape
 
 # Matrices with fewer rows than this are quicker copied into one than multiplied as a stack.
-MIN_STACKED_ROWS = 32
+_MIN_STACKED_ROWS = 32
 
 
 # An array's labels, shape and strides.
@@ -76,10 +76,11 @@ def _runs(layout: Layout, labels: Iterable[int]) -> list[Labels]:
     return runs
 
 
-def _stack_part(layout: Layout, free: Labels) -> Labels:
+@functools.lru_cache(maxsize=4096)
+def stack_part(layout: Layout, free: Labels) -> Labels:
     """The leading free labels that save a copy if they index a stack, as `a` in abc,bd->acd."""
     runs = _runs(layout, free)
-    if len(runs) == 2 and arrange(layout, runs[1]).merged[0] >= MIN_STACKED_ROWS:
+    if len(runs) == 2 and arrange(layout, runs[1]).merged[0] >= _MIN_STACKED_ROWS:
         return runs[0]
     return ()
 
@@ -104,7 +105,7 @@ def _plan_matmul(left: Layout, right: Layout, kept: Labels) -> MatmulPlan | None
     if not inner or not (rows or columns):
         return None
     if not stack:
-        stack = _stack_part(left, rows) or _stack_part(right, columns)
+        stack = stack_part(left, rows) or stack_part(right, columns)
         rows, columns = (tuple(x for x in free if x not in stack) for free in (rows, columns))
     stacked = [(label,) for label in stack]
     labels = stack + rows + columns

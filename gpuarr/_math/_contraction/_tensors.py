@@ -14,7 +14,7 @@ from gpuarr._array._parameters import listed
 from gpuarr._array._transfer import operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import matmul, ndarray
-from gpuarr._math._contraction._plans import MIN_STACKED_ROWS
+from gpuarr._math._contraction._plans import stack_part
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._math._ufuncs import multiply
 from gpuarr._runtime._typing import ArrayLike
@@ -27,12 +27,11 @@ def _merged(x: ndarray, *groups: list[int]) -> ndarray:
 
 
 def _stack_of_matrices(x: ndarray, free: list[int], summed: list[int]) -> ndarray:
-    """Free axes before the summed ones index a stack, where one matrix would be a copy."""
-    earlier = [axis for axis in free if axis < min(summed)]
-    later = free[len(earlier) :]
-    if x._c_contiguous and earlier and math.prod(x.shape[i] for i in later) >= MIN_STACKED_ROWS:
-        return _merged(x, earlier, later, summed)
-    return _merged(x, free, summed)
+    """Leading free axes index a stack, where one matrix would be a copy."""
+    layout = tuple(range(x.ndim)), x.shape, x.strides
+    stacked = stack_part(layout, tuple(axis for axis in free if x.shape[axis] != 1))
+    rows = [axis for axis in free if axis not in stacked]
+    return _merged(x, list(stacked), rows, summed) if stacked else _merged(x, rows, summed)
 
 
 def _contracted(function: str, x: ndarray, y: ndarray, x_axes: Any, y_axes: Any) -> ndarray:

@@ -20,6 +20,13 @@ _TOPICS = {
         exp(d); log(d); log(a); d ** e; a ** 1.7; 10 ** a; (rgb / 255.0) ** 2.2; arctan2(d, e)
         hypot(d, e); arcsinh(d); log1p(d); d // 0.1; divmod(d, 0.1); fmod(d, e); i % 7; frexp(d)
         exp(1j * d); sqrt(Z); log(Z); tanh(Z); Z ** 0.3; polyval(v[:20], d); where(m, a, 0) / b
+        absolute(z); arccos(a); arccosh(a + 1); arctan(a); arctanh(a); cbrt(a); cosh(a); sinh(a)
+        tan(a); exp2(a); expm1(a); log10(a); log2(a); logaddexp2(a, b); float_power(a, b)
+        copysign(a, b); fmax(a, b); heaviside(a, b); ldexp(a, k); modf(a * 9); nextafter(a, b)
+        spacing(a); reciprocal(a); rint(a * 9); sign(a); signbit(a); degrees(a); conj(z)
+        isfinite(a); isposinf(a); isreal(z); lcm(k, 6); bitwise_count(i); left_shift(i, k % 8)
+        bitwise_xor(i, j); logical_and(m, a); array_equiv(M, M); asarray_chkfinite(a)
+        real_if_close(z); fromfunction(lambda row, column: row * column, M.shape)
     """,
     "reductions": """
         sum(M, 0); prod(M, 1); ptp(a); std(M, 0); var(V, 1); average(a, weights=b); argmin(M, 0)
@@ -31,7 +38,8 @@ _TOPICS = {
         var(F, 1); std(Q, 0); argmax(Q, 1); mean(W, (0, 2)); mean(rgb, 2); nanargmin(X, 1)
         average(F, 1, v[:100]); cumsum(Q, 0); gradient(W); trapezoid(d, e)
         gradient(d, e + arange(len(d))); gradient(X, v + arange(len(v)), axis=0); allclose(d, e)
-        (F - mean(F, 0)) / std(F, 0)
+        (F - mean(F, 0)) / std(F, 0); nanmin(a); nanprod(M, 1); nanvar(M, 0); nancumprod(M, 1)
+        cumulative_sum(a, include_initial=True); apply_over_axes(sum, V, [0, 2]); any(a > 1)
     """,
     "order": """
         sort(a); sort(d); sort(u); sort(M); sort(M, 0); sort(P); ~argsort(a); ~argsort(M)
@@ -42,7 +50,7 @@ _TOPICS = {
         lexsort(stack([a, b])); unique(a, return_inverse=True); unique(i, return_index=True)
         unique(u.reshape(-1, 16)[:, :2], axis=0); isin(a, b); interp(a, s, b)
         sort(F); sort(F, 0); sort(Q, 0); ~argsort(F, 0); sort(a.reshape(64, -1))
-        sort(a.reshape(1024, -1)); sort(img, 0); unique(d)
+        sort(a.reshape(1024, -1)); sort(img, 0); unique(d); unique_all(i); ~unique_values(i)
     """,
     "selection": """
         median(a); median(d); median(u); median(M, 0); median(M, 1); median(V, 0); median(P, 0)
@@ -50,13 +58,13 @@ _TOPICS = {
         nanmedian(M, 1); percentile(a, 99); quantile(a, asarray([0.25, 0.5, 0.75]))
         percentile(M, 5, 1); nanpercentile(a, 5); ~partition(a, 9); ~partition(M, 9)
         ~argpartition(a, 9); ~argpartition(M, 9)
-        median(F, 0); median(F, 1); median(rgb, 2)
+        median(F, 0); median(F, 1); median(rgb, 2); nanquantile(M, 0.3, 0)
     """,
     "counting": """
         histogram(a, 50); histogram(a, 4096, (0, 1)); histogram(a, t); histogram(d, 50, (0, 1))
         histogram(img, 256, (0, 256)); histogram(a, 50, (0, 1), weights=b); bincount(i)
         bincount(u); bincount(u, a); bincount(u // 255); histogram2d(a, b, 64); histogramdd(P, 16)
-        bincount(k, d); histogram(k, 100)
+        bincount(k, d); histogram(k, 100); histogram_bin_edges(a, 50)
     """,
     "indexing": """
         a[m]; a[i]; M[i[:999] % len(M)]; M[:, i[:999] % len(M)]; take(a, u); nonzero(M > 0.5)
@@ -64,6 +72,10 @@ _TOPICS = {
         insert(a, 9, 0); take_along_axis(img, img % 9, 1); unravel_index(i, (999, 9999))
         ravel_multi_index((u, u), (256, 256)); trim_zeros(a); tril_indices(len(M))
         Q[i[::4]]; F[F[:, 0] > 0.5]; rgb[img > 99]; v[k]; X[i % len(X), j % len(X)]
+        ~(x := a.copy(), put(x, i, b))[0]; (x := a.copy(), putmask(x, m, b))[0]
+        (x := a.copy(), place(x, m, b))[0]; (x := a.copy(), copyto(x, b, where=m))[0]
+        (x := M.copy(), put_along_axis(x, argmax(K, 1)[:, None], 0, 1))[0]
+        (x := M.copy(), fill_diagonal(x, 0))[0]; triu_indices(len(M), 1); mask_indices(len(M), triu)
     """,
     "arranging": """
         concatenate([a, b]) * 2; stack([a, b, a], -1); vstack([M, K]); hstack([M, K]); M.T.copy()
@@ -74,7 +86,8 @@ _TOPICS = {
         kaiser(len(a), 5); hanning(len(a)); resize(w, M.shape)
         column_stack([d, e]); dstack([img, img, img]); transpose(rgb, (2, 0, 1)).copy()
         pad(X, 9, "wrap"); pad(X, 3, "mean"); pad(X, 3, "linear_ramp"); delete(F, 3, 1)
-        geomspace(1, 9, len(d))
+        geomspace(1, 9, len(d)); asfortranarray(M); diagflat(w); identity(len(M)); tri(len(M))
+        triu(M, 1); full_like(a, 2); blackman(len(a)); hamming(len(a)); bartlett(len(a))
     """,
     "products": """
         M @ K; M @ w; w @ M; M.T @ w; w @ M.T; T.T @ T[:, 0]; T @ w[:16]
@@ -88,6 +101,7 @@ _TOPICS = {
         F @ X[:100, :10]; F.T @ F; X @ X[:, :16]; X[:4] @ X; P @ K[:3, :30]
         T.reshape(-1, 32) @ K[:32, :32]; H @ H[0]; rgb @ v[:3]; tensordot(W, v[:len(W)], (1, 0))
         tensordot(W, X[:len(W), :64], (1, 0)); cov(F.T); convolve(d, v[:200])
+        vecmat(w, M); polymul(a[::16], w); polyder(a); polyint(a); polyadd(a, w)
     """,
     "linalg": """
         linalg.det(B); linalg.det(C); linalg.slogdet(A); linalg.inv(B); linalg.inv(C)
@@ -102,14 +116,20 @@ _TOPICS = {
         linalg.cond(B[:999]); linalg.matrix_norm(B); linalg.vector_norm(M, axis=0)
         linalg.lstsq(F, F[:, 0] ** 2, None)[0]; ~linalg.qr(F); ~linalg.svd(F, False)
         linalg.matrix_rank(F); linalg.norm(G, 2); linalg.pinv(G[:100, :100]); ~linalg.svd(N)
-        ~linalg.qr(N); linalg.inv(H); linalg.solve(G, G[0])
+        ~linalg.qr(N); linalg.inv(H); linalg.solve(G, G[0]); linalg.svdvals(A)
+        ~linalg.eigvals(H[:9999]); ~linalg.eig(G[:256, :256]); linalg.tensorinv(A, 1)
+        scipy.linalg.expm(A); scipy.linalg.solve_triangular(A, A); ~scipy.linalg.lu_factor(A)
+        scipy.linalg.lu_solve(scipy.linalg.lu_factor(G), G); scipy.linalg.cho_solve((A, True), A)
+        scipy.linalg.toeplitz(w); scipy.linalg.circulant(w); scipy.linalg.block_diag(A, A, A)
     """,
     "fft": """
         fft.fft(z); fft.rfft(a); fft.irfft(z); fft.fft2(M); fft.rfft(M, axis=0); fft.rfftn(V)
         fft.fftshift(M); fft.fft(z[1:]); fft.ifft(z); fft.fft(d); fft.fft(M, axis=0)
         fft.rfft2(M); fft.irfft2(z.reshape(len(M), -1)); fft.ifft2(z.reshape(len(M), -1))
         fft.fftn(V); fft.hfft(z); fft.ihfft(a); fft.fftfreq(len(a))
-        fft.fft2(X); fft.rfft(F)
+        fft.fft2(X); fft.rfft(F); fft.ifftn(V); fft.irfftn(V); fft.ifftshift(V)
+        scipy.fft.dct(M); scipy.fft.idct(M); scipy.fft.dctn(M); scipy.fft.idctn(V); scipy.fft.dst(M)
+        scipy.fft.idstn(M); scipy.fft.hfft2(M); scipy.fft.ihfft2(M)
     """,
     "random": """
         ~random.rand(len(a)); ~random.randn(len(a)); ~random.randint(0, 99, len(a))
@@ -124,13 +144,63 @@ _TOPICS = {
         ~random.logseries(0.5, len(a)); ~random.negative_binomial(5, 0.5, len(a))
         ~random.hypergeometric(50, 60, 20, len(P)); ~random.multinomial(20, [0.25] * 4, len(T))
         ~random.multivariate_normal(w[:12], E[0], len(T)); ~random.permutation(a)
+        ~random.noncentral_chisquare(3, 2, len(a)); ~random.noncentral_f(3, 5, 2, len(a))
+        ~random.pareto(3, len(a)); ~random.rayleigh(1, len(a)); ~random.standard_cauchy(len(a))
+        ~random.triangular(0, 1, 3, len(a)); ~random.logistic(0, 1, len(a))
+        ~random.power(3, len(a)); ~(x := a.copy(), random.shuffle(x))[0]
     """,
 }
-EXPRESSIONS = [
-    (topic, expression.strip())
-    for topic, text in _TOPICS.items()
-    for line in text.strip().splitlines()
-    for expression in line.split(";")
+# Calls in the module of SciPy's that the topic names. The tables of rows have its other functions.
+_SCIPY_TOPICS = {
+    "special": """
+        beta(a, b); betaln(a, b); betaincc(a, b, a); boxcox1p(a, b); chdtri(b * 9, a); dawsn(a * 9)
+        digamma(a * 9); ellipe(a); entr(a); erf(a); erfc(a * 4); erfcinv(a); erfcx(a * 9); erfinv(a)
+        expit(a); exprel(a); gamma(a * 9); gammainc(a * 9, b * 9); gammaincc(a * 9, b * 9)
+        i0e(a * 20); i1(a * 20); i1e(a * 20); iv(2.5, a * 20); ive(2.5, a * 20); j0(a * 20)
+        j1(a * 20); jv(2.5, a * 20); k0e(a * 20); k1e(a * 20); kv(2.5, a * 20); kve(2.5, a * 20)
+        log_ndtr(a * 9 - 6); log_softmax(M, 1); logit(a); logsumexp(M, 1); logsumexp(a); ndtr(a)
+        ndtri(a); rel_entr(a, b); softmax(M, 0); spherical_jn(3, a * 20); stdtr(5, a); wofz(z * 9)
+        xlog1py(a, b); xlogy(a, b); y0(a * 20); y1(a * 20); yv(2.5, a * 20 + 1)
+    """,
+    "ndimage": """
+        affine_transform(M, eye(2) * 0.9 + 0.05); binary_closing(blobs); binary_dilation(blobs)
+        binary_erosion(blobs); binary_hit_or_miss(blobs); binary_propagation(M > 0.999, mask=blobs)
+        black_tophat(M, 5); center_of_mass(M); convolve1d(M, w[:9]); correlate(M, K[:3, :3])
+        correlate1d(M, w[:9], 0); distance_transform_cdt(blobs); fourier_gaussian(Z, 2)
+        fourier_ellipsoid(Z, 9); fourier_shift(Z, 2.5); fourier_uniform(Z, 9); laplace(M)
+        gaussian_filter1d(M, 3); gaussian_gradient_magnitude(M, 2); gaussian_laplace(M, 2)
+        grey_closing(M, 5); grey_dilation(M, 5); grey_erosion(img, 5); grey_opening(M, 5)
+        maximum(M, labels, arange(64)); minimum(M, labels, arange(64))
+        maximum_filter1d(M, 15); minimum_filter(V, 3); minimum_filter1d(M, 15, 0); prewitt(M)
+        morphological_gradient(M, 3); morphological_laplace(M, 3); percentile_filter(M, 20, 5)
+        rank_filter(M, 2, 3); spline_filter(M); spline_filter1d(M); uniform_filter1d(M, 15)
+        median(M, labels, arange(64))
+        standard_deviation(M, labels, arange(64)); sum_labels(M, labels, arange(64))
+        variance(M, labels, arange(64)); white_tophat(M, 5); histogram(M, 0, 1, 50)
+    """,
+    "signal": """
+        chirp(d, 1, 1, 9); coherence(a, b); convolve2d(M, K[:5, :5], "same"); correlate(a, w)
+        correlate2d(M, K[:5, :5], "valid"); csd(a, b); czt(M); decimate(X, 4); detrend(M)
+        filtfilt(v[:9], v[:1], X); hilbert(M); istft(Z[:129]); medfilt(a, 5); medfilt2d(M)
+        lombscargle(d[::256] * 99, e[::256], v); oaconvolve(a, w); periodogram(M); resample(M, 999)
+        sawtooth(d * 99); square(d * 99); stft(a); wiener(X); zoom_fft(M, 0.5)
+    """,
+    "interpolate": """
+        interpn((linspace(0, 1, len(W)),) * 3, W, Q); make_interp_spline(cumsum(v), v)(d * 9)
+        PchipInterpolator(cumsum(v), v)(d * 9); Akima1DInterpolator(cumsum(v), v)(d * 9 + 1)
+        RBFInterpolator(Q[:500], v[:1] * Q[:500, 0] ** 2)(Q[::64])
+    """,
+}
+
+
+def _listed(text: str) -> list[str]:
+    return [call.strip() for line in text.strip().splitlines() for call in line.split(";")]
+
+
+EXPRESSIONS = [(topic, call) for topic, text in _TOPICS.items() for call in _listed(text)] + [
+    (module, f"scipy.{module}.{call}")
+    for module, text in _SCIPY_TOPICS.items()
+    for call in _listed(text)
 ]
 
 Rng = np.random.Generator
@@ -177,6 +247,8 @@ _OPERANDS: dict[str, Callable[[Rng, int], NDArray[Any]]] = {
     "Z": lambda rng, n: rng.random((n // 2, n)).view(np.complex128),
     "k": lambda rng, n: rng.integers(100, size=n * n),
     "v": lambda rng, n: rng.random(n),
+    "blobs": lambda rng, n: np.kron(rng.random((n // 16, n // 16)), np.ones((16, 16))) < 0.5,
+    "labels": lambda rng, n: np.kron(np.arange(64).reshape(8, 8), np.ones((n // 8, n // 8), int)),
     "rgb": lambda rng, n: rng.integers(256, size=(n, n, 3), dtype=np.uint8),
 }
 
@@ -186,10 +258,10 @@ def operand(name: str, side: int) -> NDArray[Any]:
     return _OPERANDS[name](np.random.default_rng(list(name.encode())), side)
 
 
-def as_function(expression: str, xp: Any) -> tuple[Callable[..., Any], list[str]]:
+def as_function(expression: str, xp: Any, scipy: Any) -> tuple[Callable[..., Any], list[str]]:
     """The expression in a library's terms, and the names of the operands that it takes."""
     text = expression.removeprefix("~")
     used = compile(text, "<expression>", "eval").co_names
     names = [name for name in used if name in _OPERANDS]
     functions = {name: getattr(xp, name) for name in used if hasattr(xp, name)}
-    return eval(f"lambda {', '.join(names)}: {text}", functions), names
+    return eval(f"lambda {', '.join(names)}: {text}", {**functions, "scipy": scipy}), names

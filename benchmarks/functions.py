@@ -15,6 +15,7 @@ import numpy as np
 import gpuarr as ga
 from benchmarks.expressions import EXPRESSIONS, as_function, operand
 from benchmarks.libraries import LOADERS, Library
+from benchmarks.scipy_expressions import PACKAGES
 
 PEERS = ["cupy", "torch", "jax.jit"]
 BATCH_SECONDS = 0.002
@@ -31,6 +32,18 @@ def parts_of(result: Any) -> Iterator[Any]:
 
 
 @dataclass
+class ScipyModules:
+    """A library's counterparts of SciPy's modules, each imported when it is first named."""
+
+    library: str
+
+    def __getattr__(self, name: str) -> Any:
+        module = importlib.import_module(f"{PACKAGES[self.library]}.{name}")
+        setattr(self, name, module)
+        return module
+
+
+@dataclass
 class Runner:
     """A library that speaks NumPy."""
 
@@ -42,7 +55,7 @@ class Runner:
     operands: dict[tuple[str, int], Any] = field(default_factory=dict)
 
     def call_for(self, expression: str, side: int) -> Callable[[], Any]:
-        function, names = as_function(expression, self.xp)
+        function, names = as_function(expression, self.xp, ScipyModules(self.library.xp.library))
         for name in names:
             if (name, side) not in self.operands:
                 self.operands[name, side] = self.upload(operand(name, side))

@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.row import Row
 
-PACKAGES = {"gpuarr": "gpuarr", "numpy": "scipy", "cupy": "cupyx.scipy"}
+PACKAGES = {"gpuarr": "gpuarr", "numpy": "scipy", "cupy": "cupyx.scipy", "jax": "jax.scipy"}
 
 
 def expression_row(

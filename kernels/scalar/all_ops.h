@@ -21,5 +21,6 @@
 #include "scalar/special_lambert.h"
 #include "scalar/special_legendre.h"
 #include "scalar/special_quantiles.h"
+#include "scalar/special_waves.h"
 #include "scalar/special_zeta.h"
 #endif

@@ -170,10 +170,6 @@ GA_IN_DOUBLE(erf, complex_erf)
 GA_IN_DOUBLE(erfc, complex_erfc)
 GA_IN_DOUBLE(erfcx, complex_erfcx)
 
-template <class T> GA_INLINE T op_dawsn(T x) {
-    return T(upper_faddeeva({x, 0}).im * 0.88622692545275801365);
-}
-
 template <class T> GA_INLINE T op_loggamma(T x) {
     return x < 0 ? not_a_number<T>() : op_gammaln(x);
 }

@@ -125,7 +125,13 @@ def _overwrite(target: ndarray, offsets: ndarray, values: ndarray, mask: ndarray
     latest = full(count, -1, dtype, device=target.device)
     place = flat_indices(offsets.shape, target.device)
     _core.scatter(latest, cells, place, mask, maximum)
-    _core.scatter(target, offsets, values, fetch(latest, cells) == place)
+    if count <= 2 * offsets.size and values.shape == offsets.shape and values._c_contiguous:
+        # A pass over the cells spares a second reading of the offsets, and writes in order.
+        winners = fetch_from_vector(values.reshape(-1), maximum(latest, 0))
+        every_cell = _core.positions((count,), -first * step, (step,), target)
+        _core.scatter(target, every_cell, winners, latest >= 0)
+    else:
+        _core.scatter(target, offsets, values, fetch(latest, cells) == place)
 
 
 def _is_atomic(op: ufunc, target: ndarray, values: ndarray) -> bool:

@@ -127,8 +127,11 @@ def _put(x: ndarray, indices: Any, values: Any, mode: Any = "raise") -> None:
     if indices.size and not x.size:
         raise IndexError("put: cannot replace elements of an empty array")
     if indices.size and values.size:
-        flat = _in_range(x, AxisIndex(indices, 0, x.size), mode)
-        store(x, flat_offsets(x, flat), _cycled(values, flat.shape))
+        if x.ndim == 1 and mode == "raise" and isinstance(indices, ndarray):
+            offsets = locate(x, indices)[1]
+        else:
+            offsets = flat_offsets(x, _in_range(x, AxisIndex(indices, 0, x.size), mode))
+        store(x, offsets, _cycled(values, offsets.shape))
 
 
 def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: IndexMode = "raise") -> None:

@@ -5,14 +5,16 @@ Their overwrite_a and overwrite_b only permit overwriting, which never happens h
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gpuarr._array._transfer import asarray, operands, to_host
-from gpuarr._core import as_array, ndarray
+from gpuarr._core import as_array, ndarray, request_any
 from gpuarr._math._ufuncs import isfinite, logical_and
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr.linalg import _lapack
@@ -25,7 +27,6 @@ from gpuarr.linalg._stacks import (
     main_diagonal,
     matrices,
     poisoned,
-    require_none,
     shaped_as,
     square_matrices,
 )
@@ -44,8 +45,14 @@ def _working_dtype(*arrays: ndarray) -> np.dtype[Any]:
     return np.result_type(np.float32, *(x.dtype for x in arrays))
 
 
-def _require_finite(function: str, *arrays: ndarray) -> None:
-    if not functools.reduce(logical_and, (isfinite(x).all() for x in arrays)):
+@contextlib.contextmanager
+def _requiring_finite(function: str, *arrays: ndarray, check: bool) -> Iterator[None]:
+    """Raises after the block, so that its work runs while the host waits for the answer."""
+    failed = check and request_any(
+        ~functools.reduce(logical_and, (isfinite(x).all() for x in arrays))
+    )
+    yield
+    if failed:
         raise ValueError(f"{function}: array must not contain infs or NaNs")
 
 
@@ -63,13 +70,13 @@ def solve_triangular(
     a, b = operands(name, a, b)
     columns = as_columns(name, square_matrices(name, a), b)
     flags = _operation(name, trans) | UPPER * (not lower) | UNIT_DIAGONAL * bool(unit_diagonal)
-    if check_finite:
-        _require_finite(name, a, b)
-    x = _lapack.trsm(a, columns, _working_dtype(a, b), flags)
-    if x.size and not unit_diagonal:
-        singular = (main_diagonal(a) == 0).any(-1)
-        require_none(name, "Singular matrix, with a zero on its diagonal", singular)
-    return shaped_as(b, x)
+    zeros = main_diagonal(a) == 0
+    is_singular = not unit_diagonal and request_any(zeros)
+    with _requiring_finite(name, a, b, check=check_finite):
+        x = shaped_as(b, _lapack.trsm(a, columns, _working_dtype(a, b), flags))
+    if is_singular and x.size:
+        raise failure(name, "Singular matrix, with a zero on its diagonal", zeros.any(-1))
+    return x
 
 
 def lu_factor(
@@ -77,9 +84,8 @@ def lu_factor(
 ) -> tuple[ndarray, ndarray]:
     """L and U in one matrix, and the row that each row was exchanged with."""
     a = matrices("lu_factor", a)
-    if check_finite:
-        _require_finite("lu_factor", a)
-    lu, pivots, info = _lapack.getrf(a, _working_dtype(a))
+    with _requiring_finite("lu_factor", a, check=check_finite):
+        lu, pivots, info = _lapack.getrf(a, _working_dtype(a))
     if not check_finite:
         # cuSOLVER's LU can drop a NaN.
         lu = poisoned(a, lu)
@@ -115,10 +121,9 @@ def lu_solve(
     lu, b = operands("lu_solve", lu, b)
     columns = as_columns("lu_solve", square_matrices("lu_solve", lu), b)
     flags = _operation("lu_solve", trans)
-    if check_finite:
-        _require_finite("lu_solve", b)
     pivots = _row_numbers(piv, lu)
-    return shaped_as(b, _lapack.getrs(lu, pivots, columns, _working_dtype(lu, b), flags))
+    with _requiring_finite("lu_solve", b, check=check_finite):
+        return shaped_as(b, _lapack.getrs(lu, pivots, columns, _working_dtype(lu, b), flags))
 
 
 def _is_lower(lower: Any) -> bool:
@@ -136,10 +141,10 @@ def cho_solve(
     factor, lower = c_and_lower
     factor, b = operands("cho_solve", factor, b)
     x = as_columns("cho_solve", square_matrices("cho_solve", factor), b)
-    if check_finite:
-        _require_finite("cho_solve", factor, b)
     dtype = _working_dtype(factor, b)
     flipped = ADJOINT if factor.dtype.kind == "c" else TRANSPOSE
-    for flags in (0, flipped) if _is_lower(lower) else (UPPER | flipped, UPPER):
-        x = _lapack.trsm(factor, x, dtype, flags)
+    steps = (0, flipped) if _is_lower(lower) else (UPPER | flipped, UPPER)
+    with _requiring_finite("cho_solve", factor, b, check=check_finite):
+        for flags in steps:
+            x = _lapack.trsm(factor, x, dtype, flags)
     return shaped_as(b, x)

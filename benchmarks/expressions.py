@@ -117,7 +117,7 @@ _TOPICS = {
         linalg.lstsq(F, F[:, 0] ** 2, None)[0]; ~linalg.qr(F); ~linalg.svd(F, False)
         linalg.matrix_rank(F); linalg.norm(G, 2); linalg.pinv(G[:100, :100]); ~linalg.svd(N)
         ~linalg.qr(N); linalg.inv(H); linalg.solve(G, G[0]); linalg.svdvals(A)
-        ~linalg.eigvals(H[:9999]); ~linalg.eig(G[:256, :256]); linalg.tensorinv(A, 1)
+        ~linalg.eigvals(H[:99]); ~linalg.eig(G[:256, :256]); linalg.tensorinv(A, 1)
         scipy.linalg.expm(A); scipy.linalg.solve_triangular(A, A); ~scipy.linalg.lu_factor(A)
         scipy.linalg.lu_solve(scipy.linalg.lu_factor(G), G); scipy.linalg.cho_solve((A, True), A)
         scipy.linalg.toeplitz(w); scipy.linalg.circulant(w); scipy.linalg.block_diag(A, A, A)
@@ -181,9 +181,10 @@ _SCIPY_TOPICS = {
     "signal": """
         chirp(d, 1, 1, 9); coherence(a, b); convolve2d(M, K[:5, :5], "same"); correlate(a, w)
         correlate2d(M, K[:5, :5], "valid"); csd(a, b); czt(M); decimate(X, 4); detrend(M)
-        filtfilt(v[:9], v[:1], X); hilbert(M); istft(Z[:129]); medfilt(a, 5); medfilt2d(M)
+        filtfilt(v[:9], v[:1], X); hilbert(M); medfilt(a, 5); medfilt2d(M)
         lombscargle(d[::256] * 99, e[::256], v); oaconvolve(a, w); periodogram(M); resample(M, 999)
         sawtooth(d * 99); square(d * 99); stft(a); wiener(X); zoom_fft(M, 0.5)
+        istft(z[:len(z) // 129 * 129].reshape(129, -1))
     """,
     "interpolate": """
         interpn((linspace(0, 1, len(W)),) * 3, W, Q); make_interp_spline(cumsum(v), v)(d * 9)

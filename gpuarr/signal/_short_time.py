@@ -7,10 +7,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarr import fft
-from gpuarr._array._creation import arange, empty
+from gpuarr._array._creation import arange, counting, empty
 from gpuarr._array._transfer import ascontiguousarray
 from gpuarr._array._views import broadcast_to, moveaxis
-from gpuarr._core import as_array, ndarray, where
+from gpuarr._core import as_array, evaluate, ndarray, request_any, where
+from gpuarr._indexing._taking import fetch_along_axis
 from gpuarr._manipulation._padding import pad
 from gpuarr._numerics._calculus import unwrap
 from gpuarr._numerics._pointwise import angle
@@ -138,7 +139,7 @@ def stft(
 
 
 def _overlap_added(segments: ndarray, step: int) -> ndarray:
-    """Sums the rows, each `step` samples later than the one before."""
+    """Sums the rows, each `step` samples later than the one before, into stretches of `step`."""
     *batch, count, size = segments.shape
     layers = -(-size // step)
     widths = [(0, 0)] * len(batch) + [(layers - 1, layers - 1), (0, layers * step - size)]
@@ -146,8 +147,14 @@ def _overlap_added(segments: ndarray, step: int) -> ndarray:
     # Stretch i of the sum takes stretch j of row i - j.
     *outer, row, item = rows.strides
     shape = (*batch, count + layers - 1, layers, step)
-    sums = as_strided(rows, shape, (*outer, row, step * item - row, item)).sum(-2)
-    return sums.reshape(*batch, shape[-3] * step)[..., : size + (count - 1) * step]
+    return as_strided(rows, shape, (*outer, row, step * item - row, item)).sum(-2)
+
+
+def _samples(stretches: ndarray, count: int, size: int, margin: int) -> ndarray:
+    """What `count` segments cover, less a margin at each end."""
+    *batch, length, step = stretches.shape
+    end = size + (count - 1) * step
+    return stretches.reshape(*batch, length * step)[..., margin : end - margin]
 
 
 def istft(
@@ -180,17 +187,24 @@ def istft(
     gain = window_gain("istft", window, _scaling("istft", scaling), fs)
 
     segments = (fft.irfft if input_onesided else fft.ifft)(spectra, nfft)[..., :size]
-    x = _overlap_added(segments * (window * gain), step)
-    cover = _overlap_added(broadcast_to(window * window, segments.shape[-2:]), step)
-    if boundary:
-        inside = slice(size // 2, len(cover) - size // 2)
-        x, cover = x[..., inside], cover[inside]
-    if not (cover > _LEAST_COVER).all():
+    count, margin, layers = segments.shape[-2], size // 2 if boundary else 0, -(-size // step)
+    # Away from the ends, each stretch has the same cover, so a few segments show all of it.
+    few = min(count, 2 * layers)
+    cover = _overlap_added(broadcast_to(window * window, (few, size)), step)
+    evaluate(cover)
+    is_covered = cover > _LEAST_COVER
+    has_gaps = request_any(~_samples(is_covered, few, size, margin))
+    place = counting(count + layers - 1, window, 1)
+    like = place - (place - layers).clip(0, count - few)
+    divisors = fetch_along_axis(where(is_covered, cover, 1), like, 0)
+    x = _samples(_overlap_added(segments * (window * gain), step) / divisors, count, size, margin)
+    evaluate(x)
+    if has_gaps:
         warnings.warn(
             "istft: the windows leave some samples uncovered (the NOLA condition fails), so those "
             "are not recovered",
             stacklevel=2,
         )
-    x = moveaxis(x / where(cover > _LEAST_COVER, cover, 1), -1, time - (frequency < time))
+    x = moveaxis(x, -1, time - (frequency < time))
     # As in SciPy, the times follow the first axis.
     return arange(len(x), like=x) / float(fs), x

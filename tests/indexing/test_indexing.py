@@ -117,6 +117,18 @@ def test_the_last_of_repeated_indices_wins():
     agree(body, sample("i8", 2_000_000), sample("f8", 2_000_000))
 
 
+@pytest.mark.parametrize("length", [40, 700])
+@pytest.mark.parametrize("step", [1, -1, 3, -2])
+def test_the_last_value_wins_in_a_view_and_from_the_target_itself(length, step):
+    def body(xp, x, y, i):
+        view = x[::step]
+        view[i % len(view) // 2 * 2] = y[:100]
+        xp.put(y, i % length - length, y[99::-1].copy())
+        y[i % 150] = y[:100]
+
+    agree(body, sample("f4", length), sample("f4", max(length, 150)), abs(sample("i4", 100)))
+
+
 def test_indices_are_left_as_they_were():
     host = np.array([-1, 0, -3])
     agree(lambda xp, x, i: (x[i, i], x[host], xp.take(x, i, 1, mode="wrap")), CUBE, host)

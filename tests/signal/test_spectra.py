@@ -107,6 +107,15 @@ def test_istft(seed):
     )
 
 
+@pytest.mark.parametrize("count", [1, 2, 7, 8, 9, 40])
+@pytest.mark.parametrize("noverlap", [0, 3, 5, 7])
+@pytest.mark.parametrize("boundary", [True, False])
+def test_istft_of_few_and_of_many_segments(count, noverlap, boundary):
+    spectra = sample("c16", (2, 6, count))
+    for window in ("hamming", "hann"):
+        SIGNAL.agree("istft", spectra, window=window, noverlap=noverlap, boundary=boundary)
+
+
 @pytest.mark.parametrize("normalize", [False, True, "amplitude"])
 @pytest.mark.parametrize("floating_mean", [False, True])
 def test_lombscargle(normalize, floating_mean):

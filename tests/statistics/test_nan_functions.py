@@ -57,6 +57,16 @@ def test_a_few_numbers_among_many_nans(axis, numbers):
     agree(lambda xp, x: xp.nanargmax(x, axis), x)
 
 
+def test_an_answer_that_was_given_up_is_not_taken_for_the_next():
+    x = ga.to_device(np.full(2**22, np.nan, "f4"))
+    for _ in range(70):
+        ga.evaluate(ga.sort(x[: 2**16]))
+        # This fails while its question about NaNs is still on the way.
+        with pytest.raises(TypeError):
+            ga.nanargmin(x, (0,))
+        assert not ga._core.request_any(x > 0)
+
+
 def test_a_slice_of_only_nans_leaves_out_alone():
     out = ga.full(4, 7)
     with pytest.raises(ValueError, match="All-NaN"):

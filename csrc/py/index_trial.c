@@ -1,5 +1,6 @@
 #include "py/index_trial.h"
 
+#include "lazy/evaluate.h"
 #include "lazy/reduce.h"
 #include "lazy/scatter.h"
 #include "lazy/store.h"
@@ -29,108 +30,130 @@ bool ga_plan_trial(ga_trial *trial, ga_array *x, const ga_plain_index *plain,
     return false;
 }
 
-// The array broadcasts to the selection's first `ndim` axes.
-static ga_array *part_of(ga_steps *s, const ga_trial *trial, bool is_tail, ga_array *whole,
-                         int ndim) {
-    const int axis = trial->axis - (ndim - whole->view.ndim);
-    if (s->status < 0 || axis < 0 || whole->view.shape[axis] == 1) return whole;
-    ga_stack_view storage;
-    ga_view *view = ga_view_copy(&storage, &whole->view);
-    if (is_tail) view->data += trial->head * view->strides[axis];
-    view->shape[axis] = is_tail ? view->shape[axis] - trial->head : trial->head;
-    ga_array *part = ga_next_step(s);
-    s->status = ga_array_view(part, whole, view);
-    return part;
-}
+enum { HEAD, TAIL };
 
-static ga_plain_index index_part(ga_steps *s, const ga_trial *trial, bool is_tail) {
-    ga_plain_index part = *trial->plain;
-    const int later_axes = trial->x->view.ndim - part.first - part.count;
-    for (int i = 0; i < part.count; i++)
-        part.arrays[i] =
-            part_of(s, trial, is_tail, part.arrays[i], trial->selection.view.ndim - later_axes);
-    return part;
-}
-
-// What is done with the offsets of each part. `data` is a gather's result, or a scatter's values.
 typedef struct attempt {
-    int (*use)(const struct attempt *self, ga_steps *s, bool is_tail, ga_array *offsets);
+    int (*use)(struct attempt *self, ga_steps *s, int part, ga_array *offsets);
     const ga_trial *trial;
-    ga_array *data, *target;
+    // All views are taken before the first launch, during which another thread may resize an array.
+    ga_steps held;
+    ga_array *x, *flag, *verdict;
+    ga_plain_index indices[2];
+    ga_array *target, *values[2]; // a gather's target is its result
     ga_op combine;
-    ga_array flag, verdict;
 } attempt;
 
+static ga_array *view_step(ga_steps *s, ga_array *source, const ga_view *view) {
+    ga_array *result = ga_next_step(s);
+    if (s->status == 0) s->status = ga_array_view(result, source, view);
+    return result;
+}
+
+// The array broadcasts to the selection's first `ndim` axes.
+static ga_array *part_of(ga_steps *s, const ga_trial *trial, int part, ga_array *whole, int ndim) {
+    const int axis = trial->axis - (ndim - whole->view.ndim);
+    ga_stack_view storage;
+    ga_view *view = ga_view_copy(&storage, &whole->view);
+    if (axis >= 0 && view->shape[axis] > 1) {
+        if (part == TAIL) view->data += trial->head * view->strides[axis];
+        view->shape[axis] = part == TAIL ? view->shape[axis] - trial->head : trial->head;
+    }
+    return view_step(s, whole, view);
+}
+
+static ga_steps *start_attempt(attempt *a, const ga_trial *trial) {
+    const ga_plain_index *whole = trial->plain;
+    const int ndim =
+        trial->selection.view.ndim - (trial->x->view.ndim - whole->first - whole->count);
+    ga_steps *s = ga_start_steps(&a->held, trial->x->device);
+    a->trial = trial;
+    a->x = view_step(s, trial->x, &trial->x->view);
+    a->flag = ga_next_step(s);
+    a->verdict = ga_next_step(s);
+    for (int part = HEAD; part <= TAIL; part++) {
+        a->indices[part] = *whole;
+        for (int i = 0; i < whole->count; i++)
+            a->indices[part].arrays[i] = part_of(s, trial, part, whole->arrays[i], ndim);
+    }
+    return s;
+}
+
 static int check_tail(attempt *a) {
-    ga_steps steps, *s = ga_start_steps(&steps, a->trial->x->device);
-    const ga_plain_index tail = index_part(s, a->trial, true);
-    ga_array *outside = ga_flag_outside(s, a->trial->x, &tail);
+    ga_steps steps, *s = ga_start_steps(&steps, a->x->device);
+    ga_array *outside = ga_flag_outside(s, a->x, &a->indices[TAIL]);
     const ga_array *any = s->status == 0 ? ga_any_step(s, outside) : NULL;
-    if (s->status == 0 && any) s->status = ga_array_view(&a->flag, any, &any->view);
+    if (s->status == 0 && any) s->status = ga_array_view(a->flag, any, &any->view);
     return ga_finish_steps(s);
 }
 
-static int try_part(attempt *a, bool is_tail) {
-    const ga_view *x = &a->trial->x->view;
-    ga_steps steps, *s = ga_start_steps(&steps, a->flag.device);
-    ga_plain_index part = index_part(s, a->trial, is_tail);
-    for (int i = 0; i < part.count; i++)
-        part.from_front[i] = GA_STEP(s, checked_index, GA_I64, ga_array_value(&a->flag),
-                                     ga_array_value(part.arrays[i]),
-                                     ga_integer_value(x->shape[part.first + i], GA_I64))
-                                 .array;
-    ga_array *offsets = ga_index_offsets(s, x, &part);
-    if (s->status == 0) s->status = a->use(a, s, is_tail, offsets);
+static int try_part(attempt *a, int part) {
+    const ga_view *x = &a->x->view;
+    ga_steps steps, *s = ga_start_steps(&steps, a->x->device);
+    ga_plain_index index = a->indices[part];
+    for (int i = 0; i < index.count; i++)
+        index.from_front[i] = GA_STEP(s, checked_index, GA_I64, ga_array_value(a->flag),
+                                      ga_array_value(index.arrays[i]),
+                                      ga_integer_value(x->shape[index.first + i], GA_I64))
+                                  .array;
+    ga_array *offsets = ga_index_offsets(s, x, &index);
+    if (s->status == 0) s->status = a->use(a, s, part, offsets);
     return ga_finish_steps(s);
 }
 
 static int try_parts(attempt *a) {
-    if (try_part(a, false) < 0 ||
-        ga_request_total(&a->verdict, &a->flag, GA_OP_logical_or, GA_BOOL) < 0)
+    if (try_part(a, HEAD) < 0 ||
+        ga_request_total(a->verdict, a->flag, GA_OP_logical_or, GA_BOOL) < 0)
         return -1;
-    return try_part(a, true);
+    return try_part(a, TAIL);
 }
 
-static int conclude(attempt *a, int status) {
+static int conclude(attempt *a) {
     ga_scalar outside = {{0, 0}};
-    if (status == 0) status = ga_download_scalar(&a->verdict, &outside);
-    if (status == 0 && !outside.integer) ga_cache_index_ranges(a->trial->x, a->trial->plain);
-    ga_array_clear(&a->verdict);
-    ga_array_clear(&a->flag);
-    return status < 0 ? -1 : !outside.integer;
+    if (a->held.status == 0) a->held.status = ga_download_scalar(a->verdict, &outside);
+    if (a->held.status == 0 && !outside.integer) ga_cache_index_ranges(a->x, a->trial->plain);
+    return ga_finish_steps(&a->held) < 0 ? -1 : !outside.integer;
 }
 
-static int gather_part(const attempt *a, ga_steps *s, bool is_tail, ga_array *offsets) {
-    ga_array *x = a->trial->x;
+static int gather_part(attempt *a, ga_steps *s, int part, ga_array *offsets) {
     ga_stack_view storage;
     ga_view *spec = ga_view_copy(&storage, &a->trial->selection.view);
     ga_pack_like(spec, (const ga_view *[]){&offsets->view}, 1);
-    if (!is_tail && ga_array_new(a->data, x->device, spec, GA_MEMORY_DEVICE) < 0) return -1;
-    ga_array *target = part_of(s, a->trial, is_tail, a->data, spec->ndim);
+    if (part == HEAD && ga_array_new(a->target, s->device, spec, GA_MEMORY_DEVICE) < 0) return -1;
+    ga_array *target = part_of(s, a->trial, part, a->target, spec->ndim);
     const ga_value elements =
-        GA_STEP(s, FETCH, x->view.dtype, ga_array_value(x), ga_array_value(offsets));
+        GA_STEP(s, FETCH, spec->dtype, ga_array_value(a->x), ga_array_value(offsets));
     return s->status < 0 ? -1 : ga_assign(target, elements);
 }
 
 int ga_gather_on_trial(const ga_trial *trial, ga_array *result) {
-    attempt a = {gather_part, trial, result};
-    return conclude(&a, check_tail(&a) < 0 ? -1 : try_parts(&a));
+    attempt a;
+    ga_steps *s = start_attempt(&a, trial);
+    a.use = gather_part;
+    a.target = result;
+    if (s->status == 0) s->status = ga_evaluate(a.x) < 0 || check_tail(&a) < 0 ? -1 : try_parts(&a);
+    return conclude(&a);
 }
 
-static int scatter_part(const attempt *a, ga_steps *s, bool is_tail, ga_array *offsets) {
-    ga_array *values = part_of(s, a->trial, is_tail, a->data, offsets->view.ndim);
-    return s->status < 0 ? -1 : ga_scatter(a->target, offsets, values, NULL, a->combine);
+static int scatter_part(attempt *a, ga_steps *s, int part, ga_array *offsets) {
+    return ga_scatter(a->target, offsets, a->values[part], NULL, a->combine);
 }
 
-// The target changes only if no index was out of range, and needs no word from the host for that.
+// x changes only if no index was out of range, and needs no word from the host for that. The
+// caller's claim keeps it from being resized.
 int ga_scatter_on_trial(const ga_trial *trial, ga_array *values, ga_op combine) {
     ga_array *x = trial->x;
-    ga_steps steps, *s = ga_start_steps(&steps, x->device);
-    attempt a = {scatter_part, trial, values, ga_next_step(s), combine};
-    if (check_tail(&a) < 0 || ga_array_copy(a.target, x, &x->view) < 0 || try_parts(&a) < 0)
-        s->status = -1;
-    const ga_value kept = GA_STEP(s, where, x->view.dtype, ga_array_value(&a.flag),
+    attempt a;
+    ga_steps *s = start_attempt(&a, trial);
+    a.use = scatter_part;
+    a.target = ga_next_step(s);
+    a.combine = combine;
+    for (int part = HEAD; part <= TAIL; part++)
+        a.values[part] = part_of(s, trial, part, values, trial->selection.view.ndim);
+    if (s->status == 0)
+        s->status =
+            check_tail(&a) < 0 || ga_array_copy(a.target, x, &x->view) < 0 ? -1 : try_parts(&a);
+    const ga_value kept = GA_STEP(s, where, x->view.dtype, ga_array_value(a.flag),
                                   ga_array_value(x), ga_array_value(a.target));
     if (s->status == 0) s->status = ga_assign(x, kept);
-    return conclude(&a, ga_finish_steps(s));
+    return conclude(&a);
 }

@@ -61,7 +61,7 @@ def _inverse_weights(order: int, dtype: DType) -> NDArray[np.float64]:
     distances = abs(np.arange(-reach, reach + 1))
     factors = [(1 - pole) / (1 + pole) * pole**distances for pole in poles]
     weights = functools.reduce(lambda a, b: np.convolve(a, b, "same"), factors)
-    return weights / weights.sum()
+    return np.real(weights / weights.sum())
 
 
 @functools.lru_cache(maxsize=64)

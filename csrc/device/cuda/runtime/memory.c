@@ -134,8 +134,8 @@ static uint64_t *take_answer(ga_gpu *gpu) {
 }
 
 int ga_gpu_allocate(ga_gpu *gpu, size_t nbytes, ga_memory memory, void **data) {
-    if (memory == GA_MEMORY_ANSWER && nbytes <= sizeof *gpu->answers && (*data = take_answer(gpu)))
-        return 0;
+    *data = memory == GA_MEMORY_ANSWER && nbytes <= sizeof *gpu->answers ? take_answer(gpu) : NULL;
+    if (*data) return 0;
     if (memory == GA_MEMORY_ANSWER) memory = GA_MEMORY_DEVICE;
     const int stream = ga_current_stream(gpu);
     if (stream < 0) return -1;

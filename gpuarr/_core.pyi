@@ -105,7 +105,12 @@ class ndarray:
         self, axis: Axis | None = None, out: ndarray | None = None, *, keepdims: bool = False
     ) -> ndarray: ...
     def argpartition(
-        self, kth: ArrayLike, axis: Axis | None = -1, kind: Any = "introselect", order: None = None
+        self,
+        kth: ArrayLike,
+        axis: Axis | None = -1,
+        kind: Any = "introselect",
+        order: None = None,
+        descending: bool | None = None,
     ) -> ndarray: ...
     def argsort(
         self,
@@ -196,7 +201,12 @@ class ndarray:
     ) -> ndarray: ...
     def nonzero(self) -> tuple[ndarray, ...]: ...
     def partition(
-        self, kth: ArrayLike, axis: int = -1, kind: Any = "introselect", order: None = None
+        self,
+        kth: ArrayLike,
+        axis: int = -1,
+        kind: Any = "introselect",
+        order: None = None,
+        descending: bool | None = None,
     ) -> None: ...
     def prod(
         self,

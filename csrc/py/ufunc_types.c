@@ -22,6 +22,10 @@ static int ask_numpy(ga_ufunc *ufunc, PyObject *dtypes, PyObject *keywords, int 
         status = ga_dtype_from_object(PyTuple_GET_ITEM(answer, k), &dtype);
         types->inputs[k] = dtype;
     }
+    // A later NumPy may have more loops.
+    if (status == 0 && !ga_dtype_in(types->inputs[0], ga_ops[ufunc->ops[0]].types))
+        status = ga_fail(PyExc_TypeError, "gpuarr's %s has no loop for %S: cast the operands first",
+                         ufunc->name, ga_descrs[types->inputs[0]]);
     types->known = status == 0;
     Py_XDECREF(answer);
     Py_XDECREF(method);

@@ -15,6 +15,7 @@ from gpuarr._indexing._scattering import Combine, most_uncrowded, scatter_into
 from gpuarr._indexing._subscripts import locate
 from gpuarr._math._reductions import as_ufunc
 from gpuarr._math._ufuncs import add, power, subtract
+from gpuarr._runtime._numpy_version import SINCE_NUMPY_2_6
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._typing import ArrayLike
 
@@ -44,6 +45,8 @@ def _at(op: ufunc, a: ndarray, indices: Any, b: Any = None, /) -> None:
     if op.nin == 2 and _core.merge_at(op, a, indices, b, most_uncrowded(a)):
         return
     target, offsets = locate(a, indices)
+    if SINCE_NUMPY_2_6 and is_weak(b):
+        b = asarray(b, result_type(a, b), device=a.device)
     values = operands(name, a, False if b is None else b)[1]
     if values.shape not in (offsets.shape, ()) and (
         broadcast_shapes(values.shape, offsets.shape) != offsets.shape

@@ -11,9 +11,12 @@ from gpuarr import _core
 from gpuarr._array._creation import counting, full
 from gpuarr._array._joining import concatenate
 from gpuarr._array._transfer import deliver, operands
+from gpuarr._array._views import ndim
 from gpuarr._core import as_array, ndarray, ufunc, where
+from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._ufuncs import add, multiply, power
 from gpuarr._runtime._claims import updates
+from gpuarr._runtime._numpy_version import SINCE_NUMPY_2_6
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._typing import ArrayLike, Axis, DTypeLike
 
@@ -123,7 +126,8 @@ def along_one_axis(
     """The operand in the result's dtype, and the axis counted from the front."""
     x = as_array(array, name)
     if op.nin != 2 or op.nout != 1:
-        raise ValueError(f"{name} needs a ufunc of two inputs and one output, not {op.__name__}")
+        kind = TypeError if op.nin == 2 and SINCE_NUMPY_2_6 else ValueError
+        raise kind(f"{name} needs a ufunc of two inputs and one output, not {op.__name__}")
     if x.ndim == 0:
         normalize_axis_index(axis or 0, 1)
         raise TypeError(f"cannot {name} on a scalar")
@@ -148,5 +152,5 @@ def _outer(op: ufunc, A: Any, B: Any, /, **options: Any) -> Any:
     """Apply the ufunc to every pair of an element of A and an element of B."""
     if op.nin != 2:
         raise ValueError(f"outer needs a ufunc of two inputs, not {op.__name__}")
-    x, y = operands("outer", A, B)
-    return op(x.reshape(x.shape + (1,) * y.ndim) if x.ndim and y.ndim else x, y, **options)
+    x, y = (weak_operands if SINCE_NUMPY_2_6 else operands)("outer", A, B)
+    return op(x.reshape(x.shape + (1,) * y.ndim) if ndim(x) and ndim(y) else x, y, **options)

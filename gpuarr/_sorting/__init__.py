@@ -8,6 +8,7 @@ from gpuarr._sorting._ordering import (
     searchsorted,
     sort,
     sort_complex,
+    top_k,
 )
 from gpuarr._sorting._sets import intersect1d, isin, setdiff1d, setxor1d, union1d
 from gpuarr._sorting._unique import (
@@ -30,6 +31,7 @@ __all__ = [
     "setxor1d",
     "sort",
     "sort_complex",
+    "top_k",
     "union1d",
     "unique",
     "unique_all",

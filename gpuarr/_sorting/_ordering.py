@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import operator
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -17,7 +18,7 @@ from gpuarr._math._elementwise import as_scalar
 from gpuarr._runtime._claims import updates
 from gpuarr._runtime._registry import method
 from gpuarr._runtime._typing import ArrayLike, Axis, Side, SortKind
-from gpuarr._sorting._rows import order_by, order_of_rows, sorted_rows
+from gpuarr._sorting._rows import in_order, mirrored, order_by, order_of_rows, sorted_rows
 from gpuarr._sorting._selection import partitioned_rows
 
 
@@ -131,7 +132,13 @@ def sort_complex(a: ArrayLike) -> ndarray:
 
 
 def _partitioned(
-    x: ndarray, kth: Any, axis: int, kind: Any, order: Any, wants_indices: bool = False
+    x: ndarray,
+    kth: Any,
+    axis: int,
+    kind: Any,
+    order: Any,
+    descending: Any,
+    wants_indices: bool = False,
 ) -> ndarray:
     """With the axis last. For several kth, or one that is on the device, the rows are sorted."""
     _check_options(None, order, None, None)
@@ -147,10 +154,12 @@ def _partitioned(
     length = x.shape[axis]
     if x.size and ((places < -length) | (places >= length)).any():
         raise ValueError(f"kth(={kth}) out of bounds ({length})")
-    rows = _exchanged(x, axis)
+    rows = _exchanged(mirrored(x) if descending else x, axis)
     if x.size and isinstance(places, np.ndarray) and places.size == 1:
-        return partitioned_rows(rows, places.item() % length, wants_indices)
-    return order_of_rows(rows) if wants_indices else sorted_rows(rows)
+        result = partitioned_rows(rows, places.item() % length, wants_indices)
+    else:
+        result = order_of_rows(rows) if wants_indices else sorted_rows(rows)
+    return mirrored(result) if descending and not wants_indices else result
 
 
 def partition(
@@ -159,21 +168,28 @@ def partition(
     axis: Axis | None = -1,
     kind: Any = "introselect",
     order: None = None,
+    descending: bool | None = None,
 ) -> ndarray:
     """A copy with the kth elements in their sorted places."""
     x, axis = _with_axis("partition", a, axis)
-    return _laid_out_as(x, axis, _exchanged(_partitioned(x, kth, axis, kind, order), axis))
+    rows = _partitioned(x, kth, axis, kind, order, descending)
+    return _laid_out_as(x, axis, _exchanged(rows, axis))
 
 
 @method("partition")
 @updates("x")
 def _partition_in_place(
-    x: ndarray, kth: Any, axis: int = -1, kind: Any = "introselect", order: None = None
+    x: ndarray,
+    kth: Any,
+    axis: int = -1,
+    kind: Any = "introselect",
+    order: None = None,
+    descending: bool | None = None,
 ) -> None:
     """Put the kth elements in their sorted places."""
     axis = normalize_axis_index(axis, x.ndim)
     _core.check_output("partition", x)
-    x[...] = _exchanged(_partitioned(x, kth, axis, kind, order), axis)
+    x[...] = _exchanged(_partitioned(x, kth, axis, kind, order, descending), axis)
 
 
 @method("argpartition")
@@ -183,11 +199,36 @@ def argpartition(
     axis: Axis | None = -1,
     kind: Any = "introselect",
     order: None = None,
+    descending: bool | None = None,
 ) -> ndarray:
     """The indices that partition the array."""
     x = as_array(a, "argpartition")
     x, axis = _with_axis("argpartition", x if x.ndim else x.reshape(1), axis)
-    return _in_c_order(_partitioned(x, kth, axis, kind, order, wants_indices=True), axis)
+    return _in_c_order(
+        _partitioned(x, kth, axis, kind, order, descending, wants_indices=True), axis
+    )
+
+
+def top_k(
+    a: ArrayLike,
+    k: int,
+    /,
+    *,
+    axis: Axis | None = -1,
+    mode: Literal["largest", "smallest"] = "largest",
+    sorted: bool = True,
+) -> tuple[ndarray, ndarray]:
+    """The k largest or smallest values along an axis, and their indices. NaNs come last."""
+    if (k := operator.index(k)) < 0:
+        raise ValueError(f"top_k: k cannot be negative, but is {k}")
+    if mode not in ("largest", "smallest"):
+        raise ValueError(f'top_k: mode is "largest" or "smallest", not {mode!r}')
+    x, axis = _with_axis("top_k", a, axis)
+    rows, descending = _exchanged(x, axis), mode == "largest"
+    places = argpartition(rows, max(k - 1, 0), descending=descending)[..., :k].copy()
+    if sorted:
+        places = in_order(places, order_of_rows(in_order(rows, places), descending))
+    return _exchanged(in_order(rows, places), axis), _exchanged(places, axis)
 
 
 def _arranged(x: ndarray, sorter: Any) -> ndarray:

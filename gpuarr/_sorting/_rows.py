@@ -63,7 +63,7 @@ def cpu_sort_rows(keys: NDArray[Any], result: NDArray[Any], wants_places: bool) 
         result[np.isnan(result)] = keys[np.isnan(keys)]
 
 
-def _mirrored(x: ndarray) -> ndarray:
+def mirrored(x: ndarray) -> ndarray:
     """Reverses the order of the numbers, and undoes itself. NaNs stay last."""
     return -x if x.dtype.kind in "fc" else ~x
 
@@ -121,7 +121,7 @@ def in_order(x: ndarray, order: ndarray) -> ndarray:
 
 
 def order_of_rows(x: ndarray, descending: bool = False) -> ndarray:
-    x = _mirrored(x) if descending else x
+    x = mirrored(x) if descending else x
     if x.dtype.kind == "c" or (_is_bound_by_bits(x) and x.dtype != np.float64):
         return order_by([x])
     return _core.sort_rows(*as_keys(x), True)
@@ -149,7 +149,7 @@ def _sorted_integers(x: ndarray) -> ndarray:
 
 def sorted_rows(x: ndarray, descending: bool = False) -> ndarray:
     if descending:
-        return _mirrored(sorted_rows(_mirrored(x)))
+        return mirrored(sorted_rows(mirrored(x)))
     if x.dtype == np.complex64 and _is_bound_by_bits(x) and are_told_by_ranks(x):
         ((ranks, bits),) = merged(ranks_of(x))
         return complex64_of(_core.sort_rows(ranks, bits, False))

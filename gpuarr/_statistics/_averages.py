@@ -22,7 +22,31 @@ from gpuarr._math._ufuncs import multiply, rint, sqrt, subtract
 from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
 from gpuarr._statistics._scatter_matrix import scatter_matrix
 
-__all__ = ["average", "corrcoef", "cov", "ptp"]
+__all__ = ["average", "corrcoef", "cov", "minmax", "ptp"]
+
+
+def minmax(
+    a: ArrayLike,
+    axis: Axes | None = None,
+    out: tuple[ndarray, ndarray] | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> tuple[ndarray, ndarray]:
+    """The smallest value and the largest, along the axes. `initial` is one value or a pair."""
+    x = as_array(a, "minmax")
+    if out is not None and not isinstance(out, tuple):
+        raise TypeError(f"minmax: out must be a tuple of two arrays, not {type(out).__name__}")
+    outs, starts = (pair if isinstance(pair, tuple) else (pair, pair) for pair in (out, initial))
+    if len(outs) != 2 or len(starts) != 2:
+        raise ValueError("minmax: a tuple for out or initial must have two entries")
+    # Either output may be part of x.
+    x = x if out is None else x.copy("K")
+    least, greatest = (
+        find(axis, into, keepdims, where=where, **({} if start is None else {"initial": start}))
+        for find, into, start in zip((x.min, x.max), outs, starts, strict=True)
+    )
+    return least, greatest
 
 
 def ptp(

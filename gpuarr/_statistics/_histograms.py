@@ -24,6 +24,7 @@ from gpuarr._core import as_array, is_known_below, ndarray
 from gpuarr._indexing._counting import count_between, count_indices, tally
 from gpuarr._math._elementwise import as_scalar
 from gpuarr._numerics._calculus import diff
+from gpuarr._runtime._numpy_version import SINCE_NUMPY_2_6
 from gpuarr._runtime._typing import ArrayLike
 from gpuarr._statistics._bin_widths import RULES, distance
 
@@ -73,12 +74,13 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
 
 
 def _falls(edges: Any) -> bool:
-    """Whether monotonic edges fall. As in NumPy, the first step decides; one with NaN falls."""
+    """Whether monotonic edges fall. Before NumPy 2.6, a NaN was allowed, and a step to it fell."""
     before, after = edges[:-1], edges[1:]
     if (before <= after).all():
         return False
-    falls = len(edges) > 1 and not (before < after)[(before != after).argmax(), ...]
-    if ((before < after) if falls else (before > after)).any():
+    falls = SINCE_NUMPY_2_6 or not (before < after)[(before != after).argmax(), ...]
+    wrong = ~(before >= after) if SINCE_NUMPY_2_6 else before < after if falls else before > after
+    if wrong.any():
         raise ValueError("digitize: bins must be monotonically increasing or decreasing")
     return falls
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gpuarr._array._parameters import listed
+from gpuarr._runtime._numpy_version import SINCE_NUMPY_2_6
 from gpuarr.fft._plans import Axes, Kind, Shape, halved
 
 # The power of the length by which a forward transform divides. Its inverse divides by the rest.
@@ -85,7 +86,7 @@ def transforms(
     norm_factor(function, norm, 1, undoes)
     if len(lengths) != len(axes):
         raise ValueError(f"{function}: s has {len(lengths)} entries, but axes has {len(axes)}")
-    if not axes and kind != "complex":
+    if not axes and (kind == "to real" or (kind == "from real" and not SINCE_NUMPY_2_6)):
         raise IndexError(f"{function} needs at least one axis")
     steps: list[tuple[int, int]] = []
     for given, n in zip(axes, lengths, strict=True):

@@ -15,13 +15,17 @@ UNARY = [*SQUARE_ONLY, "qr", "svd", "svdvals", "pinv", "matrix_rank", "cond"]
 INF = np.inf
 
 
+def how_it_is_passed(parameter):
+    return parameter.kind, parameter.kind == parameter.POSITIONAL_ONLY or parameter.name
+
+
 def test_all_of_numpys_names_and_parameters():
     for name in set(np.linalg.__all__) - {"LinAlgError"}:
         assert name in ga.linalg.__all__
         ours, theirs = (inspect.signature(getattr(xp.linalg, name)).parameters for xp in (ga, np))
-        assert [(p.name, p.kind) for p in ours.values()] == [
-            (p.name, p.kind) for p in theirs.values()
-        ]
+        assert list(map(how_it_is_passed, ours.values())) == list(
+            map(how_it_is_passed, theirs.values())
+        )
 
 
 def test_numpys_functions_reach_gpuarrs():

@@ -120,3 +120,25 @@ def test_a_count_that_float32_does_not_hold():
 @pytest.mark.parametrize("ddof", [0.1, 3, 4, -1])
 def test_degrees_of_freedom_of_any_size(ddof):
     agree(lambda xp, x: x.var(1, ddof=ddof), np.array([[1, 2, 3], [5, 5, 5]], "f4"), ulps=2)
+
+
+@pytest.mark.parametrize("axis", [None, 0, (0, 1)])
+def test_minmax(axis):
+    host = sample("f4", (300, 200))
+    x, wanted = ga.to_device(host), (host.min(axis), host.max(axis))
+    assert_same(ga.minmax(x, axis), wanted)
+    assert_same(
+        ga.minmax(x, axis, keepdims=True, initial=(0, 1), where=x > 0.5),
+        tuple(
+            find(axis, keepdims=True, initial=start, where=host > 0.5)
+            for find, start in ((host.min, 0), (host.max, 1))
+        ),
+    )
+
+
+def test_minmax_into_its_own_operand():
+    host = sample("i2", (3, 50))
+    x = ga.to_device(host)
+    assert_same(ga.minmax(x, 0, (x[0], x[1])), (host.min(0), host.max(0)))
+    with pytest.raises(TypeError, match="tuple"):
+        ga.minmax(x, 0, x[0])

@@ -495,3 +495,8 @@ def test_special_functions(name, dtype):
         want = getattr(scipy.special, name)(values.astype(np.promote_types(dtype, "f4")))
     got = getattr(scipy.special, name)(ga.to_device(values))
     assert_same(got, want, ulps=6, scale=name == "gammaln")
+
+
+def test_the_loop_that_numpy_2_6_added_for_positive():
+    flags = sample("?", 5000)
+    assert_same(ga._core.apply("positive", np.dtype(bool), ga.to_device(flags)), flags)

@@ -176,6 +176,49 @@ def test_partition(kth):
     agree(body, sample("f4", (3, 6)))
 
 
+def ranked(x, axis, descending):
+    """Sorted, with NaNs last in either direction."""
+    flip = (np.negative if x.dtype.kind == "f" else np.invert) if descending else np.asarray
+    return flip(np.sort(flip(x), axis))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "f8"])
+@pytest.mark.parametrize("kth", [0, 17, [3, -1]])
+def test_descending_partition(dtype, kth):
+    host = awkward(dtype, (40, 3))
+    x, want = ga.to_device(host), ranked(host, 0, True)
+    order = ga.argpartition(x, kth, 0, descending=True).to_host()
+    parted = ga.partition(x, kth, 0, descending=True).to_host()
+    x.partition(kth, 0, descending=True)
+    for got in (parted, x.to_host(), np.take_along_axis(host, order, 0)):
+        np.testing.assert_array_equal(got[kth], want[kth])
+        np.testing.assert_array_equal(
+            ranked(got[: np.min(kth) % 40], 0, True), want[: np.min(kth) % 40]
+        )
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f4"])
+@pytest.mark.parametrize(("k", "axis"), [(0, 0), (3, 0), (5, -1), (700, 1), (9, None)])
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+def test_top_k(dtype, k, axis, mode):
+    host = awkward(dtype, (6, 700))
+    want = ranked(host, axis, mode == "largest").take(range(k), axis or 0)
+    for in_order in (True, False):
+        found = ga.top_k(ga.to_device(host), k, axis=axis, mode=mode, sorted=in_order)
+        values, places = map(ga.to_host, found)
+        assert (values.dtype, places.dtype) == (host.dtype, np.int64)
+        np.testing.assert_array_equal(np.take_along_axis(host, places, axis), values)
+        assert np.diff(np.sort(places, axis), axis=axis or 0).all()
+        got = values if in_order else ranked(values, axis, mode == "largest")
+        np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize(("k", "mode"), [(-1, "largest"), (4, "largest"), (1, "best")])
+def test_top_k_refuses(k, mode):
+    with pytest.raises(ValueError, match=r"top_k|out of bounds"):
+        ga.top_k(ga.ones(3), k, mode=mode)
+
+
 def test_argpartition_splits_at_kth():
     x = sample("f4", 99)
     order = ga.argpartition(ga.to_device(x), 40).to_host()

@@ -40,6 +40,7 @@ _TOPICS = {
         gradient(d, e + arange(len(d))); gradient(X, v + arange(len(v)), axis=0); allclose(d, e)
         (F - mean(F, 0)) / std(F, 0); nanmin(a); nanprod(M, 1); nanvar(M, 0); nancumprod(M, 1)
         cumulative_sum(a, include_initial=True); apply_over_axes(sum, V, [0, 2]); any(a > 1)
+        gradient(d, arange(len(d)) * 1.0)
     """,
     "order": """
         sort(a); sort(d); sort(u); sort(M); sort(M, 0); sort(P); ~argsort(a); ~argsort(M)
@@ -117,6 +118,7 @@ _TOPICS = {
         linalg.lstsq(F, F[:, 0] ** 2, None)[0]; ~linalg.qr(F); ~linalg.svd(F, False)
         linalg.matrix_rank(F); linalg.norm(G, 2); linalg.pinv(G[:100, :100]); ~linalg.svd(N)
         ~linalg.qr(N); linalg.inv(H); linalg.solve(G, G[0]); linalg.svdvals(A)
+        ~linalg.svd(1 / (1 + v[:100] + v[:100, None]))
         ~linalg.eigvals(H[:99]); ~linalg.eig(G[:256, :256]); linalg.tensorinv(A, 1)
         scipy.linalg.expm(A); scipy.linalg.solve_triangular(A, A); ~scipy.linalg.lu_factor(A)
         scipy.linalg.lu_solve(scipy.linalg.lu_factor(G), G); scipy.linalg.cho_solve((A, True), A)

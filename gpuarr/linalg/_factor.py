@@ -48,7 +48,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: ndarray
 
 
-def _cholesky_factor(a: ndarray, dtype: np.dtype[Any], upper: bool) -> tuple[ndarray, ndarray]:
+def cholesky_factor(a: ndarray, dtype: np.dtype[Any], upper: bool) -> tuple[ndarray, ndarray]:
     """And info, which is set for the matrices that are not positive definite."""
     if _small.takes_factors(a):
         return _small.cholesky(a.astype(dtype, copy=False), upper)
@@ -63,7 +63,7 @@ def _cholesky_factor(a: ndarray, dtype: np.dtype[Any], upper: bool) -> tuple[nda
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     """The lower triangle L for which L @ L^H == a, or else L^H. Reads only that triangle of `a`."""
     a = square_matrices("cholesky", a)
-    result, info = _cholesky_factor(a, working_dtype("cholesky", a), bool(upper))
+    result, info = cholesky_factor(a, working_dtype("cholesky", a), bool(upper))
     if any_set(info):
         # NumPy passes a NaN on, where the routines may stop at it.
         unknown = holds_nan(triangle(a, upper))
@@ -147,14 +147,14 @@ def cholesky_qr(a: ndarray, with_q: bool) -> Any:
     def divided(x: ndarray, r: ndarray) -> ndarray:
         return _lapack.trsm(r, x.mT, x.dtype, _lapack.UPPER | _lapack.TRANSPOSE).mT
 
-    first, info = _cholesky_factor(adjoint(a) @ a, a.dtype, True)
+    first, info = cholesky_factor(adjoint(a) @ a, a.dtype, True)
     if any_set(info):
         return None
     q = divided(a, first)
     gram = adjoint(q) @ q
     if not abs(gram - (diagonal_numbers(gram) == 0)).sum(-1).max() < _ROUGHLY_ORTHONORMAL:
         return None
-    second = _cholesky_factor(gram, a.dtype, True)[0]
+    second = cholesky_factor(gram, a.dtype, True)[0]
     return QRResult(divided(q, second), second @ first) if with_q else second @ first
 
 

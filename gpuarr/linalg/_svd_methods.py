@@ -6,13 +6,21 @@ import functools
 import math
 from typing import Any, NamedTuple
 
-from gpuarr._array._creation import zeros
+from gpuarr._array._creation import counting, zeros
 from gpuarr._array._joining import concatenate
 from gpuarr._core import empty, ndarray, where
-from gpuarr._math._ufuncs import isfinite, isnan
+from gpuarr._math._ufuncs import isfinite, isnan, log, sqrt
 from gpuarr._runtime._precision import tf32
 from gpuarr.linalg import _blocks, _lapack, _small
-from gpuarr.linalg._factor import cholesky_qr, is_thin, orthogonal_factor, qr_in_blocks, thin_qr
+from gpuarr.linalg._factor import (
+    cholesky_factor,
+    cholesky_qr,
+    is_thin,
+    orthogonal_factor,
+    qr,
+    qr_in_blocks,
+    thin_qr,
+)
 from gpuarr.linalg._lapack import JACOBI_SIDE, ROUGH, VECTORS
 from gpuarr.linalg._safeguards import (
     UNAFFECTED,
@@ -49,6 +57,9 @@ _ROWS_PER_COLUMN, _MUCH_WORK = 4, 1 << 23
 _POLAR_SIDE = 160
 # For values alone, a block for each matrix pays only in a stack of so many.
 _FEWEST_BLOCKS = 3
+# With smaller angles between the columns, two QRs save more of Jacobi's sweeps than they cost.
+_LEAST_TYPICAL_SINE = 0.2
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 class SVDResult(NamedTuple):
@@ -77,11 +88,41 @@ def _suits_blocks(a: ndarray, columns: int) -> bool:
     return bool(columns) or math.prod(a.shape[:-2]) >= _FEWEST_BLOCKS
 
 
+def _takes_many_sweeps(a: ndarray) -> bool:
+    """Whether each column mostly lies close to the span of those before it. Waits."""
+    gram = adjoint(a) @ a
+    factor, failed = cholesky_factor(gram, gram.dtype, True)
+    sines = abs(main_diagonal(factor)) / sqrt(abs(main_diagonal(gram)))
+    return bool((failed != 0) | (log(sines).mean() < math.log(_LEAST_TYPICAL_SINE)))
+
+
+@tf32(False)
+def _preconditioned(a: ndarray, with_vectors: bool) -> list[Any]:
+    """As _blocks.svd, on the triangle that two QRs leave (Drmac and Veselic, 2008).
+
+    Their order does much of what pivoting would. Large rows and columns go first, or they would
+    drown the small ones. Neighbouring columns are often alike, so those of a size are scattered.
+    """
+    sizes = abs(a)
+    scatter = counting(a.shape[-1], a) * _GOLDEN_RATIO % 1
+    rows = sizes.max(1).argsort(descending=True)
+    order = (log(sizes.max(0)) + 2 * scatter).argsort(descending=True)
+    a = a[rows[:, None], order]
+    if not with_vectors:
+        return _blocks.svd(adjoint(qr(adjoint(qr(a, "r")), "r")), False)
+    left, r = qr(a)
+    right, r = qr(adjoint(r))
+    u, s, vh, failed = _blocks.svd(adjoint(r), True)
+    return [left[rows.argsort()] @ u, s, vh @ adjoint(right[order.argsort()]), failed]
+
+
 def _in_one_block(a: ndarray, columns: int) -> SVDResult | None:
     """By Jacobi's method. None if the matrices do not fit, or if it has failed on one."""
     if not (columns <= a.shape[-1] > JACOBI_SIDE and _blocks.takes_svd(a, bool(columns))):
         return None
-    *found, failed = _blocks.svd(a, bool(columns))
+    a = widened(a)
+    method = _preconditioned if a.ndim == 2 and _takes_many_sweeps(a) else _blocks.svd
+    *found, failed = method(a, bool(columns))
     return None if any_set(failed) else SVDResult(*found)
 
 

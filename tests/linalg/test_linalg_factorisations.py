@@ -223,6 +223,13 @@ def test_svd_of_nearly_dependent_columns(shape, digits):
     check_svd(a, full_matrices=False)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+def test_svd_of_smooth_kernels(dtype):
+    t = np.linspace(0, 1, 80)
+    for a in (1 / (1 + t[:, None] + t), np.exp(-100 * (t[:, None] - t) ** 2), np.vander(t, 50)):
+        check_svd((a * (1 + 1j if dtype == "c16" else 1)).astype(dtype), full_matrices=False)
+
+
 def test_svd_of_a_large_ill_conditioned_matrix_needs_no_second_try():
     a = abs(sample("f4", (512, 512))) + 9
     with ga.profile() as p:

@@ -129,7 +129,8 @@ def _differences_at(f: ndarray, axis: int, points: ndarray) -> ndarray:
     places = counting(n, f, x.ndim - 1)
     g, h, at_end = x - before, after - x, (places == 0) | (places == n - 1)
     by_chord, span = are_equal | at_end, where(at_end, after - before, g + h)
-    a, b, c = _inner_weights(g, h)
+    # Equal steps would divide a zero, which takes a GPU longer, for weights that go unused.
+    a, b, c = _inner_weights(g, where(by_chord, span, h))
     if f.size > n:
         evaluate(by_chord, span, a, b, c)
     slopes = where(by_chord, (ahead - behind) / span, a * behind + b * f + c * ahead)

@@ -1,4 +1,4 @@
-"""What the host has read of a device array, kept until that is next written.
+"""What has been read or derived from a device array, kept until that is next written.
 
 A footprint or a filter's coefficients steer the work from the host. With this, a loop that is given
 them on the device waits for them once. csrc/lazy/value_cache.h does the same for masks and indices.
@@ -15,24 +15,25 @@ from gpuarr._core import evaluate, ndarray
 Reading = TypeVar("Reading")
 
 _LARGEST_COPY = 1 << 16
-# By an array's id and the function: a reference that drops the entry, the version, and the result.
-_readings: dict[tuple[int, Any], tuple[Any, int, Any]] = {}
+# By an array's id and the function: a reference that drops the entry, the version, the result and
+# the options.
+_readings: dict[tuple[int, Any], tuple[Any, int, Any, Hashable]] = {}
 
 
-def _note(x: ndarray, read: Any, version: int, reading: Any) -> None:
+def _note(x: ndarray, read: Any, version: int, reading: Any, options: Hashable = ()) -> None:
     key, drop = (id(x), read), _readings.pop
     if version:
-        _readings[key] = weakref.ref(x, lambda _: drop(key, None)), version, reading
+        _readings[key] = weakref.ref(x, lambda _: drop(key, None)), version, reading, options
 
 
-def remembered(x: ndarray, read: Callable[[ndarray], Reading]) -> Reading:
-    """read(x), for a function that depends on the values alone."""
+def remembered(x: ndarray, read: Callable[..., Reading], *options: Hashable) -> Reading:
+    """read(x, *options), which depends on x's values alone. Only the latest options are kept."""
     evaluate(x)
     version, known = x._version, _readings.get((id(x), read))
-    if known and known[1] == version:
+    if known and known[1] == version and known[3] == options:
         return known[2]
-    reading = read(x)
-    _note(x, read, version, reading)
+    reading = read(x, *options)
+    _note(x, read, version, reading, options)
     return reading
 
 

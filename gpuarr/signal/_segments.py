@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuarr import fft
 from gpuarr._array._creation import arange, ones
+from gpuarr._array._remembered import remembered
 from gpuarr._core import as_array, evaluate, ndarray, where
 from gpuarr._math._elementwise import complex_parts
 from gpuarr._math._ufuncs import multiply, sqrt
@@ -85,6 +86,11 @@ def window_gain(function: str, window: ndarray, scaling: str, fs: float) -> ndar
     return sqrt((window * window).sum() * float(fs))
 
 
+def _scaled(window: ndarray, function: str, scaling: str, fs: float) -> ndarray:
+    evaluate(scaled := window / window_gain(function, window, scaling, fs))
+    return scaled
+
+
 def hop(function: str, nperseg: int, noverlap: int | None) -> int:
     noverlap = nperseg // 2 if noverlap is None else int(noverlap)
     if noverlap >= nperseg:
@@ -144,10 +150,8 @@ def segments_of(
     is_onesided: bool,
     scaling: str,
 ) -> Segments:
-    window = window / window_gain(function, window, scaling, fs)
-    evaluate(window)
     return Segments(
-        window,
+        remembered(window, _scaled, function, scaling, float(fs)),
         hop(function, len(window), noverlap),
         transform_length(function, len(window), nfft),
         detrend,

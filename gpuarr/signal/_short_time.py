@@ -8,9 +8,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarr import fft
 from gpuarr._array._creation import arange, counting, empty
+from gpuarr._array._remembered import remembered
 from gpuarr._array._transfer import ascontiguousarray
 from gpuarr._array._views import broadcast_to, moveaxis
-from gpuarr._core import as_array, evaluate, ndarray, request_any, where
+from gpuarr._core import as_array, evaluate, ndarray, where
 from gpuarr._indexing._taking import fetch_along_axis
 from gpuarr._manipulation._padding import pad
 from gpuarr._numerics._calculus import unwrap
@@ -157,6 +158,20 @@ def _samples(stretches: ndarray, count: int, size: int, margin: int) -> ndarray:
     return stretches.reshape(*batch, length * step)[..., margin : end - margin]
 
 
+def _synthesis(
+    window: ndarray, scaling: str, fs: float, count: int, step: int, margin: int
+) -> tuple[ndarray, ndarray, bool]:
+    """The scaled window, each stretch's divisors, and whether any sample is not covered. Waits."""
+    cover = _overlap_added(broadcast_to(window * window, (count, len(window))), step)
+    is_covered = cover > _LEAST_COVER
+    scaled, divisors = (
+        window * window_gain("istft", window, scaling, fs),
+        where(is_covered, cover, 1),
+    )
+    evaluate(scaled, divisors, is_covered)
+    return scaled, divisors, not _samples(is_covered, count, len(window), margin).all()
+
+
 def istft(
     Zxx: ArrayLike,
     fs: float = 1.0,
@@ -184,21 +199,18 @@ def istft(
     if nfft is None:
         nfft = size if input_onesided and size == natural + 1 else natural
     nfft, step = transform_length("istft", size, nfft), hop("istft", size, noverlap)
-    gain = window_gain("istft", window, _scaling("istft", scaling), fs)
+    scaling = _scaling("istft", scaling)
 
     segments = (fft.irfft if input_onesided else fft.ifft)(spectra, nfft)[..., :size]
     count, margin, layers = segments.shape[-2], size // 2 if boundary else 0, -(-size // step)
     # Away from the ends, each stretch has the same cover, so a few segments show all of it.
     few = min(count, 2 * layers)
-    cover = _overlap_added(broadcast_to(window * window, (few, size)), step)
-    evaluate(cover)
-    is_covered = cover > _LEAST_COVER
-    has_gaps = request_any(~_samples(is_covered, few, size, margin))
+    scaled, divisors, has_gaps = remembered(
+        window, _synthesis, scaling, float(fs), few, step, margin
+    )
     place = counting(count + layers - 1, window, 1)
-    like = place - (place - layers).clip(0, count - few)
-    divisors = fetch_along_axis(where(is_covered, cover, 1), like, 0)
-    x = _samples(_overlap_added(segments * (window * gain), step) / divisors, count, size, margin)
-    evaluate(x)
+    divisors = fetch_along_axis(divisors, place - (place - layers).clip(0, count - few), 0)
+    x = _samples(_overlap_added(segments * scaled, step) / divisors, count, size, margin)
     if has_gaps:
         warnings.warn(
             "istft: the windows leave some samples uncovered (the NOLA condition fails), so those "

@@ -116,6 +116,18 @@ def test_istft_of_few_and_of_many_segments(count, noverlap, boundary):
         SIGNAL.agree("istft", spectra, window=window, noverlap=noverlap, boundary=boundary)
 
 
+def test_a_window_on_the_device_is_read_again_after_a_write():
+    host, window = sample("f8", 400), sample("f8", 16) + 3
+    x, on_device = ga.to_device(host), ga.to_device(window)
+    for fs in (1, 1, 2):
+        options = {"fs": fs, "nperseg": 16, "scaling": "psd"}
+        spectra = ga.signal.stft(x, window=on_device, **options)[2]
+        assert_close(spectra, scipy.signal.stft(host, window=window, **options)[2], 16)
+        assert_close(ga.signal.istft(spectra, window=on_device, **options)[1], host, 16)
+        on_device[:5] *= fs + 1
+        window[:5] *= fs + 1
+
+
 @pytest.mark.parametrize("normalize", [False, True, "amplitude"])
 @pytest.mark.parametrize("floating_mean", [False, True])
 def test_lombscargle(normalize, floating_mean):

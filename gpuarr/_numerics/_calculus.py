@@ -15,7 +15,7 @@ from gpuarr._array._joining import concatenate
 from gpuarr._array._lookup import flat, shifts_quickly
 from gpuarr._array._transfer import asarray, operands
 from gpuarr._array._views import ndim
-from gpuarr._core import as_array, evaluate, ndarray, shifted, where
+from gpuarr._core import as_array, evaluate, ndarray, request_any, shifted, where
 from gpuarr._math._elementwise import weak_operands
 from gpuarr._math._reductions import reduced_axes
 from gpuarr._math._scanning import cumsum
@@ -25,6 +25,9 @@ from gpuarr._runtime._typing import ArrayLike, Axes
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
 _POWERS_OF_TWO = frozenset(2.0**exponent for exponent in range(-20, 21))
+_MANY_POINTS = 1 << 21
+# Whether the steps were equal between the latest of so many coordinates. It changes no result.
+_were_equal = False
 
 
 def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
@@ -117,14 +120,9 @@ def _central_differences(f: ndarray, axis: int, step: Any) -> ndarray:
     return (rises * factors if scales else rises / factors).astype(f.dtype, copy=False)
 
 
-def _differences_at(f: ndarray, axis: int, points: ndarray) -> ndarray:
-    """The same, at coordinates. NumPy fits parabolas unless all the steps are equal.
-
-    The device chooses, so the host need not wait.
-    """
+def _by_chords_or_parabolas(f: ndarray, axis: int, points: ndarray, are_equal: ndarray) -> ndarray:
+    """NumPy fits parabolas unless all the steps are equal. The device chooses, with no wait."""
     x, n = _along(points, axis, f.ndim), len(points)
-    middle = points[1:-1]
-    are_equal = (points[2:] - middle == middle - points[:-2]).all()
     (behind, ahead), (before, after) = _neighbours(f, axis), _neighbours(x, 0)
     places = counting(n, f, x.ndim - 1)
     g, h, at_end = x - before, after - x, (places == 0) | (places == n - 1)
@@ -135,6 +133,23 @@ def _differences_at(f: ndarray, axis: int, points: ndarray) -> ndarray:
         evaluate(by_chord, span, a, b, c)
     slopes = where(by_chord, (ahead - behind) / span, a * behind + b * f + c * ahead)
     return slopes.astype(f.dtype, copy=False)
+
+
+def _differences_at(f: ndarray, axis: int, points: ndarray) -> ndarray:
+    global _were_equal
+    middle = points[1:-1]
+    differ = points[2:] - middle != middle - points[:-2]
+    if len(points) < _MANY_POINTS:
+        return _by_chords_or_parabolas(f, axis, points, ~differ.any())
+    # Chords alone take half the time, so they are tried if they served last time, as in a loop.
+    evaluate(any_differ := differ.any())
+    answer, guess = request_any(any_differ), _were_equal
+    if guess:
+        evaluate(slopes := _central_differences(f, axis, points[1, ...] - points[0, ...]))
+    if not guess or answer:
+        evaluate(slopes := _by_chords_or_parabolas(f, axis, points, ~any_differ))
+    _were_equal = not answer
+    return slopes
 
 
 def _slopes(f: ndarray, axis: int, steps: Any, edge_order: int) -> Sequence[ndarray]:

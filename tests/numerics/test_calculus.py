@@ -3,6 +3,7 @@ import pytest
 from oracle import LAYOUTS, TUNED_SIZE, agree, counted, sample
 
 import gpuarr as ga
+from gpuarr._numerics import _calculus
 
 GRID = sample("f8", (4, 5))
 UNEVEN = np.array([0, 1, 1.5, 3.5, 4])
@@ -64,6 +65,16 @@ def test_gradient_with_very_many_coordinates(last_step, edge_order):
     heights = np.cos(points).astype("f4")
     heights[99] = np.nan
     agree(lambda xp, y, x: xp.gradient(y, x, edge_order=edge_order), heights, points)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+def test_gradient_does_not_depend_on_the_steps_of_the_call_before(dtype, monkeypatch):
+    monkeypatch.setattr(_calculus, "_MANY_POINTS", 2)
+    heights = sample(dtype, 50)
+    heights[7] = np.nan
+    for last in (147, 147, 148, 148, 147, 148):
+        points = np.append(np.arange(49) * 3.0, last)
+        agree(lambda xp, y, x: xp.gradient(y, x), heights, points, ulps=2 * (dtype == "c16"))
 
 
 @pytest.mark.parametrize("length", [2, 3])

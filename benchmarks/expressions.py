@@ -118,7 +118,7 @@ _TOPICS = {
         linalg.lstsq(F, F[:, 0] ** 2, None)[0]; ~linalg.qr(F); ~linalg.svd(F, False)
         linalg.matrix_rank(F); linalg.norm(G, 2); linalg.pinv(G[:100, :100]); ~linalg.svd(N)
         ~linalg.qr(N); linalg.inv(H); linalg.solve(G, G[0]); linalg.svdvals(A)
-        ~linalg.svd(1 / (1 + v[:100] + v[:100, None]))
+        ~linalg.svd(X[:100, :100] * 0.8 ** arange(100) @ X[-100:, :100])
         ~linalg.eigvals(H[:99]); ~linalg.eig(G[:256, :256]); linalg.tensorinv(A, 1)
         scipy.linalg.expm(A); scipy.linalg.solve_triangular(A, A); ~scipy.linalg.lu_factor(A)
         scipy.linalg.lu_solve(scipy.linalg.lu_factor(G), G); scipy.linalg.cho_solve((A, True), A)

@@ -20,7 +20,7 @@ from benchmarks.scipy_expressions import PACKAGES
 PEERS = ["cupy", "torch", "jax.jit"]
 BATCH_SECONDS = 0.002
 # These compare every pair of elements, scan them while compiling, or loop over rows in Python.
-CRAWLS = {"jax": r"isin\(., .\)|insert\(a", "cupy": "unique.*axis"}
+CRAWLS = {"jax": r"isin\(., .\)|insert\(a", "cupy": "unique.*axis|.*istft"}
 
 
 def parts_of(result: Any) -> Iterator[Any]:

@@ -25,7 +25,7 @@ HERMITIAN = 128
 JACOBI_SIDE = 32
 # The other batched routines give a matrix only a block of threads, so large ones do better in turn.
 _BATCHED_SIDE, _BATCHED_SIDE_PER_MATRIX = 512, 32
-_BATCHED_COLUMNS = 2**16
+_BATCHED_COLUMNS, _MANY_SIDES = 2**16, 512
 # One kernel solves small systems. It gives each only a warp, so cuBLAS does better with many sides.
 _SMALL_COLUMNS = 32
 # Another finds eigenvalues with one thread for each matrix, which only a long enough stack repays.
@@ -178,7 +178,11 @@ def gesv(a: ndarray, b: ndarray, dtype: Any) -> tuple[ndarray, ndarray]:
 
 def trsm(a: ndarray, b: ndarray, dtype: Any, flags: int = 0) -> ndarray:
     """Solves with a triangle of `a`."""
-    if a._c_contiguous and not flags & ADJOINT:
+    n, k = b.shape[-2:]
+    # For these, cuBLAS takes up to twice as long on the transpose of a lower triangle.
+    is_squarish = max(_MANY_SIDES, n // 2) <= k <= 2 * n
+    is_better_copied = is_squarish and dtype == np.float32 and flags & (UPPER | TRANSPOSE) == UPPER
+    if a._c_contiguous and not flags & ADJOINT and not is_better_copied:
         # Its transpose is column-major, and so needs no copy.
         a, flags = a.mT, flags ^ UPPER ^ TRANSPOSE
     return _substitute("trsm", dtype, flags, (a,), b)

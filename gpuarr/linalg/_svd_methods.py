@@ -57,8 +57,9 @@ _ROWS_PER_COLUMN, _MUCH_WORK = 4, 1 << 23
 _POLAR_SIDE = 160
 # For values alone, a block for each matrix pays only in a stack of so many.
 _FEWEST_BLOCKS = 3
-# With smaller angles between the columns, two QRs save more of Jacobi's sweeps than they cost.
-_LEAST_TYPICAL_SINE = 0.2
+# Where the logarithms of the columns' angles spread more widely, two QRs save more of Jacobi's
+# sweeps than they cost.
+_WIDE_SPREAD = 1.2
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -89,11 +90,11 @@ def _suits_blocks(a: ndarray, columns: int) -> bool:
 
 
 def _takes_many_sweeps(a: ndarray) -> bool:
-    """Whether each column mostly lies close to the span of those before it. Waits."""
+    """Judged by each column's angle to the span of those before it. Waits."""
     gram = adjoint(a) @ a
     factor, failed = cholesky_factor(gram, gram.dtype, True)
     sines = abs(main_diagonal(factor)) / sqrt(abs(main_diagonal(gram)))
-    return bool((failed != 0) | (log(sines).mean() < math.log(_LEAST_TYPICAL_SINE)))
+    return bool((failed != 0) | (log(sines[1:]).std() > _WIDE_SPREAD))
 
 
 @tf32(False)

@@ -131,6 +131,12 @@ def test_solve_triangular(dtype, left, right, trans):
             assert_same([x, y], [a, b])
 
 
+def test_solve_triangular_with_as_many_sides_as_rows():
+    a, b = sample("f4", (600, 600)) / 600 + np.eye(600, dtype="f4"), sample("f4", (600, 600), 1)
+    got = ga.linalg.solve_triangular(ga.to_device(a), ga.to_device(b))
+    assert_close(got.to_host(), scipy.linalg.solve_triangular(a, b))
+
+
 @each_dtype
 @pytest.mark.parametrize(("left", "right"), SYSTEMS, ids=str)
 def test_lu_solve_and_cho_solve(dtype, left, right):

@@ -21,7 +21,7 @@ _TOPICS = {
         hypot(d, e); arcsinh(d); log1p(d); d // 0.1; divmod(d, 0.1); fmod(d, e); i % 7; frexp(d)
         exp(1j * d); sqrt(Z); log(Z); tanh(Z); Z ** 0.3; polyval(v[:20], d); where(m, a, 0) / b
         absolute(z); arccos(a); arccosh(a + 1); arctan(a); arctanh(a); cbrt(a); cosh(a); sinh(a)
-        tan(a); exp2(a); expm1(a); log10(a); log2(a); logaddexp2(a, b); float_power(a, b)
+        tan(a); exp2(a); expm1(a); log10(a); log2(a); logaddexp2(a, b); float_power(d, e)
         copysign(a, b); fmax(a, b); heaviside(a, b); ldexp(a, k); modf(a * 9); nextafter(a, b)
         spacing(a); reciprocal(a); rint(a * 9); sign(a); signbit(a); degrees(a); conj(z)
         isfinite(a); isposinf(a); isreal(z); lcm(k, 6); bitwise_count(i); left_shift(i, k % 8)

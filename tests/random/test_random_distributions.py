@@ -78,6 +78,7 @@ DERIVED = [
     ("standard_t", (2.5,), stats.t(2.5)),
     ("f", (3, 8), stats.f(3, 8)),
     *[("noncentral_chisquare", (0.5, c), stats.ncx2(0.5, c)) for c in (0, 3, 900)],
+    *[("noncentral_chisquare", pair, stats.ncx2(*pair)) for pair in ((1.1, 2), (3, 0), (7, 900))],
     ("noncentral_f", (3, 8, 2), stats.ncf(3, 8, 2)),
     *[("triangular", (1, 1 + 4 * c, 5), stats.triang(c, 1, 4)) for c in (0, 0.25)],
     *[("wald", (mean, 2), stats.invgauss(mean / 2, 0, 2)) for mean in (0.1, 3)],

@@ -61,14 +61,8 @@ def _count(whole: ndarray) -> ndarray:
     return as_scalar(where(whole < 2.0**63, whole.astype(np.int64), _LARGEST_COUNT))
 
 
-def _noncentral_gamma(draw: Draw, df: ndarray, nonc: ndarray, given_df: Any) -> ndarray:
-    """Half of a noncentral chi-square.
-
-    One degree of freedom can carry all of the shift. With fewer, or an array that may have fewer,
-    it is a Poisson mixture of central ones.
-    """
-    if type(given_df) is float and given_df > 1:
-        return draw("gamma", (given_df - 1) / 2) + (draw("normal") + sqrt(nonc)) ** 2 / 2
+def _noncentral_gamma(draw: Draw, df: Any, nonc: Any) -> ndarray:
+    """Half of a noncentral chi-square, as a Poisson mixture of central ones."""
     mean = nonc / 2
     extra = where(mean <= LARGEST_POISSON_MEAN, draw("poisson", mean), mean)
     return draw("gamma", df / 2 + extra)
@@ -174,21 +168,18 @@ class AllDistributions(Distributions):
         self, df: ArrayLike, nonc: ArrayLike, size: ShapeLike | None = None
     ) -> ndarray:
         """Chi-square, with mean df + nonc."""
-        given = positive("df", df)
-        draw, df, nonc = self._sampler(size, given, non_negative("nonc", nonc))
-        return _noncentral_gamma(draw, df, nonc, given) * 2
+        draw, df, nonc = self._sampler(size, positive("df", df), non_negative("nonc", nonc))
+        return _noncentral_gamma(draw, df, nonc) * 2
 
     @number_without_size
     def noncentral_f(
         self, dfnum: ArrayLike, dfden: ArrayLike, nonc: ArrayLike, size: ShapeLike | None = None
     ) -> ndarray:
         """Fisher's F, with a noncentral chi-square as its numerator."""
-        given = positive("dfnum", dfnum)
         draw, above, below, nonc = self._sampler(
-            size, given, positive("dfden", dfden), non_negative("nonc", nonc)
+            size, positive("dfnum", dfnum), positive("dfden", dfden), non_negative("nonc", nonc)
         )
-        numerator = _noncentral_gamma(draw, above, nonc, given)
-        return numerator * below / (draw("gamma", below / 2) * above)
+        return _noncentral_gamma(draw, above, nonc) * below / (draw("gamma", below / 2) * above)
 
     @number_without_size
     def triangular(

@@ -38,6 +38,11 @@ for _reduction in (all, any, argmax, argmin, max, min, prod, sum):
     method(_reduction.__name__)(_reduction)
 
 
+def initial_option(initial: Any) -> dict[str, Any]:
+    """To a ufunc's reduce, initial=None would mean that it has no identity."""
+    return {} if initial is None else {"initial": initial}
+
+
 def reduced_axes(x: ndarray, axis: Any) -> tuple[int, ...]:
     return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
 
@@ -277,4 +282,4 @@ def mapreduce(
     ufunc = as_ufunc(op)
     if ufunc is None:
         return deliver("mapreduce", _reduce_by_halves(op, values, axis, initial), out, "unsafe")
-    return ufunc.reduce(values, axis, out=out, **({} if initial is None else {"initial": initial}))
+    return ufunc.reduce(values, axis, out=out, **initial_option(initial))

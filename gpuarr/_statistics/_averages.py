@@ -17,7 +17,7 @@ from gpuarr._array._transfer import operands
 from gpuarr._array._views import moveaxis
 from gpuarr._core import as_array, empty, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
-from gpuarr._math._reductions import reduced_axes
+from gpuarr._math._reductions import initial_option, reduced_axes
 from gpuarr._math._ufuncs import multiply, rint, sqrt, subtract
 from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
 from gpuarr._statistics._scatter_matrix import scatter_matrix
@@ -43,7 +43,7 @@ def minmax(
     # Either output may be part of x.
     x = x if out is None else x.copy("K")
     least, greatest = (
-        find(axis, into, keepdims, where=where, **({} if start is None else {"initial": start}))
+        find(axis, into, keepdims, where=where, **initial_option(start))
         for find, into, start in zip((x.min, x.max), outs, starts, strict=True)
     )
     return least, greatest

@@ -78,8 +78,11 @@ def _falls(edges: Any) -> bool:
     before, after = edges[:-1], edges[1:]
     if (before <= after).all():
         return False
-    falls = SINCE_NUMPY_2_6 or not (before < after)[(before != after).argmax(), ...]
-    wrong = ~(before >= after) if SINCE_NUMPY_2_6 else before < after if falls else before > after
+    if SINCE_NUMPY_2_6:
+        falls, wrong = True, ~(before >= after)
+    else:
+        falls = not (before < after)[(before != after).argmax(), ...]
+        wrong = before < after if falls else before > after
     if wrong.any():
         raise ValueError("digitize: bins must be monotonically increasing or decreasing")
     return falls

@@ -12,7 +12,12 @@ from gpuarr._array._dtypes import finfo, result_type
 from gpuarr._array._transfer import deliver, operands
 from gpuarr._core import as_array, ndarray
 from gpuarr._math._elementwise import as_scalar, complex_parts, from_parts
-from gpuarr._math._reductions import corrected_squares, reduced_axes, squared_modulus
+from gpuarr._math._reductions import (
+    corrected_squares,
+    initial_option,
+    reduced_axes,
+    squared_modulus,
+)
 from gpuarr._math._scanning import cumprod, cumsum
 from gpuarr._math._ufuncs import fmax, fmin, isnan, sqrt
 from gpuarr._runtime._typing import ArrayLike, Axes, DTypeLike
@@ -40,10 +45,6 @@ def _filled(function: str, a: Any, value: float) -> ndarray:
     return _core.where(isnan(x), value, x) if x.dtype.kind in "fc" else x
 
 
-def _if_given(initial: Any) -> dict[str, Any]:
-    return {} if initial is None else {"initial": initial}
-
-
 def nansum(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -55,7 +56,7 @@ def nansum(
 ) -> ndarray:
     """The sum, with NaNs as 0."""
     return _filled("nansum", a, 0).sum(
-        axis, dtype, out, keepdims, where=where, **_if_given(initial)
+        axis, dtype, out, keepdims, where=where, **initial_option(initial)
     )
 
 
@@ -70,7 +71,7 @@ def nanprod(
 ) -> ndarray:
     """The product, with NaNs as 1."""
     return _filled("nanprod", a, 1).prod(
-        axis, dtype, out, keepdims, where=where, **_if_given(initial)
+        axis, dtype, out, keepdims, where=where, **initial_option(initial)
     )
 
 
@@ -104,7 +105,7 @@ def nanmin(
 ) -> ndarray:
     """The smallest value that is not NaN, or NaN if there is none."""
     return fmin.reduce(
-        as_array(a, "nanmin"), axis, None, out, keepdims, where=where, **_if_given(initial)
+        as_array(a, "nanmin"), axis, None, out, keepdims, where=where, **initial_option(initial)
     )
 
 
@@ -118,16 +119,22 @@ def nanmax(
 ) -> ndarray:
     """The largest value that is not NaN, or NaN if there is none."""
     return fmax.reduce(
-        as_array(a, "nanmax"), axis, None, out, keepdims, where=where, **_if_given(initial)
+        as_array(a, "nanmax"), axis, None, out, keepdims, where=where, **initial_option(initial)
     )
 
 
 def _position(
-    function: str, search: Callable[..., ndarray], a: Any, loser: float, **options: Any
+    function: str,
+    search: Callable[..., ndarray],
+    loser: float,
+    a: Any,
+    axis: int | None,
+    out: ndarray | None,
+    keepdims: bool,
 ) -> ndarray:
-    x, axis = as_array(a, function), options["axis"]
+    x = as_array(a, function)
     if x.dtype.kind not in "fc" or not x.size:
-        return search(x, **options)
+        return search(x, axis, out, keepdims=keepdims)
     # A few values of each slice mostly show that it has a number, and so spare a pass.
     along = reduced_axes(x, axis) if x.ndim else ()
     steps = [max(n // _SAMPLED, 1) if i in along else 1 for i, n in enumerate(x.shape)]
@@ -135,25 +142,25 @@ def _position(
     in_doubt = _core.request_any(isnan(sample).all(axis))
     filled, positions = _filled(function, x, loser), None
     # The search runs while the host waits, unless it would change an array of the caller's.
-    if options["out"] is None:
-        _core.evaluate(positions := search(filled, **options))
+    if out is None:
+        _core.evaluate(positions := search(filled, axis, keepdims=keepdims))
     if in_doubt and isnan(x).all(axis).any():
         raise ValueError(f"{function}: All-NaN slice encountered")
-    return search(filled, **options) if positions is None else positions
+    return search(filled, axis, out, keepdims=keepdims) if positions is None else positions
 
 
 def nanargmin(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the smallest value that is not NaN."""
-    return _position("nanargmin", _core.argmin, a, np.inf, axis=axis, out=out, keepdims=keepdims)
+    return _position("nanargmin", _core.argmin, np.inf, a, axis, out, keepdims)
 
 
 def nanargmax(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The position of the largest value that is not NaN."""
-    return _position("nanargmax", _core.argmax, a, -np.inf, axis=axis, out=out, keepdims=keepdims)
+    return _position("nanargmax", _core.argmax, -np.inf, a, axis, out, keepdims)
 
 
 def _check_inexact(function: str, dtype: Any, out: Any) -> None:
